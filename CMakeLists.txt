@@ -1,0 +1,40 @@
+cmake_minimum_required(VERSION 3.22)
+project(seekless VERSION 0.1.0 LANGUAGES C CXX)
+
+option(SEEKLESS_PYTHON "Build the Python module" OFF)
+option(SEEKLESS_TESTS "Build the tests" OFF)
+option(SEEKLESS_BENCHMARKS "Build the kernel benchmarks" OFF)
+option(SEEKLESS_WERROR "Treat compiler warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+# Pillow and torchvision load their own image libraries into the same process.
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+include(cmake/Dependencies.cmake)
+include(cmake/Targets.cmake)
+
+seekless_library(format PRIVATE PkgConfig::zstd PkgConfig::xxhash nlohmann_json::nlohmann_json)
+seekless_library(image PRIVATE hwy::hwy JPEG::JPEG PNG::PNG TIFF::TIFF GIF::GIF PkgConfig::webp)
+seekless_library(converter PUBLIC seekless_format seekless_image
+                 PRIVATE PkgConfig::archive PkgConfig::matio nlohmann_json::nlohmann_json)
+seekless_library(reader PUBLIC seekless_format seekless_image PRIVATE nlohmann_json::nlohmann_json)
+
+add_subdirectory(tools)
+if(SEEKLESS_PYTHON)
+  add_subdirectory(python)
+endif()
+if(SEEKLESS_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(SEEKLESS_BENCHMARKS)
+  add_subdirectory(benchmarks)
+endif()

@@ -1,0 +1,10 @@
+find_package(benchmark REQUIRED)
+
+seekless_sources(sources kernels)
+if(NOT sources)  # SCAFFOLD
+  return()  # SCAFFOLD
+endif()  # SCAFFOLD
+add_executable(kernel_benchmarks ${sources})
+seekless_configure(kernel_benchmarks)
+target_include_directories(kernel_benchmarks PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(kernel_benchmarks PRIVATE seekless::reader benchmark::benchmark_main JPEG::JPEG hwy::hwy)

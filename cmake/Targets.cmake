@@ -1,0 +1,34 @@
+# Compiler settings for every target of ours. Without contraction, floating point gives the same pixels on every CPU.
+function(seekless_configure target)
+  target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wno-missing-field-initializers
+                         -ffp-contract=off $<$<BOOL:${SEEKLESS_WERROR}>:-Werror>>)
+  target_link_libraries(${target} PRIVATE fmt::fmt Threads::Threads)
+endfunction()
+
+# Sets `out` to the C++ sources below the given folders.
+function(seekless_sources out)
+  list(TRANSFORM ARGN APPEND /*.cc OUTPUT_VARIABLE patterns)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
+  # Highway includes a *_simd.cc file once for each instruction set, which a unity build cannot merge.
+  set(simd ${sources})
+  list(FILTER simd INCLUDE REGEX "_simd\\.cc$")
+  set_source_files_properties(${simd} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  set(${out} ${sources} PARENT_SCOPE)
+endfunction()
+
+# Makes the library seekless::`folder` from that folder. The other arguments go to target_link_libraries.
+function(seekless_library folder)
+  set(target seekless_${folder})
+  seekless_sources(sources ${folder})
+  if(NOT sources)  # SCAFFOLD
+    file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/empty.cc CONTENT "")  # SCAFFOLD
+    set(sources ${PROJECT_BINARY_DIR}/empty.cc)  # SCAFFOLD
+  endif()  # SCAFFOLD
+  add_library(${target} STATIC ${sources})
+  add_library(seekless::${folder} ALIAS ${target})
+  seekless_configure(${target})
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                             PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(${target} ${ARGN})
+endfunction()

@@ -1,0 +1,47 @@
+// Decodes a stored image, or only the part of it that is needed, to RGB.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "image/planes.h"
+#include "image/resample.h"
+#include "seekless/types.h"
+
+namespace seekless::image {
+
+// An image as a record holds it. All of it is untrusted.
+struct EncodedImage {
+  Codec codec = Codec::kJpeg;
+  Size size;                              // after `orientation` is applied
+  int orientation = 1;                    // the EXIF orientation to apply, 1 to 8
+  std::span<const uint8_t> data;          // the image file
+  std::span<const uint8_t> entry_points;  // empty unless the region decoder takes this JPEG
+};
+
+// Keeps scratch memory between calls. Use one for each thread. Every method throws CorruptDataError, with the cause
+// alone, for a file that is damaged, over a limit, or not of the stated size. Boxes refer to the oriented image.
+class Decoder {
+ public:
+  Decoder();
+  ~Decoder();
+
+  // Decodes `box`, which is inside the image and not empty, into three planes of its size.
+  void Decode(const EncodedImage& image, const Box& box, const Planes& out);
+
+  // Decodes and resamples into three planes of the window's size. The pixels equal those of Decode and a Resampler.
+  void Render(const EncodedImage& image, const Resampling& resampling, const Planes& out);
+
+  // The converter's check: finds the codec by content and decodes the whole file with the reference library. The
+  // result has orientation 1 and refers to `file` and to `entry_points`, which is filled where the region decoder
+  // takes the file and gives the same pixels, and cleared otherwise.
+  EncodedImage Inspect(std::span<const uint8_t> file, std::vector<uint8_t>& entry_points);
+
+ private:
+  struct Scratch;
+  std::unique_ptr<Scratch> scratch_;
+};
+
+}  // namespace seekless::image

@@ -1,0 +1,39 @@
+// Cropping, resizing and flipping in one step, with Pillow's antialiased filters.
+#pragma once
+
+#include <memory>
+
+#include "image/planes.h"
+#include "seekless/types.h"
+
+namespace seekless::image {
+
+// In Pillow's terms: image.crop(source).resize(scaled, filter).crop(window), then mirrored if `flip`.
+// Neither box is empty, `source` lies inside the image and `window` inside `scaled`.
+struct Resampling {
+  Box source;
+  Size scaled;
+  Box window;
+  Interpolation filter = Interpolation::kBilinear;
+  bool flip = false;
+};
+
+// The part of the image that the window's filter taps reach. It lies inside `source`.
+Box NeededRegion(const Resampling& resampling);
+
+// Keeps scratch memory between calls. Use one for each thread.
+class Resampler {
+ public:
+  Resampler();
+  ~Resampler();
+
+  // `in` lives in a PlaneBuffer and holds the part `region` of the image, which covers NeededRegion(resampling).
+  // `out` has the window's size and the channels of `in`.
+  void Run(const Planes& in, const Box& region, const Resampling& resampling, const Planes& out);
+
+ private:
+  struct Scratch;
+  std::unique_ptr<Scratch> scratch_;
+};
+
+}  // namespace seekless::image

@@ -1,0 +1,59 @@
+// Small value types that the rest of the API shares.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace seekless {
+
+struct Size {
+  int width = 0;
+  int height = 0;
+
+  friend bool operator==(const Size&, const Size&) = default;
+};
+
+// The pixels with left <= x < right and top <= y < bottom, as in Pillow's crop.
+struct Box {
+  int left = 0;
+  int top = 0;
+  int right = 0;
+  int bottom = 0;
+
+  int width() const { return right - left; }
+  int height() const { return bottom - top; }
+  Size size() const { return {width(), height()}; }
+
+  friend bool operator==(const Box&, const Box&) = default;
+};
+
+// The shape of one image in a batch.
+struct Shape {
+  int channels = 0;
+  int height = 0;
+  int width = 0;
+
+  size_t elements() const { return static_cast<size_t>(channels) * height * width; }
+
+  friend bool operator==(const Shape&, const Shape&) = default;
+};
+
+enum class DataType { kUint8, kFloat32, kFloat16, kBfloat16 };
+
+constexpr size_t ElementBytes(DataType type) {
+  return type == DataType::kUint8 ? 1 : type == DataType::kFloat32 ? 4 : 2;
+}
+
+enum class Interpolation { kNearest, kBilinear, kBicubic };
+
+// The file format of a stored image. The numbers are those in a pack.
+enum class Codec : uint8_t { kJpeg = 1, kPng = 2, kWebp = 3, kBmp = 4, kTiff = 5, kPnm = 6, kGif = 7 };
+
+// The last steps of a transform, left for a GPU: value = (byte / 255 - mean[channel]) / std[channel].
+struct Normalization {
+  float mean[3] = {0, 0, 0};
+  float std[3] = {1, 1, 1};
+  DataType dtype = DataType::kFloat32;
+};
+
+}  // namespace seekless

@@ -1,0 +1,17 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
+                OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind CONFIG REQUIRED)
+
+seekless_sources(sources bindings)
+if(NOT sources)  # SCAFFOLD
+  return()  # SCAFFOLD
+endif()  # SCAFFOLD
+nanobind_add_module(_native NB_STATIC NB_SUPPRESS_WARNINGS NB_DOMAIN seekless ${sources})
+seekless_configure(_native)
+target_link_libraries(_native PRIVATE seekless::reader)
+target_link_options(_native PRIVATE LINKER:--exclude-libs,ALL)
+if(NOT SKBUILD)
+  # A plain CMake build puts the module beside the Python sources, for PYTHONPATH=python.
+  set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/seekless)
+endif()
