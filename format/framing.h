@@ -1,0 +1,63 @@
+// The two frames that shards and the index are made of: stamps, which say what a file is, and blocks.
+// Parsers throw CorruptDataError with the cause alone, or UnsupportedError.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "format/bytes.h"
+#include "format/file.h"
+#include "format/hash.h"
+
+namespace seekless::format {
+
+inline constexpr size_t kStampBytes = 56;
+inline constexpr std::string_view kShardMagic = "SKLSHARD";
+inline constexpr std::string_view kShardEndMagic = "SKLSHEND";
+inline constexpr std::string_view kIndexMagic = "SKLINDEX";
+
+struct Stamp {
+  Digest identity;      // a shard's lineage, or the fingerprint in the index
+  uint64_t number = 0;  // a shard's number, or the count of shards in the index
+  uint64_t offset = 0;  // where a shard's records start (first stamp) or its table starts (last stamp)
+};
+
+void EncodeStamp(std::string_view magic, const Stamp& stamp, std::vector<uint8_t>& out);
+Stamp ReadStamp(const File& file, uint64_t offset, std::string_view magic);
+
+inline constexpr size_t kBlockHeaderBytes = 40;
+
+// `tag` has four letters.
+void EncodeBlock(std::string_view tag, Bytes content, const Digest& identity, std::vector<uint8_t>& out);
+
+// Walks the blocks in a range of a file. It passes over those of a later release that it may ignore.
+class BlockReader {
+ public:
+  BlockReader(const File& file, const Digest& identity, uint64_t begin, uint64_t end)
+      : file_(file), seed_(identity.Seed()), offset_(begin), end_(end) {}
+
+  // The content of the next block, which must have this tag.
+  std::vector<uint8_t> Read(std::string_view tag);
+  // Moves past that block, checking its header only.
+  void Skip(std::string_view tag);
+  // Checks that only ignorable blocks, and then only zeros, fill the rest of the range.
+  void ExpectEnd();
+
+  uint64_t offset() const { return offset_; }
+
+ private:
+  struct Header;
+
+  Header ReadHeader();
+  Header Find(std::string_view tag);
+  std::vector<uint8_t> ReadStored(const Header& header);
+
+  const File& file_;
+  uint64_t seed_;
+  uint64_t offset_;
+  uint64_t end_;
+};
+
+}  // namespace seekless::format

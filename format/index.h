@@ -1,0 +1,75 @@
+// An open pack: its manifest, and where each record lies.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "format/file.h"
+#include "format/manifest.h"
+#include "format/table.h"
+#include "seekless/error.h"
+
+namespace seekless::format {
+
+// A record's position is its place in the stored order, counted over all shards. Thread-safe. Errors name the file.
+class Index {
+ public:
+  // Reads the manifest and the locations in the index file. It opens no shard and lists no folder.
+  Index(FileSystem& fs, const Path& pack);
+
+  FileSystem& fs() const { return fs_; }
+  const Path& path() const { return path_; }
+  const Manifest& manifest() const { return manifest_; }
+  const Digest& lineage() const { return manifest_.description.lineage; }
+
+  uint32_t size() const { return static_cast<uint32_t>(ids_.size()); }
+  std::span<const uint32_t> ids() const { return ids_; }
+  std::span<const int32_t> labels() const { return labels_; }
+  std::span<const uint32_t> record_bytes() const { return bytes_; }
+  Location location(uint32_t position) const {
+    return {ids_[position], labels_[position], offsets_[position], bytes_[position], checksums_[position]};
+  }
+
+  // Shard s holds the positions from shard_starts()[s] up to shard_starts()[s + 1].
+  std::span<const uint32_t> shard_starts() const { return shard_starts_; }
+  uint32_t ShardOf(uint32_t position) const;
+  Path ShardPath(uint32_t shard) const { return path_ / ShardName(shard); }
+
+  // The position of the record with this id. The first call builds a map.
+  std::optional<uint32_t> Find(int64_t id) const;
+
+  // Reads the details of a shard's records from the index file.
+  std::vector<Details> ReadDetails(uint32_t shard) const;
+
+  // Reads and checks one record, which then refers to `buffer`. Throws Damage(...).
+  Record ReadRecord(uint32_t position, std::vector<uint8_t>& buffer) const;
+
+  // An error that names the record's shard, id and source path.
+  CorruptDataError Damage(uint32_t position, std::string_view cause) const;
+
+ private:
+  void ReadLocations();
+
+  FileSystem& fs_;
+  Path path_;
+  Manifest manifest_;
+  std::unique_ptr<File> file_;
+  std::vector<uint32_t> shard_starts_;
+  std::vector<uint32_t> ids_;
+  std::vector<int32_t> labels_;
+  std::vector<uint64_t> offsets_;
+  std::vector<uint32_t> bytes_;
+  std::vector<uint64_t> checksums_;
+
+  mutable std::once_flag positions_built_;
+  mutable std::vector<uint32_t> positions_;  // by id
+  mutable std::mutex details_mutex_;
+  mutable std::vector<uint64_t> details_offsets_;  // by shard, as far as they are known
+};
+
+}  // namespace seekless::format

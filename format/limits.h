@@ -1,0 +1,30 @@
+// The format's version and limits. spec.md states each of them.
+#pragma once
+
+#include <cstdint>
+
+#include "seekless/error.h"
+
+namespace seekless::format {
+
+inline constexpr uint32_t kVersion = 1;
+
+inline constexpr uint32_t kMaxIds = 0x7fffffff;
+inline constexpr uint32_t kMaxShards = 100'000;
+inline constexpr uint32_t kMaxClasses = 1 << 24;
+inline constexpr uint32_t kMaxSide = 1 << 28;
+inline constexpr uint32_t kMaxPathBytes = 0xffff;
+inline constexpr uint32_t kMaxCauseBytes = 1024;
+inline constexpr uint32_t kMaxFileBytes = 512 << 20;
+inline constexpr uint32_t kMaxRecordBytes = 576 << 20;
+inline constexpr uint64_t kMaxShardBytes = uint64_t{1} << 44;
+inline constexpr uint64_t kMaxManifestBytes = 256 << 20;
+inline constexpr int kMaxJsonDepth = 16;
+
+// Intact bytes that need a later release. This is not damage, so nothing may repair or skip it.
+class UnsupportedError : public Error {
+ public:
+  explicit UnsupportedError(const std::string& what) : Error(what + "; upgrade Seekless to read this pack") {}
+};
+
+}  // namespace seekless::format

@@ -1,0 +1,78 @@
+// manifest.json, and the description of the pack that it shares with every shard.
+// Parsers throw CorruptDataError with the cause alone, or UnsupportedError.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "format/file.h"
+#include "format/hash.h"
+#include "format/table.h"
+
+namespace seekless::format {
+
+inline constexpr std::string_view kManifestName = "manifest.json";
+
+// The converter's options that shape a pack's bytes.
+struct Packing {
+  uint64_t seed = 0;
+  uint64_t shard_bytes = 0;
+  bool keep_order = false;
+  bool exif_rotate = false;
+  uint32_t max_short_side = 0;  // 0 where the files are kept unchanged; then the next two are 0 and empty
+  uint32_t quality = 0;
+  std::string encoder;
+
+  friend bool operator==(const Packing&, const Packing&) = default;
+};
+
+// All that is known before the first shard is written.
+struct Description {
+  Digest lineage;
+  uint32_t shard_count = 0;
+  uint32_t id_count = 0;  // records and holes
+  std::vector<std::string> classes;
+  Packing packing;
+
+  friend bool operator==(const Description&, const Description&) = default;
+};
+
+std::string EncodeDescription(const Description& description);
+Description ParseDescription(std::string_view json);
+
+struct ShardSummary {
+  uint64_t bytes = 0;
+  uint32_t records = 0;
+  Digest digest;  // of the whole file
+
+  friend bool operator==(const ShardSummary&, const ShardSummary&) = default;
+};
+
+struct Manifest {
+  Description description;
+  std::vector<ShardSummary> shards;
+  std::vector<Hole> holes;  // by rising id
+  uint64_t index_bytes = 0;
+  Digest index_digest;
+
+  // Identifies the whole content.
+  Digest Fingerprint() const;
+  // It follows the fingerprint, so a repair can write the new index beside the old and switch in one rename.
+  std::string IndexName() const;
+  uint32_t record_count() const { return description.id_count - static_cast<uint32_t>(holes.size()); }
+
+  friend bool operator==(const Manifest&, const Manifest&) = default;
+};
+
+std::string ShardName(uint64_t number);
+
+// Throws Error if the text would be over the limit.
+std::string EncodeManifest(const Manifest& manifest);
+Manifest ParseManifest(std::string_view text);
+
+// Unlike the parsers, names the file. Throws a plain Error where `pack` does not exist or has no manifest.
+Manifest ReadManifest(FileSystem& fs, const Path& pack);
+
+}  // namespace seekless::format

@@ -1,0 +1,67 @@
+// Random access to a pack. For training, use Reader: it reads in long runs, where this class seeks for every sample.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "seekless/error.h"
+#include "seekless/types.h"
+
+namespace seekless {
+
+namespace format {
+class Index;
+}
+
+struct Sample {
+  int64_t id = 0;
+  int64_t label = -1;         // -1 in a pack without labels
+  std::string path;           // in the source; bytes, not necessarily UTF-8
+  std::vector<uint8_t> data;  // the stored image file
+  Size size;                  // of the decoded image
+  int orientation = 1;        // the EXIF orientation that decoding applies
+};
+
+struct RgbImage {
+  Size size;
+  std::vector<uint8_t> pixels;  // height x width x 3
+};
+
+// Immutable, thread-safe and cheap to copy. Reads throw CorruptDataError for damage, and UsageError for an id that the
+// pack does not hold.
+class Pack {
+ public:
+  // Reads the manifest and the index.
+  explicit Pack(const std::filesystem::path& path);
+  // For Seekless itself.
+  explicit Pack(std::shared_ptr<const format::Index> index);
+  const format::Index& index() const { return *index_; }
+
+  const std::filesystem::path& path() const;
+  size_t size() const;
+  // The class names, by label.
+  const std::vector<std::string>& classes() const;
+  // 32 hexadecimal digits that identify the content.
+  std::string fingerprint() const;
+
+  // Aligned with each other, in the stored order. An id is the sample's place in the source's listing.
+  std::span<const uint32_t> ids() const;
+  std::span<const int32_t> labels() const;
+  // Reads the source paths, in the same order, from the index.
+  std::vector<std::string> ReadPaths() const;
+
+  bool Contains(int64_t id) const;
+  Sample Read(int64_t id) const;
+  // As in Pillow's crop, the part of `box` outside the image is black.
+  RgbImage Decode(int64_t id, std::optional<Box> box = std::nullopt) const;
+
+ private:
+  std::shared_ptr<const format::Index> index_;
+};
+
+}  // namespace seekless

@@ -1,0 +1,147 @@
+// Streams a pack as batches.
+//
+//   seekless::Reader reader(seekless::Pack("train.pack"), {.batch_size = 256, .transform = steps, .shuffle = true});
+//   for (int epoch = 0; epoch < 90; ++epoch) {
+//     reader.Start();
+//     while (std::optional<seekless::Batch> batch = reader.Next()) Train(*batch);
+//   }
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "seekless/batch.h"
+#include "seekless/pack.h"
+#include "seekless/transforms.h"
+#include "seekless/types.h"
+
+namespace seekless {
+
+enum class OnDamage {
+  kRaise,    // Next throws CorruptDataError
+  kReplace,  // a good sample takes the place, with its own label and id; counted and warned about
+};
+
+// A process's place in a distributed job.
+struct Placement {
+  int rank = 0;
+  int world_size = 1;
+  int local_ranks = 1;  // the ranks on this machine, which share its cores and memory
+
+  friend bool operator==(const Placement&, const Placement&) = default;
+};
+
+// Later releases add fields at the end.
+struct ReaderOptions {
+  size_t batch_size = 1;
+  std::vector<Transform> transform;
+  bool shuffle = false;
+  uint64_t seed = 0;  // the same on every rank
+  bool drop_last = false;
+  Placement placement;
+  int threads = 0;                  // 0: the usable cores, divided by the local ranks
+  uint64_t window_bytes = 1 << 30;  // how far shuffling mixes, and the memory that it takes
+  std::optional<uint64_t>
+      cache_bytes;  // how much of the pack to keep in the page cache; by default what memory can spare
+  std::optional<std::vector<int64_t>> indices;      // distinct ids to read
+  std::optional<std::vector<std::string>> classes;  // classes to read, relabelled from 0 in this order
+  std::optional<std::vector<double>> weights;       // by id; needs shuffle
+  bool balance_classes = false;                     // weights that make every class equally frequent
+  uint32_t repeats = 1;                             // differently augmented copies of each record read; needs shuffle
+  bool decode = true;                               // false: batches hold the stored files
+  bool channels_last = false;
+  std::optional<DataType> dtype;     // replaces the floating-point type that the transform ends in
+  bool defer_normalization = false;  // see Reader::deferred_normalization
+  OnDamage on_damage = OnDamage::kRaise;
+  std::shared_ptr<BatchAllocator> allocator;           // by default, recycled ordinary memory
+  std::function<void(const std::string&)> on_warning;  // called inside Reader's methods; by default, prints to stderr
+};
+
+// Counted from the last Start.
+struct ReaderStats {
+  uint64_t images = 0;
+  uint64_t bytes_read = 0;       // from the disk or the cache, for this epoch
+  uint64_t cache_hit_bytes = 0;  // the part that the page cache held
+  uint64_t replaced = 0;         // damaged samples
+  uint64_t read_retries = 0;
+  double seconds = 0;
+  double wait_seconds = 0;  // that the trainer spent waiting for batches
+  double images_per_second = 0;
+  double bytes_per_second = 0;
+  int threads = 0;
+  std::string io_mode;  // "direct", "buffered", "cached", or several joined by '+'
+  std::string verdict;  // "disk-bound", "decode-bound", "trainer-bound", or "unknown" before the first batch
+  std::string advice;   // the verdict and its remedy, in plain words
+};
+
+// Use it from one thread at a time. It starts no thread before Start, and a forked child may use its copy.
+class Reader {
+ public:
+  // Throws UsageError for options that cannot work with this pack.
+  Reader(Pack pack, ReaderOptions options);
+  Reader(Reader&&) noexcept;
+  Reader& operator=(Reader&&) noexcept;
+  ~Reader();
+
+  // Begins next_epoch(), at the restored position if there is one. It abandons an epoch in progress.
+  void Start();
+  // The next batch, or nothing once the epoch has ended. After an exception, only Start reads on.
+  std::optional<Batch> Next();
+  // Whether Next would return at once, after waiting up to `timeout`. It lets a caller attend to signals.
+  bool Wait(std::chrono::milliseconds timeout);
+  // Abandons the epoch in progress, and frees the threads and the window. The position is kept.
+  void Stop();
+
+  // The batches that this rank gets in a whole epoch.
+  size_t size() const;
+  // The ids that the next Start will deliver on this rank, in order.
+  std::vector<int64_t> Order() const;
+
+  // The epoch in progress or just ended, and how many of its batches were handed over, restored ones included.
+  uint64_t epoch() const;
+  uint64_t step() const;
+  // The epoch after epoch() if that one delivered a batch or ended, unless SetEpoch or LoadState came since.
+  uint64_t next_epoch() const;
+  // Chooses next_epoch(). Choosing the restored epoch keeps the restored position.
+  void SetEpoch(uint64_t epoch);
+
+  // Short JSON that restores the position on any rank, with any world size and batch size. A trainer that fetches ahead
+  // passes the number of this epoch's batches that it has used, counted as step() is.
+  std::string SaveState(std::optional<uint64_t> batches_consumed = std::nullopt) const;
+  // Throws UsageError for a state of another pack, or of other settings that shape the plan.
+  void LoadState(std::string_view state);
+
+  // These abandon an epoch in progress, and keep the position.
+  void SetPlacement(const Placement& placement);
+  void SetTransform(const std::vector<Transform>& transform);
+
+  // Equal on ranks whose plans fit together: it covers the pack, the plan's settings, the batch size and the world
+  // size.
+  std::string PlanSignature() const;
+
+  // The samples that `indices` and `classes` select, in the stored order: their places in Pack::ids, and their labels.
+  std::vector<uint32_t> SelectedPositions() const;
+  std::vector<int64_t> SelectedLabels() const;
+  // The class names, by delivered label.
+  const std::vector<std::string>& classes() const;
+  // Whether the transform holds Views.
+  bool has_views() const;
+  // With defer_normalization, and where only ToTensor and Normalize end the transform, batches stay uint8 and this is
+  // what remains to do for each view. Otherwise it is empty.
+  std::span<const Normalization> deferred_normalization() const;
+
+  ReaderStats Stats() const;
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace seekless
