@@ -1,0 +1,47 @@
+// The decoder of each format behind DecodeWhole, and what they share.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "image/planes.h"
+#include "seekless/types.h"
+
+namespace seekless::image {
+
+Planes DecodeJpeg(std::span<const uint8_t> file, PlaneBuffer& buffer);
+Planes DecodePng(std::span<const uint8_t> file, PlaneBuffer& buffer);
+Planes DecodeWebp(std::span<const uint8_t> file, PlaneBuffer& buffer);
+Planes DecodeBmp(std::span<const uint8_t> file, PlaneBuffer& buffer);
+Planes DecodeTiff(std::span<const uint8_t> file, PlaneBuffer& buffer);
+Planes DecodePnm(std::span<const uint8_t> file, PlaneBuffer& buffer);
+Planes DecodeGif(std::span<const uint8_t> file, PlaneBuffer& buffer);
+
+using Palette = std::array<std::array<uint8_t, 3>, 256>;
+
+// Throws CorruptDataError for a size that is empty or over kMaxPixels.
+Size CheckedImageSize(std::string_view format, int64_t width, int64_t height);
+
+// Fills row `y` of three planes from pixels of `step` bytes that begin with red, green and blue.
+void SplitRgbRow(const uint8_t* pixels, int step, const Planes& out, int y);
+
+// Fills three planes from the palette indices in the first.
+void ExpandPalette(const Palette& palette, const Planes& image);
+
+// Copies the first plane to the other two.
+void ExpandGrey(const Planes& image);
+
+inline std::string_view AsChars(std::span<const uint8_t> bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+// The unsigned number in the first `count` bytes, which is at most 4.
+inline uint32_t LoadUnsigned(const uint8_t* bytes, int count, bool big_endian) {
+  uint32_t value = 0;
+  for (int i = 0; i < count; ++i) value |= uint32_t{bytes[i]} << 8 * (big_endian ? count - 1 - i : i);
+  return value;
+}
+
+}  // namespace seekless::image

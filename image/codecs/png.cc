@@ -1,0 +1,133 @@
+#include <png.h>
+
+#include <csetjmp>
+#include <cstdio>
+#include <cstring>
+#include <new>
+#include <string>
+#include <vector>
+
+#include "image/codecs/codecs.h"
+#include "image/codecs/decoders.h"
+#include "seekless/error.h"
+
+namespace seekless::image {
+namespace {
+
+constexpr size_t kMaxDeflateRatio = 1032;
+
+class PngReader {
+ public:
+  explicit PngReader(std::span<const uint8_t> file) : rest_(file) {
+    png = png_create_read_struct(PNG_LIBPNG_VER_STRING, this, OnError, [](png_structp, png_const_charp) {});
+    info = png_create_info_struct(png);
+    if (info == nullptr) {
+      png_destroy_read_struct(&png, nullptr, nullptr);
+      throw std::bad_alloc();
+    }
+    png_set_read_fn(png, this, OnRead);
+  }
+  PngReader(const PngReader&) = delete;
+  ~PngReader() { png_destroy_read_struct(&png, &info, nullptr); }
+
+  // Turns libpng's errors into exceptions. They leave `calls` by longjmp, so it must own nothing.
+  template <typename Calls>
+  void Run(const Calls& calls) {
+    if (setjmp(png_jmpbuf(png)) != 0) throw CorruptDataError(std::string("damaged PNG: ") + cause_);
+    calls();
+  }
+
+  png_structp png = nullptr;
+  png_infop info = nullptr;
+
+ private:
+  [[noreturn]] static void OnError(png_structp png, png_const_charp cause) {
+    auto* self = static_cast<PngReader*>(png_get_error_ptr(png));
+    std::snprintf(self->cause_, sizeof(self->cause_), "%s", cause);
+    png_longjmp(png, 1);
+  }
+
+  static void OnRead(png_structp png, png_bytep out, size_t bytes) {
+    std::span<const uint8_t>& rest = static_cast<PngReader*>(png_get_io_ptr(png))->rest_;
+    if (bytes > rest.size()) png_error(png, "the file is truncated");
+    std::memcpy(out, rest.data(), bytes);
+    rest = rest.subspan(bytes);
+  }
+
+  std::span<const uint8_t> rest_;
+  char cause_[128] = {};
+};
+
+// Pillow drops alpha without blending, ignores gamma, and keeps the high byte of 16-bit colour.
+void AskPngForRgb(png_structp png, png_infop info) {
+  if (png_get_color_type(png, info) == PNG_COLOR_TYPE_GRAY) {
+    png_set_scale_16(png);
+  } else {
+    png_set_strip_16(png);
+  }
+  png_set_expand(png);
+  png_set_gray_to_rgb(png);
+  png_set_strip_alpha(png);
+}
+
+}  // namespace
+
+Planes DecodePng(std::span<const uint8_t> file, PlaneBuffer& buffer) {
+  PngReader reader(file);
+  reader.Run([&] {
+    png_set_user_limits(reader.png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
+    png_set_keep_unknown_chunks(reader.png, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);  // inflates no text or profile
+    png_read_info(reader.png, reader.info);
+  });
+  const Size size = CheckedImageSize("PNG", png_get_image_width(reader.png, reader.info),
+                                     png_get_image_height(reader.png, reader.info));
+  if (png_get_rowbytes(reader.png, reader.info) * size.height / kMaxDeflateRatio > file.size()) {
+    throw CorruptDataError("damaged PNG: the file is truncated");
+  }
+  int passes = 1;
+  reader.Run([&] {
+    AskPngForRgb(reader.png, reader.info);
+    passes = png_set_interlace_handling(reader.png);
+    png_read_update_info(reader.png, reader.info);
+  });
+
+  // The passes of an interlaced image add to rows that earlier ones began. Otherwise one row serves for all.
+  const size_t row_bytes = png_get_rowbytes(reader.png, reader.info);
+  const size_t row_stride = passes > 1 ? row_bytes : 0;
+  std::vector<uint8_t> rows(row_bytes + row_stride * (size.height - 1));
+  const Planes out = buffer.Reset(3, size);
+  reader.Run([&] {
+    for (int pass = 1; pass <= passes; ++pass) {
+      for (int y = 0; y < size.height; ++y) {
+        uint8_t* row = rows.data() + y * row_stride;
+        png_read_row(reader.png, row, nullptr);
+        if (pass == passes) SplitRgbRow(row, 3, out, y);
+      }
+    }
+  });
+  return out;
+}
+
+std::vector<uint8_t> EncodePng(const Planes& image) {
+  std::vector<uint8_t> pixels;
+  pixels.reserve(static_cast<size_t>(image.channels) * image.width * image.height);
+  for (int y = 0; y < image.height; ++y) {
+    for (int x = 0; x < image.width; ++x) {
+      for (int channel = 0; channel < image.channels; ++channel) pixels.push_back(image.Row(channel, y)[x]);
+    }
+  }
+  png_image header = {};
+  header.version = PNG_IMAGE_VERSION;
+  header.width = image.width;
+  header.height = image.height;
+  header.format = image.channels == 1 ? PNG_FORMAT_GRAY : PNG_FORMAT_RGB;
+  png_alloc_size_t bytes = PNG_IMAGE_PNG_SIZE_MAX(header);
+  std::vector<uint8_t> file(bytes);
+  if (png_image_write_to_memory(&header, file.data(), &bytes, 0, pixels.data(), 0, nullptr) == 0) {
+    throw Error(std::string("cannot encode a PNG: ") + header.message);
+  }
+  file.resize(bytes);
+  return file;
+}
+
+}  // namespace seekless::image

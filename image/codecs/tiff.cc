@@ -1,0 +1,218 @@
+// libtiff decompresses. The samples become RGB here, because its own conversion blends alpha and rounds unlike Pillow.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+#include <memory>
+#include <vector>
+
+#include "image/codecs/decoders.h"
+#include "image/codecs/orientation.h"
+#include "image/codecs/tiff_file.h"
+#include "seekless/error.h"
+
+namespace seekless::image {
+namespace {
+
+struct TiffSamples {
+  int photometric = 0;
+  int bits = 0;
+  int format = SAMPLEFORMAT_UINT;
+  int per_pixel = 0;
+  bool planar = false;
+  bool premultiplied = false;
+
+  bool grey() const { return photometric == PHOTOMETRIC_MINISBLACK || photometric == PHOTOMETRIC_MINISWHITE; }
+  // How many of a pixel's samples bear on its colour.
+  int used() const {
+    if (photometric == PHOTOMETRIC_RGB) return premultiplied ? 4 : 3;
+    return photometric == PHOTOMETRIC_SEPARATED ? 4 : 1;
+  }
+};
+
+TiffSamples DescribeTiffSamples(const TiffFile& tiff) {
+  TiffSamples samples = {.photometric = tiff.Field<uint16_t>(TIFFTAG_PHOTOMETRIC),
+                         .bits = tiff.Field<uint16_t>(TIFFTAG_BITSPERSAMPLE),
+                         .format = tiff.Field<uint16_t>(TIFFTAG_SAMPLEFORMAT),
+                         .per_pixel = tiff.Field<uint16_t>(TIFFTAG_SAMPLESPERPIXEL),
+                         .planar = tiff.Field<uint16_t>(TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE};
+  uint16_t extra_count = 0;
+  uint16_t* extras = nullptr;
+  TIFFGetField(tiff.get(), TIFFTAG_EXTRASAMPLES, &extra_count, &extras);
+  samples.premultiplied = extra_count > 0 && extras[0] == EXTRASAMPLE_ASSOCALPHA;
+  if (samples.photometric == PHOTOMETRIC_YCBCR && samples.per_pixel == 1) {
+    samples.photometric = PHOTOMETRIC_MINISBLACK;
+  } else if (samples.photometric == PHOTOMETRIC_YCBCR && !samples.planar &&
+             tiff.Field<uint16_t>(TIFFTAG_COMPRESSION) == COMPRESSION_JPEG) {
+    TIFFSetField(tiff.get(), TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
+    samples.photometric = PHOTOMETRIC_RGB;
+  }
+  return samples;
+}
+
+void CheckTiffSamples(const TiffSamples& samples) {
+  constexpr int kMaxSamplesPerPixel = 8;
+  const bool whole = samples.format != SAMPLEFORMAT_IEEEFP && samples.format <= SAMPLEFORMAT_VOID;
+  const bool known_depth = samples.grey() ? (whole && samples.bits <= 16) || (samples.bits == 32 && samples.format <= 3)
+                           : samples.photometric == PHOTOMETRIC_PALETTE ? whole && samples.bits <= 8
+                                                                        : whole && samples.bits <= 16;
+  if (!known_depth || samples.bits == 0 || samples.per_pixel < samples.used() ||
+      samples.per_pixel > kMaxSamplesPerPixel) {
+    throw CorruptDataError(fmt::format("unsupported TIFF: colour model {} with {} samples of {} bits in format {}",
+                                       samples.photometric, samples.per_pixel, samples.bits, samples.format));
+  }
+}
+
+template <typename T>
+T TiffWord(const uint8_t* row, size_t i) {
+  T word;
+  std::memcpy(&word, row + i * sizeof(T), sizeof(T));
+  return word;
+}
+
+// Sample `i` of a row as a level or a palette index. Floats, signed and 32-bit numbers have no natural range, and are
+// clipped as in Pillow.
+uint8_t TiffLevel(const TiffSamples& samples, const uint8_t* row, size_t i) {
+  if (samples.bits == 8) return row[i];
+  if (samples.format == SAMPLEFORMAT_IEEEFP) {
+    const auto value = TiffWord<float>(row, i);
+    return value > 0 ? static_cast<uint8_t>(std::min(value, 255.0f)) : 0;
+  }
+  if (samples.bits == 32) return std::clamp(TiffWord<int32_t>(row, i), 0, 255);
+  uint32_t value = 0;
+  if (samples.bits == 16) {
+    if (samples.format == SAMPLEFORMAT_INT) return std::clamp<int>(TiffWord<int16_t>(row, i), 0, 255);
+    value = TiffWord<uint16_t>(row, i);
+    if (!samples.grey()) return value >> 8;
+  } else {
+    for (size_t bit = i * samples.bits; bit < (i + 1) * samples.bits; ++bit) {
+      value = value << 1 | (row[bit / 8] >> (7 - bit % 8) & 1);
+    }
+  }
+  const uint32_t largest = (1u << samples.bits) - 1;
+  return samples.photometric == PHOTOMETRIC_PALETTE ? value : (value * 255 + largest / 2) / largest;
+}
+
+// The size of a strip or a tile.
+Size TiffChunkSize(const TiffFile& tiff, Size image) {
+  if (!TIFFIsTiled(tiff.get())) {
+    return {image.width,
+            static_cast<int>(std::clamp<uint32_t>(tiff.Field<uint32_t>(TIFFTAG_ROWSPERSTRIP), 1, image.height))};
+  }
+  constexpr int kLargestUsualTile = 2048;
+  const Size tile =
+      CheckedImageSize("TIFF tile", tiff.Field<uint32_t>(TIFFTAG_TILEWIDTH), tiff.Field<uint32_t>(TIFFTAG_TILELENGTH));
+  if (tile.width > std::max(2 * image.width, kLargestUsualTile) ||
+      tile.height > std::max(2 * image.height, kLargestUsualTile)) {
+    throw CorruptDataError("damaged TIFF: its tiles are far larger than the image");
+  }
+  return tile;
+}
+
+// Fills one plane of `out` for each sample that is used.
+void ReadTiffSamples(const TiffFile& tiff, const TiffSamples& samples, Size chunk, const Planes& out) {
+  const bool tiled = TIFFIsTiled(tiff.get());
+  const int interleaved = samples.planar ? 1 : samples.per_pixel;
+  const size_t row_bytes = (static_cast<size_t>(chunk.width) * interleaved * samples.bits + 7) / 8;
+  std::vector<uint8_t> bytes(row_bytes * chunk.height);
+  const auto read = [&](const Box& box, int plane) {
+    const auto wanted = static_cast<tmsize_t>(tiled ? bytes.size() : row_bytes * box.height());
+    const tmsize_t got =
+        tiled ? TIFFReadEncodedTile(tiff.get(), TIFFComputeTile(tiff.get(), box.left, box.top, 0, plane), bytes.data(),
+                                    wanted)
+              : TIFFReadEncodedStrip(tiff.get(), TIFFComputeStrip(tiff.get(), box.top, plane), bytes.data(), wanted);
+    if (got != wanted) tiff.Fail();
+  };
+  for (int top = 0; top < out.height; top += chunk.height) {
+    for (int left = 0; left < out.width; left += chunk.width) {
+      const Box box = {left, top, std::min(left + chunk.width, out.width), std::min(top + chunk.height, out.height)};
+      for (int channel = 0; channel < samples.used(); ++channel) {
+        if (samples.planar || channel == 0) read(box, channel);
+        const size_t first = samples.planar ? 0 : channel;
+        for (int y = 0; y < box.height(); ++y) {
+          uint8_t* levels = out.Row(channel, top + y) + left;
+          for (int x = 0; x < box.width(); ++x) {
+            levels[x] = TiffLevel(samples, bytes.data() + y * row_bytes, first + static_cast<size_t>(x) * interleaved);
+          }
+        }
+      }
+    }
+  }
+}
+
+Palette TiffPalette(const TiffFile& tiff, int bits) {
+  uint16_t* levels[3] = {};
+  if (!TIFFGetField(tiff.get(), TIFFTAG_COLORMAP, &levels[0], &levels[1], &levels[2])) tiff.Fail();
+  Palette palette = {};
+  for (int i = 0; i < 1 << bits; ++i) {
+    for (int channel = 0; channel < 3; ++channel) palette[i][channel] = levels[channel][i] >> 8;
+  }
+  return palette;
+}
+
+// Turns the dense planes that ReadTiffSamples filled into red, green and blue.
+void TiffSamplesToRgb(const TiffFile& tiff, const TiffSamples& samples, const Planes& image) {
+  uint8_t* const first = image.data;
+  const ptrdiff_t pixels = image.plane_stride;
+  const auto combine_with_fourth = [&](auto combine) {
+    for (uint8_t* plane = first; plane < first + 3 * pixels; plane += pixels) {
+      std::transform(plane, plane + pixels, first + 3 * pixels, plane, combine);
+    }
+  };
+  if (samples.grey()) {
+    if (samples.photometric == PHOTOMETRIC_MINISWHITE && samples.format != SAMPLEFORMAT_IEEEFP) {
+      std::transform(first, first + pixels, first, [](uint8_t level) { return 255 - level; });
+    }
+    ExpandGrey(image);
+  } else if (samples.photometric == PHOTOMETRIC_PALETTE) {
+    ExpandPalette(TiffPalette(tiff, samples.bits), image);
+  } else if (samples.photometric == PHOTOMETRIC_SEPARATED) {
+    combine_with_fourth([](int ink, int black) { return 255 - black - (ink * (255 - black) + 127) / 255; });
+  } else if (samples.premultiplied) {
+    combine_with_fourth([](int level, int alpha) { return alpha == 0 ? 0 : std::min(level * 255 / alpha, 255); });
+  }
+}
+
+// YCbCr, Lab and the like are left to libtiff.
+Planes ConvertWithLibtiff(const TiffFile& tiff, Size size, PlaneBuffer& buffer) {
+  std::vector<uint32_t> abgr(static_cast<size_t>(size.width) * size.height);
+  const int as_stored = tiff.Field<uint16_t>(TIFFTAG_ORIENTATION);
+  if (!TIFFReadRGBAImageOriented(tiff.get(), size.width, size.height, abgr.data(), as_stored, 1)) tiff.Fail();
+  const Planes out = buffer.Reset(3, size);
+  for (int channel = 0; channel < 3; ++channel) {
+    std::transform(abgr.begin(), abgr.end(), out.Row(channel, 0), [&](uint32_t pixel) { return pixel >> 8 * channel; });
+  }
+  return out;
+}
+
+Planes DecodeTiffAsStored(const TiffFile& tiff, PlaneBuffer& buffer) {
+  const Size size =
+      CheckedImageSize("TIFF", tiff.Field<uint32_t>(TIFFTAG_IMAGEWIDTH), tiff.Field<uint32_t>(TIFFTAG_IMAGELENGTH));
+  const Size chunk = TiffChunkSize(tiff, size);
+  const TiffSamples samples = DescribeTiffSamples(tiff);
+  CheckTiffSamples(samples);
+  if (samples.photometric > PHOTOMETRIC_SEPARATED || samples.photometric == PHOTOMETRIC_MASK) {
+    return ConvertWithLibtiff(tiff, size, buffer);
+  }
+  Planes out = buffer.Reset(std::max(3, samples.used()), size);
+  ReadTiffSamples(tiff, samples, chunk, out);
+  TiffSamplesToRgb(tiff, samples, out);
+  out.channels = 3;
+  return out;
+}
+
+}  // namespace
+
+Planes DecodeTiff(std::span<const uint8_t> file, PlaneBuffer& buffer) {
+  const TiffFile tiff(file);
+  // Unlike that of other formats, a TIFF's orientation is always applied by Pillow.
+  const int orientation = tiff.Field<uint16_t>(TIFFTAG_ORIENTATION);
+  if (orientation < 2 || orientation > 8) return DecodeTiffAsStored(tiff, buffer);
+  PlaneBuffer scratch;
+  const Planes stored = DecodeTiffAsStored(tiff, scratch);
+  const Planes out = buffer.Reset(3, OrientedSize(stored.size(), orientation));
+  CopyOriented(stored, orientation, out);
+  return out;
+}
+
+}  // namespace seekless::image

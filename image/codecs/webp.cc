@@ -1,0 +1,47 @@
+#include <webp/decode.h>
+#include <webp/demux.h>
+
+#include <memory>
+
+#include "image/codecs/decoders.h"
+#include "seekless/error.h"
+
+namespace seekless::image {
+namespace {
+
+Planes SplitWebpPixels(const uint8_t* pixels, int step, Size size, PlaneBuffer& buffer) {
+  if (pixels == nullptr) throw CorruptDataError("damaged WebP: its picture data is truncated or invalid");
+  const Planes out = buffer.Reset(3, size);
+  for (int y = 0; y < size.height; ++y) SplitRgbRow(pixels + static_cast<size_t>(y) * size.width * step, step, out, y);
+  return out;
+}
+
+// The first frame may cover only part of the canvas, which is black.
+Planes DecodeAnimatedWebp(std::span<const uint8_t> file, Size size, PlaneBuffer& buffer) {
+  const WebPData data = {file.data(), file.size()};
+  const std::unique_ptr<WebPAnimDecoder, decltype(&WebPAnimDecoderDelete)> decoder(WebPAnimDecoderNew(&data, nullptr),
+                                                                                   WebPAnimDecoderDelete);
+  WebPAnimInfo info = {};
+  uint8_t* rgba = nullptr;
+  int timestamp = 0;
+  const bool decoded = decoder && WebPAnimDecoderGetInfo(decoder.get(), &info) &&
+                       Size{static_cast<int>(info.canvas_width), static_cast<int>(info.canvas_height)} == size &&
+                       WebPAnimDecoderGetNext(decoder.get(), &rgba, &timestamp);
+  return SplitWebpPixels(decoded ? rgba : nullptr, 4, size, buffer);
+}
+
+}  // namespace
+
+Planes DecodeWebp(std::span<const uint8_t> file, PlaneBuffer& buffer) {
+  WebPBitstreamFeatures features;
+  if (WebPGetFeatures(file.data(), file.size(), &features) != VP8_STATUS_OK) {
+    throw CorruptDataError("damaged WebP: its header is truncated or invalid");
+  }
+  Size size = CheckedImageSize("WebP", features.width, features.height);
+  if (features.has_animation) return DecodeAnimatedWebp(file, size, buffer);
+  const std::unique_ptr<uint8_t, decltype(&WebPFree)> rgb(
+      WebPDecodeRGB(file.data(), file.size(), &size.width, &size.height), WebPFree);
+  return SplitWebpPixels(rgb.get(), 3, size, buffer);
+}
+
+}  // namespace seekless::image
