@@ -1,0 +1,137 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "image/codecs/codecs.h"
+#include "image/jpeg/libjpeg.h"
+#include "image/jpeg/libjpeg_errors.h"
+#include "seekless/error.h"
+
+namespace seekless::image {
+namespace {
+
+// Hands a file in memory to libjpeg. With less than 512 bytes at hand, libjpeg-turbo checks every Huffman code.
+class JpegSource : public jpeg_source_mgr {
+ public:
+  JpegSource(std::span<const uint8_t> file, HuffmanCodes codes)
+      : jpeg_source_mgr{}, unread_(file), piece_bytes_(codes == HuffmanCodes::kCheck ? 511 : file.size()) {
+    init_source = term_source = [](j_decompress_ptr) {};
+    fill_input_buffer = NextPiece;
+    skip_input_data = Skip;
+    resync_to_restart = jpeg_resync_to_restart;
+  }
+
+ private:
+  static boolean NextPiece(j_decompress_ptr codec) {
+    auto& self = *static_cast<JpegSource*>(codec->src);
+    if (self.unread_.empty()) ERREXIT(codec, JWRN_JPEG_EOF);
+    self.next_input_byte = self.unread_.data();
+    self.bytes_in_buffer = std::min(self.unread_.size(), self.piece_bytes_);
+    self.unread_ = self.unread_.subspan(self.bytes_in_buffer);
+    return TRUE;
+  }
+
+  static void Skip(j_decompress_ptr codec, long count) {
+    auto bytes = static_cast<size_t>(std::max(count, 0L));
+    while (bytes > codec->src->bytes_in_buffer) {
+      bytes -= codec->src->bytes_in_buffer;
+      NextPiece(codec);
+    }
+    codec->src->next_input_byte += bytes;
+    codec->src->bytes_in_buffer -= bytes;
+  }
+
+  std::span<const uint8_t> unread_;
+  size_t piece_bytes_;
+};
+
+// Pillow takes every CMYK file to be inverted, as Adobe's are.
+uint8_t InkToLight(int ink, int key) { return key - ((255 - ink) * key + 127) / 255; }
+
+void SplitJpegRow(const uint8_t* pixels, int components, const Planes& out, int y) {
+  uint8_t* const red = out.Row(0, y);
+  uint8_t* const green = out.Row(1, y);
+  uint8_t* const blue = out.Row(2, y);
+  const int width = out.width;
+  if (components == 1) {
+    for (uint8_t* row : {red, green, blue}) std::copy_n(pixels, width, row);
+  } else if (components == 3) {
+    for (int x = 0; x < width; ++x, pixels += 3) {
+      red[x] = pixels[0];
+      green[x] = pixels[1];
+      blue[x] = pixels[2];
+    }
+  } else {
+    for (int x = 0; x < width; ++x, pixels += 4) {
+      red[x] = InkToLight(pixels[0], pixels[3]);
+      green[x] = InkToLight(pixels[1], pixels[3]);
+      blue[x] = InkToLight(pixels[2], pixels[3]);
+    }
+  }
+}
+
+class JpegDecompression {
+ public:
+  JpegDecompression(std::span<const uint8_t> file, HuffmanCodes codes) : source_(file, codes) {}
+  JpegDecompression(const JpegDecompression&) = delete;
+  ~JpegDecompression() { jpeg_destroy_decompress(&codec_); }
+
+  Planes Run(PlaneBuffer& buffer) {
+    if (!errors_.Try([&] { ReadHeader(); })) ThrowFailure();
+    const Size size{static_cast<int>(codec_.image_width), static_cast<int>(codec_.image_height)};
+    if (int64_t{size.width} * size.height > kMaxPixels) {
+      throw CorruptDataError(
+          fmt::format("the image is {} x {}, over the limit of {} pixels", size.width, size.height, kMaxPixels));
+    }
+    if (const int count = codec_.num_components; count != 1 && count != 3 && count != 4) {
+      throw CorruptDataError(fmt::format("the JPEG has {} components, so it is not grey, RGB or CMYK", count));
+    }
+    const Planes out = buffer.Reset(3, size);
+    if (!errors_.Try([&] { ReadPixels(out); })) ThrowFailure();
+    return out;
+  }
+
+ private:
+  void ReadHeader() {
+    codec_.err = &errors_;
+    jpeg_create_decompress(&codec_);
+    codec_.src = &source_;
+    scan_limit_.progress_monitor = [](j_common_ptr codec) {
+      if (reinterpret_cast<j_decompress_ptr>(codec)->input_scan_number > kMaxJpegScans) LibjpegErrors::Fail(codec);
+    };
+    codec_.progress = &scan_limit_;
+    jpeg_read_header(&codec_, TRUE);
+  }
+
+  void ReadPixels(const Planes& out) {
+    jpeg_start_decompress(&codec_);
+    JSAMPARRAY row = codec_.mem->alloc_sarray(reinterpret_cast<j_common_ptr>(&codec_), JPOOL_IMAGE,
+                                              codec_.output_width * codec_.output_components, 1);
+    for (int y = 0; y < out.height; ++y) {
+      jpeg_read_scanlines(&codec_, row, 1);
+      SplitJpegRow(row[0], codec_.output_components, out, y);
+    }
+    jpeg_finish_decompress(&codec_);
+  }
+
+  [[noreturn]] void ThrowFailure() const {
+    if (codec_.input_scan_number > kMaxJpegScans) {
+      throw CorruptDataError(fmt::format("the JPEG is over the limit of {} scans", kMaxJpegScans));
+    }
+    if (errors_.msg_code == JWRN_JPEG_EOF) throw CorruptDataError("the JPEG is truncated");
+    throw CorruptDataError(fmt::format("the JPEG cannot be decoded ({})", errors_.message()));
+  }
+
+  LibjpegErrors errors_;
+  JpegSource source_;
+  jpeg_progress_mgr scan_limit_{};
+  jpeg_decompress_struct codec_{};
+};
+
+}  // namespace
+
+Planes DecodeJpeg(std::span<const uint8_t> file, PlaneBuffer& buffer, HuffmanCodes codes) {
+  return JpegDecompression(file, codes).Run(buffer);
+}
+
+}  // namespace seekless::image

@@ -1,0 +1,109 @@
+#include "image/resize/weights.h"
+
+#include <algorithm>
+#include <cmath>
+
+// The order of the floating-point operations is Pillow's. Another order would round some weights the other way.
+namespace seekless::image {
+namespace {
+
+struct TriangleFilter {
+  static constexpr double kSupport = 1;
+  static double At(double distance) { return distance < 1 ? 1 - distance : 0; }
+};
+
+struct CubicFilter {
+  static constexpr double kSupport = 2;
+  static double At(double distance) {
+    constexpr double kA = -0.5;
+    if (distance < 1) return ((kA + 2) * distance - (kA + 3)) * distance * distance + 1;
+    return distance < 2 ? (((distance - 5) * distance + 8) * distance - 4) * kA : 0;
+  }
+};
+
+// Where an output's filter lies on the input. It widens with the reduction, which is what antialiases.
+struct Footprint {
+  Footprint(const Axis& axis, double filter_support)
+      : in_size(axis.in_size),
+        scale(static_cast<double>(axis.in_size) / axis.out_size),
+        widening(std::max(scale, 1.0)),
+        support(filter_support * widening) {}
+
+  double Center(int output) const { return (output + 0.5) * scale; }
+  Taps TapsOf(int output) const {
+    const int first = std::max(static_cast<int>(Center(output) - support + 0.5), 0);
+    return {first, std::min(static_cast<int>(Center(output) + support + 0.5), in_size) - first};
+  }
+
+  int in_size;
+  double scale;
+  double widening;
+  double support;
+};
+
+// An axis that keeps its size is copied, whatever the filter.
+bool PicksSamples(const Axis& axis) { return axis.filter == Interpolation::kNearest || axis.in_size == axis.out_size; }
+
+}  // namespace
+
+Taps Reach(const Axis& axis) {
+  if (axis.in_size == axis.out_size) return {axis.begin, axis.end - axis.begin};
+  // The triangle's footprint holds the nearest sample too.
+  const Footprint footprint(axis,
+                            axis.filter == Interpolation::kBicubic ? CubicFilter::kSupport : TriangleFilter::kSupport);
+  const int first = footprint.TapsOf(axis.begin).first;
+  return {first, footprint.TapsOf(axis.end - 1).end() - first};
+}
+
+void AxisWeights::Compute(const Axis& axis) {
+  taps_.resize(axis.end - axis.begin);
+  if (PicksSamples(axis)) {
+    ComputeNearest(axis);
+  } else if (axis.filter == Interpolation::kBilinear) {
+    ComputeFiltered<TriangleFilter>(axis);
+  } else {
+    ComputeFiltered<CubicFilter>(axis);
+  }
+}
+
+void AxisWeights::ComputeNearest(const Axis& axis) {
+  max_taps_ = 1;
+  stride_ = 0;
+  weights_.assign(1, 1 << kWeightBits);
+  // Pillow adds the step up from the first output, and its rounding errors decide the ties.
+  const double step = static_cast<double>(axis.in_size) / axis.out_size;
+  double position = step / 2;
+  for (int output = 0; output < axis.end; ++output) {
+    if (output >= axis.begin) taps_[output - axis.begin] = {std::min(static_cast<int>(position), axis.in_size - 1), 1};
+    position += step;
+  }
+}
+
+template <class Filter>
+void AxisWeights::ComputeFiltered(const Axis& axis) {
+  const Footprint footprint(axis, Filter::kSupport);
+  max_taps_ = 0;
+  for (int i = 0; i < outputs(); ++i) {
+    taps_[i] = footprint.TapsOf(axis.begin + i);
+    max_taps_ = std::max(max_taps_, taps_[i].count);
+  }
+  stride_ = max_taps_;
+  weights_.resize(outputs() * stride_);
+  unscaled_.resize(stride_);
+  const double narrowing = 1 / footprint.widening;
+  for (int i = 0; i < outputs(); ++i) {
+    const Taps taps = taps_[i];
+    const double center = footprint.Center(axis.begin + i);
+    double sum = 0;
+    for (int tap = 0; tap < taps.count; ++tap) {
+      unscaled_[tap] = Filter::At(std::abs((taps.first + tap - center + 0.5) * narrowing));
+      sum += unscaled_[tap];
+    }
+    for (int tap = 0; tap < taps.count; ++tap) {
+      const double weight = unscaled_[tap] / sum * (1 << kWeightBits);
+      weights_[i * stride_ + tap] = static_cast<int32_t>(weight + std::copysign(0.5, weight));
+    }
+  }
+}
+
+}  // namespace seekless::image
