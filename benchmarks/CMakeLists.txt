@@ -1,4 +1,7 @@
-find_package(benchmark REQUIRED)
+find_package(benchmark CONFIG)
+if(NOT benchmark_FOUND)
+  seekless_fail_for_missing(libbenchmark-dev)
+endif()
 
 seekless_sources(sources kernels)
 if(NOT sources)  # SCAFFOLD

@@ -3,6 +3,10 @@ function(seekless_configure target)
   target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wno-missing-field-initializers
                          -ffp-contract=off $<$<BOOL:${SEEKLESS_WERROR}>:-Werror>>)
   target_link_libraries(${target} PRIVATE fmt::fmt Threads::Threads)
+  if(CMAKE_UNITY_BUILD)
+    # A unity file names its sources by absolute path, which would reach __FILE__ and keep ccache from hitting.
+    target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-ffile-prefix-map=${PROJECT_SOURCE_DIR}/=>)
+  endif()
 endfunction()
 
 # Sets `out` to the C++ sources below the given folders.
@@ -26,6 +30,7 @@ function(seekless_library folder)
   endif()  # SCAFFOLD
   add_library(${target} STATIC ${sources})
   add_library(seekless::${folder} ALIAS ${target})
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${folder})
   seekless_configure(${target})
   target_compile_features(${target} PUBLIC cxx_std_20)
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>

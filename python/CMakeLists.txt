@@ -1,4 +1,7 @@
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.10 COMPONENTS Interpreter Development.Module)
+if(NOT Python_FOUND)
+  seekless_fail_for_missing(python3-dev)
+endif()
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
                 OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
@@ -11,7 +14,9 @@ nanobind_add_module(_native NB_STATIC NB_SUPPRESS_WARNINGS NB_DOMAIN seekless ${
 seekless_configure(_native)
 target_link_libraries(_native PRIVATE seekless::reader)
 target_link_options(_native PRIVATE LINKER:--exclude-libs,ALL)
-if(NOT SKBUILD)
+if(SKBUILD)
+  install(TARGETS _native DESTINATION seekless)
+else()
   # A plain CMake build puts the module beside the Python sources, for PYTHONPATH=python.
   set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/seekless)
 endif()

@@ -1,4 +1,7 @@
-find_package(GTest REQUIRED)
+find_package(GTest CONFIG)
+if(NOT TARGET GTest::gmock)
+  seekless_fail_for_missing(libgtest-dev libgmock-dev)
+endif()
 
 seekless_sources(support_sources support)
 add_library(seekless_test_support STATIC ${support_sources})
@@ -19,4 +22,9 @@ foreach(suite ${suites})
   target_compile_options(${suite}_test PRIVATE -O0)
   target_link_libraries(${suite}_test PRIVATE seekless_test_support GTest::gtest_main)
   add_test(NAME ${suite} COMMAND ${suite}_test --gtest_brief=1)
+  set_tests_properties(${suite} PROPERTIES TIMEOUT 600)
 endforeach()
+
+if(SEEKLESS_FUZZ AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/fuzz/CMakeLists.txt)  # SCAFFOLD: the EXISTS
+  add_subdirectory(fuzz)
+endif()
