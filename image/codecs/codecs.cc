@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "image/codecs/decoders.h"
+#include "image/jpeg/libjpeg.h"
 #include "seekless/error.h"
 
 namespace seekless::image {

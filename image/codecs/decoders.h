@@ -11,7 +11,6 @@
 
 namespace seekless::image {
 
-Planes DecodeJpeg(std::span<const uint8_t> file, PlaneBuffer& buffer);
 Planes DecodePng(std::span<const uint8_t> file, PlaneBuffer& buffer);
 Planes DecodeWebp(std::span<const uint8_t> file, PlaneBuffer& buffer);
 Planes DecodeBmp(std::span<const uint8_t> file, PlaneBuffer& buffer);
