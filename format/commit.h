@@ -23,6 +23,8 @@ class PackCommit {
   Manifest Write(FileSystem& fs, const Path& pack) const;
 
  private:
+  void Claim(uint32_t id, int32_t label);
+
   Manifest manifest_;
   std::vector<bool> seen_;
   std::vector<uint8_t> location_blocks_;

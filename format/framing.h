@@ -21,7 +21,7 @@ inline constexpr std::string_view kIndexMagic = "SKLINDEX";
 struct Stamp {
   Digest identity;      // a shard's lineage, or the fingerprint in the index
   uint64_t number = 0;  // a shard's number, or the count of shards in the index
-  uint64_t offset = 0;  // where a shard's records start (first stamp) or its table starts (last stamp)
+  uint64_t offset = 0;  // where the next part starts: records (first stamp), table (last stamp) or details (index)
 };
 
 void EncodeStamp(std::string_view magic, const Stamp& stamp, std::vector<uint8_t>& out);

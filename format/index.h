@@ -72,4 +72,7 @@ class Index {
   mutable std::vector<uint64_t> details_offsets_;  // by shard, as far as they are known
 };
 
+// Whether the error means that data is gone, as a missing shard or a bad sector does and a lack of permission does not.
+bool IsDamage(const IoError& error);
+
 }  // namespace seekless::format

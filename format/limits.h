@@ -20,11 +20,15 @@ inline constexpr uint32_t kMaxRecordBytes = 576 << 20;
 inline constexpr uint64_t kMaxShardBytes = uint64_t{1} << 44;
 inline constexpr uint64_t kMaxManifestBytes = 256 << 20;
 inline constexpr int kMaxJsonDepth = 16;
+inline constexpr int kMaxJsonMembers = 256;
+
+constexpr bool IsValidSide(uint32_t pixels) { return pixels >= 1 && pixels <= kMaxSide; }
 
 // Intact bytes that need a later release. This is not damage, so nothing may repair or skip it.
 class UnsupportedError : public Error {
  public:
   explicit UnsupportedError(const std::string& what) : Error(what + "; upgrade Seekless to read this pack") {}
+  UnsupportedError(const std::string& file, const UnsupportedError& cause) : Error(file + ": " + cause.what()) {}
 };
 
 }  // namespace seekless::format

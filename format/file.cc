@@ -1,0 +1,180 @@
+#include "format/file.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <system_error>
+
+#include "format/aligned_buffer.h"
+#include "seekless/error.h"
+#include "seekless/text.h"
+
+namespace seekless::format {
+namespace {
+
+class PosixFile final : public File {
+ public:
+  PosixFile(const Path& path, int flags) : path_(path), fd_(open(path.c_str(), flags | O_CLOEXEC, 0666)) {
+    if (fd_ < 0) ThrowIoError("open", path_, errno);
+  }
+  PosixFile(const PosixFile&) = delete;
+  ~PosixFile() override { close(fd_); }
+
+  // Opening was non-blocking so that a FIFO in a file's place could not hang it.
+  void RequireRegular() {
+    const mode_t mode = Status().st_mode;
+    if (!S_ISREG(mode)) ThrowIoError("open", path_, S_ISDIR(mode) ? EISDIR : EINVAL);
+    fcntl(fd_, F_SETFL, 0);
+  }
+
+  // Some file systems refuse O_DIRECT at once, and some only at the first read.
+  void BypassCache() {
+    if (fcntl(fd_, F_SETFL, O_DIRECT) == 0) {
+      const AlignedBuffer probe(kAlignment);
+      direct_ = pread(fd_, probe.data(), probe.size(), 0) >= 0 || errno == EIO;
+      if (direct_) return;
+      fcntl(fd_, F_SETFL, 0);
+    }
+    drop_after_read_ = true;
+    posix_fadvise(fd_, 0, 0, POSIX_FADV_SEQUENTIAL);
+  }
+
+  size_t ReadAt(uint64_t offset, std::span<uint8_t> out) const override {
+    size_t done = 0;
+    while (done < out.size()) {
+      const ssize_t n = pread(fd_, out.data() + done, out.size() - done, static_cast<off_t>(offset + done));
+      if (n < 0 && errno == EINTR) continue;
+      if (n < 0) ThrowIoError("read", path_, errno);
+      done += n;
+      // A direct read that stops off the alignment has met the end, and could not go on from there.
+      if (n == 0 || (direct_ && done % kAlignment != 0)) break;
+    }
+    if (drop_after_read_) DropCache(*this, offset, done);
+    return done;
+  }
+
+  uint64_t Size() const override { return Status().st_size; }
+
+  void WriteAt(uint64_t offset, std::span<const uint8_t> bytes) override {
+    for (size_t done = 0; done < bytes.size();) {
+      const ssize_t n = pwrite(fd_, bytes.data() + done, bytes.size() - done, static_cast<off_t>(offset + done));
+      if (n < 0 && errno == EINTR) continue;
+      if (n <= 0) ThrowIoError("write", path_, n < 0 ? errno : ENOSPC);
+      done += n;
+    }
+  }
+
+  void Truncate(uint64_t bytes) override {
+    if (ftruncate(fd_, static_cast<off_t>(bytes)) != 0) ThrowIoError("resize", path_, errno);
+  }
+
+  void Preallocate(uint64_t bytes) override {
+    if (fallocate(fd_, FALLOC_FL_KEEP_SIZE, 0, static_cast<off_t>(bytes)) == 0) return;
+    if (errno == ENOSPC || errno == EDQUOT) ThrowIoError("reserve space for", path_, errno);
+  }
+
+  void Sync() override {
+    // EINVAL: some network file systems cannot sync a folder.
+    if (fsync(fd_) != 0 && errno != EINVAL) ThrowIoError("sync", path_, errno);
+  }
+
+  int descriptor() const override { return fd_; }
+
+ private:
+  struct stat Status() const {
+    struct stat status {};
+    if (fstat(fd_, &status) != 0) ThrowIoError("examine", path_, errno);
+    return status;
+  }
+
+  Path path_;
+  int fd_;
+  bool direct_ = false;
+  bool drop_after_read_ = false;
+};
+
+class PosixFileSystem final : public FileSystem {
+ public:
+  std::unique_ptr<File> Open(const Path& path, Access access) override {
+    const int flags = access == Access::kCreate   ? O_RDWR | O_CREAT | O_TRUNC
+                      : access == Access::kUpdate ? O_RDWR | O_CREAT
+                                                  : O_RDONLY;
+    auto file = std::make_unique<PosixFile>(path, flags | O_NONBLOCK);
+    file->RequireRegular();
+    if (access == Access::kReadUncached) file->BypassCache();
+    return file;
+  }
+
+  void Rename(const Path& from, const Path& to) override {
+    if (rename(from.c_str(), to.c_str()) != 0) ThrowIoError("rename", from, errno);
+  }
+
+  bool Exchange(const Path& a, const Path& b) override {
+    if (renameat2(AT_FDCWD, a.c_str(), AT_FDCWD, b.c_str(), RENAME_EXCHANGE) == 0) return true;
+    if (errno == EINVAL || errno == ENOSYS || errno == EOPNOTSUPP) return false;
+    ThrowIoError("replace", b, errno);
+  }
+
+  void Remove(const Path& path) override {
+    if (remove(path.c_str()) != 0 && errno != ENOENT) ThrowIoError("remove", path, errno);
+  }
+
+  void CreateDirectory(const Path& path) override {
+    if (mkdir(path.c_str(), 0777) == 0) return;
+    const int code = errno;
+    std::error_code ignored;
+    if (!std::filesystem::is_directory(path, ignored)) ThrowIoError("create", path, code);
+  }
+
+  void SyncDirectory(const Path& path) override { PosixFile(path.empty() ? "." : path, O_RDONLY | O_DIRECTORY).Sync(); }
+};
+
+}  // namespace
+
+FileSystem& FileSystem::Default() {
+  // Never destroyed: a reading thread that is stuck in the kernel may outlive main.
+  static auto* const fs = new PosixFileSystem;
+  return *fs;
+}
+
+bool IsDirect(const File& file) {
+  const int flags = fcntl(file.descriptor(), F_GETFL);
+  return flags >= 0 && (flags & O_DIRECT) != 0;
+}
+
+void DropCache(const File& file, uint64_t offset, uint64_t bytes) {
+  if (bytes == 0) return;  // which would mean "to the end"
+  posix_fadvise(file.descriptor(), static_cast<off_t>(offset), static_cast<off_t>(bytes), POSIX_FADV_DONTNEED);
+}
+
+std::vector<uint8_t> ReadExactly(const File& file, uint64_t offset, uint64_t bytes) {
+  const uint64_t size = file.Size();
+  if (offset <= size && bytes <= size - offset) {
+    std::vector<uint8_t> out(bytes);
+    if (file.ReadAt(offset, out) == bytes) return out;
+  }
+  throw CorruptDataError(fmt::format("the file is cut short: it ends at byte {}", size));
+}
+
+void ReplaceFile(FileSystem& fs, const Path& path, std::span<const uint8_t> bytes) {
+  const Path temporary = path.native() + ".tmp";
+  fs.Remove(temporary);  // a link left there must not be written through
+  {
+    const auto file = fs.Open(temporary, Access::kCreate);
+    file->WriteAt(0, bytes);
+    file->Sync();
+  }
+  fs.Rename(temporary, path);
+  fs.SyncDirectory(path.parent_path());
+}
+
+void ThrowIoError(std::string_view action, const Path& path, int code) {
+  throw IoError(
+      fmt::format("cannot {} {}: {}", action, Printable(path.native()), std::generic_category().message(code)), code);
+}
+
+}  // namespace seekless::format

@@ -1,0 +1,43 @@
+#include "format/hash.h"
+
+#include <xxhash.h>
+
+#include <new>
+
+#include "format/hex.h"
+
+namespace seekless::format {
+namespace {
+
+Digest Canonical(XXH128_hash_t hash) {
+  XXH128_canonical_t canonical;
+  XXH128_canonicalFromHash(&canonical, hash);
+  return {std::to_array(canonical.digest)};
+}
+
+}  // namespace
+
+std::optional<Digest> Digest::FromHex(std::string_view hex) {
+  Digest digest;
+  const std::optional<std::string> parsed = ParseHex(hex);
+  if (!parsed || parsed->size() != digest.bytes.size()) return std::nullopt;
+  std::memcpy(digest.bytes.data(), parsed->data(), digest.bytes.size());
+  return digest;
+}
+
+std::string Digest::Hex() const { return ToHex(AsText(bytes)); }
+
+uint64_t Checksum(Bytes bytes, uint64_t seed) { return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed); }
+
+Digest DigestOf(Bytes bytes) { return Canonical(XXH3_128bits(bytes.data(), bytes.size())); }
+
+Digester::Digester() : state_(XXH3_createState(), [](XXH3_state_t* state) { XXH3_freeState(state); }) {
+  if (!state_) throw std::bad_alloc();
+  XXH3_128bits_reset(state_.get());
+}
+
+void Digester::Update(Bytes bytes) { XXH3_128bits_update(state_.get(), bytes.data(), bytes.size()); }
+
+Digest Digester::Finish() const { return Canonical(XXH3_128bits_digest(state_.get())); }
+
+}  // namespace seekless::format

@@ -1,0 +1,135 @@
+#include "format/index.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "format/framing.h"
+#include "format/naming_file.h"
+
+namespace seekless::format {
+namespace {
+
+constexpr uint32_t kNoPosition = UINT32_MAX;
+
+}  // namespace
+
+Index::Index(FileSystem& fs, const Path& pack) : fs_(fs), manifest_(ReadManifest(fs, pack)) {
+  // Shards are opened later, perhaps after a change of the working directory.
+  path_ = std::filesystem::absolute(pack);
+  NamingFile(path_ / manifest_.IndexName(), [this] { ReadLocations(); });
+}
+
+void Index::ReadLocations() {
+  try {
+    file_ = fs_.Open(path_ / manifest_.IndexName(), Access::kRead);
+  } catch (const IoError& error) {
+    if (error.code() == ENOENT) throw CorruptDataError("the index is missing");
+    throw;
+  }
+  if (file_->Size() != manifest_.index_bytes) {
+    throw CorruptDataError(fmt::format("the index has {} bytes instead of {}", file_->Size(), manifest_.index_bytes));
+  }
+  const Stamp stamp = ReadStamp(*file_, 0, kIndexMagic);
+  if (stamp.identity != manifest_.Fingerprint() || stamp.number != manifest_.shards.size()) {
+    throw CorruptDataError("the index is of another pack");
+  }
+  // Each record's checksum takes 8 bytes that do not compress, so the file's length bounds the count.
+  const uint32_t count = manifest_.record_count();
+  if (stamp.offset > manifest_.index_bytes || count > stamp.offset / 4) {
+    throw CorruptDataError("the index is too short for the manifest's count of samples");
+  }
+  details_offsets_.push_back(stamp.offset);
+  ids_.reserve(count);
+  labels_.reserve(count);
+  offsets_.reserve(count);
+  bytes_.reserve(count);
+  checksums_.reserve(count);
+
+  const Description& description = manifest_.description;
+  std::vector<bool> seen(description.id_count);
+  for (const Hole& hole : manifest_.holes) seen[hole.id] = true;
+  BlockReader blocks(*file_, lineage(), kStampBytes, stamp.offset);
+  shard_starts_.push_back(0);
+  for (const ShardSummary& shard : manifest_.shards) {
+    const std::vector<Location> locations =
+        ParseLocations(blocks.Read(kLocationsTag), {description.id_count, description.classes.size(), shard.bytes});
+    if (locations.size() != shard.records) throw CorruptDataError("the index and the manifest count differently");
+    for (const Location& location : locations) {
+      if (seen[location.id]) throw CorruptDataError(fmt::format("the id {} occurs twice", location.id));
+      seen[location.id] = true;
+      ids_.push_back(location.id);
+      labels_.push_back(location.label);
+      offsets_.push_back(location.offset);
+      bytes_.push_back(location.bytes);
+      checksums_.push_back(location.checksum);
+    }
+    shard_starts_.push_back(size());
+  }
+  blocks.ExpectEnd();
+}
+
+uint32_t Index::ShardOf(uint32_t position) const {
+  return std::upper_bound(shard_starts_.begin(), shard_starts_.end(), position) - shard_starts_.begin() - 1;
+}
+
+std::optional<uint32_t> Index::Find(int64_t id) const {
+  std::call_once(positions_built_, [this] {
+    positions_.assign(manifest_.description.id_count, kNoPosition);
+    for (uint32_t position = 0; position < size(); ++position) positions_[ids_[position]] = position;
+  });
+  if (id < 0 || id >= std::ssize(positions_) || positions_[id] == kNoPosition) return std::nullopt;
+  return positions_[id];
+}
+
+std::vector<Details> Index::ReadDetails(uint32_t shard) const {
+  return NamingFile(path_ / manifest_.IndexName(), [&] {
+    const auto blocks_at = [&](uint64_t offset) {
+      return BlockReader(*file_, lineage(), offset, manifest_.index_bytes);
+    };
+    std::unique_lock lock(details_mutex_);
+    while (details_offsets_.size() <= shard) {
+      BlockReader blocks = blocks_at(details_offsets_.back());
+      blocks.Skip(kDetailsTag);
+      details_offsets_.push_back(blocks.offset());
+    }
+    BlockReader blocks = blocks_at(details_offsets_[shard]);
+    lock.unlock();
+    return ParseDetails(blocks.Read(kDetailsTag), manifest_.shards[shard].records);
+  });
+}
+
+Record Index::ReadRecord(uint32_t position, std::vector<uint8_t>& buffer) const {
+  const Location expected = location(position);
+  try {
+    buffer = ReadExactly(*fs_.Open(ShardPath(ShardOf(position)), Access::kRead), expected.offset, expected.bytes);
+    return ParseRecordAt(buffer, lineage(), expected);
+  } catch (const CorruptDataError& error) {
+    throw Damage(position, error.what());
+  } catch (const IoError& error) {
+    if (IsDamage(error)) throw Damage(position, error.what());
+    throw;
+  }
+}
+
+CorruptDataError Index::Damage(uint32_t position, std::string_view cause) const {
+  const uint32_t shard = ShardOf(position);
+  std::string source;
+  try {
+    source = ReadDetails(shard)[position - shard_starts_[shard]].path;
+  } catch (const Error&) {
+    // The index is damaged too. The shard and the id still say which sample it is.
+  }
+  return CorruptDataError(fmt::format("{}: sample {} ({}) is damaged: {}. Run verify-shards on the pack",
+                                      Printable(ShardPath(shard).native()), ids_[position],
+                                      source.empty() ? "source path unknown" : Printable(source), cause),
+                          ShardName(shard), ids_[position], source);
+}
+
+bool IsDamage(const IoError& error) {
+  const int code = error.code();
+  return code == ENOENT || code == EIO || code == ENODATA || code == EBADMSG || code == EUCLEAN || code == EISDIR;
+}
+
+}  // namespace seekless::format

@@ -1,0 +1,210 @@
+#include "format/manifest.h"
+
+#include <fmt/core.h>
+
+#include <cerrno>
+
+#include "format/json.h"
+#include "format/limits.h"
+#include "format/naming_file.h"
+#include "seekless/text.h"
+
+namespace seekless::format {
+namespace {
+
+// In every version, the manifest starts with this text and the digest of all the bytes that follow the digest.
+constexpr std::string_view kChecksumPrefix = "{\n  \"checksum\": \"";
+constexpr size_t kChecksumDigits = 32;
+constexpr size_t kChecksummedFrom = kChecksumPrefix.size() + kChecksumDigits;
+
+std::string ManifestChecksum(std::string_view text) { return DigestOf(AsBytes(text.substr(kChecksummedFrom))).Hex(); }
+
+void PutIdentity(const Description& description, Json& json) {
+  json["format"] = "seekless";
+  json["version"] = kVersion;
+  json["requires"] = Json::array();
+  json["lineage"] = description.lineage.Hex();
+  json["id_count"] = description.id_count;
+  json["shard_count"] = description.shard_count;
+  const Packing& packing = description.packing;
+  json["packing"] = {{"seed", packing.seed},
+                     {"shard_bytes", packing.shard_bytes},
+                     {"keep_order", packing.keep_order},
+                     {"exif_rotate", packing.exif_rotate},
+                     {"max_short_side", packing.max_short_side},
+                     {"quality", packing.quality},
+                     {"encoder", BytesToJson(packing.encoder)}};
+}
+
+void PutClasses(const Description& description, Json& json) {
+  Json& classes = json["classes"] = Json::array();
+  for (const std::string& name : description.classes) classes.push_back(BytesToJson(name));
+}
+
+Description GetDescription(const Json& json) {
+  if (Member(json, "format") != "seekless") throw CorruptDataError("it does not describe a Seekless pack");
+  const uint64_t version = UnsignedMember(json, "version");
+  if (version == 0) throw CorruptDataError("there is no format version 0");
+  if (version > kVersion) throw UnsupportedError(fmt::format("format version {} is newer than {}", version, kVersion));
+  if (const Json& required = ArrayMember(json, "requires", SIZE_MAX); !required.empty()) {
+    throw UnsupportedError(fmt::format("the required feature \"{}\" is unknown", Printable(JsonToBytes(required[0]))));
+  }
+
+  Description description;
+  description.lineage = DigestMember(json, "lineage");
+  description.id_count = UnsignedMember(json, "id_count", kMaxIds);
+  description.shard_count = UnsignedMember(json, "shard_count", kMaxShards);
+  for (const Json& name : ArrayMember(json, "classes", kMaxClasses)) description.classes.push_back(JsonToBytes(name));
+  const Json& packing = Member(json, "packing");
+  description.packing = {UnsignedMember(packing, "seed"),
+                         UnsignedMember(packing, "shard_bytes"),
+                         BoolMember(packing, "keep_order"),
+                         BoolMember(packing, "exif_rotate"),
+                         static_cast<uint32_t>(UnsignedMember(packing, "max_short_side", kMaxSide)),
+                         static_cast<uint32_t>(UnsignedMember(packing, "quality", 100)),
+                         JsonToBytes(Member(packing, "encoder"))};
+  return description;
+}
+
+Hole GetHole(const Json& json, const Description& description) {
+  Hole hole{static_cast<uint32_t>(UnsignedMember(json, "id", kMaxIds)), -1, JsonToBytes(Member(json, "path")),
+            JsonToBytes(Member(json, "cause"))};
+  if (!Member(json, "label").is_null()) hole.label = static_cast<int32_t>(UnsignedMember(json, "label", kMaxClasses));
+  if (hole.id >= description.id_count || hole.label >= std::ssize(description.classes) ||
+      hole.path.size() > kMaxPathBytes || hole.cause.size() > kMaxCauseBytes) {
+    throw CorruptDataError("an entry of \"left_out\" is out of range");
+  }
+  return hole;
+}
+
+// A damaged digit and a file from the future look alike once the checksum fails, so the message names both.
+[[noreturn]] void RefuseUnsealed(std::string_view text) {
+  const Json json = ParseJsonObject(text);
+  if (Member(json, "format") != "seekless") throw CorruptDataError("it does not describe a Seekless pack");
+  std::string cause = "its checksum does not match, so it was damaged or edited";
+  if (const uint64_t version = UnsignedMember(json, "version"); version > kVersion) {
+    cause += fmt::format(", and it states format version {}, which is newer than {}", version, kVersion);
+  }
+  throw CorruptDataError(cause);
+}
+
+[[noreturn]] void RefuseWithoutManifest(const Path& pack) {
+  const std::string name = Printable(pack.native());
+  std::error_code ignored;
+  if (!std::filesystem::exists(pack, ignored)) throw IoError(name + ": no such pack", ENOENT);
+  if (!std::filesystem::is_directory(pack, ignored)) throw Error(name + " is not a pack: a pack is a folder");
+  const bool has_shard = std::filesystem::exists(pack / ShardName(0), ignored);
+  throw Error(fmt::format("{} is not a {}pack: it has no {}. {}", name, has_shard ? "whole " : "", kManifestName,
+                          has_shard ? "If packing was interrupted, run the same pack-imagenet command again; otherwise "
+                                      "run verify-shards --repair"
+                                    : "pack-imagenet makes a pack from images, or finishes an interrupted one"));
+}
+
+}  // namespace
+
+std::string ShardName(uint64_t number) { return fmt::format("shard-{:05}.bin", number); }
+
+Digest Manifest::Fingerprint() const {
+  Digester digester;
+  for (const ShardSummary& shard : shards) digester.Update(shard.digest.bytes);
+  return digester.Finish();
+}
+
+std::string Manifest::IndexName() const { return fmt::format("index-{}.bin", Fingerprint().Hex().substr(0, 16)); }
+
+std::string EncodeDescription(const Description& description) {
+  Json json;
+  PutIdentity(description, json);
+  PutClasses(description, json);
+  return json.dump();
+}
+
+Description ParseDescription(std::string_view json) {
+  if (json.size() > kMaxManifestBytes) throw CorruptDataError("the pack's description is over 256 MiB");
+  return GetDescription(ParseJsonObject(json));
+}
+
+std::string EncodeManifest(const Manifest& manifest) {
+  Json json = {{"checksum", std::string(kChecksumDigits, '0')}};
+  PutIdentity(manifest.description, json);
+  json["samples"] = manifest.record_count();
+  json["fingerprint"] = manifest.Fingerprint().Hex();
+  json["index"] = {
+      {"file", manifest.IndexName()}, {"bytes", manifest.index_bytes}, {"digest", manifest.index_digest.Hex()}};
+  Json shards = Json::array();
+  for (const ShardSummary& shard : manifest.shards) {
+    shards.push_back({{"file", ShardName(shards.size())},
+                      {"bytes", shard.bytes},
+                      {"records", shard.records},
+                      {"digest", shard.digest.Hex()}});
+  }
+  json["shards"] = std::move(shards);
+  Json holes = Json::array();
+  for (const Hole& hole : manifest.holes) {
+    holes.push_back({{"id", hole.id},
+                     {"label", hole.label < 0 ? Json() : Json(hole.label)},
+                     {"path", BytesToJson(hole.path)},
+                     {"cause", BytesToJson(hole.cause)}});
+  }
+  json["left_out"] = std::move(holes);
+  PutClasses(manifest.description, json);
+
+  std::string text = json.dump(2) + '\n';
+  if (text.size() > kMaxManifestBytes) throw Error("the manifest would be over 256 MiB: too many classes or bad files");
+  return text.replace(kChecksumPrefix.size(), kChecksumDigits, ManifestChecksum(text));
+}
+
+Manifest ParseManifest(std::string_view text) {
+  if (text.size() < kChecksummedFrom || !text.starts_with(kChecksumPrefix) ||
+      text.substr(kChecksumPrefix.size(), kChecksumDigits) != ManifestChecksum(text)) {
+    RefuseUnsealed(text);
+  }
+  const Json json = ParseJsonObject(text);
+  Manifest manifest;
+  manifest.description = GetDescription(json);
+
+  uint64_t records = 0;
+  for (const Json& shard : ArrayMember(json, "shards", kMaxShards)) {
+    const uint64_t bytes = UnsignedMember(shard, "bytes", kMaxShardBytes);
+    const uint64_t count = UnsignedMember(shard, "records", std::min<uint64_t>(bytes / kRecordHeaderBytes, kMaxIds));
+    if (Member(shard, "file") != ShardName(manifest.shards.size())) throw CorruptDataError("a shard has a wrong name");
+    manifest.shards.push_back({bytes, static_cast<uint32_t>(count), DigestMember(shard, "digest")});
+    records += count;
+  }
+  for (const Json& entry : ArrayMember(json, "left_out", kMaxIds)) {
+    Hole hole = GetHole(entry, manifest.description);
+    if (!manifest.holes.empty() && hole.id <= manifest.holes.back().id) {
+      throw CorruptDataError("\"left_out\" is not in the order of ids");
+    }
+    manifest.holes.push_back(std::move(hole));
+  }
+  const Json& index = Member(json, "index");
+  manifest.index_bytes = UnsignedMember(index, "bytes", kMaxShardBytes);
+  manifest.index_digest = DigestMember(index, "digest");
+
+  if (manifest.shards.size() != manifest.description.shard_count || records != UnsignedMember(json, "samples") ||
+      records + manifest.holes.size() != manifest.description.id_count) {
+    throw CorruptDataError("its counts of shards, samples and ids do not agree");
+  }
+  if (DigestMember(json, "fingerprint") != manifest.Fingerprint() || Member(index, "file") != manifest.IndexName()) {
+    throw CorruptDataError("its fingerprint is not that of its shards");
+  }
+  return manifest;
+}
+
+Manifest ReadManifest(FileSystem& fs, const Path& pack) {
+  const Path path = pack / kManifestName;
+  std::unique_ptr<File> file;
+  try {
+    file = fs.Open(path, Access::kRead);
+  } catch (const IoError& error) {
+    if (error.code() == ENOENT || error.code() == ENOTDIR) RefuseWithoutManifest(pack);
+    throw;
+  }
+  return NamingFile(path, [&] {
+    if (file->Size() > kMaxManifestBytes) throw CorruptDataError("it is over 256 MiB");
+    return ParseManifest(AsText(ReadExactly(*file, 0, file->Size())));
+  });
+}
+
+}  // namespace seekless::format

@@ -1,0 +1,108 @@
+#include "format/shard.h"
+
+#include <fcntl.h>
+
+#include <algorithm>
+
+#include "format/framing.h"
+#include "format/limits.h"
+
+namespace seekless::format {
+namespace {
+
+constexpr std::string_view kDescriptionTag = "DESC";
+constexpr uint64_t kWriteBytes = 8 << 20;
+
+void SyncRange(const File& file, uint64_t offset, uint64_t bytes, unsigned flags) {
+  sync_file_range(file.descriptor(), static_cast<off_t>(offset), static_cast<off_t>(bytes), flags);
+}
+
+}  // namespace
+
+ShardWriter::ShardWriter(FileSystem& fs, const Path& path, const Description& description, uint32_t number,
+                         uint64_t record_bytes)
+    : file_(fs.Open(path, Access::kCreate)), lineage_(description.lineage), number_(number) {
+  std::vector<uint8_t> block;
+  EncodeBlock(kDescriptionTag, AsBytes(EncodeDescription(description)), lineage_, block);
+  EncodeStamp(kShardMagic, {lineage_, number_, kStampBytes + block.size()}, pending_);
+  PutBytes(pending_, block);
+  file_->Preallocate(AlignUp(pending_.size() + record_bytes + record_bytes / 512));  // a little for the table
+}
+
+void ShardWriter::Append(const Record& record) {
+  const size_t start = pending_.size();
+  EncodeRecord(record, lineage_, pending_);
+  table_.Add(record, Bytes(pending_).subspan(start), written_ + start);
+  if (pending_.size() >= kWriteBytes) Flush();
+}
+
+void ShardWriter::SkipTo(uint64_t target) {
+  if (target < offset() || target > kMaxShardBytes) throw Error("a record's place in its shard is impossible");
+  while (offset() < target) {
+    pending_.resize(pending_.size() + std::min(target - offset(), kWriteBytes));
+    if (pending_.size() >= kWriteBytes) Flush();
+  }
+}
+
+void ShardWriter::AddHole(Hole hole) {
+  hole.path.resize(std::min<size_t>(hole.path.size(), kMaxPathBytes));
+  hole.cause.resize(std::min<size_t>(hole.cause.size(), kMaxCauseBytes));
+  table_.holes.push_back(std::move(hole));
+}
+
+void ShardWriter::Flush() {
+  file_->WriteAt(written_, pending_);
+  digester_.Update(pending_);
+  // Start writing back at once, so that the pages are clean by the time that a later flush drops them. Waiting for
+  // them here would consume a write error that Sync must report.
+  SyncRange(*file_, written_, pending_.size(), SYNC_FILE_RANGE_WRITE);
+  DropCache(*file_, 0, written_);
+  written_ += pending_.size();
+  pending_.clear();
+}
+
+ShardSummary ShardWriter::Finish() {
+  const uint64_t table_offset = offset();
+  std::sort(table_.holes.begin(), table_.holes.end(), [](const Hole& a, const Hole& b) { return a.id < b.id; });
+  EncodeBlock(kLocationsTag, EncodeLocations(table_.locations), lineage_, pending_);
+  EncodeBlock(kDetailsTag, EncodeDetails(table_.details), lineage_, pending_);
+  EncodeBlock(kHolesTag, EncodeHoles(table_.holes), lineage_, pending_);
+  SkipTo(AlignUp(offset() + kStampBytes) - kStampBytes);
+  EncodeStamp(kShardEndMagic, {lineage_, number_, table_offset}, pending_);
+  Flush();
+  file_->Truncate(written_);  // returns the preallocated space that was not needed
+  file_->Sync();
+  DropCache(*file_, 0, written_);
+  return {written_, static_cast<uint32_t>(table_.locations.size()), digester_.Finish()};
+}
+
+ShardHead ReadShardHead(const File& file) {
+  const Stamp stamp = ReadStamp(file, 0, kShardMagic);
+  BlockReader blocks(file, stamp.identity, kStampBytes, stamp.offset);
+  Description description = ParseDescription(AsText(blocks.Read(kDescriptionTag)));
+  blocks.ExpectEnd();
+  if (description.lineage != stamp.identity || stamp.number >= description.shard_count) {
+    throw CorruptDataError("the shard's first stamp contradicts its description");
+  }
+  return {std::move(description), static_cast<uint32_t>(stamp.number), stamp.offset};
+}
+
+ShardTail ReadShardTail(const File& file, uint64_t file_bytes) {
+  if (file_bytes == 0 || file_bytes % kAlignment != 0) {
+    throw CorruptDataError("the shard is cut short or has trailing bytes: its length is no multiple of 4096");
+  }
+  const uint64_t stamp_offset = file_bytes - kStampBytes;
+  const Stamp stamp = ReadStamp(file, stamp_offset, kShardEndMagic);
+  if (stamp.number >= kMaxShards) throw CorruptDataError("the shard's number is out of range");
+
+  const TableBounds bounds{kMaxIds, kMaxClasses, stamp.offset};
+  BlockReader blocks(file, stamp.identity, stamp.offset, stamp_offset);
+  Table table;
+  table.locations = ParseLocations(blocks.Read(kLocationsTag), bounds);
+  table.details = ParseDetails(blocks.Read(kDetailsTag), table.locations.size());
+  table.holes = ParseHoles(blocks.Read(kHolesTag), bounds);
+  blocks.ExpectEnd();
+  return {stamp.identity, static_cast<uint32_t>(stamp.number), stamp.offset, std::move(table)};
+}
+
+}  // namespace seekless::format
