@@ -1,8 +1,22 @@
-// Augmentation steps, with torchvision's names, arguments and defaults.
+// Augmentation steps, with torchvision's names, arguments and defaults:
+//
+//   namespace T = seekless::transforms;
+//   std::vector<seekless::Transform> steps = {T::RandomResizedCrop({224, 224}, {.scale = {0.4, 1}}),
+//                                             T::RandomHorizontalFlip(), T::ToTensor()};
+//
+// A Size is {width, height}, where torchvision has (height, width). Each function throws UsageError for a wrong
+// argument. An order of steps that cannot work is refused when the reader is built. Name the members of an options
+// struct as above, since later releases may add to them. docs/transforms.md describes each step.
 #pragma once
 
+#include <cstdint>
 #include <memory>
+#include <optional>
+#include <string_view>
 #include <utility>
+#include <vector>
+
+#include "seekless/types.h"
 
 namespace seekless {
 
@@ -21,4 +35,139 @@ class Transform {
   std::shared_ptr<const image::Step> step_;
 };
 
+namespace transforms {
+
+// The bounds of a random draw.
+struct Range {
+  double min = 0;
+  double max = 0;
+};
+
+// Levels from 0 to 255: one for all channels, or one for each.
+using Fill = std::vector<int>;
+
+// ---- Geometry ----
+
+struct RandomResizedCropOptions {
+  Range scale = {0.08, 1};
+  Range ratio = {3.0 / 4, 4.0 / 3};
+  Interpolation interpolation = Interpolation::kBilinear;
+};
+Transform RandomResizedCrop(Size size, const RandomResizedCropOptions& options = {});
+
+struct ResizeOptions {
+  Interpolation interpolation = Interpolation::kBilinear;
+  std::optional<int> max_size;  // a limit on the long side, where the aspect ratio is kept
+};
+Transform Resize(Size size, const ResizeOptions& options = {});
+// Keeps the aspect ratio. Without `short_side`, the long side becomes max_size.
+Transform Resize(std::optional<int> short_side, const ResizeOptions& options = {});
+
+// Pads a smaller image with black.
+Transform CenterCrop(Size size);
+
+struct Padding {
+  int left = 0;
+  int top = 0;
+  int right = 0;
+  int bottom = 0;
+};
+enum class PaddingMode { kConstant, kEdge, kReflect, kSymmetric };
+
+struct PadOptions {
+  Fill fill = {0};
+  PaddingMode padding_mode = PaddingMode::kConstant;
+};
+Transform Pad(Padding padding, const PadOptions& options = {});
+
+struct RandomCropOptions {
+  Padding padding;
+  bool pad_if_needed = false;
+  Fill fill = {0};
+  PaddingMode padding_mode = PaddingMode::kConstant;
+};
+Transform RandomCrop(Size size, const RandomCropOptions& options = {});
+
+Transform RandomHorizontalFlip(double p = 0.5);
+Transform RandomVerticalFlip(double p = 0.5);
+
+// ---- Colour and filters. These come before ToTensor. ----
+
+// The ranges of the factors, and of the turn of the hue. torchvision's `brightness=0.4` is {0.6, 1.4}.
+struct ColorJitterOptions {
+  std::optional<Range> brightness;
+  std::optional<Range> contrast;
+  std::optional<Range> saturation;
+  std::optional<Range> hue;
+};
+Transform ColorJitter(const ColorJitterOptions& options = {});
+
+Transform Grayscale(int num_output_channels = 1);
+Transform RandomGrayscale(double p = 0.1);
+Transform GaussianBlur(Size kernel_size, Range sigma = {0.1, 2});
+Transform RandomSolarize(double threshold, double p = 0.5);
+
+// ---- Policies. These come before ToTensor. ----
+
+struct RandAugmentOptions {
+  int num_ops = 2;
+  int magnitude = 9;
+  int num_magnitude_bins = 31;
+  Interpolation interpolation = Interpolation::kNearest;
+  Fill fill = {0};
+};
+Transform RandAugment(const RandAugmentOptions& options = {});
+
+struct TrivialAugmentWideOptions {
+  int num_magnitude_bins = 31;
+  Interpolation interpolation = Interpolation::kNearest;
+  Fill fill = {0};
+};
+Transform TrivialAugmentWide(const TrivialAugmentWideOptions& options = {});
+
+enum class AutoAugmentPolicy { kImageNet, kCifar10, kSvhn };
+
+struct AutoAugmentOptions {
+  AutoAugmentPolicy policy = AutoAugmentPolicy::kImageNet;
+  Interpolation interpolation = Interpolation::kNearest;
+  Fill fill = {0};
+};
+Transform AutoAugment(const AutoAugmentOptions& options = {});
+
+struct TimmRandAugmentOptions {
+  std::optional<Interpolation> interpolation;  // without it, bilinear or bicubic at random
+  Fill fill = {128};
+};
+// timm's RandAugment, from a configuration such as "rand-m9-mstd0.5-inc1".
+Transform TimmRandAugment(std::string_view config, const TimmRandAugmentOptions& options = {});
+
+// ---- Values ----
+
+// To float32 between 0 and 1.
+Transform ToTensor();
+// With `scale`, levels are mapped to between 0 and 1.
+Transform ToDtype(DataType dtype, bool scale = false);
+// Each list has one value for all channels, or one for each.
+Transform Normalize(const std::vector<double>& mean, const std::vector<double>& std);
+
+struct RandomErasingOptions {
+  double p = 0.5;
+  Range scale = {0.02, 0.33};
+  Range ratio = {0.3, 3.3};
+  std::vector<double> value = {0};  // one for all channels, one for each, or none for standard normal noise
+};
+Transform RandomErasing(const RandomErasingOptions& options = {});
+
+// ---- Steps made of steps ----
+
+Transform Compose(std::vector<Transform> transforms);
+Transform RandomApply(std::vector<Transform> transforms, double p = 0.5);
+// `p` holds a weight for each step. Without it they are equally likely.
+Transform RandomChoice(std::vector<Transform> transforms, const std::vector<double>& p = {});
+
+// Several images from each record, which is decoded once. Steps before Views run once and the views share their result.
+// Steps after it run on each view.
+Transform Views(std::vector<Transform> views);
+
+}  // namespace transforms
 }  // namespace seekless

@@ -1,0 +1,173 @@
+#include "image/pipeline.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "image/codecs/codecs.h"
+#include "image/transform/canvas.h"
+#include "image/transform/steps/compose.h"
+#include "image/transform/steps/views.h"
+#include "seekless/error.h"
+
+namespace seekless::image {
+namespace {
+
+// Stream 0 is that of the steps before Views, or of all steps without it. View i has stream i + 1.
+Draws DrawsFor(const SampleKey& key, size_t stream) {
+  constexpr uint64_t kAugmentation = 0x6175676d656e74;  // "augment": apart from the draws of the epoch plan
+  return Draws(internal::Random({kAugmentation, key.seed, key.epoch, key.id, key.repeat, stream}));
+}
+
+Box Enclosing(const Box& a, const Box& b) {
+  return {std::min(a.left, b.left), std::min(a.top, b.top), std::max(a.right, b.right), std::max(a.bottom, b.bottom)};
+}
+
+// A batch needs one size, whatever the draws.
+void CheckResultSize(const std::vector<Size>& sizes) {
+  for (const Size size : sizes) {
+    if (size != sizes.front()) {
+      throw UsageError(
+          fmt::format("the transform gives {} x {} or {} x {} pixels at random, but a batch needs one size; add a crop "
+                      "or a Resize to both sides after the random step",
+                      sizes.front().width, sizes.front().height, size.width, size.height));
+    }
+    if (int64_t{size.width} * size.height > kMaxPixels) {
+      throw UsageError(
+          fmt::format("the transform gives {} x {} pixels, over the limit of {}", size.width, size.height, kMaxPixels));
+    }
+  }
+}
+
+DataType ResultType(const std::vector<Signature>& results, std::optional<DataType> wanted) {
+  const DataType dtype = wanted.value_or(results.front().values.dtype);
+  for (const Signature& result : results) {
+    if (!wanted && result.values.dtype != dtype) throw UsageError("Views: every view must end in the same dtype");
+    if (result.values.is_float() && dtype == DataType::kUint8) {
+      throw UsageError("dtype is uint8, but the transform ends in floats; remove ToTensor, ToDtype and Normalize");
+    }
+    if (!result.values.is_float() && dtype != DataType::kUint8) {
+      throw UsageError("dtype is floating-point, but the transform ends in uint8; add ToTensor or ToDtype to it");
+    }
+  }
+  return dtype;
+}
+
+// Empty unless a Normalization can express what remains of every view.
+std::vector<Normalization> Deferrable(const std::vector<Signature>& results, DataType dtype) {
+  std::vector<Normalization> deferred;
+  for (const Signature& result : results) {
+    if (result.patched || result.values.scale == ValueMap::Scale::kNone) return {};
+    Normalization& rest = deferred.emplace_back(Normalization{.dtype = dtype});
+    std::copy_n(result.values.mean.begin(), 3, rest.mean);
+    std::copy_n(result.values.std.begin(), 3, rest.std);
+  }
+  return deferred;
+}
+
+}  // namespace
+
+struct Pipeline::Workspace::Scratch {
+  Canvas trunk;
+  Canvas view;
+};
+
+Pipeline::Workspace::Workspace() : scratch_(std::make_unique<Scratch>()) {}
+Pipeline::Workspace::~Workspace() = default;
+
+struct Pipeline::Program {
+  explicit Program(const std::vector<Transform>& steps) : trunk(steps) {
+    const std::vector<Transform> flat = trunk.steps();
+    for (auto step = flat.begin(); step != flat.end() && views.empty(); ++step) {
+      const auto* branch = dynamic_cast<const ViewsStep*>(&step->step());
+      if (!branch) continue;
+      trunk = ComposeStep({flat.begin(), step});
+      const Transform after = transforms::Compose({step + 1, flat.end()});
+      for (const Transform& view : branch->views()) views.emplace_back(std::vector{view, after});
+    }
+  }
+
+  // The signature of each output.
+  std::vector<Signature> Check(Signature source) const {
+    trunk.Check(source);
+    std::vector<Signature> results(std::max<size_t>(views.size(), 1), source);
+    for (size_t i = 0; i < views.size(); ++i) views[i].Check(results[i]);
+    for (const Signature& result : results) CheckResultSize(result.sizes);
+    return results;
+  }
+
+  void Write(Canvas& canvas, const Shape& shape, std::byte* output) const {
+    const Size size = canvas.size();
+    if (Shape{canvas.channels(), size.height, size.width} != shape) {
+      throw CorruptDataError(fmt::format("the transform makes it {} x {} pixels, but the batch holds {} x {}",
+                                         size.width, size.height, shape.width, shape.height));
+    }
+    canvas.WriteTo({output, dtype, channels_last});
+  }
+
+  ComposeStep trunk;               // the steps before Views, or all of them
+  std::vector<ComposeStep> views;  // each followed by the steps after Views
+  DataType dtype = DataType::kUint8;
+  bool channels_last = false;
+  bool depends_on_source_size = false;
+  std::vector<Normalization> deferred;
+};
+
+Pipeline::Pipeline(const std::vector<Transform>& steps, const OutputFormat& format) {
+  auto program = std::make_unique<Program>(steps);
+  const std::vector<Signature> results = program->Check({});
+  program->dtype = ResultType(results, format.dtype);
+  program->channels_last = format.channels_last;
+  for (const Signature& result : results) {
+    program->depends_on_source_size |= result.sizes.empty() || result.source_size_matters;
+  }
+  if (format.defer_normalization) program->deferred = Deferrable(results, program->dtype);
+  if (!program->deferred.empty()) program->dtype = DataType::kUint8;
+  program_ = std::move(program);
+}
+
+Pipeline::~Pipeline() = default;
+
+bool Pipeline::has_views() const { return !program_->views.empty(); }
+DataType Pipeline::dtype() const { return program_->dtype; }
+std::span<const Normalization> Pipeline::deferred() const { return program_->deferred; }
+bool Pipeline::depends_on_source_size() const { return program_->depends_on_source_size; }
+
+std::vector<Shape> Pipeline::Shapes(Size source) const {
+  std::vector<Shape> shapes;
+  for (const Signature& result : program_->Check({.sizes = {source}})) {
+    shapes.push_back({result.channels, result.sizes.front().height, result.sizes.front().width});
+  }
+  return shapes;
+}
+
+void Pipeline::Run(const EncodedImage& image, const SampleKey& key, std::span<const Shape> shapes,
+                   std::span<std::byte* const> outputs, Workspace& workspace) const try {
+  if (image.size.width <= 0 || image.size.height <= 0) throw CorruptDataError("the image has no pixels");
+  Canvas& trunk = workspace.scratch_->trunk;
+  trunk.Start(image);
+  Draws trunk_draws = DrawsFor(key, 0);
+  program_->trunk.Apply(trunk, trunk_draws);
+  const std::vector<ComposeStep>& views = program_->views;
+  if (views.empty()) {
+    program_->Write(trunk, shapes[0], outputs[0]);
+    return;
+  }
+
+  const Size size = trunk.size();
+  Box shared = views[0].Footprint(size, DrawsFor(key, 1));
+  for (size_t i = 1; i < views.size(); ++i) shared = Enclosing(shared, views[i].Footprint(size, DrawsFor(key, i + 1)));
+  trunk.Crop(shared);
+  for (size_t i = 0; i < views.size(); ++i) {
+    Canvas& view = workspace.scratch_->view;
+    view.StartFrom(trunk, shared, size);
+    Draws draws = DrawsFor(key, i + 1);
+    views[i].Apply(view, draws);
+    program_->Write(view, shapes[i], outputs[i]);
+  }
+} catch (const UsageError& error) {
+  // A step refused an image of a size that Shapes was never asked about.
+  throw CorruptDataError(error.what());
+}
+
+}  // namespace seekless::image

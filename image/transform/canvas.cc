@@ -1,0 +1,109 @@
+#include "image/transform/canvas.h"
+
+#include <fmt/core.h>
+
+#include "image/codecs/codecs.h"
+#include "seekless/error.h"
+
+namespace seekless::image {
+namespace {
+
+Resampling Unchanged(Size size) { return {.source = WholeOf(size), .scaled = size, .window = WholeOf(size)}; }
+
+// `inner` is relative to the corner of `outer`.
+Box Nested(const Box& outer, const Box& inner) {
+  return {outer.left + inner.left, outer.top + inner.top, outer.left + inner.right, outer.top + inner.bottom};
+}
+
+}  // namespace
+
+void Canvas::Start(const EncodedImage& image) {
+  encoded_ = &image;
+  owns_base_ = false;
+  spare_ = 0;
+  pending_ = Unchanged(image.size);
+  values_ = {};
+  patches_.clear();
+}
+
+void Canvas::StartFrom(Canvas& part, const Box& region, Size size) {
+  encoded_ = nullptr;
+  base_ = part.Pixels();
+  base_region_ = region;
+  owns_base_ = false;
+  spare_ = 0;
+  pending_ = Unchanged(size);
+  values_ = part.values_;
+  patches_ = part.patches_;
+}
+
+void Canvas::Crop(const Box& box) {
+  const int width = size().width;
+  const Box unmirrored = pending_.flip ? Box{width - box.right, box.top, width - box.left, box.bottom} : box;
+  pending_.window = Nested(pending_.window, unmirrored);
+}
+
+void Canvas::Resize(Size new_size, Interpolation filter) {
+  if (new_size == size()) return;
+  // The nearest pixel is not a symmetric choice, so that filter cannot change places with a mirror.
+  if (pending_.scaled != pending_.source.size() || (pending_.flip && filter == Interpolation::kNearest)) Pixels();
+  pending_ = {Nested(pending_.source, pending_.window), new_size, WholeOf(new_size), filter, pending_.flip};
+}
+
+void Canvas::Mirror() { pending_.flip = !pending_.flip; }
+
+Planes Canvas::Pixels() {
+  const bool up_to_date = owns_base_ && !pending_.flip && pending_.source == base_region_ &&
+                          pending_.scaled == base_.size() && pending_.window == base_region_;
+  if (!up_to_date) {
+    const Planes out = SpareBuffer(channels(), size());
+    Render(out);
+    Adopt(out);
+  }
+  return base_;
+}
+
+Planes Canvas::Replace(int channels, Size size) {
+  Adopt(SpareBuffer(channels, size));
+  return base_;
+}
+
+void Canvas::WriteTo(const Destination& destination) {
+  if (destination.dtype == DataType::kUint8 && !destination.channels_last && !owns_base_) {
+    Render(Planes::Dense(reinterpret_cast<uint8_t*>(destination.data), channels(), size()));
+    return;
+  }
+  const Planes pixels = Pixels();
+  WriteImage(pixels, values_, destination);
+  for (const Patch& patch : patches_) WritePatch(patch, pixels.channels, pixels.size(), destination);
+}
+
+Planes Canvas::SpareBuffer(int channels, Size size) {
+  const int64_t pixels = int64_t{size.width} * size.height;
+  if (pixels > kMaxPixels) {
+    throw CorruptDataError(fmt::format("the transform makes it {} x {} pixels, over the limit of {}", size.width,
+                                       size.height, kMaxPixels));
+  }
+  const int plane_bytes = static_cast<int>(pixels) + kPlaneSlack;
+  uint8_t* data = buffers_[spare_].Reset(channels, {plane_bytes, 1}).data;
+  return {data, channels, size.width, size.height, size.width, plane_bytes};
+}
+
+void Canvas::Adopt(const Planes& planes) {
+  encoded_ = nullptr;
+  base_ = planes;
+  base_region_ = WholeOf(planes.size());
+  owns_base_ = true;
+  spare_ ^= 1;
+  pending_ = Unchanged(planes.size());
+}
+
+void Canvas::Render(const Planes& out) {
+  if (encoded_) {
+    decoder_.Render(*encoded_, pending_, out);
+  } else {
+    resampler_.Run(base_, base_region_, pending_, out);
+  }
+}
+
+}  // namespace seekless::image

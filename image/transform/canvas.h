@@ -1,0 +1,73 @@
+// The image that steps work on.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "image/decoder.h"
+#include "image/planes.h"
+#include "image/resample.h"
+#include "image/transform/output.h"
+#include "image/transform/values.h"
+
+namespace seekless::image {
+
+using Color = std::array<uint8_t, 3>;
+
+inline Box WholeOf(Size size) { return {0, 0, size.width, size.height}; }
+
+// Crops, resizes and mirrors are only noted, and done in one pass when pixels are needed. So the decoder sees the final
+// crop, and with no other steps it writes straight into the batch. Keeps its memory between images.
+class Canvas {
+ public:
+  // Bytes after each of the canvas's planes that a kernel may read and overwrite. Rows have no gaps, so a kernel can
+  // run over a plane in whole vectors.
+  static constexpr int kPlaneSlack = 256;
+
+  // `image` outlives the work on it.
+  void Start(const EncodedImage& image);
+  // Starts from an image of this size, of which `part` holds `region`. No step may read the rest.
+  void StartFrom(Canvas& part, const Box& region, Size size);
+
+  Size size() const { return pending_.window.size(); }
+  int channels() const { return encoded_ ? 3 : base_.channels; }
+
+  void Crop(const Box& box);
+  void Resize(Size size, Interpolation filter);
+  void Mirror();
+
+  // The pixels, to read or to change in place.
+  Planes Pixels();
+  // Makes new planes the image, for the caller to fill. The last result of Pixels stays readable meanwhile.
+  Planes Replace(int channels, Size size);
+  // Memory that a kernel may use until it returns.
+  PlaneBuffer& scratch() { return scratch_; }
+
+  ValueMap& values() { return values_; }
+  std::vector<Patch>& patches() { return patches_; }
+
+  void WriteTo(const Destination& destination);
+
+ private:
+  Planes SpareBuffer(int channels, Size size);
+  void Adopt(const Planes& planes);
+  void Render(const Planes& out);
+
+  // The image is pending_ applied to encoded_ or, without that, to base_.
+  const EncodedImage* encoded_ = nullptr;
+  Planes base_;
+  Box base_region_;  // the part of pending_'s input that base_ holds
+  bool owns_base_ = false;
+  Resampling pending_;
+  ValueMap values_;
+  std::vector<Patch> patches_;
+
+  Decoder decoder_;
+  Resampler resampler_;
+  std::array<PlaneBuffer, 2> buffers_;
+  int spare_ = 0;  // the buffer that does not hold base_
+  PlaneBuffer scratch_;
+};
+
+}  // namespace seekless::image

@@ -1,0 +1,50 @@
+// Vectors of 32-bit lanes, one lane for each pixel. Highway includes this once for each instruction set.
+//
+// Kernels multiply and add in separate operations, since fused ones would round differently from one CPU to the next.
+#if defined(SEEKLESS_TRANSFORM_LANES_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef SEEKLESS_TRANSFORM_LANES_INL_H
+#undef SEEKLESS_TRANSFORM_LANES_INL_H
+#else
+#define SEEKLESS_TRANSFORM_LANES_INL_H
+#endif
+
+#include <hwy/highway.h>
+
+#include <cstdint>
+
+HWY_BEFORE_NAMESPACE();
+namespace seekless::image::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+using Floats = hn::CappedTag<float, 16>;
+using Ints = hn::RebindToSigned<Floats>;
+using LevelBytes = hn::Rebind<uint8_t, Floats>;
+using FloatVec = hn::Vec<Floats>;
+using IntVec = hn::Vec<Ints>;
+
+static HWY_INLINE FloatVec Splat(float value) { return hn::Set(Floats(), value); }
+static HWY_INLINE IntVec SplatInt(int32_t value) { return hn::Set(Ints(), value); }
+static HWY_INLINE FloatVec ToFloats(IntVec value) { return hn::ConvertTo(Floats(), value); }
+
+// Rounds a value of magnitude below 2^22 to the nearest integer, halves to even, by pushing its fraction out of the
+// mantissa. Highway's conversions spend more on overflow than on converting.
+static HWY_INLINE IntVec Nearest(FloatVec value) {
+  const FloatVec shifter = Splat(0x1.8p23f);
+  return hn::Sub(hn::BitCast(Ints(), hn::Add(value, shifter)), hn::BitCast(Ints(), shifter));
+}
+
+static HWY_INLINE IntVec LoadIntLevels(const uint8_t* in) { return hn::PromoteTo(Ints(), hn::LoadU(LevelBytes(), in)); }
+static HWY_INLINE FloatVec LoadLevels(const uint8_t* in) { return ToFloats(LoadIntLevels(in)); }
+
+// Clamps to between 0 and 255.
+static HWY_INLINE void StoreClamped(IntVec levels, uint8_t* out) {
+  hn::StoreU(hn::DemoteTo(LevelBytes(), levels), LevelBytes(), out);
+}
+// Drops the fraction, as Pillow does.
+static HWY_INLINE void StoreTruncated(FloatVec levels, uint8_t* out) { StoreClamped(Nearest(hn::Floor(levels)), out); }
+
+}  // namespace seekless::image::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

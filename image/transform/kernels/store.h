@@ -1,0 +1,33 @@
+// Converts pixels to a batch's type and layout in one pass.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "image/transform/output.h"
+#include "image/transform/values.h"
+
+namespace seekless::image {
+
+// Consecutive pixels in planes, each readable up to a whole number of vectors.
+template <typename T>
+struct PixelRun {
+  const T* data;
+  ptrdiff_t plane_stride;
+  int channels;
+  size_t count;
+};
+
+// Where a run goes. Nothing outside it is written.
+struct RunPlace {
+  Destination image;
+  size_t image_pixels;
+  size_t first_pixel;
+};
+
+void StoreLevels(const PixelRun<uint8_t>& run, const ValueMap& values, const RunPlace& place);
+
+// The destination is floating-point.
+void StoreFloats(const PixelRun<float>& run, const ValueMap& values, const RunPlace& place);
+
+}  // namespace seekless::image

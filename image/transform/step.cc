@@ -1,0 +1,95 @@
+#include "image/transform/step.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "seekless/error.h"
+
+namespace seekless::image {
+
+void Step::Refuse(std::string_view cause) const { throw UsageError(fmt::format("{}: {}", name_, cause)); }
+
+void Step::RefuseOrder(std::string_view cause) const {
+  Refuse(fmt::format("{}. To keep this order, run torchvision's transforms with seekless.torch.Loader(..., workers=N)",
+                     cause));
+}
+
+void Step::CheckBetween(const char* argument, double value, double min, double max) const {
+  if (std::isfinite(value) && value >= min && value <= max) return;
+  if (std::isinf(max)) Refuse(fmt::format("{} must be finite and at least {}, not {}", argument, min, value));
+  Refuse(fmt::format("{} must be between {} and {}, not {}", argument, min, max, value));
+}
+
+void Step::CheckRange(const char* argument, transforms::Range range, double min, double max) const {
+  CheckBetween(argument, range.min, min, max);
+  CheckBetween(argument, range.max, min, max);
+  if (range.min > range.max) Refuse(fmt::format("{} must be (min, max), not ({}, {})", argument, range.min, range.max));
+}
+
+void Step::CheckPositiveRange(const char* argument, transforms::Range range) const {
+  if (range.min <= 0) Refuse(fmt::format("{} must be above 0, not {}", argument, range.min));
+  CheckRange(argument, range, 0, INFINITY);
+}
+
+void Step::CheckSize(Size size) const {
+  for (const int side : {size.width, size.height}) CheckBetween("size", side, 1, kMaxStepSide);
+}
+
+void Step::CheckPadding(const transforms::Padding& padding) const {
+  for (const int side : {padding.left, padding.top, padding.right, padding.bottom}) {
+    CheckBetween("padding", side, 0, kMaxStepSide);
+  }
+}
+
+void Step::CheckFill(const transforms::Fill& fill) const {
+  CheckCount("fill", fill.size(), 3);
+  for (const int level : fill) CheckBetween("fill", level, 0, 255);
+}
+
+void Step::CheckCount(const char* argument, size_t count, int channels) const {
+  if (count == 1 || count == static_cast<size_t>(channels)) return;
+  Refuse(fmt::format("{} has {} values, but the image has {}", argument, count,
+                     channels == 1 ? "1 channel" : "3 channels"));
+}
+
+void Step::NeedLevels(const Signature& image) const {
+  if (image.values.is_float()) RefuseOrder("it works on uint8 pixels, so put it before ToTensor or ToDtype");
+}
+
+void Step::NeedMovable(const Signature& image) const {
+  if (image.patched) RefuseOrder("it cannot move an erased floating-point image, so put it before RandomErasing");
+}
+
+void Step::NeedResizable(const Signature& image, Interpolation filter) const {
+  NeedMovable(image);
+  if (image.values.is_float() && filter == Interpolation::kBicubic) {
+    RefuseOrder("bicubic resizing of floats overshoots what uint8 pixels hold, so put it before ToTensor or ToDtype");
+  }
+}
+
+void Step::NeedPaddable(const Signature& image, const transforms::PadOptions& options) const {
+  NeedMovable(image);
+  if (options.padding_mode != transforms::PaddingMode::kConstant) return;
+  CheckCount("fill", options.fill.size(), image.channels);
+  const bool black = PerChannel<int>(options.fill) == std::array<int, 3>{};
+  if (!black || !image.values.keeps_zero()) NeedLevels(image);
+}
+
+void Step::Merge(Signature& image, const Signature& other) const {
+  if (image.channels != other.channels) {
+    Refuse("some images would get 1 channel and others 3; use Grayscale with num_output_channels=3");
+  }
+  if (image.values != other.values) {
+    Refuse("images would differ in type or normalisation; put ToTensor, ToDtype and Normalize after it");
+  }
+  image.patched |= other.patched;
+  image.source_size_matters |= other.source_size_matters;
+  if (other.sizes.empty()) image.sizes.clear();
+  if (image.sizes.empty()) return;
+  for (const Size size : other.sizes) {
+    if (std::find(image.sizes.begin(), image.sizes.end(), size) == image.sizes.end()) image.sizes.push_back(size);
+  }
+}
+
+}  // namespace seekless::image

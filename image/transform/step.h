@@ -1,0 +1,97 @@
+// The interface of a transform's steps. Each file in steps/ implements one.
+#pragma once
+
+#include <array>
+#include <cmath>
+#include <memory>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "image/transform/canvas.h"
+#include "image/transform/draws.h"
+#include "image/transform/values.h"
+#include "seekless/transforms.h"
+
+namespace seekless::image {
+
+inline constexpr int kMaxStepSide = 32768;  // of any size or padding that a step is given
+
+// What is known about the image between two steps before any sample is read.
+struct Signature {
+  int channels = 3;
+  std::vector<Size> sizes;  // each size that the draws can give; none while it depends on an unknown source
+  ValueMap values;
+  bool patched = false;              // whether it may have a Patch
+  bool source_size_matters = false;  // whether a step would refuse sources of some sizes
+
+  // The sizes for a step to check. If they are unknown, the check is repeated for each size of source.
+  const std::vector<Size>& SizesToCheck() {
+    source_size_matters |= sizes.empty();
+    return sizes;
+  }
+};
+
+// Immutable. The constructor refuses wrong arguments.
+class Step {
+ public:
+  virtual ~Step() = default;
+
+  // Turns the input's signature into the output's, or refuses it.
+  virtual void Check(Signature& image) const = 0;
+
+  // Runs on an image that passed Check. It allocates nothing.
+  virtual void Apply(Canvas& canvas, Draws& draws) const = 0;
+
+  // The part of the input that Apply would read with these draws. Views decodes no more than that.
+  virtual Box Footprint(Size input, Draws /*draws*/) const { return WholeOf(input); }
+
+ protected:
+  explicit Step(const char* name) : name_(name) {}
+
+  // Throws UsageError, as the checks below do.
+  [[noreturn]] void Refuse(std::string_view cause) const;
+
+  void CheckBetween(const char* argument, double value, double min, double max) const;
+  void CheckProbability(double p) const { CheckBetween("p", p, 0, 1); }
+  void CheckRange(const char* argument, transforms::Range range, double min, double max) const;
+  void CheckPositiveRange(const char* argument, transforms::Range range) const;
+  void CheckSize(Size size) const;
+  void CheckPadding(const transforms::Padding& padding) const;
+  void CheckFill(const transforms::Fill& fill) const;
+  // That a list has one value for all channels, or one for each.
+  void CheckCount(const char* argument, size_t count, int channels) const;
+
+  // That the image is still uint8.
+  void NeedLevels(const Signature& image) const;
+  // That the image's pixels can still be moved, resized or padded.
+  void NeedMovable(const Signature& image) const;
+  void NeedResizable(const Signature& image, Interpolation filter) const;
+  void NeedPaddable(const Signature& image, const transforms::PadOptions& options) const;
+
+  // Widens `image` to cover another outcome of a random choice.
+  void Merge(Signature& image, const Signature& other) const;
+
+ private:
+  [[noreturn]] void RefuseOrder(std::string_view cause) const;
+
+  const char* name_;
+};
+
+template <typename StepType, typename... Arguments>
+Transform MakeTransform(Arguments&&... arguments) {
+  return Transform(std::make_shared<const StepType>(std::forward<Arguments>(arguments)...));
+}
+
+// Spreads a list that passed CheckCount over three channels.
+template <typename To, typename From>
+std::array<To, 3> PerChannel(const std::vector<From>& values) {
+  std::array<To, 3> spread = {};
+  for (size_t c = 0; c < 3 && !values.empty(); ++c) spread[c] = static_cast<To>(values[c % values.size()]);
+  return spread;
+}
+
+// Python's round, which takes halves to the even neighbour. Huge values saturate.
+inline int RoundToEven(double value) { return static_cast<int>(std::nearbyint(std::fmin(value, 1 << 30))); }
+
+}  // namespace seekless::image
