@@ -1,4 +1,4 @@
-find_package(benchmark CONFIG)
+find_package(benchmark CONFIG NO_SYSTEM_ENVIRONMENT_PATH)
 if(NOT benchmark_FOUND)
   seekless_fail_for_missing(libbenchmark-dev)
 endif()

@@ -27,6 +27,9 @@ endmacro()
 
 # Looks for all of them before it fails, so that one message names everything to install.
 function(seekless_find_dependencies)
+  # Otherwise an active conda environment lends some of its headers to the system's libraries. To use libraries from
+  # elsewhere on purpose, name their prefix in CMAKE_PREFIX_PATH.
+  set(CMAKE_FIND_USE_SYSTEM_ENVIRONMENT_PATH OFF)
   set(missing)
   find_package(Threads REQUIRED)
   seekless_find_cmake(pkg-config PkgConfig)

@@ -1,4 +1,4 @@
-find_package(GTest CONFIG)
+find_package(GTest CONFIG NO_SYSTEM_ENVIRONMENT_PATH)
 if(NOT TARGET GTest::gmock)
   seekless_fail_for_missing(libgtest-dev libgmock-dev)
 endif()
