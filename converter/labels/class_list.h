@@ -1,0 +1,14 @@
+// Files that list the classes in label order.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace seekless::converter {
+
+// Reads one name a line, lines of a number and a name, or LOC_synset_mapping.txt, in any usual encoding. Throws Error
+// with the line and the cause, but not the file's name.
+std::vector<std::string> ParseClassList(std::string_view bytes);
+
+}  // namespace seekless::converter

@@ -1,0 +1,42 @@
+// The step from a source file to the content of its record.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "format/manifest.h"
+#include "format/record.h"
+#include "image/decoder.h"
+#include "image/planes.h"
+
+namespace seekless::converter {
+
+// Checks an image by decoding it, finds its entry points, and downscales it if the packing says so. The result
+// depends on the file and the packing alone, so a repair can make the same record again. Use one for each thread.
+class Preparer {
+ public:
+  explicit Preparer(format::Packing packing);
+
+  // Sets all but the id, the label and the path. The record refers to `file` and to this object, until the next call.
+  // Throws CorruptDataError, with the cause alone, for a file that cannot be packed.
+  format::Record Prepare(format::Bytes file);
+
+ private:
+  struct Scratch {
+    image::Decoder decoder;
+    image::PlaneBuffer pixels;
+    std::vector<uint8_t> entry_points;
+    std::vector<uint8_t> reencoded;
+    std::vector<uint8_t> compressed;
+  };
+
+  format::Record Keep(const image::EncodedImage& image);
+  std::vector<uint8_t> Downscale(const image::EncodedImage& image, Size size);
+
+  format::Packing packing_;
+  std::unique_ptr<Scratch> scratch_;
+  bool scratch_is_large_ = false;
+};
+
+}  // namespace seekless::converter

@@ -1,0 +1,48 @@
+// The images of some sources, with the ids and paths that they have in a pack.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "converter/source/source.h"
+
+namespace seekless::converter {
+
+inline constexpr int32_t kNoLabel = -1;
+
+struct ListedImage {
+  FileKey key;
+  uint64_t name_hash = 0;  // NameHash of its file
+  uint64_t bytes = 0;
+  std::string path;     // in the pack, and unique
+  std::string problem;  // why it cannot be packed, where the listing or the labels show that
+  int32_t label = kNoLabel;
+  std::optional<int32_t> class_number;  // from the .cls file beside it; kNoLabel if that holds no number
+};
+
+struct Listing {
+  std::vector<ListedImage> images;   // by id
+  std::vector<std::string> folders;  // the top-level ones, in ImageFolder's order
+  uint64_t junk_files = 0;
+  std::map<std::string, uint64_t> other_files;  // by extension
+  uint64_t superseded_files = 0;                // that an archive holds again later, under the same name
+  uint64_t renamed_images = 0;                  // because an earlier source has the same path
+  uint64_t class_numbers_without_image = 0;
+};
+
+// Identifies a file as soon as it is seen, before its id and its path in the pack are known.
+uint64_t NameHash(const SourceFile& file);
+
+// Appends all the files of a source, without reading them.
+void ListFiles(Source& source, std::vector<SourceFile>& files, const ListingProgress& progress = {});
+
+// Removes archives' wrapper folders and puts the images in ImageFolder's order. The order of `files` does not matter.
+Listing Arrange(std::vector<SourceFile> files, const Sources& sources);
+
+// ListFiles of each source, and then Arrange. To read the images, Scan each source and match them by key.
+Listing ListSources(const Sources& sources, const ListingProgress& progress = {});
+
+}  // namespace seekless::converter

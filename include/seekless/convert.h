@@ -1,0 +1,82 @@
+// Makes a pack from folders and archives of images. This is the library behind pack-imagenet; docs/packing.md
+// describes the sources, the label files and the guarantees.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "seekless/error.h"
+
+namespace seekless {
+
+struct ConvertProgress {
+  enum class Stage { kListing, kReading, kWriting };
+
+  Stage stage = Stage::kListing;
+  uint64_t images = 0;       // done so far in this stage, by this call
+  uint64_t bytes = 0;        // done so far in this stage, an interrupted call's included
+  uint64_t total_bytes = 0;  // 0 where it is unknown
+};
+
+struct ConvertOptions {
+  std::vector<std::filesystem::path> sources;  // folders, archives, or folders inside archives ("all.zip/train")
+  std::filesystem::path pack;
+  std::filesystem::path classes;  // a list of class names, or a pack whose classes to take; optional
+  std::filesystem::path labels;   // a file that gives each image its class, or ImageNet's devkit; optional
+
+  int max_short_side = 0;  // downscale and re-encode larger images; 0 keeps every file unchanged
+  int quality = 90;        // of the re-encoded JPEGs, 1 to 100
+  bool exif_rotate = false;
+  bool keep_order = false;  // store by id, not shuffled
+  uint64_t seed = 0;
+  uint64_t shard_bytes = uint64_t{1} << 30;
+
+  // The pack's bytes depend on none of the following.
+  uint64_t memory_bytes = uint64_t{4} << 30;
+  int threads = 0;  // 0: one for each usable core
+  // Write only this share of the shards. Parts count from 0 or from 1: part `parts` is part 0.
+  int part = 0;
+  int parts = 1;
+  // Replace a finished pack, or start again where an unfinished one has another source or other options.
+  bool force = false;
+
+  // Both are optional, and run on the calling thread. An exception from either stops the work, which can be resumed.
+  std::function<void(const ConvertProgress&)> on_progress;
+  std::function<void(const std::string&)> on_notice;  // something that the user should know, in one printable line
+};
+
+struct RejectedFile {
+  int64_t id = 0;
+  std::string path;  // bytes, not necessarily UTF-8
+  std::string cause;
+};
+
+// Describes the whole pack, or this part's shards while other parts are unfinished.
+struct ConvertResult {
+  int unfinished_parts = 0;  // 0 once the pack is whole
+  std::string fingerprint;   // empty until then
+  bool resumed = false;
+
+  uint64_t samples = 0;
+  uint64_t fast_path_samples = 0;  // those that the region decoder takes
+  uint64_t reencoded_samples = 0;
+  uint64_t classes = 0;
+  bool labelled = false;  // if not, every label is -1
+  uint64_t shards = 0;
+  uint64_t pack_bytes = 0;
+
+  std::vector<RejectedFile> rejected;  // by rising id
+  uint64_t labels_without_image = 0;
+  uint64_t junk_files = 0;                      // .DS_Store and the like; a junk folder counts once
+  std::map<std::string, uint64_t> other_files;  // that are no images, by lower-case extension
+};
+
+// A bad file is left out and listed in the result. Throws UsageError for options that cannot work, and Error for
+// anything else that stops the work. After any interruption, the same call resumes and gives the same bytes.
+ConvertResult Convert(const ConvertOptions& options);
+
+}  // namespace seekless
