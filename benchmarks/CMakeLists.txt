@@ -3,6 +3,10 @@ if(NOT benchmark_FOUND)
   seekless_fail_for_missing(libbenchmark-dev)
 endif()
 
+add_executable(upload_benchmark upload.cc)
+seekless_configure(upload_benchmark)
+target_link_libraries(upload_benchmark PRIVATE seekless::reader benchmark::benchmark)
+
 seekless_sources(sources kernels)
 if(NOT sources)  # SCAFFOLD
   return()  # SCAFFOLD

@@ -25,6 +25,11 @@ foreach(suite ${suites})
   set_tests_properties(${suite} PROPERTIES TIMEOUT 600)
 endforeach()
 
+if(SEEKLESS_HAS_CUDA)
+  target_compile_definitions(cuda_test PRIVATE SEEKLESS_HAS_CUDA)
+  target_link_libraries(cuda_test PRIVATE CUDA::cudart_static)
+endif()
+
 if(SEEKLESS_FUZZ AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/fuzz/CMakeLists.txt)  # SCAFFOLD: the EXISTS
   add_subdirectory(fuzz)
 endif()

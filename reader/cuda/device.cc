@@ -1,0 +1,41 @@
+#include "reader/cuda/device.h"
+
+#include <exception>
+
+namespace seekless::cuda::internal {
+
+Device::Device(const std::shared_ptr<Runtime>& runtime)
+    : runtime_(runtime),
+      pinned_pool_(std::make_shared<BufferPool>(runtime, Memory::kPinned)),
+      device_pool_(std::make_shared<BufferPool>(runtime, Memory::kDevice)) {}
+
+Device::~Device() {
+  try {
+    ReleaseDownTo(0);
+  } catch (const DeviceError&) {
+    return;  // a device that has failed runs nothing more
+  }
+}
+
+void Device::HoldBehind(Stream stream, std::list<Hold>& hold) noexcept {
+  std::list<Hold>* list = &holds_;
+  try {
+    hold.front().event = runtime_->Record(stream);
+  } catch (const std::exception&) {
+    list = &unguarded_;
+  }
+  const std::lock_guard lock(mutex_);
+  list->splice(list->end(), hold);
+}
+
+void Device::ReleaseDownTo(size_t limit) {
+  std::list<Hold> oldest;
+  {
+    const std::lock_guard lock(mutex_);
+    holds_.remove_if([](const Hold& hold) { return hold.event->Done(); });
+    while (holds_.size() > limit) oldest.splice(oldest.end(), holds_, holds_.begin());
+  }
+  for (const Hold& hold : oldest) hold.event->Wait();
+}
+
+}  // namespace seekless::cuda::internal
