@@ -5,7 +5,7 @@ function(seekless_fail_for_missing)
   list(JOIN ARGN " " packages)
   message(FATAL_ERROR "Seekless needs system packages that were not found. On Debian or Ubuntu, install them with\n"
                       "  sudo apt-get install ${packages}\n"
-                      "and run this again. docs/install.md has their names on other systems.")
+                      "and run this again. docs/install.md lists the libraries, for other systems.")
 endfunction()
 
 # Each of these two adds `package` to the caller's list `missing` if the library is not found.
