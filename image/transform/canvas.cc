@@ -10,11 +10,6 @@ namespace {
 
 Resampling Unchanged(Size size) { return {.source = WholeOf(size), .scaled = size, .window = WholeOf(size)}; }
 
-// `inner` is relative to the corner of `outer`.
-Box Nested(const Box& outer, const Box& inner) {
-  return {outer.left + inner.left, outer.top + inner.top, outer.left + inner.right, outer.top + inner.bottom};
-}
-
 }  // namespace
 
 void Canvas::Start(const EncodedImage& image) {

@@ -17,6 +17,11 @@ using Color = std::array<uint8_t, 3>;
 
 inline Box WholeOf(Size size) { return {0, 0, size.width, size.height}; }
 
+// `inner` is relative to the corner of `outer`.
+inline Box Nested(const Box& outer, const Box& inner) {
+  return {outer.left + inner.left, outer.top + inner.top, outer.left + inner.right, outer.top + inner.bottom};
+}
+
 // Crops, resizes and mirrors are only noted, and done in one pass when pixels are needed. So the decoder sees the final
 // crop, and with no other steps it writes straight into the batch. Keeps its memory between images.
 class Canvas {

@@ -4,9 +4,11 @@
 #include <cstring>
 
 namespace seekless::image {
+namespace {
 
 using transforms::PaddingMode;
 
+// The position, from 0 to length - 1, that a position beyond the edge repeats.
 int RepeatedPosition(int position, int length, PaddingMode mode) {
   if (position >= 0 && position < length) return position;
   if (mode == PaddingMode::kEdge || length == 1) return std::clamp(position, 0, length - 1);
@@ -15,6 +17,8 @@ int RepeatedPosition(int position, int length, PaddingMode mode) {
   const int phase = (position % period + period) % period;
   return phase < length ? phase : period - edge_repeats - phase;
 }
+
+}  // namespace
 
 void CropPadded(Canvas& canvas, const Box& box, PaddingMode mode, const Color& fill) {
   const Size size = canvas.size();

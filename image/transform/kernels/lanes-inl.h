@@ -44,6 +44,11 @@ static HWY_INLINE void StoreClamped(IntVec levels, uint8_t* out) {
 // Drops the fraction, as Pillow does.
 static HWY_INLINE void StoreTruncated(FloatVec levels, uint8_t* out) { StoreClamped(Nearest(hn::Floor(levels)), out); }
 
+// Pillow's blend. A factor of 0 gives `plain`, 1 gives `image`, and more exaggerates the difference.
+static HWY_INLINE void StoreBlend(FloatVec plain, FloatVec image, float factor, uint8_t* out) {
+  StoreTruncated(hn::Add(plain, hn::Mul(Splat(factor), hn::Sub(image, plain))), out);
+}
+
 }  // namespace seekless::image::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

@@ -1,0 +1,38 @@
+#include "image/transform/padding.h"
+#include "image/transform/step.h"
+
+namespace seekless::image {
+namespace {
+
+class PadStep final : public Step {
+ public:
+  PadStep(transforms::Padding padding, const transforms::PadOptions& options)
+      : Step("Pad"), padding_(padding), options_(options) {
+    CheckPadding(padding);
+    CheckFill(options.fill);
+  }
+
+  void Check(Signature& image) const override {
+    NeedPaddable(image, options_);
+    for (Size& size : image.sizes) size = Padded(size, padding_).size();
+  }
+
+  void Apply(Canvas& canvas, Draws& /*draws*/) const override {
+    CropPadded(canvas, Padded(canvas.size(), padding_), options_.padding_mode, PerChannel<uint8_t>(options_.fill));
+  }
+
+ private:
+  transforms::Padding padding_;
+  transforms::PadOptions options_;
+};
+
+}  // namespace
+}  // namespace seekless::image
+
+namespace seekless::transforms {
+
+Transform Pad(Padding padding, const PadOptions& options) {
+  return image::MakeTransform<image::PadStep>(padding, options);
+}
+
+}  // namespace seekless::transforms
