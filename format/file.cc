@@ -9,7 +9,6 @@
 #include <cstdio>
 #include <system_error>
 
-#include "format/aligned_buffer.h"
 #include "seekless/error.h"
 #include "seekless/text.h"
 
@@ -31,29 +30,29 @@ class PosixFile final : public File {
     fcntl(fd_, F_SETFL, 0);
   }
 
-  // Some file systems refuse O_DIRECT at once, and some only at the first read.
+  // Some file systems refuse O_DIRECT here, and some only at the first read.
   void BypassCache() {
-    if (fcntl(fd_, F_SETFL, O_DIRECT) == 0) {
-      const AlignedBuffer probe(kAlignment);
-      direct_ = pread(fd_, probe.data(), probe.size(), 0) >= 0 || errno == EIO;
-      if (direct_) return;
-      fcntl(fd_, F_SETFL, 0);
-    }
-    drop_after_read_ = true;
-    posix_fadvise(fd_, 0, 0, POSIX_FADV_SEQUENTIAL);
+    uncached_ = true;
+    if (fcntl(fd_, F_SETFL, O_DIRECT) != 0) ReadBuffered();
   }
 
   size_t ReadAt(uint64_t offset, std::span<uint8_t> out) const override {
+    bool direct = uncached_ && IsDirect(*this);
     size_t done = 0;
     while (done < out.size()) {
       const ssize_t n = pread(fd_, out.data() + done, out.size() - done, static_cast<off_t>(offset + done));
       if (n < 0 && errno == EINTR) continue;
+      if (n < 0 && direct && (errno == EINVAL || errno == EOPNOTSUPP)) {
+        direct = false;
+        ReadBuffered();
+        continue;
+      }
       if (n < 0) ThrowIoError("read", path_, errno);
       done += n;
       // A direct read that stops off the alignment has met the end, and could not go on from there.
-      if (n == 0 || (direct_ && done % kAlignment != 0)) break;
+      if (n == 0 || (direct && done % kAlignment != 0)) break;
     }
-    if (drop_after_read_) DropCache(*this, offset, done);
+    if (uncached_ && !direct) DropCache(*this, offset, done);
     return done;
   }
 
@@ -85,6 +84,11 @@ class PosixFile final : public File {
   int descriptor() const override { return fd_; }
 
  private:
+  void ReadBuffered() const {
+    fcntl(fd_, F_SETFL, 0);
+    posix_fadvise(fd_, 0, 0, POSIX_FADV_SEQUENTIAL);
+  }
+
   struct stat Status() const {
     struct stat status {};
     if (fstat(fd_, &status) != 0) ThrowIoError("examine", path_, errno);
@@ -93,8 +97,7 @@ class PosixFile final : public File {
 
   Path path_;
   int fd_;
-  bool direct_ = false;
-  bool drop_after_read_ = false;
+  bool uncached_ = false;
 };
 
 class PosixFileSystem final : public FileSystem {

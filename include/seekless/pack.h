@@ -49,11 +49,11 @@ class Pack {
   // 32 hexadecimal digits that identify the content.
   std::string fingerprint() const;
 
-  // Aligned with each other, in the stored order. An id is the sample's place in the source's listing.
-  std::span<const uint32_t> ids() const;
-  std::span<const int32_t> labels() const;
-  // Reads the source paths, in the same order, from the index.
-  std::vector<std::string> ReadPaths() const;
+  // The ids in rising order. An id is the sample's place in the source's listing; one that was left out is missing.
+  std::vector<int64_t> Ids() const;
+  // Aligned with Ids.
+  std::vector<int64_t> Labels() const;
+  std::vector<std::string> Paths() const;
 
   bool Contains(int64_t id) const;
   Sample Read(int64_t id) const;

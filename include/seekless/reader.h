@@ -52,7 +52,7 @@ struct ReaderOptions {
       cache_bytes;  // how much of the pack to keep in the page cache; by default what memory can spare
   std::optional<std::vector<int64_t>> indices;      // distinct ids to read
   std::optional<std::vector<std::string>> classes;  // classes to read, relabelled from 0 in this order
-  std::optional<std::vector<double>> weights;       // by id; needs shuffle
+  std::optional<std::vector<double>> weights;       // aligned with Pack::Ids, or by id; needs shuffle
   bool balance_classes = false;                     // weights that make every class equally frequent
   uint32_t repeats = 1;                             // differently augmented copies of each record read; needs shuffle
   bool decode = true;                               // false: batches hold the stored files
@@ -126,8 +126,8 @@ class Reader {
   // size.
   std::string PlanSignature() const;
 
-  // The samples that `indices` and `classes` select, in the stored order: their places in Pack::ids, and their labels.
-  std::vector<uint32_t> SelectedPositions() const;
+  // The samples that `indices` and `classes` select, in the stored order, and the labels that they get.
+  std::vector<int64_t> SelectedIds() const;
   std::vector<int64_t> SelectedLabels() const;
   // The class names, by delivered label.
   const std::vector<std::string>& classes() const;
