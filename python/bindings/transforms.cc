@@ -1,0 +1,128 @@
+// One binding for each step. The classes in seekless.transforms bring their arguments into these forms.
+#include "seekless/transforms.h"
+
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include <string>
+
+#include "seekless/error.h"
+
+namespace seekless::python {
+namespace {
+
+namespace nb = nanobind;
+namespace T = seekless::transforms;
+
+using Bounds = std::pair<double, double>;
+
+T::Range ToRange(Bounds bounds) { return {bounds.first, bounds.second}; }
+
+std::optional<T::Range> ToOptionalRange(std::optional<Bounds> bounds) {
+  return bounds ? std::optional(ToRange(*bounds)) : std::nullopt;
+}
+
+DataType StepDataType(std::string_view name) {
+  if (name == "uint8") return DataType::kUint8;
+  if (name == "float32") return DataType::kFloat32;
+  if (name == "float16") return DataType::kFloat16;
+  if (name == "bfloat16") return DataType::kBfloat16;
+  throw UsageError("ToDtype: dtype must be uint8, float32, float16 or bfloat16, not " + std::string(name));
+}
+
+void BindStepTypes(nb::module_& m) {
+  const nb::class_<Transform> transform(m, "Transform");
+  nb::class_<T::Padding>(m, "Padding").def(nb::init<int, int, int, int>());
+  nb::enum_<Interpolation>(m, "Interpolation")
+      .value("nearest", Interpolation::kNearest)
+      .value("bilinear", Interpolation::kBilinear)
+      .value("bicubic", Interpolation::kBicubic);
+  nb::enum_<T::PaddingMode>(m, "PaddingMode")
+      .value("constant", T::PaddingMode::kConstant)
+      .value("edge", T::PaddingMode::kEdge)
+      .value("reflect", T::PaddingMode::kReflect)
+      .value("symmetric", T::PaddingMode::kSymmetric);
+  nb::enum_<T::AutoAugmentPolicy>(m, "AutoAugmentPolicy")
+      .value("imagenet", T::AutoAugmentPolicy::kImageNet)
+      .value("cifar10", T::AutoAugmentPolicy::kCifar10)
+      .value("svhn", T::AutoAugmentPolicy::kSvhn);
+}
+
+void BindGeometrySteps(nb::module_& m) {
+  m.def("random_resized_crop", [](int height, int width, Bounds scale, Bounds ratio, Interpolation filter) {
+    return T::RandomResizedCrop({width, height}, {ToRange(scale), ToRange(ratio), filter});
+  });
+  m.def("resize", [](int height, int width, Interpolation filter, std::optional<int> max_size) {
+    return T::Resize({width, height}, {filter, max_size});
+  });
+  m.def("resize_short_side", [](std::optional<int> side, Interpolation filter, std::optional<int> max_size) {
+    return T::Resize(side, {filter, max_size});
+  });
+  m.def("center_crop", [](int height, int width) { return T::CenterCrop({width, height}); });
+  m.def("pad", [](T::Padding padding, const T::Fill& fill, T::PaddingMode mode) {
+    return T::Pad(padding, {fill, mode});
+  });
+  m.def("random_crop",
+        [](int height, int width, T::Padding padding, bool pad_if_needed, const T::Fill& fill, T::PaddingMode mode) {
+          return T::RandomCrop({width, height}, {padding, pad_if_needed, fill, mode});
+        });
+  m.def("random_horizontal_flip", T::RandomHorizontalFlip);
+  m.def("random_vertical_flip", T::RandomVerticalFlip);
+}
+
+void BindColorSteps(nb::module_& m) {
+  m.def("color_jitter", [](std::optional<Bounds> brightness, std::optional<Bounds> contrast,
+                           std::optional<Bounds> saturation, std::optional<Bounds> hue) {
+    return T::ColorJitter(
+        {ToOptionalRange(brightness), ToOptionalRange(contrast), ToOptionalRange(saturation), ToOptionalRange(hue)});
+  });
+  m.def("grayscale", T::Grayscale);
+  m.def("random_grayscale", T::RandomGrayscale);
+  m.def("gaussian_blur", [](int width, int height, Bounds sigma) {
+    return T::GaussianBlur({width, height}, ToRange(sigma));
+  });
+  m.def("random_solarize", T::RandomSolarize);
+}
+
+void BindPolicySteps(nb::module_& m) {
+  m.def("rand_augment", [](int num_ops, int magnitude, int bins, Interpolation filter, const T::Fill& fill) {
+    return T::RandAugment({num_ops, magnitude, bins, filter, fill});
+  });
+  m.def("trivial_augment_wide", [](int bins, Interpolation filter, const T::Fill& fill) {
+    return T::TrivialAugmentWide({bins, filter, fill});
+  });
+  m.def("auto_augment", [](T::AutoAugmentPolicy policy, Interpolation filter, const T::Fill& fill) {
+    return T::AutoAugment({policy, filter, fill});
+  });
+  m.def("timm_rand_augment", [](std::string_view config, std::optional<Interpolation> filter, const T::Fill& fill) {
+    return T::TimmRandAugment(config, {filter, fill});
+  });
+}
+
+void BindValueSteps(nb::module_& m) {
+  m.def("to_tensor", T::ToTensor);
+  m.def("to_dtype", [](std::string_view name, bool scale) { return T::ToDtype(StepDataType(name), scale); });
+  m.def("normalize", T::Normalize);
+  m.def("random_erasing", [](double p, Bounds scale, Bounds ratio, const std::vector<double>& value) {
+    return T::RandomErasing({p, ToRange(scale), ToRange(ratio), value});
+  });
+}
+
+}  // namespace
+
+void BindTransforms(nb::module_& m) {
+  BindStepTypes(m);
+  BindGeometrySteps(m);
+  BindColorSteps(m);
+  BindPolicySteps(m);
+  BindValueSteps(m);
+  m.def("compose", T::Compose);
+  m.def("random_apply", T::RandomApply);
+  m.def("random_choice", T::RandomChoice);
+  m.def("views", T::Views);
+}
+
+}  // namespace seekless::python

@@ -1,0 +1,83 @@
+"""Steps that change colours or filter. They come before ToTensor."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from seekless._native import transforms as native
+
+from . import _arguments as arguments
+from ._arguments import Size
+from ._step import Leaf
+
+
+def _jitter_bounds(name: str, value: object, neutral: float) -> tuple[float, float] | None:
+    """None where the adjustment is left out."""
+    if value is None:
+        return None
+    low, high = arguments.bounds(name, value, (1, 2))
+    if len(arguments.several(name, value, (1, 2))) == 1:
+        if high < 0:
+            raise arguments.WrongArgumentError(f"{name} must not be negative, as {value!r} is")
+        low, high = (max(0.0, neutral - high) if neutral else -high), neutral + high
+    return None if low == high == neutral else (low, high)
+
+
+@dataclass(frozen=True)
+class ColorJitter(Leaf):
+    """Changes four properties in a random order. Each argument is the most change either way, or (min, max)."""
+
+    brightness: float | Sequence[float] | None = 0
+    contrast: float | Sequence[float] | None = 0
+    saturation: float | Sequence[float] | None = 0
+    hue: float | Sequence[float] | None = 0
+
+    def _build(self) -> native.Transform:
+        return native.color_jitter(
+            _jitter_bounds("brightness", self.brightness, neutral=1),
+            _jitter_bounds("contrast", self.contrast, neutral=1),
+            _jitter_bounds("saturation", self.saturation, neutral=1),
+            _jitter_bounds("hue", self.hue, neutral=0),
+        )
+
+
+@dataclass(frozen=True)
+class Grayscale(Leaf):
+    """Converts to grey, in one channel or three."""
+
+    num_output_channels: int = 1
+
+    def _build(self) -> native.Transform:
+        return native.grayscale(arguments.integer("num_output_channels", self.num_output_channels))
+
+
+@dataclass(frozen=True)
+class RandomGrayscale(Leaf):
+    """Converts to grey with probability `p`, and keeps the number of channels."""
+
+    p: float = 0.1
+
+    def _build(self) -> native.Transform:
+        return native.random_grayscale(arguments.number("p", self.p))
+
+
+@dataclass(frozen=True)
+class GaussianBlur(Leaf):
+    """Blurs with a fixed or uniformly drawn `sigma`. `kernel_size` is odd: one number, or (width, height)."""
+
+    kernel_size: Size
+    sigma: float | Sequence[float] = (0.1, 2.0)
+
+    def _build(self) -> native.Transform:
+        sigma = arguments.bounds("sigma", self.sigma, (1, 2))
+        return native.gaussian_blur(*arguments.pair("kernel_size", self.kernel_size), sigma)
+
+
+@dataclass(frozen=True)
+class RandomSolarize(Leaf):
+    """With probability `p`, inverts the levels from `threshold` up to 255."""
+
+    threshold: float
+    p: float = 0.5
+
+    def _build(self) -> native.Transform:
+        return native.random_solarize(arguments.number("threshold", self.threshold), arguments.number("p", self.p))

@@ -1,0 +1,106 @@
+"""Turns whatever a loader was given as `transform` into native steps, or says why it cannot."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from seekless._native import UsageError
+from seekless._native import transforms as native
+
+from . import _arguments as arguments
+from . import _timm, _torchvision
+from ._color import Grayscale
+from ._containers import Compose, RandomApply, RandomChoice, Views
+from ._step import Leaf, Transform
+from ._values import ToDtype, ToImage, ToTensor
+
+_MAX_DEPTH = 50
+_USE_WORKERS = (
+    "To run any Python transform, build all of it from torchvision's steps and your own, and use "
+    "seekless.torch.Loader(..., workers=N)"
+)
+
+
+@dataclass
+class _Image:
+    """What a step would receive in torchvision, where some steps treat tensors and PIL images differently."""
+
+    is_tensor: bool = False
+    is_gray: bool = False
+
+
+def to_native(transform: object) -> list[native.Transform]:
+    """Accepts None, a step, or a list of steps: ours, torchvision's and timm's, in any mixture."""
+    return [] if transform is None else [_build(transform, _Image(), depth=0)]
+
+
+def _build(given: object, image: _Image, depth: int) -> native.Transform:
+    if depth > _MAX_DEPTH:
+        raise UsageError(f"the transform is nested more than {_MAX_DEPTH} deep, or contains itself")
+    step = _as_ours(given, image)
+    if isinstance(step, Leaf):
+        image.is_tensor |= isinstance(step, ToTensor | ToImage | ToDtype)
+        if isinstance(step, Grayscale):
+            image.is_gray = step.num_output_channels == 1
+        return step._build()
+    try:
+        return _build_container(step, image, depth + 1)
+    except arguments.WrongArgumentError as error:
+        raise UsageError(f"{type(step).__name__}: {error}") from None
+
+
+def _build_container(step: Transform, image: _Image, depth: int) -> native.Transform:
+    if not isinstance(step, Compose | RandomApply | RandomChoice | Views):
+        raise UsageError(f"{type(step).__name__} is a base class, not a step")
+    children = _children(step.views if isinstance(step, Views) else step.transforms)
+    if isinstance(step, Compose | RandomApply):
+        built = [_build(child, image, depth) for child in children]
+        if isinstance(step, Compose):
+            return native.compose(built)
+        return native.random_apply(built, arguments.number("p", step.p))
+
+    outcomes = [replace(image) for _ in children]
+    built = [_build(child, outcome, depth) for child, outcome in zip(children, outcomes, strict=True)]
+    image.is_tensor = any(outcome.is_tensor for outcome in outcomes)
+    image.is_gray = all(outcome.is_gray for outcome in outcomes)
+    if isinstance(step, Views):
+        return native.views(built)
+    weights = [] if step.p is None else arguments.several("p", step.p, [len(children)])
+    return native.random_choice(built, [arguments.number("p", weight) for weight in weights])
+
+
+def _children(steps: Any) -> list[object]:
+    # An iterator would be empty the next time that the transform is read.
+    if not hasattr(steps, "__len__") or isinstance(steps, str | bytes | set | dict):
+        raise arguments.WrongArgumentError(f"transforms must be a list of steps, not {steps!r}")
+    return list(steps)
+
+
+def _as_ours(step: object, image: _Image) -> Transform:
+    """Goes by the exact class, since a subclass may do anything."""
+    if isinstance(step, list | tuple):
+        return Compose(step)
+    if isinstance(step, type):
+        raise UsageError(f"the transform holds the class {step.__name__}, not a step; write {step.__name__}(...)")
+    module = type(step).__module__
+    if isinstance(step, Transform) and module.startswith("seekless.transforms."):
+        return step
+    try:
+        ours = None
+        if module.startswith(("torchvision.transforms.", "torch.nn.modules.")):
+            ours = _torchvision.translate(step, is_tensor=image.is_tensor, is_gray=image.is_gray)
+        elif module.startswith("timm.data."):
+            ours = _timm.translate(step, is_tensor=image.is_tensor)
+    except (UsageError, arguments.WrongArgumentError) as error:
+        cause = str(error).removeprefix(f"{type(step).__name__}: ")
+        raise UsageError(f"cannot run {_describe(step)} natively: {cause}. {_USE_WORKERS}") from None
+    if ours is None:
+        raise UsageError(f"cannot run {_describe(step)} natively: Seekless has no such step. {_USE_WORKERS}")
+    return ours
+
+
+def _describe(step: object) -> str:
+    if hasattr(step, "__qualname__"):
+        return f"the function {step.__qualname__}"
+    if not callable(step) and not isinstance(step, Transform):
+        return repr(step)
+    return f"{type(step).__qualname__} (from {type(step).__module__})"

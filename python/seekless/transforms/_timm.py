@@ -1,0 +1,90 @@
+"""Reads the steps that timm's create_transform makes, without importing timm."""
+
+import math
+import operator
+import sys
+from typing import Any
+
+from seekless import transforms
+
+from . import _arguments as arguments
+from ._arguments import WrongArgumentError
+from ._step import Transform
+from ._torchvision import check_tensor_resize
+
+_UNIFORM_ABOVE_STD = 100
+
+
+def translate(step: Any, *, is_tensor: bool) -> Transform | None:
+    """Our equivalent of the step, or None. It raises for an argument that cannot be honoured."""
+    match type(step).__name__:
+        case "MaybeToTensor":
+            return transforms.ToImage() if is_tensor else transforms.ToTensor()
+        case "MaybePILToTensor" | "ToNumpy":
+            return transforms.ToImage()
+        case "RandomResizedCropAndInterpolation":
+            return _random_resized_crop(step, is_tensor)
+        case "RandAugment":
+            return _rand_augment(step)
+        case "RandomErasing":
+            return _random_erasing(step)
+    return None
+
+
+def _random_resized_crop(step: Any, is_tensor: bool) -> Transform:
+    filters = step.interpolation if isinstance(step.interpolation, list | tuple) else [step.interpolation]
+    if is_tensor:
+        for each in filters:
+            check_tensor_resize(each, antialias=True)
+    crops = [transforms.RandomResizedCrop(step.size, step.scale, step.ratio, each) for each in filters]
+    return crops[0] if len(crops) == 1 else transforms.RandomChoice(crops)
+
+
+def _rand_augment(step: Any) -> Transform:
+    """timm keeps no configuration string, so this works one out and has timm confirm it."""
+    if not step.ops:
+        raise WrongArgumentError("it has no operations")
+    first = step.ops[0]
+    std = _UNIFORM_ABOVE_STD + 1 if math.isinf(first.magnitude_std) else first.magnitude_std
+    config = f"rand-m{int(first.magnitude)}-n{step.num_layers}-p{first.prob}-mstd{std}"
+    if first.magnitude_max:
+        config += f"-mmax{first.magnitude_max}"
+    resample, fill = first.kwargs["resample"], first.kwargs["fillcolor"]
+    build = sys.modules[type(step).__module__].rand_augment_transform
+    for operations in ("-inc0", "-inc1") if step.choice_weights is None else ("-tweights",):
+        ours = transforms.TimmRandAugment(config + operations, _warp_filter(resample), fill)
+        if _summary(build(ours.config, {"interpolation": resample, "img_mean": fill})) == _summary(step):
+            return ours
+    raise WrongArgumentError("its operations, or their settings, are not those of rand-..., -inc1 or -tweights")
+
+
+def _warp_filter(resample: Any) -> Any:
+    if not isinstance(resample, list | tuple):
+        return resample
+    if sorted(arguments.interpolation(each).name for each in resample) != ["bicubic", "bilinear"]:
+        raise WrongArgumentError(f"interpolation must be one filter, or bilinear and bicubic, not {resample!r}")
+    return "random"
+
+
+def _summary(augment: Any) -> object:
+    weights = None if augment.choice_weights is None else list(augment.choice_weights)
+    settings = operator.attrgetter(
+        "aug_fn", "level_fn", "prob", "magnitude", "magnitude_std", "magnitude_max", "kwargs"
+    )
+    return weights, [(type(op), settings(op), op.hparams.get("translate_pct", 0.45)) for op in augment.ops]
+
+
+def _random_erasing(step: Any) -> Transform:
+    if step.rand_color:
+        raise WrongArgumentError("mode='rand' is not supported; 'pixel' and 'const' are")
+    low, high = step.log_aspect_ratio
+    ratio = (math.exp(low), math.exp(high))
+    value = "random" if step.per_pixel else 0
+    # Several rectangles share the area of one.
+    by_count = [
+        [transforms.RandomErasing(1, (step.min_area / count, step.max_area / count), ratio, value)] * count
+        for count in range(max(step.min_count, 1), step.max_count + 1)
+    ]
+    if step.min_count == 0:
+        by_count.append([])
+    return transforms.RandomApply([transforms.RandomChoice(by_count)], step.probability)

@@ -1,0 +1,81 @@
+"""Reads torchvision's v1 and v2 steps by their attributes, without importing it."""
+
+import dataclasses
+import inspect
+from typing import Any
+
+from seekless import transforms
+from seekless._native import transforms as native
+
+from . import _arguments as arguments
+from ._arguments import WrongArgumentError
+from ._step import Transform
+
+
+def translate(step: Any, *, is_tensor: bool, is_gray: bool) -> Transform | None:
+    """Our equivalent of the step, or None. It raises for an argument that cannot be honoured."""
+    name = type(step).__name__
+    is_v2 = ".v2." in type(step).__module__
+    if getattr(step, "_forward_hooks", None) or getattr(step, "_forward_pre_hooks", None) or "forward" in vars(step):
+        raise WrongArgumentError("it has hooks or a forward of its own")
+
+    if name == "Sequential":
+        return transforms.Compose(list(step))
+    if name in ("Identity", "ToPureTensor") or (name == "ToTensor" and is_v2 and is_tensor):
+        return transforms.Compose([])
+    if name == "RGB":
+        return transforms.Grayscale(3) if is_gray else transforms.Compose([])
+    if name == "ConvertImageDtype":
+        return transforms.ToDtype(step.dtype, scale=True)
+    if name == "ImageClassification":  # what weights.transforms() returns
+        resize = transforms.Resize(step.resize_size, step.interpolation, antialias=step.antialias)
+        crop = transforms.CenterCrop(step.crop_size)
+        return transforms.Compose([resize, crop, transforms.ToTensor(), transforms.Normalize(step.mean, step.std)])
+    if name not in transforms.__all__ or not dataclasses.is_dataclass(getattr(transforms, name)):
+        return None
+
+    kind = getattr(transforms, name)
+    values = _constructor_arguments(step, [field.name for field in dataclasses.fields(kind)])
+    if is_v2:
+        _undo_v2_forms(name, values)
+    if is_tensor and "antialias" in values:
+        check_tensor_resize(values["interpolation"], values["antialias"])
+    ours: Transform = kind(**values)
+    return ours
+
+
+def check_tensor_resize(interpolation: object, antialias: object) -> None:
+    """Refuses what torchvision does on tensors unlike Pillow."""
+    if getattr(interpolation, "value", interpolation) in ("nearest", 0):
+        raise WrongArgumentError("interpolation NEAREST picks other pixels on a tensor; use NEAREST_EXACT")
+    if antialias is None and arguments.interpolation(interpolation) != native.Interpolation.nearest:
+        raise WrongArgumentError("antialias=None turns antialiasing off on a tensor, which is not supported")
+
+
+def _constructor_arguments(step: Any, known: list[str]) -> dict[str, Any]:
+    """Another release of torchvision may have arguments that we lack. Those must be at their defaults."""
+    for name, parameter in inspect.signature(type(step)).parameters.items():
+        if name not in known and getattr(step, name, parameter.default) != parameter.default:
+            raise WrongArgumentError(f"{name}={getattr(step, name)!r} is not supported")
+    return {name: getattr(step, name) for name in known}
+
+
+def _undo_v2_forms(name: str, values: dict[str, Any]) -> None:
+    if name == "RandomCrop" and values["padding"] is not None:
+        left, right, top, bottom = values["padding"]
+        values["padding"] = (left, top, right, bottom)
+    if name == "RandomErasing" and values["value"] is None:
+        values["value"] = "random"
+    for key in ("fill", "dtype"):
+        if isinstance(values.get(key), dict):
+            values[key] = _value_for_images(key, values[key])
+
+
+def _value_for_images(name: str, by_type: dict[Any, Any]) -> Any:
+    """v2 takes a value for each type of input. We need one, however the image would be held."""
+    found = [value for kind, value in by_type.items() if getattr(kind, "__name__", None) in ("Image", "Tensor")]
+    if "others" in by_type and (not found or (name == "fill" and by_type["others"] is not None)):
+        found.append(by_type["others"])
+    if not found or any(value != found[0] for value in found):
+        raise WrongArgumentError(f"{name}={by_type!r} does not give one value for images")
+    return found[0]
