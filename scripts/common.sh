@@ -51,7 +51,7 @@ install_build_packages() {
     libwebp-dev libxxhash-dev libzstd-dev nlohmann-json3-dev "$@"
 }
 
-install_test_packages() { install_build_packages libbenchmark-dev libgmock-dev libgtest-dev "$@"; }
+install_test_packages() { install_build_packages libbenchmark-dev libgmock-dev libgtest-dev iproute2 "$@"; }
 
 # Puts the Python environment in folder $1 first on PATH, and makes it if there is none.
 use_environment() {

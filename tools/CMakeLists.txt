@@ -25,3 +25,6 @@ foreach(command pack-imagenet verify-shards seekless)
     install(TARGETS ${command})
   endif()
 endforeach()
+if(TARGET seekless)  # SCAFFOLD
+target_link_libraries(seekless PRIVATE PNG::PNG)  # for the contact sheet
+endif()  # SCAFFOLD
