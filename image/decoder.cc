@@ -3,39 +3,96 @@
 #include <fmt/core.h>
 
 #include "image/codecs/codecs.h"
-#include "image/orientation.h"
+#include "image/codecs/orientation.h"
+#include "image/jpeg/indexer.h"
+#include "image/jpeg/region_decoder.h"
 #include "seekless/error.h"
 
 namespace seekless::image {
 namespace {
 
-void CheckStatedSize(Size actual, Size stated) {
-  if (actual == stated) return;
+// Where a box of the oriented image lies in the image as its file stores it.
+Box StoredBox(const EncodedImage& image, Box box) {
+  const int orientation = image.orientation;
+  const Size size = image.size;
+  if (orientation == 2 || orientation == 3 || orientation == 6 || orientation == 7) {
+    box = {size.width - box.right, box.top, size.width - box.left, box.bottom};
+  }
+  if (orientation == 3 || orientation == 4 || orientation == 7 || orientation == 8) {
+    box = {box.left, size.height - box.bottom, box.right, size.height - box.top};
+  }
+  return orientation >= 5 ? Box{box.top, box.left, box.bottom, box.right} : box;
+}
+
+void CheckStatedSize(const EncodedImage& image, Size stored) {
+  if (image.orientation < 1 || image.orientation > 8) {
+    throw CorruptDataError(fmt::format("the orientation is {}, not one of 1 to 8", image.orientation));
+  }
+  const Size actual = OrientedSize(stored, image.orientation);
+  if (actual == image.size) return;
   throw CorruptDataError(fmt::format("the image is {} x {}, but its record says {} x {}", actual.width, actual.height,
-                                     stated.width, stated.height));
+                                     image.size.width, image.size.height));
+}
+
+// Keeps the pixels of a box as they are.
+Resampling Unscaled(Size size) {
+  const Box all{0, 0, size.width, size.height};
+  return {.source = all, .scaled = size, .window = all};
 }
 
 }  // namespace
 
 struct Decoder::Scratch {
+  // Feeds the pixels of `box`, which refers to the stored image, to the resampler that `start` starts. That is called
+  // only once the image has proved to be of its stated size.
+  template <class Start>
+  void Stream(const EncodedImage& image, const Box& box, const Start& start) {
+    if (image.codec != Codec::kJpeg || image.entry_points.empty()) {
+      const Planes pixels = DecodeWhole(image.codec, image.data, whole);
+      CheckStatedSize(image, pixels.size());
+      start();
+      resampler.Feed(pixels.Crop(box));
+      return;
+    }
+    const std::optional<Frame> frame = ParseFrame(image.data);
+    if (!frame) throw CorruptDataError("the JPEG's header is damaged, or not of a kind that has entry points");
+    CheckStatedSize(image, frame->size);
+    YccRegion& region = region_decoder.Decode(*frame, EntryTable(*frame, image.entry_points), box);
+    start();
+    for (Planes strip = region.NextStrip(); strip.height > 0; strip = region.NextStrip()) resampler.Feed(strip);
+  }
+
+  RegionDecoder region_decoder;
+  JpegIndexer indexer;
   Resampler resampler;
+  PlaneBuffer whole;
   PlaneBuffer stored;
-  PlaneBuffer shown;
+  PlaneBuffer oriented;
 };
 
 Decoder::Decoder() : scratch_(std::make_unique<Scratch>()) {}
 Decoder::~Decoder() = default;
 
 void Decoder::Decode(const EncodedImage& image, const Box& box, const Planes& out) {
-  const Orientation orientation(image.orientation);
-  const Planes whole = DecodeWhole(image.codec, image.data, scratch_->stored);
-  CheckStatedSize(whole.size(), orientation.StoredSize(image.size));
-  orientation.Apply(whole.Crop(orientation.StoredBox(box, image.size)), out);
+  const Box stored_box = StoredBox(image, box);
+  Planes stored = out;
+  scratch_->Stream(image, stored_box, [&] {
+    if (image.orientation != 1) stored = scratch_->stored.Reset(3, stored_box.size());
+    scratch_->resampler.Start(Unscaled(stored.size()), stored);
+  });
+  if (image.orientation != 1) CopyOriented(stored, image.orientation, out);
 }
 
 void Decoder::Render(const EncodedImage& image, const Resampling& resampling, const Planes& out) {
   const Box region = NeededRegion(resampling);
-  const Planes pixels = scratch_->shown.Reset(3, region.size());
+  if (image.orientation == 1 && Resampler::TakesStrips(resampling)) {
+    scratch_->Stream(image, region, [&] { scratch_->resampler.Start(resampling, out); });
+    return;
+  }
+  if (int64_t{region.width()} * region.height() > kMaxPixels) {
+    throw CorruptDataError(fmt::format("the image's record says that it has over {} pixels", kMaxPixels));
+  }
+  const Planes pixels = scratch_->oriented.Reset(3, region.size());
   Decode(image, region, pixels);
   scratch_->resampler.Run(pixels, region, resampling, out);
 }
@@ -45,7 +102,10 @@ EncodedImage Decoder::Inspect(std::span<const uint8_t> file, std::vector<uint8_t
   if (file.empty()) throw CorruptDataError("the file is empty");
   const std::optional<Codec> codec = SniffCodec(file);
   if (!codec) throw CorruptDataError("the file is not a JPEG, PNG, WebP, BMP, TIFF, PNM or GIF image");
-  return {.codec = *codec, .size = DecodeWhole(*codec, file, scratch_->stored).size(), .data = file};
+  const Size size = codec == Codec::kJpeg
+                        ? scratch_->indexer.Index(file, scratch_->region_decoder, scratch_->whole, entry_points)
+                        : DecodeWhole(*codec, file, scratch_->whole).size();
+  return {.codec = *codec, .size = size, .data = file, .entry_points = entry_points};
 }
 
 }  // namespace seekless::image

@@ -31,6 +31,12 @@ class Resampler {
   // `out` has the window's size and the channels of `in`.
   void Run(const Planes& in, const Box& region, const Resampling& resampling, const Planes& out);
 
+  // The same in steps, for an input that is made a few rows at a time: Start, then Feed all of NeededRegion(resampling)
+  // from the top down, in strips that live in a PlaneBuffer. A strip with one plane fills every plane of `out`.
+  static bool TakesStrips(const Resampling& resampling);
+  void Start(const Resampling& resampling, const Planes& out);
+  void Feed(const Planes& strip);
+
  private:
   struct Scratch;
   std::unique_ptr<Scratch> scratch_;

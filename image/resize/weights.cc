@@ -57,6 +57,7 @@ Taps Reach(const Axis& axis) {
 
 void AxisWeights::Compute(const Axis& axis) {
   taps_.resize(axis.end - axis.begin);
+  may_be_negative_ = axis.filter == Interpolation::kBicubic;
   if (PicksSamples(axis)) {
     ComputeNearest(axis);
   } else if (axis.filter == Interpolation::kBilinear) {
@@ -88,7 +89,7 @@ void AxisWeights::ComputeFiltered(const Axis& axis) {
     max_taps_ = std::max(max_taps_, taps_[i].count);
   }
   stride_ = max_taps_;
-  weights_.resize(outputs() * stride_);
+  weights_.assign(outputs() * stride_, 0);
   unscaled_.resize(stride_);
   const double narrowing = 1 / footprint.widening;
   for (int i = 0; i < outputs(); ++i) {

@@ -42,8 +42,10 @@ class AxisWeights {
   // Outputs count from the axis's `begin`. Neither the first tap nor the last ever moves back as the output advances.
   int outputs() const { return static_cast<int>(taps_.size()); }
   Taps taps(int output) const { return taps_[output]; }
+  // Zeros follow an output's own weights, up to max_taps().
   const int32_t* weights(int output) const { return &weights_[output * stride_]; }
   int max_taps() const { return max_taps_; }
+  bool may_be_negative() const { return may_be_negative_; }
 
  private:
   void ComputeNearest(const Axis& axis);
@@ -55,6 +57,7 @@ class AxisWeights {
   std::vector<double> unscaled_;
   size_t stride_ = 0;
   int max_taps_ = 0;
+  bool may_be_negative_ = false;
 };
 
 }  // namespace seekless::image

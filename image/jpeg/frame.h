@@ -1,0 +1,45 @@
+// The header of a JPEG of the kind that the region decoder takes. spec.md lists the rules, under "Entry points".
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "seekless/types.h"
+
+namespace seekless::image {
+
+inline constexpr int kBlockSide = 8;
+inline constexpr int kBlockCoefficients = kBlockSide * kBlockSide;
+inline constexpr int kMaxComponents = 3;
+
+constexpr int DivideRoundingUp(int value, int divisor) { return (value + divisor - 1) / divisor; }
+
+struct Component {
+  Size blocks;                                            // in each MCU
+  std::array<uint16_t, kBlockCoefficients> quantization;  // in zigzag order
+  // Each is 16 counts and then the symbols, as in the file.
+  std::span<const uint8_t> dc_code;
+  std::span<const uint8_t> ac_code;
+};
+
+// Refers to the file's bytes.
+struct Frame {
+  Size size;
+  int components = 0;  // 1 for grey, 3 for YCbCr
+  std::array<Component, kMaxComponents> component;
+  int restart_interval = 0;       // in MCUs, or 0 for none
+  std::span<const uint8_t> scan;  // from the first entropy-coded byte to the end of the file
+
+  // How many luma samples there are to each chroma sample, across and down.
+  Size subsampling() const { return component[0].blocks; }
+  Size mcu_size() const { return {kBlockSide * subsampling().width, kBlockSide * subsampling().height}; }
+  int mcu_columns() const { return DivideRoundingUp(size.width, mcu_size().width); }
+  int mcu_rows() const { return DivideRoundingUp(size.height, mcu_size().height); }
+};
+
+// Returns nothing for a header that is damaged, of another kind of JPEG, or over kMaxPixels.
+std::optional<Frame> ParseFrame(std::span<const uint8_t> file);
+
+}  // namespace seekless::image

@@ -1,0 +1,57 @@
+// A JPEG Huffman code, and what its symbols mean.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <cstring>
+#include <span>
+
+namespace seekless::image {
+
+inline constexpr int kMaxCodeBits = 16;
+
+// The 64 bits that start at `bytes`, with the first at the top.
+inline uint64_t LoadBits(const uint8_t* bytes) {
+  static_assert(std::endian::native == std::endian::little);
+  uint64_t word;
+  std::memcpy(&word, bytes, sizeof word);
+  return __builtin_bswap64(word);
+}
+
+// The coefficient that the top `size` bits of `bits` stand for.
+inline int CoefficientValue(uint64_t bits, int size) {
+  const int raw = static_cast<int>(bits >> 1 >> (63 - size));
+  const int if_negative = static_cast<int>(bits >> 63) - 1;
+  return raw + (if_negative & (1 - (1 << size)));
+}
+
+// A symbol says: skip `run` zeros, then read a coefficient of `size` bits.
+struct Codeword {
+  static constexpr uint8_t kEndOfBlock = 63;  // a run that reaches past the block from every AC coefficient
+
+  uint16_t code = 0;
+  uint8_t length = 0;  // 0 for no codeword
+  uint8_t run = 0;
+  uint8_t size = 0;
+};
+
+class HuffmanCode {
+ public:
+  enum class Kind { kDc, kAc };
+
+  // `definition` is 16 counts and then as many symbols. Returns false if they make no prefix code.
+  bool Assign(Kind kind, std::span<const uint8_t> definition);
+
+  // In the order of their codes, so the shortest first. Symbols that an 8-bit sequential JPEG cannot have are left out.
+  std::span<const Codeword> codewords() const { return {codewords_.data(), count_}; }
+
+  // The codeword at the top of `bits`, or one of length 0.
+  Codeword Find(uint64_t bits) const;
+
+ private:
+  std::array<Codeword, 256> codewords_;
+  size_t count_ = 0;
+};
+
+}  // namespace seekless::image

@@ -1,0 +1,33 @@
+#include "image/jpeg/markers.h"
+
+#include <cstring>
+
+namespace seekless::image {
+
+uint8_t TakeMarker(std::span<const uint8_t>& bytes) {
+  for (size_t i = 1; i < bytes.size(); ++i) {
+    const uint8_t code = bytes[i];
+    if (bytes[i - 1] == kMarkerPrefix && code != 0 && code != kMarkerPrefix) {
+      bytes = bytes.subspan(i + 1);
+      return code;
+    }
+  }
+  return 0;
+}
+
+size_t TakeCodedData(std::span<const uint8_t>& bytes, uint8_t* out) {
+  size_t written = 0;
+  while (!bytes.empty()) {
+    const auto* prefix = static_cast<const uint8_t*>(std::memchr(bytes.data(), kMarkerPrefix, bytes.size()));
+    const size_t plain = prefix != nullptr ? prefix - bytes.data() : bytes.size();
+    std::memcpy(out + written, bytes.data(), plain);
+    written += plain;
+    bytes = bytes.subspan(plain);
+    if (bytes.size() < 2 || bytes[1] != 0) break;
+    out[written++] = kMarkerPrefix;
+    bytes = bytes.subspan(2);
+  }
+  return written;
+}
+
+}  // namespace seekless::image

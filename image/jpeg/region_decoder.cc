@@ -1,0 +1,113 @@
+#include "image/jpeg/region_decoder.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "image/jpeg/markers.h"
+#include "seekless/error.h"
+
+namespace seekless::image {
+
+YccRegion& RegionDecoder::Decode(const Frame& frame, const EntryTable& table, const Box& box) {
+  entropy_.Prepare(frame);
+  for (int c = 0; c < frame.components; ++c) quantizations_[c].Assign(frame.component[c]);
+  region_.Reset(frame, box);
+
+  const Box mcus = region_.mcus();
+  int next_row = mcus.top;
+  int busy_lanes = 0;
+  while (busy_lanes < kLanes && next_row < mcus.bottom) StartRow(frame, table, busy_lanes++, next_row++);
+  while (busy_lanes > 0) {
+    const int lane = entropy_.FinishChunk();
+    TransformChunk(frame, lane);
+    RowCursor& cursor = cursors_[lane];
+    cursor.column += cursor.chunk_mcus;
+    if (cursor.column < mcus.right) {
+      StartChunk(frame, lane);
+    } else if (next_row < mcus.bottom) {
+      StartRow(frame, table, lane, next_row++);
+    } else {
+      --busy_lanes;
+    }
+  }
+  return region_;
+}
+
+void RegionDecoder::StartRow(const Frame& frame, const EntryTable& table, int lane, int row) {
+  const Box& mcus = region_.mcus();
+  const EntryPoint entry = table[table.IndexOf(row, mcus.left)];
+  // The row ends in the byte of the next entry at the latest. That byte may have a stuffed zero after it.
+  const int next = table.IndexOf(row, mcus.right - 1) + 1;
+  const size_t begin = entry.position / 8;
+  const size_t end =
+      next < table.size() ? std::min<size_t>(table[next].position / 8 + 2, frame.scan.size()) : frame.scan.size();
+  if (begin >= end) throw CorruptDataError("an entry point lies outside the JPEG's data");
+
+  RowCursor& cursor = cursors_[lane];
+  cursor.row = row;
+  cursor.column = mcus.left - mcus.left % table.spacing();
+  const int interval = frame.restart_interval;
+  cursor.mcus_to_restart = interval == 0 ? std::numeric_limits<int>::max()
+                                         : interval - (row * frame.mcu_columns() + cursor.column) % interval;
+  cursor.predictors = entry.predictors;
+  cursor.unfed = frame.scan.subspan(begin, end - begin);
+  entropy_.Feed(lane, cursor.unfed, entry.position % 8);
+  StartChunk(frame, lane);
+}
+
+void RegionDecoder::StartChunk(const Frame& frame, int lane) {
+  RowCursor& cursor = cursors_[lane];
+  if (cursor.mcus_to_restart == 0) Restart(frame, lane);
+  cursor.chunk_mcus =
+      std::min({entropy_.layout().mcus(), region_.mcus().right - cursor.column, cursor.mcus_to_restart});
+  cursor.mcus_to_restart -= cursor.chunk_mcus;
+  entropy_.StartChunk(lane, cursor.chunk_mcus);
+}
+
+void RegionDecoder::Restart(const Frame& frame, int lane) {
+  RowCursor& cursor = cursors_[lane];
+  const int finished_interval = (cursor.row * frame.mcu_columns() + cursor.column) / frame.restart_interval - 1;
+  if (TakeMarker(cursor.unfed) != RestartMarker(finished_interval)) {
+    throw CorruptDataError("the JPEG lacks a restart marker");
+  }
+  cursor.mcus_to_restart = frame.restart_interval;
+  cursor.predictors = {};
+  entropy_.Feed(lane, cursor.unfed, 0);
+}
+
+void RegionDecoder::TransformChunk(const Frame& frame, int lane) {
+  RowCursor& cursor = cursors_[lane];
+  const ChunkLayout& layout = entropy_.layout();
+  int16_t* const chunk = entropy_.chunk(lane);
+  const int first_mcu = layout.mcus() - cursor.chunk_mcus;
+
+  for (int c = 0; c < frame.components; ++c) {
+    const Size blocks = frame.component[c].blocks;
+    int16_t dc = cursor.predictors[c];
+    for (int mcu = first_mcu; mcu < layout.mcus(); ++mcu) {
+      for (int y = 0; y < blocks.height; ++y) {
+        for (int x = 0; x < blocks.width; ++x) {
+          int16_t& difference = chunk[layout.BandOffset(c, y) + BlockOffset(mcu * blocks.width + x)];
+          difference = dc = static_cast<int16_t>(dc + difference);
+        }
+      }
+    }
+    cursor.predictors[c] = dc;
+  }
+
+  for (int c = 0; c < frame.components; ++c) {
+    const Size blocks = frame.component[c].blocks;
+    const Box& needed = region_.blocks(c);
+    const int band_left = (cursor.column - first_mcu) * blocks.width;
+    const int left = std::max(needed.left, cursor.column * blocks.width);
+    const int right = std::min(needed.right, band_left + layout.mcus() * blocks.width);
+    for (int y = 0; y < blocks.height && left < right; ++y) {
+      const int row = cursor.row * blocks.height + y;
+      if (row < needed.top || row >= needed.bottom) continue;
+      InverseDct(chunk + layout.BandOffset(c, y), left - band_left, right - band_left, quantizations_[c],
+                 region_.Sample(c, left * kBlockSide, row * kBlockSide), region_.stride(c));
+    }
+  }
+}
+
+}  // namespace seekless::image

@@ -1,0 +1,55 @@
+// Reads a whole scan strictly, code by code, to find where each MCU starts. It has no SIMD: its verdict and its entry
+// points, and so a pack's bytes, are the same on every CPU.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "image/jpeg/entry_points.h"
+#include "image/jpeg/frame.h"
+#include "image/jpeg/huffman.h"
+
+namespace seekless::image {
+
+// Keeps its memory between uses.
+class ScanWalker {
+ public:
+  // Returns an entry for every MCU, valid until the next call. Returns none for a scan that breaks a rule of spec.md,
+  // or has coefficients so large that inverse DCTs overflow, each in its own way.
+  std::span<const EntryPoint> Walk(const Frame& frame);
+
+ private:
+  // A code with a look-up table in front of it.
+  class IndexedCode {
+   public:
+    bool Assign(HuffmanCode::Kind kind, std::span<const uint8_t> definition);
+
+    struct Symbol {
+      uint8_t bits = 0;  // of the code and the coefficient together; 0 for a bad code
+      uint8_t length = 0;
+      uint8_t run = 0;
+      uint8_t size = 0;
+    };
+    Symbol Find(uint64_t bits) const;
+
+   private:
+    static constexpr int kIndexBits = 11;
+    static Symbol SymbolOf(const Codeword& word);
+
+    HuffmanCode code_;
+    std::array<Symbol, 1 << kIndexBits> index_;
+  };
+
+  // Walks the `mcus` that `rest` of the scan starts with, up to the next marker.
+  bool WalkInterval(const Frame& frame, int mcus, std::span<const uint8_t>& rest);
+  bool WalkBlock(const Frame& frame, int component, size_t& position, int16_t& predictor) const;
+
+  std::array<IndexedCode, kMaxComponents> dc_;
+  std::array<IndexedCode, kMaxComponents> ac_;
+  std::vector<uint8_t> unstuffed_;
+  std::vector<EntryPoint> mcus_;
+};
+
+}  // namespace seekless::image

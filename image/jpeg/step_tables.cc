@@ -1,0 +1,120 @@
+#include "image/jpeg/step_tables.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "image/jpeg/frame.h"
+
+namespace seekless::image {
+namespace {
+
+// The bits of a step that come before its last symbol: none, or a whole short symbol.
+struct StepPrefix {
+  uint32_t bits = 0;
+  int length = 0;
+  int value = 0;
+};
+
+// A step must see the coefficient's first bit, which is its sign.
+int BitsToRecognize(const Codeword& word) { return word.length + (word.size > 0 ? 1 : 0); }
+
+class StepWriter {
+ public:
+  StepWriter(std::span<Step> steps, StepTable table, int extra_advance = 0)
+      : steps_(&steps[table.begin()]), index_bits_(table.index_bits()), extra_advance_(extra_advance) {
+    std::fill_n(steps_, 1 << index_bits_, Step{});
+  }
+
+  // Sends every pattern that starts with `ones` ones to the table of long codes.
+  void WriteLongCodes(int ones) const {
+    Fill((1U << ones) - 1, ones, {.length = static_cast<uint8_t>(ones), .value_shift = 1, .advance = kLongCodePlaces});
+  }
+
+  // Writes the steps of those `words` that fit after the prefix.
+  void WriteSymbols(std::span<const Codeword> words, const StepPrefix& prefix = {}) const {
+    for (const Codeword& word : words) {
+      if (prefix.length + word.length > index_bits_) break;
+      WriteSymbol(word, prefix);
+    }
+  }
+
+  // Writes the steps that read one of `firsts`, at the decoder's place, and then one of `seconds`.
+  void WritePairs(std::span<const Codeword> firsts, std::span<const Codeword> seconds) const {
+    constexpr int kMaxLeadingSize = 7;
+    if (seconds.empty()) return;
+    for (const Codeword& first : firsts) {
+      const int length = first.length + first.size;
+      if (first.run != 0 || first.size > kMaxLeadingSize || length + seconds[0].length > index_bits_) continue;
+      for (uint32_t raw = 0; raw < 1U << first.size; ++raw) {
+        const int value = CoefficientValue(uint64_t{raw} << 1 << (63 - first.size), first.size);
+        WriteSymbols(seconds, {first.code << first.size | raw, length, value});
+      }
+    }
+  }
+
+  void WriteSymbol(const Codeword& word, const StepPrefix& prefix = {}) const {
+    const int known_bits = prefix.length + BitsToRecognize(word);
+    const int length = prefix.length + word.length + word.size;
+    if (known_bits > index_bits_ || length > kMaxStepBits) return;
+    const bool ends_block = word.run == Codeword::kEndOfBlock;
+    const int advance = ends_block ? 1 : (prefix.length > 0 ? 1 : 0) + word.run + 1;
+    const uint32_t codes = prefix.bits << word.length | word.code;
+    Step step{.length = static_cast<uint8_t>(length),
+              .value_shift = static_cast<uint8_t>(64 - length),
+              .skip_mask = static_cast<uint8_t>(ends_block ? kBlockCoefficients - 1 : 0),
+              .leading = static_cast<int8_t>(prefix.value),
+              .advance = static_cast<int16_t>(advance + extra_advance_),
+              .bias = static_cast<uint16_t>(-(codes << word.size))};
+    if (word.size == 0) return Fill(codes, known_bits, step);
+    Fill(codes << 1 | 1, known_bits, step);
+    step.bias -= (1 << word.size) - 1;
+    Fill(codes << 1, known_bits, step);
+  }
+
+ private:
+  void Fill(uint32_t pattern, int pattern_bits, const Step& step) const {
+    const int spare_bits = index_bits_ - pattern_bits;
+    std::fill_n(steps_ + (pattern << spare_bits), 1 << spare_bits, step);
+  }
+
+  Step* steps_;
+  int index_bits_;
+  int extra_advance_;
+};
+
+int LeadingOnes(const Codeword& word) { return std::countl_one<uint16_t>(word.code << (kMaxCodeBits - word.length)); }
+
+// The number of ones that every code too long for `table` starts with, or 0.
+int LongCodeOnes(const HuffmanCode& code, StepTable table) {
+  for (const Codeword& word : code.codewords()) {
+    if (BitsToRecognize(word) > table.index_bits()) return std::min(LeadingOnes(word), table.index_bits() - 1);
+  }
+  return 0;
+}
+
+}  // namespace
+
+int BuildSteps(const HuffmanCode& dc, const HuffmanCode& ac, const BlockTables& tables, std::span<Step> steps) {
+  const StepWriter first(steps, tables.dc);
+  first.WriteSymbols(dc.codewords());
+  first.WritePairs(dc.codewords(), ac.codewords());
+
+  const int ones = LongCodeOnes(ac, tables.ac);
+  const StepWriter middle(steps, tables.ac);
+  if (ones > 0) middle.WriteLongCodes(ones);
+  middle.WriteSymbols(ac.codewords());
+  middle.WritePairs(ac.codewords(), ac.codewords());
+
+  StepWriter(steps, tables.last_ac).WriteSymbols(ac.codewords());
+
+  const StepWriter long_codes(steps, tables.long_ac, -kLongCodePlaces);
+  for (Codeword word : ac.codewords()) {
+    if (word.length <= ones || LeadingOnes(word) < ones) continue;
+    word.length -= ones;
+    word.code &= (1 << word.length) - 1;
+    long_codes.WriteSymbol(word);
+  }
+  return ones;
+}
+
+}  // namespace seekless::image

@@ -1,0 +1,11 @@
+// Chooses the instruction sets that kernels are compiled for. Include it before any Highway header.
+//
+// They are AVX-512, AVX2, SSE4, NEON and portable C++: those whose vectors have a size known at compile time.
+#pragma once
+
+#define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_AVX3_DL | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128)
+
+// Before GCC 12.3 Highway would fall back to vectors of one lane, to avoid a miscompiled MulHigh. No kernel uses that.
+#define HWY_BROKEN_EMU128 0
+
+#include <hwy/targets.h>
