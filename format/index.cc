@@ -83,6 +83,16 @@ std::optional<uint32_t> Index::Find(int64_t id) const {
   return positions_[id];
 }
 
+uint32_t Index::PositionOf(int64_t id) const {
+  if (const std::optional<uint32_t> position = Find(id)) return *position;
+  const std::vector<Hole>& holes = manifest_.holes;
+  const auto hole = std::partition_point(holes.begin(), holes.end(), [&](const Hole& h) { return h.id < id; });
+  const std::string reason = hole != holes.end() && hole->id == id
+                                 ? fmt::format("{} was left out: {}", Printable(hole->path), Printable(hole->cause))
+                                 : fmt::format("its ids are from 0 and below {}", manifest_.description.id_count);
+  throw UsageError(fmt::format("{} has no sample {}: {}", Printable(path_.native()), id, reason));
+}
+
 std::vector<Details> Index::ReadDetails(uint32_t shard) const {
   return NamingFile(path_ / manifest_.IndexName(), [&] {
     const auto blocks_at = [&](uint64_t offset) {

@@ -42,6 +42,8 @@ class Index {
 
   // The position of the record with this id. The first call builds a map.
   std::optional<uint32_t> Find(int64_t id) const;
+  // As Find, but throws UsageError, with the reason, for an id that has no record.
+  uint32_t PositionOf(int64_t id) const;
 
   // Reads the details of a shard's records from the index file.
   std::vector<Details> ReadDetails(uint32_t shard) const;

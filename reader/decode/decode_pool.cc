@@ -1,0 +1,226 @@
+#include "reader/decode/decode_pool.h"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "reader/decode/stored_image.h"
+#include "reader/plan/sequence.h"
+#include "seekless/internal/random.h"
+
+namespace seekless::reader {
+namespace {
+
+// A thread claims about a millisecond of work at once, so that even 128 threads rarely meet at the mutex.
+constexpr uint64_t kTaskBytes = 256 << 10;
+constexpr uint64_t kMaxTaskSamples = 32;
+
+// Added to the place in the batch, it gives a replacement other random draws than the sample that it copies.
+constexpr uint32_t kFirstReplacementRepeat = 1U << 31;
+constexpr int kMaxReplacementReads = 100;
+
+size_t SamplesPerTask(const DecodePool::Context& context) {
+  const uint64_t fair_share = context.options.batch_size * 2 / context.scratch.size();
+  return std::clamp<uint64_t>(std::min(kTaskBytes / context.selection.mean_record_bytes(), fair_share), 1,
+                              kMaxTaskSamples);
+}
+
+}  // namespace
+
+size_t DecodePool::Depth(size_t threads, size_t batch_size) { return 4 + 2 * threads / batch_size; }
+
+DecodePool::DecodePool(const Context& context)
+    : context_(context),
+      samples_per_task_(SamplesPerTask(context)),
+      slots_(Depth(context.scratch.size(), context.options.batch_size)) {
+  try {
+    for (DecodeScratch& scratch : context_.scratch) threads_.emplace_back([this, &scratch] { Work(scratch); });
+  } catch (...) {
+    Stop();
+    throw;
+  }
+}
+
+DecodePool::~DecodePool() { Stop(); }
+
+void DecodePool::Stop() {
+  {
+    const std::lock_guard lock(mutex_);
+    stopping_ = true;
+  }
+  work_offered_.notify_all();
+  for (std::thread& thread : threads_) thread.join();
+}
+
+Batch DecodePool::NewBatch(size_t count) {
+  const Output& output = context_.output;
+  Batch batch;
+  batch.ids_.resize(count);
+  batch.labels_.resize(count);
+  if (!output.pipeline) batch.files_.resize(count);
+  for (const Shape& shape : output.shapes) {
+    Images images{nullptr, count, shape, output.pipeline->dtype(), output.channels_last};
+    images.data = context_.allocator.Allocate(images.bytes());
+    batch.views_.push_back(std::move(images));
+  }
+  return batch;
+}
+
+void DecodePool::OpenBatches() {
+  const Plan& plan = context_.schedule.plan;
+  while (opened_ < std::min(taken_ + slots_.size(), plan.batch_count())) {
+    const std::span<const Delivery> deliveries = plan.Batch(opened_);
+    SlotOf(opened_) = {NewBatch(deliveries.size()), deliveries};
+    {
+      const std::lock_guard lock(mutex_);
+      ++opened_;
+    }
+    work_offered_.notify_one();
+  }
+}
+
+bool DecodePool::Wait(std::chrono::milliseconds timeout) {
+  OpenBatches();
+  std::unique_lock lock(mutex_);
+  return batch_ready_.wait_for(lock, timeout, [this] { return SlotOf(taken_).ready; });
+}
+
+DecodedBatch DecodePool::Take() {
+  Slot& slot = SlotOf(taken_);
+  if (slot.error) std::rethrow_exception(slot.error);
+  ++taken_;
+  return {std::move(slot.batch), std::move(slot.failures)};
+}
+
+DecodeTimes DecodePool::times() const {
+  const std::lock_guard lock(mutex_);
+  return times_;
+}
+
+void DecodePool::Work(DecodeScratch& scratch) {
+  pthread_setname_np(pthread_self(), "seekless-decode");
+  std::unique_lock lock(mutex_);
+  while (true) {
+    work_offered_.wait(lock, [this] { return stopping_ || claiming_ < opened_; });
+    if (stopping_) return;
+    Slot& slot = SlotOf(claiming_);
+    const size_t begin = slot.claimed;
+    const size_t end = slot.claimed = std::min(begin + samples_per_task_, slot.deliveries.size());
+    if (end == slot.deliveries.size()) ++claiming_;
+    const bool more = claiming_ < opened_;
+    lock.unlock();
+    if (more) work_offered_.notify_one();  // threads wake each other, and only as long as there is work
+
+    DecodeTimes spent;
+    const auto start = std::chrono::steady_clock::now();
+    for (size_t place = begin; place < end && !stopping_; ++place) Fill(slot, place, scratch, spent);
+    const auto elapsed = std::chrono::steady_clock::now() - start;
+
+    lock.lock();
+    times_.working += elapsed - spent.waiting_for_disk;
+    times_.waiting_for_disk += spent.waiting_for_disk;
+    slot.finished += end - begin;
+    if (slot.finished < slot.deliveries.size() || stopping_) continue;
+    lock.unlock();
+    Finish(slot, scratch);
+    lock.lock();
+    slot.ready = true;
+    batch_ready_.notify_one();
+  }
+}
+
+void DecodePool::Fill(Slot& slot, size_t place, DecodeScratch& scratch, DecodeTimes& times) {
+  const Delivery delivery = slot.deliveries[place];
+  const uint32_t position = context_.schedule.plan.reads[delivery.read];
+  try {
+    Write(CheckedRecord(delivery.read, times.waiting_for_disk), position, delivery.repeat, slot.batch, place, scratch);
+  } catch (const CorruptDataError& error) {
+    const std::lock_guard lock(mutex_);
+    slot.failures.push_back({place, position, error.what()});
+  } catch (...) {
+    const std::lock_guard lock(mutex_);
+    slot.error = std::current_exception();
+  }
+}
+
+format::Record DecodePool::CheckedRecord(uint32_t read, std::chrono::nanoseconds& waited) {
+  const format::Index& index = context_.selection.index();
+  Schedule& schedule = context_.schedule;
+  const format::Bytes bytes = context_.read_ahead.Record(schedule, read, waited);
+  try {
+    return format::ParseRecordAt(bytes, index.lineage(), index.location(schedule.plan.reads[read]));
+  } catch (const CorruptDataError&) {
+    const std::optional<IoError>& error = schedule.chunks[schedule.places[read].chunk].error;
+    if (!error) throw;
+    if (format::IsDamage(*error)) throw CorruptDataError(error->what());
+    throw IoError(*error);
+  }
+}
+
+void DecodePool::Write(const format::Record& record, uint32_t position, uint32_t repeat, Batch& batch, size_t place,
+                       DecodeScratch& scratch) const {
+  const image::EncodedImage image = StoredImage(record, scratch.file);
+  const Output& output = context_.output;
+  if (output.pipeline) {
+    scratch.outputs.clear();
+    for (const Images& view : batch.views_)
+      scratch.outputs.push_back(view.data.get() + view.bytes() / view.count * place);
+    output.pipeline->Run(image, {context_.options.seed, context_.schedule.epoch, record.id, repeat}, output.shapes,
+                         scratch.outputs, scratch.workspace);
+  } else {
+    batch.files_[place] = {{image.data.begin(), image.data.end()}, image.orientation, repeat};
+  }
+  batch.ids_[place] = record.id;
+  batch.labels_[place] = context_.selection.Label(position);
+}
+
+// Deals with failures in the order of the batch, so that the outcome does not depend on the threads.
+void DecodePool::Finish(Slot& slot, DecodeScratch& scratch) {
+  if (slot.error) return;
+  try {
+    std::sort(slot.failures.begin(), slot.failures.end(),
+              [](const Failure& a, const Failure& b) { return a.place < b.place; });
+    for (const Failure& failure : slot.failures) {
+      if (context_.options.on_damage == OnDamage::kRaise) {
+        throw context_.selection.index().Damage(failure.position, failure.cause);
+      }
+      Replace(slot, failure, scratch);
+    }
+    context_.read_ahead.Release(context_.schedule, slot.deliveries);
+  } catch (...) {
+    slot.error = std::current_exception();
+  }
+}
+
+void DecodePool::Replace(Slot& slot, const Failure& failure, DecodeScratch& scratch) {
+  const format::Index& index = context_.selection.index();
+  const std::vector<uint32_t>& reads = context_.schedule.plan.reads;
+  const auto replace_with = [&](uint32_t position, const auto& get_record) {
+    try {
+      Write(get_record(), position, kFirstReplacementRepeat + failure.place, slot.batch, failure.place, scratch);
+      return true;
+    } catch (const CorruptDataError&) {
+      return false;
+    }
+  };
+
+  // The batch's own records are the part of the window that is sure to be in memory.
+  const size_t count = slot.deliveries.size();
+  for (size_t i = 1; i < count && slot.failures.size() < count; ++i) {
+    const uint32_t read = slot.deliveries[(failure.place + i) % count].read;
+    std::chrono::nanoseconds waited{};
+    if (replace_with(reads[read], [&] { return CheckedRecord(read, waited); })) return;
+  }
+  const Population population = context_.selection.population();
+  internal::Random random({kReplacementStream, context_.options.seed, context_.schedule.epoch, failure.position});
+  std::vector<uint8_t> buffer;
+  for (int attempt = 0; attempt < kMaxReplacementReads && !stopping_; ++attempt) {
+    const uint32_t position = population.selected[random.Below(population.selected.size())];
+    if (!population.weights.empty() && population.weights[position] == 0) continue;
+    if (replace_with(position, [&] { return index.ReadRecord(position, buffer); })) return;
+  }
+  throw index.Damage(failure.position, failure.cause + ", and no good sample was found to replace it");
+}
+
+}  // namespace seekless::reader

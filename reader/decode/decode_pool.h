@@ -1,0 +1,115 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <cstdint>
+#include <exception>
+#include <mutex>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "reader/decode/output.h"
+#include "reader/io/read_ahead.h"
+#include "reader/plan/selection.h"
+#include "seekless/batch.h"
+#include "seekless/reader.h"
+
+namespace seekless::reader {
+
+// The memory of one decoding thread, which lasts from epoch to epoch.
+struct DecodeScratch {
+  image::Pipeline::Workspace workspace;
+  std::vector<uint8_t> file;
+  std::vector<std::byte*> outputs;
+};
+
+// A record that failed its check, or could not be decoded.
+struct Failure {
+  size_t place = 0;  // in the batch
+  uint32_t position = 0;
+  std::string cause;
+};
+
+struct DecodedBatch {
+  Batch batch;
+  std::vector<Failure> replaced;
+};
+
+// Summed over the threads.
+struct DecodeTimes {
+  std::chrono::nanoseconds working{};
+  std::chrono::nanoseconds waiting_for_disk{};
+};
+
+// Turns one schedule's records into batches. Its threads write each sample straight into its place.
+class DecodePool {
+ public:
+  // All of it outlives the pool.
+  struct Context {
+    const Selection& selection;
+    const Output& output;
+    const ReaderOptions& options;
+    BatchAllocator& allocator;
+    ReadAhead& read_ahead;
+    Schedule& schedule;
+    std::span<DecodeScratch> scratch;  // one for each thread
+  };
+
+  // How many batches a pool works on at once.
+  static size_t Depth(size_t threads, size_t batch_size);
+
+  explicit DecodePool(const Context& context);
+  DecodePool(const DecodePool&) = delete;
+  // Unless the pool is done, cancel the read-ahead first.
+  ~DecodePool();
+
+  bool done() const { return taken_ == context_.schedule.plan.batch_count(); }
+  // Whether the next batch is ready. Call neither once the pool is done.
+  bool Wait(std::chrono::milliseconds timeout);
+  // Takes the batch that is ready, or throws what went wrong with it.
+  DecodedBatch Take();
+
+  DecodeTimes times() const;
+
+ private:
+  // A batch in the making.
+  struct Slot {
+    Batch batch;
+    std::span<const Delivery> deliveries;
+    size_t claimed = 0;
+    size_t finished = 0;
+    std::vector<Failure> failures;
+    std::exception_ptr error;
+    bool ready = false;
+  };
+
+  Slot& SlotOf(size_t step) { return slots_[step % slots_.size()]; }
+  void OpenBatches();
+  Batch NewBatch(size_t count);
+  void Work(DecodeScratch& scratch);
+  void Fill(Slot& slot, size_t place, DecodeScratch& scratch, DecodeTimes& times);
+  void Finish(Slot& slot, DecodeScratch& scratch);
+  void Replace(Slot& slot, const Failure& failure, DecodeScratch& scratch);
+  format::Record CheckedRecord(uint32_t read, std::chrono::nanoseconds& waited);
+  void Write(const format::Record& record, uint32_t position, uint32_t repeat, Batch& batch, size_t place,
+             DecodeScratch& scratch) const;
+  void Stop();
+
+  const Context context_;
+  const size_t samples_per_task_;
+  std::vector<Slot> slots_;
+  size_t taken_ = 0;
+
+  mutable std::mutex mutex_;
+  std::condition_variable work_offered_;
+  std::condition_variable batch_ready_;
+  size_t opened_ = 0;
+  size_t claiming_ = 0;  // the first step with samples that no thread has claimed
+  DecodeTimes times_;
+  std::atomic<bool> stopping_ = false;
+  std::vector<std::thread> threads_;
+};
+
+}  // namespace seekless::reader

@@ -1,0 +1,88 @@
+#include "reader/io/device.h"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <fstream>
+
+#include "format/aligned_buffer.h"
+#include "seekless/error.h"
+#include "seekless/internal/random.h"
+
+namespace seekless::reader {
+namespace {
+
+// Btrfs, ZFS, overlayfs and bcachefs are local without naming a block device. GFS2 and OCFS2 name one and are shared.
+constexpr uint32_t kLocalWithoutDevice[] = {0x9123683e, 0x2fc12fc1, 0x794c7630, 0xca451a4e};
+constexpr uint32_t kSharedWithDevice[] = {0x01161970, 0x7461636f};
+
+// A hard disk needs 4 ms for half a rotation alone.
+constexpr std::chrono::microseconds kSeekThreshold{2000};
+
+bool IsOneOf(std::span<const uint32_t> types, const format::File& file) {
+  struct statfs status {};
+  return fstatfs(file.descriptor(), &status) == 0 &&
+         std::find(types.begin(), types.end(), static_cast<uint32_t>(status.f_type)) != types.end();
+}
+
+// The best of three.
+bool RandomReadsAreSlow(const format::File& file) {
+  using Clock = std::chrono::steady_clock;
+  const format::AlignedBuffer page(format::kAlignment);
+  internal::Random random({static_cast<uint64_t>(Clock::now().time_since_epoch().count())});
+  int slow = 0;
+  for (int fast = 0; slow < 2 && fast < 2;) {
+    const uint64_t offset = format::AlignDown(random.Below(file.Size()));
+    const Clock::time_point start = Clock::now();
+    file.ReadAt(offset, page.span());
+    ++(Clock::now() - start > kSeekThreshold ? slow : fast);
+  }
+  return slow == 2;
+}
+
+}  // namespace
+
+Device DeviceOf(const format::File& file) {
+  struct stat status {};
+  if (fstat(file.descriptor(), &status) != 0) return {};
+  const std::string number = fmt::format("{}:{}", major(status.st_dev), minor(status.st_dev));
+  std::error_code error;
+  format::Path disk = std::filesystem::canonical("/sys/dev/block/" + number, error);
+  if (error) return {number, major(status.st_dev) != 0 || IsOneOf(kLocalWithoutDevice, file)};
+
+  if (std::filesystem::exists(disk / "partition", error)) disk = disk.parent_path();
+  Device device{disk, !IsOneOf(kSharedWithDevice, file)};
+  if (bool rotational = false; std::ifstream(disk / "queue/rotational") >> rotational) device.rotational = rotational;
+  return device;
+}
+
+bool Seeks(const Device& device, const format::File& file) {
+  if (!device.local || !device.rotational.value_or(true)) return false;
+  try {
+    if (format::IsDirect(file)) return RandomReadsAreSlow(file);
+  } catch (const IoError&) {
+    // The read that needs this sector will report it.
+  }
+  return device.rotational.value_or(false);
+}
+
+format::Path MeetingPoint(const format::Path& path) {
+  std::error_code error;
+  format::Path point = std::filesystem::canonical(path, error);
+  struct stat own {};
+  if (error || stat(point.c_str(), &own) != 0) return path;
+  for (format::Path folder = point; folder.has_relative_path();) {
+    folder = folder.parent_path();
+    struct stat status {};
+    if (stat(folder.c_str(), &status) != 0 || status.st_dev != own.st_dev) break;
+    if (access(folder.c_str(), R_OK) == 0) point = folder;
+  }
+  return point;
+}
+
+}  // namespace seekless::reader

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "reader/io/chunk_reader.h"
+#include "reader/io/schedule.h"
+#include "reader/io/shard_files.h"
+
+namespace seekless::reader {
+
+// Sends each chunk to the threads of its device: one thread that takes turns for a hard disk, and several for an SSD,
+// a file server or the page cache.
+class Lanes {
+ public:
+  struct Host {
+    std::function<void(std::function<void()>)> start_thread;
+    std::function<void(Chunk&)> on_read;
+    const std::atomic<bool>& cancelled;
+  };
+
+  Lanes(const format::Index& index, uint64_t cache_bytes, int copy_threads, Host host);
+
+  // Queues a turn whose chunks have their memory. Call it from one thread.
+  void Submit(const std::shared_ptr<Schedule>& schedule, const Turn& turn);
+  // Lets the threads see that the host has cancelled.
+  void Wake();
+
+ private:
+  struct Job {
+    std::shared_ptr<Schedule> schedule;
+    std::vector<std::pair<Chunk*, Route>> chunks;
+  };
+
+  struct Lane {
+    int max_threads = 1;
+    format::Path meeting_point;  // set for a hard disk only
+    int threads = 0;
+    std::deque<Job> jobs;
+    std::condition_variable changed;
+  };
+
+  Route RouteOf(const Chunk& chunk);
+  Lane& LaneOf(uint32_t shard);
+  void Push(Lane& lane, Job job);
+  void Serve(Lane& lane);
+
+  const format::Index& index_;
+  Host host_;
+  ShardFiles files_;
+  std::vector<uint64_t> cached_bytes_;  // by shard
+  std::vector<Lane*> lane_by_shard_;
+  std::mutex mutex_;
+  std::map<std::string, Lane> devices_;
+  Lane memory_;
+};
+
+}  // namespace seekless::reader

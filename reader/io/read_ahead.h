@@ -1,0 +1,50 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+
+#include "reader/io/schedule.h"
+#include "seekless/pack.h"
+
+namespace seekless::reader {
+
+struct ReadAheadSettings {
+  uint64_t memory_bytes = 0;  // the window and the read-ahead together
+  uint64_t cache_bytes = 0;   // the prefix of the pack that is read through the page cache
+  int copy_threads = 1;       // for what the page cache holds
+};
+
+// Thrown at those who wait for a record when reading is cancelled.
+struct Cancelled {};
+
+// Reads a schedule's chunks into bounded memory, ahead of their use, and then the start of the next epoch's.
+class ReadAhead {
+ public:
+  // Called on a thread that may outlive this object, so it owns all that it uses.
+  using WholeEpochPlanner = std::function<Plan(uint64_t epoch)>;
+
+  ReadAhead(const Pack& pack, const ReadAheadSettings& settings, std::shared_ptr<Schedule> first,
+            WholeEpochPlanner planner);
+  ReadAhead(const ReadAhead&) = delete;
+  // Leaves behind a thread that is stuck in a read, to end by itself.
+  ~ReadAhead();
+
+  // Moves on to the next epoch, once every delivery of this one is released.
+  std::shared_ptr<Schedule> Advance();
+  void Cancel();
+
+  // The rest is thread-safe, and takes the current schedule.
+
+  // Waits for a record's chunk, adds the time that took to `waited`, and returns the bytes unchecked.
+  format::Bytes Record(Schedule& schedule, uint32_t read, std::chrono::nanoseconds& waited);
+  void Release(Schedule& schedule, std::span<const Delivery> deliveries);
+
+ private:
+  class Engine;
+  std::shared_ptr<Engine> engine_;
+};
+
+}  // namespace seekless::reader

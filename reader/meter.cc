@@ -1,0 +1,76 @@
+#include "reader/meter.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+namespace seekless::reader {
+namespace {
+
+constexpr double kNegligibleTrainerWait = 0.05;  // of the trainer's time
+constexpr double kNegligibleDiskWait = 0.15;     // of the decoding threads' time
+
+double InSeconds(std::chrono::nanoseconds time) { return std::chrono::duration<double>(time).count(); }
+
+double Fraction(std::chrono::nanoseconds part, std::chrono::nanoseconds whole) {
+  return whole.count() > 0 ? InSeconds(part) / InSeconds(whole) : 0;
+}
+
+}  // namespace
+
+void Meter::CountBatch(size_t images, size_t replaced, const DecodeTimes& times, const ReadCounters& counters) {
+  if (++batches_ == 2) first_ = last_;
+  last_ = {Clock::now() - start_, waited_, times};
+  counts_.images += images;
+  counts_.replaced += replaced;
+  counts_.read_retries = counters.retries;
+  counts_.cache_hit_bytes = counters.cached_bytes;
+  counts_.bytes_read = counts_.cache_hit_bytes + counters.direct_bytes + counters.buffered_bytes;
+  counts_.io_mode.clear();
+  for (const auto& [name, bytes] :
+       {std::pair("direct", &counters.direct_bytes), std::pair("buffered", &counters.buffered_bytes),
+        std::pair("cached", &counters.cached_bytes)}) {
+    if (*bytes > 0) counts_.io_mode.append(counts_.io_mode.empty() ? "" : "+").append(name);
+  }
+}
+
+ReaderStats Meter::Stats(int threads) const {
+  ReaderStats stats = counts_;
+  stats.threads = threads;
+  if (batches_ == 0) {
+    stats.verdict = "unknown";
+    stats.advice = "No batch has been delivered yet.";
+    return stats;
+  }
+  stats.seconds = InSeconds(last_.elapsed);
+  stats.wait_seconds = InSeconds(last_.waited);
+  stats.images_per_second = static_cast<double>(stats.images) / stats.seconds;
+  stats.bytes_per_second = static_cast<double>(stats.bytes_read) / stats.seconds;
+  Judge(stats);
+  return stats;
+}
+
+void Meter::Judge(ReaderStats& stats) const {
+  const double trainer_wait = Fraction(last_.waited - first_.waited, last_.elapsed - first_.elapsed);
+  const auto disk_time = last_.times.waiting_for_disk - first_.times.waiting_for_disk;
+  const double disk_wait = Fraction(disk_time, disk_time + last_.times.working - first_.times.working);
+  if (trainer_wait < kNegligibleTrainerWait) {
+    stats.verdict = "trainer-bound";
+    stats.advice = "The loader keeps up, and the trainer hardly waits. Only a faster training step would help.";
+  } else if (disk_wait > kNegligibleDiskWait && stats.cache_hit_bytes < stats.bytes_read) {
+    stats.verdict = "disk-bound";
+    stats.advice = fmt::format(
+        "The trainer waits {:.0f}% of the time, for the disk. More threads or workers will not help. Pack smaller "
+        "images (--max-short-side 256), allow more cache (cache_bytes), read less (repeats), or spread the shards "
+        "over more disks.",
+        100 * trainer_wait);
+  } else {
+    stats.verdict = "decode-bound";
+    stats.advice = fmt::format(
+        "The trainer waits {:.0f}% of the time, for decoding on {} thread{}. A faster disk will not help. Use more "
+        "cores (threads), a lighter transform, or smaller images (--max-short-side 256).",
+        100 * trainer_wait, stats.threads, stats.threads == 1 ? "" : "s");
+  }
+}
+
+}  // namespace seekless::reader

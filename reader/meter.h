@@ -1,0 +1,38 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+
+#include "reader/decode/decode_pool.h"
+#include "reader/io/schedule.h"
+#include "seekless/reader.h"
+
+namespace seekless::reader {
+
+// Times one epoch, and says what limits it.
+class Meter {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  void CountWait(Clock::duration waited) { waited_ += waited; }
+  void CountBatch(size_t images, size_t replaced, const DecodeTimes& times, const ReadCounters& counters);
+  ReaderStats Stats(int threads) const;
+
+ private:
+  struct Reading {
+    Clock::duration elapsed{};
+    Clock::duration waited{};
+    DecodeTimes times;
+  };
+
+  void Judge(ReaderStats& stats) const;
+
+  Clock::time_point start_ = Clock::now();
+  Clock::duration waited_{};
+  uint64_t batches_ = 0;
+  Reading first_;  // at the first batch, which always waits for the window to fill
+  Reading last_;
+  ReaderStats counts_;
+};
+
+}  // namespace seekless::reader

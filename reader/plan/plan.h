@@ -1,0 +1,63 @@
+// The epoch plan: what a rank reads and in which order it delivers. It is a pure function of its arguments. Saved
+// states and golden tests rely on its exact output, so a change needs a new kPlanVersion, with the old planner kept.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace seekless::reader {
+
+inline constexpr uint64_t kPlanVersion = 1;
+
+inline constexpr uint64_t kMaxWorldSize = 1 << 20;
+inline constexpr uint64_t kMaxBatchSize = 1 << 24;
+inline constexpr uint64_t kMaxWindowBytes = uint64_t{1} << 44;
+inline constexpr uint32_t kMaxRepeats = 1024;
+
+// What plans are made from. A position is a record's place in the stored order.
+struct Population {
+  std::span<const uint32_t> record_bytes;  // by position
+  std::span<const uint32_t> shard_starts;  // each shard's first position, then the count
+  std::span<const uint32_t> selected;      // rising positions; an epoch has this many samples
+  std::span<const uint32_t> weights;       // by position, or empty
+};
+
+struct PlanSettings {
+  bool shuffle = false;
+  bool drop_last = false;
+  uint64_t seed = 0;
+  uint64_t window_bytes = 0;
+  uint32_t repeats = 1;
+};
+
+// A stretch of an epoch with one world size and batch size.
+struct Stage {
+  uint64_t world_size = 1;
+  uint64_t batch_size = 1;
+  uint64_t steps = 0;
+
+  friend bool operator==(const Stage&, const Stage&) = default;
+};
+
+struct Delivery {
+  uint32_t read = 0;    // an index into Plan::reads
+  uint32_t repeat = 0;  // which copy of the sample this is
+};
+
+struct Plan {
+  std::vector<uint32_t> reads;  // positions, in the order of reading
+  std::vector<Delivery> deliveries;
+  std::vector<uint32_t> batch_starts{0};  // indices into `deliveries`, then its size
+
+  size_t batch_count() const { return batch_starts.size() - 1; }
+  std::span<const Delivery> Batch(size_t step) const {
+    return std::span(deliveries).subspan(batch_starts[step], batch_starts[step + 1] - batch_starts[step]);
+  }
+};
+
+// The rest of an epoch for `rank` of the last stage, after the steps of all stages. There is at least one stage.
+Plan PlanEpoch(const Population& population, const PlanSettings& settings, uint64_t epoch,
+               std::span<const Stage> stages, uint64_t rank);
+
+}  // namespace seekless::reader

@@ -1,0 +1,107 @@
+#include "reader/plan/selection.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <unordered_map>
+
+#include "seekless/text.h"
+
+namespace seekless::reader {
+namespace {
+
+std::string DigestOfArray(const std::vector<uint32_t>& values) {
+  return format::DigestOf({reinterpret_cast<const uint8_t*>(values.data()), values.size() * sizeof(uint32_t)}).Hex();
+}
+
+}  // namespace
+
+Selection::Selection(Pack pack, const ReaderOptions& options) : pack_(std::move(pack)), classes_(pack_.classes()) {
+  if (options.indices) {
+    SelectIds(*options.indices);
+  } else {
+    positions_.resize(index().size());
+    std::iota(positions_.begin(), positions_.end(), 0);
+  }
+  if (options.classes) SelectClasses(*options.classes);
+  if (positions_.empty()) {
+    throw UsageError(fmt::format("{}: {}", Printable(pack_.path().native()),
+                                 index().size() == 0 ? "the pack is empty" : "indices and classes select no sample"));
+  }
+  if (positions_.size() < index().size()) subset_digest_ = DigestOfArray(positions_);
+  for (const uint32_t position : positions_) bytes_ += index().record_bytes()[position];
+  if (options.weights) SetWeights(WeightsByPosition(*options.weights));
+  if (options.balance_classes) SetWeights(BalancingWeights());
+}
+
+void Selection::SelectIds(const std::vector<int64_t>& ids) {
+  for (const int64_t id : ids) positions_.push_back(index().PositionOf(id));
+  std::sort(positions_.begin(), positions_.end());
+  if (const auto twice = std::adjacent_find(positions_.begin(), positions_.end()); twice != positions_.end()) {
+    throw UsageError(
+        fmt::format("indices holds the id {} twice; use weights to draw a sample more often", index().ids()[*twice]));
+  }
+}
+
+void Selection::SelectClasses(const std::vector<std::string>& names) {
+  std::unordered_map<std::string_view, size_t> label_of;
+  for (size_t label = 0; label < classes_.size(); ++label) label_of.emplace(classes_[label], label);
+  relabelled_.assign(classes_.size(), -1);
+  for (size_t i = 0; i < names.size(); ++i) {
+    const auto found = label_of.find(names[i]);
+    if (found == label_of.end()) {
+      throw UsageError(fmt::format("{} has no class \"{}\"", Printable(pack_.path().native()), Printable(names[i])));
+    }
+    if (relabelled_[found->second] >= 0)
+      throw UsageError(fmt::format("classes names \"{}\" twice", Printable(names[i])));
+    relabelled_[found->second] = static_cast<int32_t>(i);
+  }
+  classes_ = names;
+  std::erase_if(positions_, [this](uint32_t position) { return Label(position) < 0; });
+}
+
+std::vector<double> Selection::WeightsByPosition(const std::vector<double>& given) const {
+  const uint32_t id_count = index().manifest().description.id_count;
+  if (given.size() != index().size() && given.size() != id_count) {
+    throw UsageError(fmt::format("weights has {} values, but needs one for each of the pack's {} ids, in rising order",
+                                 given.size(), index().size()));
+  }
+  std::vector<double> by_position(index().size());
+  const std::vector<int64_t> ids = pack_.Ids();
+  for (size_t i = 0; i < ids.size(); ++i) {
+    const double weight = given[given.size() == id_count ? ids[i] : i];
+    if (!std::isfinite(weight) || weight < 0) {
+      throw UsageError(
+          fmt::format("the weight of sample {} is {}; it must be finite and not negative", ids[i], weight));
+    }
+    by_position[index().PositionOf(ids[i])] = weight;
+  }
+  return by_position;
+}
+
+std::vector<double> Selection::BalancingWeights() const {
+  std::vector<double> counts(classes_.size());
+  for (const uint32_t position : positions_) {
+    if (Label(position) < 0) throw UsageError("classes cannot be balanced: the pack has samples without a label");
+    ++counts[Label(position)];
+  }
+  std::vector<double> by_position(index().size());
+  for (const uint32_t position : positions_) by_position[position] = 1 / counts[Label(position)];
+  return by_position;
+}
+
+// Whole numbers make the plan the same on every machine.
+void Selection::SetWeights(const std::vector<double>& by_position) {
+  double largest = 0;
+  for (const uint32_t position : positions_) largest = std::max(largest, by_position[position]);
+  if (largest == 0) throw UsageError("the weight of every selected sample is zero");
+  weights_.assign(index().size(), 0);
+  for (const uint32_t position : positions_) {
+    weights_[position] = static_cast<uint32_t>(std::ceil(by_position[position] / largest * UINT32_MAX));
+  }
+  weights_digest_ = DigestOfArray(weights_);
+}
+
+}  // namespace seekless::reader

@@ -1,0 +1,56 @@
+// The samples that a reader's options choose, with their labels and weights.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "format/index.h"
+#include "reader/plan/plan.h"
+#include "seekless/reader.h"
+
+namespace seekless::reader {
+
+// Immutable, so threads share it.
+class Selection {
+ public:
+  // Throws UsageError for ids, classes or weights that do not fit the pack.
+  Selection(Pack pack, const ReaderOptions& options);
+
+  const Pack& pack() const { return pack_; }
+  const format::Index& index() const { return pack_.index(); }
+  Population population() const { return {index().record_bytes(), index().shard_starts(), positions_, weights_}; }
+  const std::vector<uint32_t>& positions() const { return positions_; }
+  const std::vector<std::string>& classes() const { return classes_; }
+  uint64_t bytes() const { return bytes_; }
+  uint64_t mean_record_bytes() const { return bytes_ / positions_.size(); }
+
+  // The label that the record at a selected position is delivered with.
+  int64_t Label(uint32_t position) const {
+    const int32_t stored = index().labels()[position];
+    return relabelled_.empty() || stored < 0 ? stored : relabelled_[stored];
+  }
+
+  // Identify the choice in a saved state. Each is empty where the options choose nothing.
+  const std::string& subset_digest() const { return subset_digest_; }
+  const std::string& weights_digest() const { return weights_digest_; }
+
+ private:
+  void SelectIds(const std::vector<int64_t>& ids);
+  void SelectClasses(const std::vector<std::string>& names);
+  std::vector<double> WeightsByPosition(const std::vector<double>& given) const;
+  std::vector<double> BalancingWeights() const;
+  void SetWeights(const std::vector<double>& by_position);
+
+  Pack pack_;
+  std::vector<uint32_t> positions_;
+  std::vector<std::string> classes_;
+  std::vector<int32_t> relabelled_;
+  std::vector<uint32_t> weights_;
+  uint64_t bytes_ = 0;
+  std::string subset_digest_;
+  std::string weights_digest_;
+};
+
+}  // namespace seekless::reader

@@ -1,0 +1,144 @@
+#include "reader/plan/sequence.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "seekless/internal/random.h"
+
+namespace seekless::reader {
+namespace {
+
+using internal::Random;
+
+constexpr uint64_t kMinRunsPerWindow = 4;
+constexpr uint64_t kMinRunsPerPack = 32;
+
+uint64_t TotalBytes(const Population& population, std::span<const uint32_t> positions) {
+  uint64_t bytes = 0;
+  for (const uint32_t position : positions) bytes += population.record_bytes[position];
+  return bytes;
+}
+
+// A random order of the numbers in [begin, end) that draws evenly on both halves, on all quarters, and so on.
+std::vector<uint32_t> StratifiedOrder(uint32_t begin, uint32_t end, Random& random) {
+  if (end - begin == 1) return {begin};
+  const auto middle = static_cast<uint32_t>(begin + (end - begin + random.Below(2)) / 2);
+  const std::vector<uint32_t> halves[] = {StratifiedOrder(begin, middle, random), StratifiedOrder(middle, end, random)};
+  std::vector<uint32_t> order;
+  order.reserve(end - begin);
+  for (size_t i = 0; order.size() < end - begin; ++i) {
+    const uint64_t first = random.Below(2);
+    for (const uint64_t half : {first, 1 - first}) {
+      if (i < halves[half].size()) order.push_back(halves[half][i]);
+    }
+  }
+  return order;
+}
+
+// One shard's selected records as a circle, cut into equal runs from a random start.
+class ShardRuns {
+ public:
+  ShardRuns(const Population& population, std::span<const uint32_t> records, uint64_t run_bytes, Random& random)
+      : records_(records), start_(random.Below(records.size())) {
+    const uint64_t wanted = (TotalBytes(population, records) + run_bytes * 3 / 4) / run_bytes;
+    order_ = StratifiedOrder(0, std::clamp<uint64_t>(wanted, 1, records.size()), random);
+  }
+
+  size_t count() const { return order_.size(); }
+
+  void AppendRun(size_t turn, std::vector<Item>& out) const {
+    const uint64_t run = order_[turn];
+    const uint64_t size = records_.size();
+    for (uint64_t i = start_ + run * size / count(); i < start_ + (run + 1) * size / count(); ++i) {
+      out.push_back({records_[i < size ? i : i - size], 0});
+    }
+  }
+
+ private:
+  std::span<const uint32_t> records_;
+  uint64_t start_;
+  std::vector<uint32_t> order_;
+};
+
+// Stepping through the shards by 0.3 to 0.7 of their number alternates between the two halves of the pack, and, being
+// coprime to it, between shards that were dealt out to disks in turn.
+uint64_t ShardStride(uint64_t shards, Random& random) {
+  uint64_t stride = shards * 3 / 10 + 1 + random.Below(shards * 4 / 10 + 1);
+  while (std::gcd(stride, shards) != 1) ++stride;
+  return stride;
+}
+
+std::vector<Item> ShuffledRuns(const Population& population, uint64_t window_bytes, Random& random) {
+  const std::span<const uint32_t> selected = population.selected;
+  const uint64_t run_bytes = std::clamp<uint64_t>(
+      std::min(window_bytes / kMinRunsPerWindow, TotalBytes(population, selected) / kMinRunsPerPack), 1, kRunBytes);
+  std::vector<ShardRuns> shards;
+  auto begin = selected.begin();
+  for (const uint32_t shard_end : population.shard_starts.subspan(1)) {
+    const auto end = std::lower_bound(begin, selected.end(), shard_end);
+    if (begin != end) shards.emplace_back(population, std::span(begin, end), run_bytes, random);
+    begin = end;
+  }
+
+  std::vector<const ShardRuns*> cycle;
+  const uint64_t stride = ShardStride(shards.size(), random);
+  const uint64_t first = random.Below(shards.size());
+  for (uint64_t i = 0; i < shards.size(); ++i) cycle.push_back(&shards[(first + i * stride) % shards.size()]);
+
+  std::vector<Item> items;
+  items.reserve(selected.size());
+  for (size_t turn = 0; !cycle.empty(); ++turn) {
+    for (const ShardRuns* shard : cycle) shard->AppendRun(turn, items);
+    std::erase_if(cycle, [&](const ShardRuns* shard) { return shard->count() == turn + 1; });
+  }
+  return items;
+}
+
+// Systematic resampling: each sample gets its expected number of copies, rounded up or down at random.
+std::vector<Item> DrawByWeight(const std::vector<Item>& items, std::span<const uint32_t> weights, Random& random) {
+  uint64_t total = 0;
+  for (const Item& item : items) total += weights[item.position];
+  std::vector<Item> drawn;
+  drawn.reserve(items.size());
+  // Both products fit: weights are below 2^32 and counts below 2^31.
+  uint64_t credit = random.Below(total);
+  for (const Item& item : items) {
+    credit += uint64_t{weights[item.position]} * items.size();
+    for (; credit >= total; credit -= total) drawn.push_back(item);
+  }
+  return drawn;
+}
+
+// Slice number `part` of `repeats`, with each item repeated, at the same total length.
+std::vector<Item> RepeatSlice(const std::vector<Item>& items, uint64_t part, uint64_t repeats) {
+  std::vector<Item> repeated(items.size());
+  const uint64_t first = part * items.size() / repeats;
+  for (size_t i = 0; i < items.size(); ++i) repeated[i] = items[first + i / repeats];
+  return repeated;
+}
+
+}  // namespace
+
+std::vector<Item> EpochSequence(const Population& population, const PlanSettings& settings, uint64_t epoch) {
+  std::vector<Item> items;
+  if (!settings.shuffle) {
+    items.reserve(population.selected.size());
+    for (const uint32_t position : population.selected) items.push_back({position, 0});
+    return items;
+  }
+  // With repeats, consecutive epochs take the slices of one sequence, so that together they cover every sample.
+  const uint64_t round = epoch / settings.repeats;
+  Random run_random({kRunStream, settings.seed, round});
+  items = ShuffledRuns(population, settings.window_bytes, run_random);
+  if (!population.weights.empty()) {
+    Random weight_random({kWeightStream, settings.seed, round});
+    items = DrawByWeight(items, population.weights, weight_random);
+  }
+  if (settings.repeats > 1) items = RepeatSlice(items, epoch % settings.repeats, settings.repeats);
+  for (size_t i = 1; i < items.size(); ++i) {
+    if (items[i].position == items[i - 1].position) items[i].repeat = items[i - 1].repeat + 1;
+  }
+  return items;
+}
+
+}  // namespace seekless::reader

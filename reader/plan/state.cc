@@ -1,0 +1,90 @@
+#include "reader/plan/state.h"
+
+#include <fmt/core.h>
+
+#include "format/json.h"
+#include "reader/plan/batching.h"
+#include "seekless/text.h"
+
+namespace seekless::reader {
+namespace {
+
+using format::Json;
+
+// Only what shapes the plan: without shuffling, neither the seed nor the window does.
+Json SettingsJson(const Selection& selection, const PlanSettings& settings) {
+  return {{"shuffle", settings.shuffle},
+          {"seed", settings.shuffle ? settings.seed : 0},
+          {"window_bytes", settings.shuffle ? settings.window_bytes : 0},
+          {"drop_last", settings.drop_last},
+          {"repeats", settings.repeats},
+          {"subset", selection.subset_digest()},
+          {"weights", selection.weights_digest()}};
+}
+
+void CheckStateFits(const Json& state, const Selection& selection, const PlanSettings& settings) {
+  if (const uint64_t version = format::UnsignedMember(state, "plan_version"); version != kPlanVersion) {
+    throw UsageError(fmt::format("the state has plan version {}, and this release knows {}; upgrade Seekless", version,
+                                 kPlanVersion));
+  }
+  if (const std::string saved = format::DigestMember(state, "pack").Hex(); saved != selection.pack().fingerprint()) {
+    throw UsageError(fmt::format("the state is of another pack: its fingerprint is {}, and that of {} is {}", saved,
+                                 Printable(selection.pack().path().native()), selection.pack().fingerprint()));
+  }
+  const Json ours = SettingsJson(selection, settings);
+  for (const auto& setting : ours.items()) {
+    const Json& saved = format::Member(format::Member(state, "settings"), setting.key().c_str());
+    if (saved == setting.value()) continue;
+    const std::string difference = setting.value().is_string()
+                                       ? (setting.key() == "subset" ? "other indices or classes" : "other weights")
+                                       : fmt::format("{}={}, not {}", setting.key(),
+                                                     Printable(saved.dump().substr(0, 80)), setting.value().dump());
+    throw UsageError(fmt::format(
+        "the state was saved with {}. Use the same setting, or leave the state and call set_epoch", difference));
+  }
+}
+
+Progress GetProgress(const Json& state, uint64_t samples, bool drop_last) {
+  Progress progress{format::UnsignedMember(state, "epoch"), {}, format::BoolMember(state, "ended")};
+  for (const Json& entry : format::ArrayMember(state, "stages", kMaxStages)) {
+    const Stage stage{format::UnsignedMember(entry, "world_size", kMaxWorldSize),
+                      format::UnsignedMember(entry, "batch_size", kMaxBatchSize),
+                      format::UnsignedMember(entry, "steps")};
+    if (stage.world_size == 0 || stage.batch_size == 0) throw CorruptDataError("a world size or a batch size is 0");
+    const Batching batching{samples, stage.world_size, stage.batch_size, drop_last};
+    if (stage.steps > batching.Count(0)) throw CorruptDataError("it has more steps than the epoch");
+    samples = batching.Remaining(stage.steps);
+    progress.stages.push_back(stage);
+  }
+  return progress;
+}
+
+}  // namespace
+
+std::string EncodeState(const Selection& selection, const PlanSettings& settings, const Progress& progress) {
+  Json stages = Json::array();
+  for (const Stage& stage : progress.stages) {
+    if (stage.steps == 0) continue;
+    stages.push_back({{"world_size", stage.world_size}, {"batch_size", stage.batch_size}, {"steps", stage.steps}});
+  }
+  return Json{{"plan_version", kPlanVersion},
+              {"pack", selection.pack().fingerprint()},
+              {"settings", SettingsJson(selection, settings)},
+              {"epoch", progress.epoch},
+              {"stages", stages},
+              {"ended", progress.ended}}
+      .dump();
+}
+
+Progress ParseState(std::string_view text, const Selection& selection, const PlanSettings& settings) {
+  try {
+    if (text.size() > kMaxStateBytes) throw CorruptDataError("it is over 1 MiB");
+    const Json state = format::ParseJsonObject(text);
+    CheckStateFits(state, selection, settings);
+    return GetProgress(state, selection.positions().size(), settings.drop_last);
+  } catch (const CorruptDataError& error) {
+    throw UsageError(fmt::format("this is not a Seekless loader's state: {}", error.what()));
+  }
+}
+
+}  // namespace seekless::reader

@@ -1,0 +1,65 @@
+#include "reader/stream.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "reader/decode/recycling_allocator.h"
+#include "reader/machine.h"
+
+namespace seekless::reader {
+namespace {
+
+// Over four runs: enough to keep two disks busy, or one disk while a cached stretch is decoded.
+constexpr uint64_t kReadAheadBytes = 144 << 20;
+constexpr int kDecodersPerCopier = 8;
+
+ReadAheadSettings SettingsFor(const Selection& selection, const ReaderOptions& options) {
+  // Shares are equal in samples but not in bytes, and each chunk is rounded to whole blocks.
+  const uint64_t share_bytes = selection.bytes() / options.placement.world_size * 9 / 8 + (1 << 20);
+  const uint64_t window_bytes = options.shuffle ? options.window_bytes : 0;
+  const uint64_t batch_bytes = options.batch_size * selection.mean_record_bytes();
+  const uint64_t memory_bytes = std::min(window_bytes + kReadAheadBytes + batch_bytes, share_bytes);
+
+  // A fifth of the spare memory is left for the trainer to grow into.
+  const auto default_cache_bytes = [&] {
+    const uint64_t spare = SpareMemory() / 5 * 4;
+    return spare - std::min(spare, memory_bytes * options.placement.local_ranks);
+  };
+  return {memory_bytes, options.cache_bytes ? *options.cache_bytes : default_cache_bytes(),
+          1 + ThreadCount(options) / kDecodersPerCopier};
+}
+
+}  // namespace
+
+int ThreadCount(const ReaderOptions& options) {
+  return options.threads > 0 ? options.threads : std::max(1, UsableCores() / options.placement.local_ranks);
+}
+
+Stream::Stream(std::shared_ptr<const Selection> selection, const Output& output, const ReaderOptions& options,
+               Plan plan, uint64_t epoch, ReadAhead::WholeEpochPlanner planner)
+    : selection_(std::move(selection)),
+      output_(output),
+      options_(options),
+      scratch_(ThreadCount(options)),
+      allocator_(options.allocator
+                     ? options.allocator
+                     : MakeRecyclingAllocator((DecodePool::Depth(scratch_.size(), options.batch_size) + 1) *
+                                              output.shapes.size())),
+      schedule_(std::make_shared<Schedule>(selection_->index(), std::move(plan), epoch)),
+      read_ahead_(selection_->pack(), SettingsFor(*selection_, options), schedule_, std::move(planner)) {
+  StartPool();
+}
+
+Stream::~Stream() { read_ahead_.Cancel(); }
+
+void Stream::Advance() {
+  pool_.reset();
+  schedule_ = read_ahead_.Advance();
+  StartPool();
+}
+
+void Stream::StartPool() {
+  pool_.emplace(DecodePool::Context{*selection_, output_, options_, *allocator_, read_ahead_, *schedule_, scratch_});
+}
+
+}  // namespace seekless::reader
