@@ -1,0 +1,102 @@
+#include "batch.h"
+
+#include "common.h"
+
+namespace nb = nanobind;
+
+namespace seekless::python {
+namespace {
+
+// The reader drops its pointers while the GIL is released.
+struct PythonOwner {
+  nb::handle object;
+
+  void operator()(std::byte* /*memory*/) const {
+    const nb::gil_scoped_acquire gil;
+    object.dec_ref();
+  }
+};
+
+class PythonAllocator final : public BatchAllocator {
+ public:
+  explicit PythonAllocator(nb::callable allocate) : allocate_(nullptr, PythonOwner{allocate.release()}) {}
+
+  std::shared_ptr<std::byte> Allocate(size_t bytes) override {
+    const nb::gil_scoped_acquire gil;
+    const nb::object result = std::get_deleter<PythonOwner>(allocate_)->object(bytes);
+    auto* memory = reinterpret_cast<std::byte*>(nb::cast<uintptr_t>(result[1]));
+    return {memory, PythonOwner{nb::object(result[0]).release()}};
+  }
+
+ private:
+  std::shared_ptr<std::byte> allocate_;  // only its deleter matters
+};
+
+nb::dlpack::dtype NumpyType(DataType type) {
+  switch (type) {
+    case DataType::kUint8:
+      return nb::dtype<uint8_t>();
+    case DataType::kFloat32:
+      return nb::dtype<float>();
+    case DataType::kFloat16:
+      return {static_cast<uint8_t>(nb::dlpack::dtype_code::Float), 16, 1};
+    case DataType::kBfloat16:
+      break;
+  }
+  return nb::dtype<uint16_t>();  // NumPy has no bfloat16
+}
+
+NumpyArray ViewToNumpy(const Images& images) {
+  const size_t channels = images.shape.channels;
+  const size_t height = images.shape.height;
+  const size_t width = images.shape.width;
+  const size_t planar[] = {images.count, channels, height, width};
+  const size_t interleaved[] = {images.count, height, width, channels};
+  const nb::capsule owner = Keep(std::make_unique<std::shared_ptr<std::byte>>(images.data));
+  return {images.data.get(), 4, images.channels_last ? interleaved : planar, owner, nullptr, NumpyType(images.dtype)};
+}
+
+template <typename Values, typename Convert>
+nb::list ListOf(const Values& values, Convert convert) {
+  nb::list list;
+  for (const auto& value : values) list.append(convert(value));
+  return list;
+}
+
+NumpyArray CopyToNumpy(std::span<const int64_t> values) { return ToNumpy(std::vector(values.begin(), values.end())); }
+
+}  // namespace
+
+std::shared_ptr<BatchAllocator> MakePythonAllocator(nb::callable allocate) {
+  return std::make_shared<PythonAllocator>(std::move(allocate));
+}
+
+const char* DataTypeName(DataType type) {
+  constexpr const char* kNames[] = {"uint8", "float32", "float16", "bfloat16"};
+  return kNames[static_cast<int>(type)];
+}
+
+void BindBatch(nb::module_& m) {
+  nb::class_<Batch>(m, "Batch")
+      .def("ids", [](const Batch& batch) { return CopyToNumpy(batch.ids()); })
+      .def("labels", [](const Batch& batch) { return CopyToNumpy(batch.labels()); })
+      .def("views", [](const Batch& batch) { return ListOf(batch.views(), ViewToNumpy); })
+      .def("dtype", [](const Batch& batch) { return DataTypeName(batch.images().dtype); })
+      .def("owners",
+           [](const Batch& batch) {
+             return ListOf(batch.views(), [](const Images& view) {
+               const PythonOwner* owner = std::get_deleter<PythonOwner>(view.data);
+               return owner != nullptr ? nb::borrow(owner->object) : nb::none();
+             });
+           })
+      .def("files",
+           [](const Batch& batch) {
+             return ListOf(batch.files(), [](const EncodedFile& f) { return nb::bytes(f.data.data(), f.data.size()); });
+           })
+      .def("orientations",
+           [](const Batch& batch) { return ListOf(batch.files(), [](const EncodedFile& f) { return f.orientation; }); })
+      .def("repeats",
+           [](const Batch& batch) { return ListOf(batch.files(), [](const EncodedFile& f) { return f.repeat; }); });
+}
+
+}  // namespace seekless::python

@@ -1,0 +1,55 @@
+// What the binding files share.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+
+#include <memory>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace seekless::python {
+
+void BindPack(nanobind::module_& m);
+void BindReader(nanobind::module_& m);
+void BindTransforms(nanobind::module_& m);
+
+using NumpyArray = nanobind::ndarray<nanobind::numpy>;
+
+// Bytes that are not UTF-8 survive as surrogates, as in os.fsdecode.
+inline nanobind::object NameToPython(std::string_view bytes) {
+  PyObject* text = PyUnicode_DecodeUTF8(bytes.data(), std::ssize(bytes), "surrogateescape");
+  if (text == nullptr) nanobind::raise_python_error();
+  return nanobind::steal(text);
+}
+
+inline nanobind::list NamesToPython(const std::vector<std::string>& names) {
+  nanobind::list list;
+  for (const std::string& name : names) list.append(NameToPython(name));
+  return list;
+}
+
+// A Python object that keeps `value` alive.
+template <typename T>
+nanobind::capsule Keep(std::unique_ptr<T> value) {
+  return {value.release(), [](void* kept) noexcept { delete static_cast<T*>(kept); }};
+}
+
+// An array that takes over the vector's memory.
+template <typename T>
+NumpyArray ToNumpy(std::vector<T> values, std::vector<size_t> shape = {}) {
+  if (shape.empty()) shape = {values.size()};
+  auto kept = std::make_unique<std::vector<T>>(std::move(values));
+  kept->reserve(1);  // for a null pointer, NumPy would allocate
+  T* data = kept->data();
+  return {data, shape.size(), shape.data(), Keep(std::move(kept)), nullptr, nanobind::dtype<T>()};
+}
+
+template <typename Work>
+auto WithoutGil(Work work) {
+  const nanobind::gil_scoped_release released;
+  return work();
+}
+
+}  // namespace seekless::python

@@ -1,0 +1,51 @@
+#include <cstring>
+#include <exception>
+
+#include "common.h"
+#include "seekless/error.h"
+
+namespace nb = nanobind;
+
+namespace seekless::python {
+namespace {
+
+nb::object ErrorClass(const char* name) { return nb::module_::import_("seekless._errors").attr(name); }
+
+template <typename... Details>
+void SetPythonError(const char* name, const Error& error, Details... details) {
+  const nb::object type = ErrorClass(name);
+  const nb::object text = nb::steal(PyUnicode_DecodeUTF8(error.what(), std::strlen(error.what()), "backslashreplace"));
+  PyErr_SetObject(type.ptr(), type(text, details...).ptr());
+}
+
+nb::object NameOrNone(const std::string& name) { return name.empty() ? nb::none() : NameToPython(name); }
+
+void TranslateError(const std::exception_ptr& thrown, void* /*payload*/) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const CorruptDataError& error) {
+    SetPythonError("CorruptDataError", error, NameOrNone(error.shard()),
+                   error.sample() ? nb::object(nb::int_(*error.sample())) : nb::none(), NameOrNone(error.path()));
+  } catch (const UsageError& error) {
+    SetPythonError("UsageError", error);
+  } catch (const IoError& error) {
+    SetPythonError("IoError", error, error.code());
+  } catch (const Error& error) {
+    SetPythonError("Error", error);
+  }
+}
+
+}  // namespace
+}  // namespace seekless::python
+
+NB_MODULE(_native, m) {  // NOLINT(performance-unnecessary-value-param): the macro declares `m`
+  using namespace seekless::python;
+  // A loader that a daemon thread holds at exit is no leak worth a message.
+  nb::set_leak_warnings(false);
+  nb::register_exception_translator(TranslateError);
+  m.attr("UsageError") = ErrorClass("UsageError");
+  nb::module_ transforms = m.def_submodule("transforms");
+  BindTransforms(transforms);
+  BindPack(m);
+  BindReader(m);
+}

@@ -1,0 +1,48 @@
+#include "seekless/pack.h"
+
+#include <nanobind/stl/array.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+
+#include "common.h"
+
+namespace nb = nanobind;
+
+namespace seekless::python {
+namespace {
+
+nb::tuple ReadSample(const Pack& pack, int64_t id) {
+  const Sample sample = WithoutGil([&] { return pack.Read(id); });
+  return nb::make_tuple(sample.id, sample.label, NameToPython(sample.path),
+                        nb::bytes(sample.data.data(), sample.data.size()));
+}
+
+NumpyArray DecodeSample(const Pack& pack, int64_t id, const std::optional<std::array<int, 4>>& edges) {
+  std::optional<Box> box;
+  if (edges) box = Box{(*edges)[0], (*edges)[1], (*edges)[2], (*edges)[3]};
+  RgbImage image = WithoutGil([&] { return pack.Decode(id, box); });
+  return ToNumpy(std::move(image.pixels),
+                 {static_cast<size_t>(image.size.height), static_cast<size_t>(image.size.width), 3});
+}
+
+}  // namespace
+
+void BindPack(nb::module_& m) {
+  nb::class_<Pack>(m, "Pack")
+      .def("__init__",
+           [](Pack* self, const nb::bytes& path) {
+             const std::string name(path.c_str(), path.size());
+             new (self) Pack(WithoutGil([&] { return Pack(name); }));
+           })
+      .def("__len__", &Pack::size)
+      .def("fingerprint", &Pack::fingerprint)
+      .def("classes", [](const Pack& pack) { return NamesToPython(pack.classes()); })
+      .def("ids", [](const Pack& pack) { return ToNumpy(WithoutGil([&] { return pack.Ids(); })); })
+      .def("labels", [](const Pack& pack) { return ToNumpy(WithoutGil([&] { return pack.Labels(); })); })
+      .def("paths", [](const Pack& pack) { return NamesToPython(WithoutGil([&] { return pack.Paths(); })); })
+      .def("contains", &Pack::Contains)
+      .def("read", &ReadSample)
+      .def("decode", &DecodeSample, nb::arg("id"), nb::arg("box").none());
+}
+
+}  // namespace seekless::python

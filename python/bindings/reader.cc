@@ -1,0 +1,182 @@
+#include "seekless/reader.h"
+
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+#include <unistd.h>
+
+#include <mutex>
+
+#include "batch.h"
+#include "common.h"
+
+namespace nb = nanobind;
+
+namespace seekless::python {
+namespace {
+
+constexpr std::chrono::milliseconds kSignalInterval{50};
+
+// A Reader that Python's threads may share. Its methods run without the GIL.
+class SharedReader {
+ public:
+  SharedReader(const Pack& pack, ReaderOptions options) {
+    options.on_warning = [this](const std::string& text) { warnings_.push_back(text); };
+    reader_ = WithoutGil([&] { return std::make_unique<Reader>(pack, std::move(options)); });
+  }
+  SharedReader(const SharedReader&) = delete;
+
+  template <typename Use>
+  auto With(Use use) {
+    // In a forked child, the mutex may be held by a thread that is not there.
+    if (std::exchange(process_, getpid()) != getpid()) new (&mutex_) std::mutex;
+    return WithoutGil([&] {
+      const std::lock_guard lock(mutex_);
+      return use(*reader_);
+    });
+  }
+
+  std::optional<Batch> Next() {
+    std::optional<Batch> batch;
+    const auto try_next = [&](Reader& reader) {
+      if (!reader.Wait(kSignalInterval)) return false;
+      batch = reader.Next();
+      return true;
+    };
+    while (!With(try_next)) {
+      if (PyErr_CheckSignals() != 0) nb::raise_python_error();
+    }
+    return batch;
+  }
+
+  std::vector<std::string> TakeWarnings() {
+    return With([this](Reader&) { return std::exchange(warnings_, {}); });
+  }
+
+ private:
+  std::vector<std::string> warnings_;
+  std::unique_ptr<Reader> reader_;
+  std::mutex mutex_;
+  pid_t process_ = getpid();
+};
+
+template <typename Result, typename... Args>
+auto Shared(Result (Reader::*method)(Args...)) {
+  return
+      [method](SharedReader& self, Args... args) { return self.With([&](Reader& r) { return (r.*method)(args...); }); };
+}
+
+template <typename Result, typename... Args>
+auto Shared(Result (Reader::*method)(Args...) const) {
+  return
+      [method](SharedReader& self, Args... args) { return self.With([&](Reader& r) { return (r.*method)(args...); }); };
+}
+
+auto SharedArray(std::vector<int64_t> (Reader::*method)() const) {
+  return [method](SharedReader& self) { return ToNumpy(Shared(method)(self)); };
+}
+
+template <typename T>
+std::optional<std::vector<T>> VectorOrNone(nb::handle value) {
+  if (value.is_none()) return std::nullopt;
+  const auto array = nb::cast<nb::ndarray<const T, nb::ndim<1>, nb::c_contig>>(value);
+  return std::vector<T>(array.data(), array.data() + array.size());
+}
+
+// The Python layer has checked the types.
+ReaderOptions OptionsFrom(const nb::kwargs& given) {
+  ReaderOptions options;
+  const auto take = [&]<typename T>(const char* name, T& field) { field = nb::cast<T>(given[name]); };
+  take("batch_size", options.batch_size);
+  take("transform", options.transform);
+  take("shuffle", options.shuffle);
+  take("seed", options.seed);
+  take("drop_last", options.drop_last);
+  take("threads", options.threads);
+  take("window_bytes", options.window_bytes);
+  take("cache_bytes", options.cache_bytes);
+  take("balance_classes", options.balance_classes);
+  take("repeats", options.repeats);
+  take("decode", options.decode);
+  take("channels_last", options.channels_last);
+  take("defer_normalization", options.defer_normalization);
+  options.indices = VectorOrNone<int64_t>(given["indices"]);
+  options.weights = VectorOrNone<double>(given["weights"]);
+  if (!given["classes"].is_none()) {
+    options.classes.emplace();
+    for (const nb::bytes& name : nb::cast<std::vector<nb::bytes>>(given["classes"])) {
+      options.classes->emplace_back(name.c_str(), name.size());
+    }
+  }
+  const auto dtype = nb::cast<std::optional<std::string>>(given["dtype"]);
+  for (const DataType type : {DataType::kUint8, DataType::kFloat32, DataType::kFloat16, DataType::kBfloat16}) {
+    if (dtype == DataTypeName(type)) options.dtype = type;
+  }
+  if (nb::cast<std::string>(given["on_damage"]) == "replace") options.on_damage = OnDamage::kReplace;
+  if (!given["allocate"].is_none()) options.allocator = MakePythonAllocator(nb::cast<nb::callable>(given["allocate"]));
+  return options;
+}
+
+nb::dict StatsOf(SharedReader& self) {
+  const ReaderStats stats = Shared(&Reader::Stats)(self);
+  nb::dict out;
+  out["images"] = stats.images;
+  out["seconds"] = stats.seconds;
+  out["images_per_second"] = stats.images_per_second;
+  out["bytes_read"] = stats.bytes_read;
+  out["bytes_per_second"] = stats.bytes_per_second;
+  out["cache_hit_bytes"] = stats.cache_hit_bytes;
+  out["wait_seconds"] = stats.wait_seconds;
+  out["replaced"] = stats.replaced;
+  out["read_retries"] = stats.read_retries;
+  out["threads"] = stats.threads;
+  out["io_mode"] = stats.io_mode;
+  out["verdict"] = stats.verdict;
+  out["advice"] = stats.advice;
+  return out;
+}
+
+nb::list DeferredNormalizationOf(SharedReader& self) {
+  nb::list out;
+  for (const Normalization& n : Shared (&Reader::deferred_normalization)(self)) {
+    out.append(nb::make_tuple(nb::make_tuple(n.mean[0], n.mean[1], n.mean[2]),
+                              nb::make_tuple(n.std[0], n.std[1], n.std[2]), DataTypeName(n.dtype)));
+  }
+  return out;
+}
+
+}  // namespace
+
+void BindReader(nb::module_& m) {
+  BindBatch(m);
+  nb::class_<SharedReader>(m, "Reader")
+      .def("__init__", [](SharedReader* self, const Pack& pack,
+                          const nb::kwargs& options) { new (self) SharedReader(pack, OptionsFrom(options)); })
+      .def("start", Shared(&Reader::Start))
+      .def("next", &SharedReader::Next)
+      .def("stop", Shared(&Reader::Stop))
+      .def("take_warnings", &SharedReader::TakeWarnings)
+      .def("size", Shared(&Reader::size))
+      .def("order", SharedArray(&Reader::Order))
+      .def("epoch", Shared(&Reader::epoch))
+      .def("step", Shared(&Reader::step))
+      .def("next_epoch", Shared(&Reader::next_epoch))
+      .def("set_epoch", Shared(&Reader::SetEpoch))
+      .def("save_state", Shared(&Reader::SaveState), nb::arg("batches_consumed").none())
+      .def("load_state",
+           [](SharedReader& self, const std::string& state) { self.With([&](Reader& r) { r.LoadState(state); }); })
+      .def("set_placement",
+           [](SharedReader& self, int rank, int world_size, int local_ranks) {
+             self.With([&](Reader& r) { r.SetPlacement({rank, world_size, local_ranks}); });
+           })
+      .def("set_transform", Shared(&Reader::SetTransform))
+      .def("plan_signature", Shared(&Reader::PlanSignature))
+      .def("selected_ids", SharedArray(&Reader::SelectedIds))
+      .def("selected_labels", SharedArray(&Reader::SelectedLabels))
+      .def("classes", [](SharedReader& self) { return NamesToPython(Shared(&Reader::classes)(self)); })
+      .def("has_views", Shared(&Reader::has_views))
+      .def("deferred_normalization", &DeferredNormalizationOf)
+      .def("stats", &StatsOf);
+}
+
+}  // namespace seekless::python

@@ -1,0 +1,9 @@
+"""Seekless feeds image datasets to a trainer at the speed of the disk. For PyTorch tensors, import seekless.torch."""
+
+from seekless import transforms
+from seekless._errors import CorruptDataError, Error, IoError, UsageError
+from seekless._loader import Loader
+from seekless._pack import Pack, Sample
+from seekless._stats import Stats
+
+__all__ = ["CorruptDataError", "Error", "IoError", "Loader", "Pack", "Sample", "Stats", "UsageError", "transforms"]

@@ -1,0 +1,242 @@
+"""Streams a pack as batches."""
+
+import json
+import os
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from seekless import _arguments, _native
+from seekless._arguments import INT32_MAX, UINT64_MAX, flag, integer
+from seekless._errors import UsageError
+from seekless._pack import Pack
+from seekless._placement import Placement, find_placement
+from seekless._stats import Stats
+from seekless.transforms._convert import to_native
+
+
+class Loader:
+    """Yields (images, labels) as NumPy arrays: N x 3 x H x W, or N x H x W x 3 with `channels_last`, and int64.
+
+    A batch belongs to the caller for as long as the caller holds it. docs/reading.md explains each argument.
+    """
+
+    def __init__(
+        self,
+        pack: str | os.PathLike[str] | Pack,
+        batch_size: int = 1,
+        transform: Any = None,
+        *,
+        shuffle: bool = False,
+        seed: int = 0,
+        drop_last: bool = False,
+        distributed: bool | None = None,
+        rank: int | None = None,
+        world_size: int | None = None,
+        threads: int | None = None,
+        window_bytes: int = 1 << 30,
+        cache_bytes: int | None = None,
+        indices: Iterable[int] | None = None,
+        classes: Sequence[str] | None = None,
+        weights: Literal["balanced"] | ArrayLike | None = None,
+        repeats: int = 1,
+        with_ids: bool = False,
+        decode: bool = True,
+        channels_last: bool = False,
+        dtype: Any = None,
+        on_damage: Literal["raise", "replace"] = "raise",
+    ) -> None:
+        balanced = isinstance(weights, str) and weights == "balanced"
+        self._options: dict[str, Any] = {
+            "batch_size": integer("batch_size", batch_size, 1, INT32_MAX),
+            "shuffle": flag("shuffle", shuffle),
+            "seed": integer("seed", seed, -(2**63), UINT64_MAX) % 2**64,
+            "drop_last": flag("drop_last", drop_last),
+            "threads": 0 if threads is None else integer("threads", threads, 1, INT32_MAX),
+            "window_bytes": integer("window_bytes", window_bytes, 1, UINT64_MAX),
+            "cache_bytes": None if cache_bytes is None else integer("cache_bytes", cache_bytes, 0, UINT64_MAX),
+            "indices": None if indices is None else _arguments.ids(indices),
+            "classes": None if classes is None else _arguments.class_names(classes),
+            "weights": None if weights is None or balanced else _arguments.weights(weights),
+            "balance_classes": balanced,
+            "repeats": integer("repeats", repeats, 1, INT32_MAX),
+            "decode": flag("decode", decode),
+            "channels_last": flag("channels_last", channels_last),
+            "dtype": None if dtype is None else _arguments.dtype_name(dtype),
+            "on_damage": _arguments.choice("on_damage", on_damage, ("raise", "replace")),
+        }
+        self._transform = transform
+        self._with_ids = flag("with_ids", with_ids)
+        self._distributed = None if distributed is None else flag("distributed", distributed)
+        self._given_rank = _checked_rank(rank, world_size, self._distributed)
+        self._open_pack: Pack | None = pack if isinstance(pack, Pack) else Pack(pack)
+        self._pack_path: Path = self._open_pack.path
+        self._open_reader: _native.Reader | None = None
+        self._placement = Placement()
+        self._iterations = 0
+        # What a pickled copy starts from.
+        self._restored_state: str | None = None
+        self._first_epoch = 0
+        # Wrong arguments are refused now. The rank is not looked up before it is needed.
+        self._placed_reader() if self._given_rank else self._reader()
+
+    @property
+    def pack(self) -> Pack:
+        if self._open_pack is None:
+            self._open_pack = Pack(self._pack_path)
+        return self._open_pack
+
+    @property
+    def batch_size(self) -> int:
+        return int(self._options["batch_size"])
+
+    @property
+    def classes(self) -> list[str]:
+        """The class names, by delivered label."""
+        return self._reader().classes()
+
+    @property
+    def epoch(self) -> int:
+        """The epoch in progress, just ended, restored or chosen."""
+        return self._reader().epoch()
+
+    @property
+    def step(self) -> int:
+        """How many batches of `epoch` were handed over, including those before a restored state."""
+        return self._reader().step()
+
+    def __len__(self) -> int:
+        """The batches that this rank gets in a whole epoch."""
+        return self._placed_reader().size()
+
+    def __iter__(self) -> Iterator[tuple[Any, ...]]:
+        """Starts the next epoch if the previous iterator yielded anything, unless one was chosen or restored since."""
+        return map(self._to_tuple, self._batches())
+
+    def order(self) -> NDArray[np.int64]:
+        """The ids that the next iterator will deliver on this rank, in order."""
+        return self._placed_reader().order()
+
+    def set_epoch(self, epoch: int) -> None:
+        """Chooses the next iterator's epoch. Choosing the restored epoch keeps the restored position."""
+        self._reader().set_epoch(integer("epoch", epoch, 0, 2**63))
+
+    def set_transform(self, transform: Any) -> None:
+        """Changes the transform between epochs, to raise the resolution for example."""
+        self._reader().set_transform(to_native(transform))
+        self._transform = transform
+
+    def state_dict(self, batches_consumed: int | None = None) -> dict[str, Any]:
+        """The position, as small JSON-serialisable data that restores any rank.
+
+        A trainer that fetches ahead passes how many of this epoch's batches it has used, counted as `step` is.
+        """
+        if batches_consumed is not None:
+            batches_consumed = integer("batches_consumed", batches_consumed, 0, UINT64_MAX)
+        state: dict[str, Any] = json.loads(self._reader().save_state(batches_consumed))
+        return state
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """Continues from a state. The world size and the batch size may have changed since."""
+        try:
+            text = json.dumps(dict(state))
+        except (TypeError, ValueError, RecursionError) as error:
+            raise UsageError(f"this is not a Seekless loader's state: {error}") from None
+        self._reader().load_state(text)
+        self._restored_state = text
+
+    def stats(self) -> Stats:
+        """The rates of the latest epoch, and a verdict on what limits them."""
+        return self._reader().stats()
+
+    def close(self) -> None:
+        """Frees the threads and the window now. Iterating again starts them anew."""
+        if self._open_reader is not None:
+            self._open_reader.stop()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy starts where this loader's next iterator would, and finds its own rank."""
+        first_epoch = self._first_epoch if self._open_reader is None else self._open_reader.next_epoch()
+        closed = {"_open_pack": None, "_open_reader": None, "_placement": Placement(), "_first_epoch": first_epoch}
+        return {**self.__dict__, **closed}
+
+    def _reader(self) -> _native.Reader:
+        if self._open_reader is None:
+            reader = _native.Reader(self.pack._native, **self._reader_options())
+            if self._restored_state is not None:
+                reader.load_state(self._restored_state)
+            reader.set_epoch(self._first_epoch)
+            self._open_reader = reader
+            _warn(reader, stacklevel=4)
+        return self._open_reader
+
+    def _placed_reader(self) -> _native.Reader:
+        """The reader, with the rank that this process has now."""
+        reader = self._reader()
+        placement = find_placement(self._distributed, self._given_rank, self._options["shuffle"])
+        if placement != self._placement:
+            reader.set_placement(*placement)
+            self._placement = placement
+        return reader
+
+    def _batches(self) -> Iterator[_native.Batch]:
+        """One epoch. It starts at the first next(), since Lightning calls set_epoch after iter()."""
+        reader = self._placed_reader()
+        self._iterations = iteration = self._iterations + 1
+        reader.start()
+        while True:
+            if iteration != self._iterations:
+                raise UsageError("a newer iterator has taken over this loader; make a second loader to read twice")
+            batch = [reader.next()]
+            self._restored_state = None
+            _warn(reader, stacklevel=3)
+            if batch[0] is None:
+                return
+            # Popped, so that this frame does not keep a batch that the caller has dropped.
+            yield batch.pop()  # type: ignore[misc]
+
+    def _to_tuple(self, batch: _native.Batch) -> tuple[Any, ...]:
+        images: Any
+        if self._options["decode"]:
+            views = self._wrap_views(batch)
+            images = tuple(views) if self._reader().has_views() else views[0]
+        else:
+            images = batch.files()
+        labels = self._wrap_integers(batch.labels())
+        return (images, labels, self._wrap_integers(batch.ids())) if self._with_ids else (images, labels)
+
+    # The rest is for subclasses to override.
+
+    def _reader_options(self) -> dict[str, Any]:
+        """`allocate(bytes)` returns (owner, address). It must not refer to the loader, or neither is ever freed."""
+        allocate: Callable[[int], tuple[Any, int]] | None = None
+        transform = to_native(self._transform)
+        return {**self._options, "transform": transform, "allocate": allocate, "defer_normalization": False}
+
+    def _wrap_views(self, batch: _native.Batch) -> list[Any]:
+        if batch.dtype() == "bfloat16":
+            raise UsageError("NumPy has no bfloat16; use float16, or seekless.torch.Loader")
+        return batch.views()
+
+    def _wrap_integers(self, values: NDArray[np.int64]) -> Any:
+        return values
+
+
+def _checked_rank(rank: int | None, world_size: int | None, distributed: bool | None) -> tuple[int, int] | None:
+    if rank is None and world_size is None:
+        return None
+    if rank is None or world_size is None:
+        raise UsageError("give both rank and world_size, or neither")
+    world_size = integer("world_size", world_size, 1, INT32_MAX)
+    if distributed is False and world_size > 1:
+        raise UsageError(f"distributed=False contradicts world_size={world_size}")
+    return integer("rank", rank, 0, world_size - 1), world_size
+
+
+def _warn(reader: _native.Reader, stacklevel: int) -> None:
+    for text in reader.take_warnings():
+        warnings.warn(text, RuntimeWarning, stacklevel=stacklevel)

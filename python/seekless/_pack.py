@@ -1,0 +1,110 @@
+"""Random access to a pack."""
+
+import operator
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, SupportsIndex
+
+import numpy as np
+from numpy.typing import NDArray
+
+from seekless import _arguments, _native
+from seekless._errors import NoSuchSampleError, UsageError
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One stored file. `path` is its place in the source, and `label` is -1 in a pack without labels."""
+
+    id: int
+    label: int
+    path: str
+    data: bytes = field(repr=False)
+
+
+def _read_only(array: NDArray[np.int64]) -> NDArray[np.int64]:
+    array.flags.writeable = False
+    return array
+
+
+class Pack:
+    """An open pack. It seeks for every sample, so train through a Loader instead.
+
+    A sample's id is its place in the source's listing, as in ImageFolder. A file that was left out leaves a hole.
+    """
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        if not isinstance(path, str | bytes | os.PathLike):
+            raise UsageError(f"a pack is given by its path, not by a {type(path).__name__}")
+        self._path = Path(os.fsdecode(path)).absolute()
+        self._native = _native.Pack(os.fsencode(path))
+
+    @property
+    def path(self) -> Path:
+        return self._path
+
+    @property
+    def fingerprint(self) -> str:
+        """Identifies the content."""
+        return self._native.fingerprint()
+
+    @cached_property
+    def classes(self) -> list[str]:
+        """The class names, by label."""
+        return self._native.classes()
+
+    @cached_property
+    def ids(self) -> NDArray[np.int64]:
+        """Every sample's id, in rising order."""
+        return _read_only(self._native.ids())
+
+    @cached_property
+    def labels(self) -> NDArray[np.int64]:
+        """Aligned with `ids`."""
+        return _read_only(self._native.labels())
+
+    @cached_property
+    def paths(self) -> list[str]:
+        """The source paths, aligned with `ids`."""
+        return self._native.paths()
+
+    def __len__(self) -> int:
+        return len(self._native)
+
+    def __contains__(self, id: object) -> bool:
+        if not isinstance(id, SupportsIndex):
+            return False
+        return 0 <= operator.index(id) <= _arguments.INT32_MAX and self._native.contains(operator.index(id))
+
+    def __getitem__(self, id: SupportsIndex) -> Sample:
+        try:
+            return Sample(*self._native.read(self._checked(id)))
+        except UsageError as error:
+            raise NoSuchSampleError(str(error)) from None
+
+    def __iter__(self) -> Iterator[Sample]:
+        return (self[id] for id in self.ids)
+
+    def decode(self, id: SupportsIndex, box: Sequence[int] | None = None) -> NDArray[np.uint8]:
+        """H x W x 3 pixels. `box` is (left, top, right, bottom), as in Pillow's crop."""
+        if box is not None:
+            if len(box) != 4:
+                raise UsageError(f"box must be (left, top, right, bottom), not {box!r}")
+            edges = (round(edge) if isinstance(edge, float) and np.isfinite(edge) else edge for edge in box)
+            box = [_arguments.integer("a box's edge", edge, -(2**30), 2**30) for edge in edges]
+        if id not in self:
+            self[id]  # raises, with the reason
+        return self._native.decode(self._checked(id), box)
+
+    @staticmethod
+    def _checked(id: SupportsIndex) -> int:
+        return _arguments.integer("the id", id, 0, _arguments.INT32_MAX)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._path,)
+
+    def __repr__(self) -> str:
+        return f"<seekless.Pack {str(self._path)!r}: {len(self)} samples, {len(self.classes)} classes>"

@@ -1,0 +1,21 @@
+"""What Loader.stats returns."""
+
+from typing import TypedDict
+
+
+class Stats(TypedDict):
+    """The epoch in progress, or just ended, up to its latest batch."""
+
+    images: int
+    seconds: float
+    images_per_second: float
+    bytes_read: int  # from the disk or the cache
+    bytes_per_second: float
+    cache_hit_bytes: int  # the part of bytes_read that the page cache held
+    wait_seconds: float  # that the trainer spent waiting for batches
+    replaced: int  # damaged samples
+    read_retries: int
+    threads: int
+    io_mode: str  # "direct", "buffered", "cached", or several joined by "+"
+    verdict: str  # "disk-bound", "decode-bound", "trainer-bound", or "unknown" before the first batch
+    advice: str  # the verdict and its remedy, in plain words
