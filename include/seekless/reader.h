@@ -131,6 +131,8 @@ class Reader {
   std::vector<int64_t> SelectedLabels() const;
   // The class names, by delivered label.
   const std::vector<std::string>& classes() const;
+  // The type of the values in a batch.
+  DataType dtype() const;
   // Whether the transform holds Views.
   bool has_views() const;
   // With defer_normalization, and where only ToTensor and Normalize end the transform, batches stay uint8 and this is

@@ -174,6 +174,7 @@ void BindReader(nb::module_& m) {
       .def("selected_ids", SharedArray(&Reader::SelectedIds))
       .def("selected_labels", SharedArray(&Reader::SelectedLabels))
       .def("classes", [](SharedReader& self) { return NamesToPython(Shared(&Reader::classes)(self)); })
+      .def("dtype", [](SharedReader& self) { return DataTypeName(Shared(&Reader::dtype)(self)); })
       .def("has_views", Shared(&Reader::has_views))
       .def("deferred_normalization", &DeferredNormalizationOf)
       .def("stats", &StatsOf);

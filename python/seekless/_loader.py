@@ -82,7 +82,9 @@ class Loader:
         self._restored_state: str | None = None
         self._first_epoch = 0
         # Wrong arguments are refused now. The rank is not looked up before it is needed.
-        self._placed_reader() if self._given_rank else self._reader()
+        self._check_dtype(self._reader().dtype())
+        if self._given_rank:
+            self._placed_reader()
 
     @property
     def pack(self) -> Pack:
@@ -177,6 +179,7 @@ class Loader:
     def _placed_reader(self) -> _native.Reader:
         """The reader, with the rank that this process has now."""
         reader = self._reader()
+        self._check_dtype(reader.dtype())
         placement = find_placement(self._distributed, self._given_rank, self._options["shuffle"])
         if placement != self._placement:
             reader.set_placement(*placement)
@@ -217,9 +220,11 @@ class Loader:
         transform = to_native(self._transform)
         return {**self._options, "transform": transform, "allocate": allocate, "defer_normalization": False}
 
-    def _wrap_views(self, batch: _native.Batch) -> list[Any]:
-        if batch.dtype() == "bfloat16":
+    def _check_dtype(self, name: str) -> None:
+        if name == "bfloat16":
             raise UsageError("NumPy has no bfloat16; use float16, or seekless.torch.Loader")
+
+    def _wrap_views(self, batch: _native.Batch) -> list[Any]:
         return batch.views()
 
     def _wrap_integers(self, values: NDArray[np.int64]) -> Any:
