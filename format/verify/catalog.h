@@ -1,0 +1,73 @@
+// What a pack ought to hold, from whichever of its manifest, index and shards can still be read.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "format/file.h"
+#include "format/manifest.h"
+#include "format/table.h"
+#include "seekless/verify.h"
+
+namespace seekless::format {
+
+// Whose shard a file is, by its own account.
+struct ShardIdentity {
+  Digest lineage;
+  uint32_t number = 0;
+};
+
+// Reads the two stamps. Empty where neither can be read, or they disagree.
+std::optional<ShardIdentity> IdentifyShard(FileSystem& fs, const Path& path);
+
+// The names in a folder, sorted.
+std::vector<std::string> ListNames(const Path& folder);
+
+// The numbers in the names of the shard files in a folder, rising.
+std::vector<uint32_t> ListShardFiles(const Path& pack);
+
+bool IsIndexName(std::string_view name);
+
+class Catalog {
+ public:
+  // Throws Error where nothing in the folder describes a pack.
+  Catalog(FileSystem& fs, Path pack);
+
+  FileSystem& fs() const { return fs_; }
+  const Path& path() const { return pack_; }
+  const Description& description() const { return description_; }
+  // Empty where it is missing, damaged or of another pack.
+  const std::optional<Manifest>& manifest() const { return manifest_; }
+  // Of the manifest and the index.
+  const std::vector<Problem>& problems() const { return problems_; }
+
+  // A shard's locations and details, if that part of an index is intact.
+  std::optional<Table> IndexedTable(uint32_t shard) const;
+  // Whether they come from the index that the manifest names, and not from one that may be out of date.
+  bool index_is_current() const { return index_is_current_; }
+
+ private:
+  void LoadManifest();
+  void CheckIndex();
+  bool HasShardOf(const Digest& lineage) const;
+  std::optional<Description> DescriptionOfMostShards() const;
+  void OpenIndex(const Path& path);
+  void OpenAnyIndex();
+
+  FileSystem& fs_;
+  Path pack_;
+  std::optional<Manifest> manifest_;
+  Description description_;
+  std::vector<Problem> problems_;
+
+  std::unique_ptr<File> index_;
+  bool index_is_current_ = false;
+  std::vector<uint64_t> locations_offsets_;  // of each shard's block, as far as they can be found
+  std::vector<uint64_t> details_offsets_;
+};
+
+}  // namespace seekless::format

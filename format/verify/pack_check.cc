@@ -1,0 +1,80 @@
+#include "format/verify/pack_check.h"
+
+#include <algorithm>
+
+#include "format/verify/lost.h"
+#include "seekless/text.h"
+
+namespace seekless::format {
+namespace {
+
+uint64_t FileBytesOrZero(const Path& path) {
+  std::error_code error;
+  const uint64_t bytes = std::filesystem::file_size(path, error);
+  return error ? 0 : bytes;
+}
+
+ScanObserver ObserveScan(const CheckObserver& observer, uint64_t total_bytes, VerifyReport& report) {
+  return {observer.on_record, [&observer, &report, total_bytes](uint64_t bytes) {
+            report.bytes += bytes;
+            if (observer.on_progress) observer.on_progress("verifying", report.bytes, total_bytes);
+          }};
+}
+
+void AddShardCheck(ShardCheck& check, const CheckObserver& observer, VerifyReport& report) {
+  if (observer.on_shard) observer.on_shard(check);
+  ++report.shards;
+  report.intact += check.intact;
+  report.problems.insert(report.problems.end(), check.problems.begin(), check.problems.end());
+}
+
+void CountHoles(const std::vector<Hole>& holes, VerifyReport& report) {
+  report.lost = std::count_if(holes.begin(), holes.end(), IsLost);
+  report.rejected = holes.size() - report.lost;
+}
+
+}  // namespace
+
+VerifyReport CheckPack(const Catalog& catalog, const CheckObserver& observer) {
+  VerifyReport report = {.problems = catalog.problems()};
+  const uint32_t shard_count = catalog.description().shard_count;
+  uint64_t total_bytes = 0;
+  for (const uint32_t number : ListShardFiles(catalog.path())) {
+    if (number < shard_count) {
+      total_bytes += FileBytesOrZero(catalog.path() / ShardName(number));
+    } else {
+      report.problems.push_back({"shard", ShardName(number), "the pack has no shard of this number"});
+    }
+  }
+
+  const ScanObserver scan_observer = ObserveScan(observer, total_bytes, report);
+  std::vector<Hole> holes;
+  for (uint32_t number = 0; number < shard_count; ++number) {
+    ShardCheck check = CheckShard(catalog, number, scan_observer);
+    if (const auto& tail = check.scan.tail)
+      holes.insert(holes.end(), tail->table.holes.begin(), tail->table.holes.end());
+    AddShardCheck(check, observer, report);
+  }
+
+  const std::optional<Manifest>& manifest = catalog.manifest();
+  std::sort(holes.begin(), holes.end(), [](const Hole& a, const Hole& b) { return a.id < b.id; });
+  if (manifest && report.problems.empty() && holes != manifest->holes) {
+    report.problems.push_back(
+        {"manifest", std::string(kManifestName), "it lists other absent samples than the shards"});
+  }
+  CountHoles(manifest ? manifest->holes : holes, report);
+  return report;
+}
+
+VerifyReport CheckShardFile(FileSystem& fs, const Path& path, const CheckObserver& observer) {
+  VerifyReport report;
+  ShardCheck check = CheckLoneShard(fs, path, ObserveScan(observer, FileBytesOrZero(path), report));
+  if (check.presence == ShardCheck::Presence::kPresent && !check.scan.head && !check.scan.tail) {
+    check.problems = {{"shard", path.filename(), "it is not a shard, or both of its ends are damaged"}};
+  }
+  if (check.scan.tail) CountHoles(check.scan.tail->table.holes, report);
+  AddShardCheck(check, observer, report);
+  return report;
+}
+
+}  // namespace seekless::format

@@ -1,0 +1,41 @@
+// Compares what a shard file holds with what it ought to hold.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "format/verify/catalog.h"
+#include "format/verify/shard_scan.h"
+#include "seekless/verify.h"
+
+namespace seekless::format {
+
+struct ShardCheck {
+  enum class Presence {
+    kPresent,
+    kMissing,
+    kOtherShard,    // the file is of another pack, or has another number
+    kInaccessible,  // for a cause that may pass, such as permissions or an unmounted disk
+  };
+
+  uint32_t number = 0;
+  Presence presence = Presence::kPresent;
+  ShardScan scan;                 // its head, tail and records are this shard's, or absent
+  std::optional<Table> expected;  // from the index or the shard's tail; has holes only in the second case
+  uint64_t intact = 0;            // records that are as expected
+  std::vector<Problem> problems;
+};
+
+struct ScanObserver {
+  RecordVisitor on_record;
+  std::function<void(uint64_t bytes)> on_read;
+};
+
+ShardCheck CheckShard(const Catalog& catalog, uint32_t number, const ScanObserver& observer);
+
+// Checks a file against its own table.
+ShardCheck CheckLoneShard(FileSystem& fs, const Path& path, const ScanObserver& observer);
+
+}  // namespace seekless::format
