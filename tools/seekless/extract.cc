@@ -1,0 +1,67 @@
+#include "seekless/extract.h"
+
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <memory>
+
+#include "common/command.h"
+#include "common/problems.h"
+#include "common/progress.h"
+#include "common/units.h"
+#include "seekless/text.h"
+#include "seekless/verify.h"
+
+namespace seekless::tools {
+namespace {
+
+struct ExtractArguments {
+  std::string pack;
+  std::string target;
+  bool json = false;
+  bool quiet = false;
+};
+
+void PrintExtractText(const ExtractReport& report, const std::string& target) {
+  for (const Problem& problem : report.problems) fmt::print(stderr, "Not extracted: {}\n", ProblemLine(problem));
+  fmt::print("Wrote {} to {}", FormatCount(report.written, "file"), Printable(target));
+  if (report.present > 0) fmt::print("; {} already there", FormatCount(report.present));
+  if (!report.problems.empty()) fmt::print("; {} not extracted", FormatCount(report.problems.size()));
+  fmt::print(".\n");
+  if (report.reencoded > 0) {
+    fmt::print("The pack is resized, so {} of them are JPEGs under their original names, not the original files.\n",
+               FormatCount(report.reencoded));
+  }
+}
+
+ExitStatus RunExtract(const ExtractArguments& arguments) {
+  ProgressBar bar(arguments.quiet);
+  SayOnInterrupt("Interrupted. Run the same command to extract the rest.");
+  const ExtractReport report =
+      ExtractPack(arguments.pack, arguments.target,
+                  [&](std::string_view stage, uint64_t done, uint64_t total) { bar.Update(stage, done, total); });
+  bar.Clear();
+  if (arguments.json) {
+    PrintJson({{"written", report.written},
+               {"present", report.present},
+               {"reencoded", report.reencoded},
+               {"problems", ProblemsJson(report.problems)}});
+  } else {
+    PrintExtractText(report, arguments.target);
+  }
+  return report.problems.empty() ? ExitStatus::kClean : ExitStatus::kSamplesLeftOut;
+}
+
+}  // namespace
+
+void AddExtractCommand(CLI::App& app, int& status) {
+  const auto arguments = std::make_shared<ExtractArguments>();
+  CLI::App* command = app.add_subcommand("extract", "Write the stored files back to a folder, replacing nothing");
+  command->add_option("PACK", arguments->pack, "The pack")->required()->type_name("");
+  command->add_option("FOLDER", arguments->target, "Where to write; created if need be")->required()->type_name("");
+  command->add_flag("--json", arguments->json, "Print the result as JSON");
+  command->add_flag("--quiet", arguments->quiet, "Show no progress");
+  command->callback([arguments, &status] { status = static_cast<int>(RunExtract(*arguments)); });
+}
+
+}  // namespace seekless::tools

@@ -1,0 +1,120 @@
+#include "seekless/info.h"
+
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <memory>
+
+#include "common/json_output.h"
+#include "common/units.h"
+#include "seekless/text.h"
+#include "seekless/verify.h"
+
+namespace seekless::tools {
+namespace {
+
+double FastPathShare(const PackInfo& info) { return info.samples == 0 ? 0 : 1.0 * info.fast_path / info.samples; }
+
+std::string SizeText(Size size) { return fmt::format("{}x{}", size.width, size.height); }
+
+std::string BalanceText(const PackInfo& info) {
+  const std::vector<uint64_t>& counts = info.class_samples;
+  const auto describe = [&](auto place) {
+    return fmt::format("{} ({})", FormatCount(*place), Printable(info.classes[place - counts.begin()]));
+  };
+  const auto fewest = std::min_element(counts.begin(), counts.end());
+  const auto most = std::max_element(counts.begin(), counts.end());
+  if (*fewest == *most) return FormatCount(*most, "sample") + " in each class";
+  std::vector<uint64_t> sorted = counts;
+  std::sort(sorted.begin(), sorted.end());
+  std::string text = fmt::format("fewest {}, median {}, most {}", describe(fewest),
+                                 FormatCount(sorted[sorted.size() / 2]), describe(most));
+  if (*fewest == 0)
+    text += fmt::format("; {} empty", FormatCount(std::count(counts.begin(), counts.end(), 0), "class"));
+  return text;
+}
+
+std::string PackingText(const PackInfo& info) {
+  std::string text = fmt::format("--seed {} --shard-size {}", info.seed, info.shard_bytes);
+  if (info.keep_order) text += " --keep-order";
+  if (info.exif_rotate) text += " --exif-rotate";
+  if (info.max_short_side > 0)
+    text += fmt::format(" --max-short-side {} --quality {}", info.max_short_side, info.quality);
+  return text;
+}
+
+void PrintInfoText(const PackInfo& info) {
+  const auto row = [](std::string_view name, const std::string& value) { fmt::print("{:<13}{}\n", name, value); };
+  row("Samples", FormatCount(info.samples) +
+                     (info.unlabelled > 0 ? ", " + FormatCount(info.unlabelled) + " without a label" : ""));
+  if (info.rejected + info.lost > 0) {
+    row("Left out", fmt::format("{} rejected when packing, {} lost to damage (see `seekless ls --left-out`)",
+                                FormatCount(info.rejected), FormatCount(info.lost)));
+  }
+  row("Classes", FormatCount(info.classes.size()));
+  if (!info.classes.empty()) row("Balance", BalanceText(info));
+  row("Size", fmt::format("{} in {}", FormatBytes(info.bytes), FormatCount(info.shards, "shard")));
+  if (info.samples > 0) {
+    row("Images", fmt::format("{} and {} on average; from {} to {}", FormatBytes(info.image_bytes / info.samples),
+                              SizeText(info.mean_size), SizeText(info.smallest), SizeText(info.largest)));
+    std::string formats;
+    for (const auto& [name, count] : info.formats) formats += fmt::format(", {} {}", FormatCount(count), name);
+    row("Formats", formats.substr(2));
+    row("Fast path", fmt::format("{} ({:.1f}%)", FormatCount(info.fast_path), 100 * FastPathShare(info)));
+  }
+  row("Packed with", PackingText(info));
+  if (info.max_short_side > 0)
+    row("Re-encoded", fmt::format("{}, by {}", FormatCount(info.reencoded), Printable(info.encoder)));
+  row("Version", std::to_string(info.format_version));
+  row("Fingerprint", info.fingerprint);
+}
+
+void PrintInfoJson(const PackInfo& info) {
+  const auto size_json = [](Size size) { return Json{{"width", size.width}, {"height", size.height}}; };
+  Json classes = Json::array();
+  for (const std::string& name : info.classes) classes.push_back(JsonText(name));
+  const bool resized = info.max_short_side > 0;
+  PrintJson({{"format_version", info.format_version},
+             {"fingerprint", info.fingerprint},
+             {"samples", info.samples},
+             {"unlabelled", info.unlabelled},
+             {"rejected", info.rejected},
+             {"lost", info.lost},
+             {"shards", info.shards},
+             {"bytes", info.bytes},
+             {"image_bytes", info.image_bytes},
+             {"formats", info.formats},
+             {"fast_path", info.fast_path},
+             {"fast_path_share", FastPathShare(info)},
+             {"reencoded", info.reencoded},
+             {"smallest", size_json(info.smallest)},
+             {"largest", size_json(info.largest)},
+             {"mean_size", size_json(info.mean_size)},
+             {"packing",
+              {{"seed", info.seed},
+               {"shard_bytes", info.shard_bytes},
+               {"keep_order", info.keep_order},
+               {"exif_rotate", info.exif_rotate},
+               {"max_short_side", resized ? Json(info.max_short_side) : Json()},
+               {"quality", resized ? Json(info.quality) : Json()},
+               {"encoder", resized ? JsonText(info.encoder) : Json()}}},
+             {"classes", classes},
+             {"class_samples", info.class_samples}});
+}
+
+}  // namespace
+
+void AddInfoCommand(CLI::App& app) {
+  struct Arguments {
+    std::string pack;
+    bool json = false;
+  };
+  const auto arguments = std::make_shared<Arguments>();
+  CLI::App* command = app.add_subcommand("info", "Show counts, sizes, class balance, formats and packing options");
+  command->add_option("PACK", arguments->pack, "The pack")->required()->type_name("");
+  command->add_flag("--json", arguments->json, "Print JSON, with the count of every class");
+  command->callback([arguments] { (arguments->json ? PrintInfoJson : PrintInfoText)(DescribePack(arguments->pack)); });
+}
+
+}  // namespace seekless::tools
