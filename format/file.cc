@@ -116,12 +116,6 @@ class PosixFileSystem final : public FileSystem {
     if (rename(from.c_str(), to.c_str()) != 0) ThrowIoError("rename", from, errno);
   }
 
-  bool Exchange(const Path& a, const Path& b) override {
-    if (renameat2(AT_FDCWD, a.c_str(), AT_FDCWD, b.c_str(), RENAME_EXCHANGE) == 0) return true;
-    if (errno == EINVAL || errno == ENOSYS || errno == EOPNOTSUPP) return false;
-    ThrowIoError("replace", b, errno);
-  }
-
   void Remove(const Path& path) override {
     if (remove(path.c_str()) != 0 && errno != ENOENT) ThrowIoError("remove", path, errno);
   }

@@ -56,8 +56,6 @@ class FileSystem {
   virtual std::unique_ptr<File> Open(const Path& path, Access access) = 0;
   // Replaces a file or an empty folder at `to`.
   virtual void Rename(const Path& from, const Path& to) = 0;
-  // Swaps two names in one step. Returns false, with nothing changed, where the file system cannot.
-  virtual bool Exchange(const Path& a, const Path& b) = 0;
   // Removes a file or an empty folder, if it exists.
   virtual void Remove(const Path& path) = 0;
   // Creates a folder, unless it exists.

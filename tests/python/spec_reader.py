@@ -1,0 +1,140 @@
+"""A reader of packs, written from spec.md alone. It shares no code with Seekless, and asserts every rule it meets."""
+
+import json
+import struct
+from collections import namedtuple
+
+import xxhash
+import zstandard
+
+Record = namedtuple("Record", "id label path size codec orientation file fields")
+checksum = xxhash.xxh3_64_intdigest
+
+
+def digest(data):
+    return xxhash.xxh3_128_hexdigest(data)
+
+
+def from_json(value):
+    return value.encode() if isinstance(value, str) else bytes.fromhex(value["hex"])
+
+
+class Cursor:
+    def __init__(self, data, at=0):
+        self.data, self.at = data, at
+
+    def take(self, count):
+        assert self.at + count <= len(self.data)
+        self.at += count
+        return self.data[self.at - count : self.at]
+
+    def get(self, layout):
+        return struct.unpack("<" + layout, self.take(struct.calcsize("<" + layout)))
+
+    def counted(self, layout):
+        return self.take(*self.get(layout))
+
+    def more(self):
+        return self.at < len(self.data)
+
+    def stamp(self, magic, identity, number):
+        sealed = self.take(48)
+        assert self.get("Q") == (checksum(sealed),)
+        *values, offset = struct.unpack("<8sII16sQQ", sealed)
+        assert values == [magic, 1, 0, bytes.fromhex(identity), number]
+        return offset
+
+    def block(self, tag, seed):
+        sealed = self.take(32)
+        assert self.get("Q") == (checksum(sealed, seed),)
+        found, flags, stored_bytes, content_bytes, stored_checksum = struct.unpack("<4sIQQQ", sealed)
+        stored = self.take(stored_bytes)
+        assert (found, checksum(stored)) == (tag, stored_checksum)
+        content = zstandard.decompress(stored) if flags & 1 else stored
+        assert len(content) == content_bytes <= 64 * stored_bytes + 4096
+        return content
+
+
+def read_record(data, seed):
+    cursor = Cursor(data)
+    assert cursor.get("4sQQ") == (b"SKLR", checksum(data[12:56], seed), checksum(data[56:]))
+    id, label, width, height, file_bytes, *lengths, codec, orientation, flags = cursor.get("IiIIIHIIBBI")
+    path, fields, stored = (cursor.take(length) for length in lengths)
+    file = zstandard.decompress(stored) if flags & 1 else stored
+    assert len(file) == file_bytes and not cursor.more()
+    cursor, by_tag = Cursor(fields), {}
+    while cursor.more():
+        (tag,) = cursor.get("H")
+        by_tag[tag] = cursor.counted("I")
+    return Record(id, label, path, (width, height), codec, orientation, file, by_tag)
+
+
+def read_records(shard, recs, info, seed, start, end):
+    recs, info = Cursor(recs), Cursor(info)
+    (count,) = recs.get("I")
+    locations = zip(*[recs.get(f"{count}{kind}") for kind in "IiIQQ"], strict=True)
+    details = zip(*[info.get(f"{count}{kind}") for kind in "IIIBBH"], strict=True)
+    cursor = Cursor(shard[:end])
+    for (id, label, length, header_checksum, gap), (*values, path_bytes) in zip(locations, details, strict=True):
+        assert not any(cursor.take(gap)[max(0, start - cursor.at + gap) :])
+        data = cursor.take(length)
+        record = read_record(data, seed)
+        traits = (1 in record.fields) + 2 * (2 in record.fields)
+        assert (record.id, record.label, data[4:12]) == (id, label, struct.pack("<Q", header_checksum))
+        assert [*record.size, len(record.file), record.codec, traits] == values
+        assert record.path == info.take(path_bytes)
+        yield record
+    assert not (any(shard[max(cursor.at, start) : end]) or recs.more() or info.more())
+
+
+def read_holes(content):
+    cursor = Cursor(content)
+    while cursor.more():
+        yield (*cursor.get("Ii"), cursor.counted("H"), cursor.counted("H"))
+
+
+def read_file(folder, entry):
+    data = (folder / entry["file"]).read_bytes()
+    assert (len(data), digest(data)) == (entry["bytes"], entry["digest"])
+    return data
+
+
+def read_pack(folder):
+    """Returns the manifest, the records in the stored order, and the holes as (id, label, path, cause)."""
+    text = (folder / "manifest.json").read_bytes()
+    assert text[:49] == b'{\n  "checksum": "' + digest(text[49:]).encode()
+    manifest = json.loads(text)
+    assert (manifest["format"], manifest["version"], manifest["requires"]) == ("seekless", 1, [])
+    lineage, fingerprint, shards = manifest["lineage"], manifest["fingerprint"], manifest["shards"]
+    assert fingerprint == digest(b"".join(bytes.fromhex(shard["digest"]) for shard in shards))
+    assert manifest["index"]["file"] == f"index-{fingerprint[:16]}.bin"
+    seed = int.from_bytes(bytes.fromhex(lineage)[:8], "little")
+
+    index_bytes = read_file(folder, manifest["index"])
+    index_recs = Cursor(index_bytes)
+    index_info = Cursor(index_bytes, index_recs.stamp(b"SKLINDEX", fingerprint, manifest["shard_count"]))
+    records, holes = [], []
+    for number, entry in enumerate(shards):
+        shard = read_file(folder, entry)
+        assert entry["file"] == f"shard-{number:05}.bin" and len(shard) % 4096 == 0
+        head = Cursor(shard)
+        start = head.stamp(b"SKLSHARD", lineage, number)
+        description = json.loads(head.block(b"DESC", seed))
+        assert head.at == start and len(description) == 8 and description.items() <= manifest.items()
+        end = Cursor(shard[-56:]).stamp(b"SKLSHEND", lineage, number)
+        table = Cursor(shard[:-56], end)
+        recs, info = table.block(b"RECS", seed), table.block(b"INFO", seed)
+        assert (recs, info) == (index_recs.block(b"RECS", seed), index_info.block(b"INFO", seed))
+        holes += read_holes(table.block(b"HOLE", seed))
+        assert not any(table.data[table.at :])
+        in_shard = list(read_records(shard, recs, info, seed, start, end))
+        assert len(in_shard) == entry["records"]
+        records += in_shard
+
+    assert sorted(holes) == [
+        (hole["id"], -1 if hole["label"] is None else hole["label"], from_json(hole["path"]), from_json(hole["cause"]))
+        for hole in manifest["left_out"]
+    ]
+    assert sorted(entry[0] for entry in records + holes) == list(range(manifest["id_count"]))
+    assert len(records) == manifest["samples"] and not index_info.more()
+    return manifest, records, sorted(holes)
