@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "format/machine.h"
 #include "reader/decode/recycling_allocator.h"
-#include "reader/machine.h"
 
 namespace seekless::reader {
 namespace {
@@ -22,7 +22,7 @@ ReadAheadSettings SettingsFor(const Selection& selection, const ReaderOptions& o
 
   // A fifth of the spare memory is left for the trainer to grow into.
   const auto default_cache_bytes = [&] {
-    const uint64_t spare = SpareMemory() / 5 * 4;
+    const uint64_t spare = format::SpareMemory() / 5 * 4;
     return spare - std::min(spare, memory_bytes * options.placement.local_ranks);
   };
   return {memory_bytes, options.cache_bytes ? *options.cache_bytes : default_cache_bytes(),
@@ -32,7 +32,7 @@ ReadAheadSettings SettingsFor(const Selection& selection, const ReaderOptions& o
 }  // namespace
 
 int ThreadCount(const ReaderOptions& options) {
-  return options.threads > 0 ? options.threads : std::max(1, UsableCores() / options.placement.local_ranks);
+  return options.threads > 0 ? options.threads : std::max(1, format::UsableCores() / options.placement.local_ranks);
 }
 
 Stream::Stream(std::shared_ptr<const Selection> selection, const Output& output, const ReaderOptions& options,

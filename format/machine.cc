@@ -1,4 +1,4 @@
-#include "reader/machine.h"
+#include "format/machine.h"
 
 #include <sched.h>
 
@@ -10,7 +10,7 @@
 #include <thread>
 #include <vector>
 
-namespace seekless::reader {
+namespace seekless::format {
 namespace {
 
 using std::filesystem::path;
@@ -86,4 +86,4 @@ uint64_t SpareMemory(const path& root) {
   return spare;
 }
 
-}  // namespace seekless::reader
+}  // namespace seekless::format

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 
-namespace seekless::reader {
+namespace seekless::format {
 
 // By the affinity mask and the control groups' CPU quota.
 int UsableCores(const std::filesystem::path& root = "/");
@@ -12,4 +12,4 @@ int UsableCores(const std::filesystem::path& root = "/");
 // The memory that is free or holds only cached files, within the control groups' limits.
 uint64_t SpareMemory(const std::filesystem::path& root = "/");
 
-}  // namespace seekless::reader
+}  // namespace seekless::format
