@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "image/simd.h"
 #include "image/transform/kernels/color.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -73,7 +74,7 @@ void BlendWithLevel(const Planes& image, float level, float factor) {
   const size_t count = FlatRgb(image).count;
   for (int c = 0; c < image.channels; ++c) {
     uint8_t* plane = image.Row(c, 0);
-    for (size_t i = 0; i < count; i += hn::Lanes(Floats())) {
+    for (size_t i = 0; i < count; i += hn::Lanes(FloatLanes())) {
       StoreBlend(Splat(level), LoadLevels(plane + i), factor, plane + i);
     }
   }
@@ -81,7 +82,7 @@ void BlendWithLevel(const Planes& image, float level, float factor) {
 
 void BlendWithLuma(const Planes& image, float factor) {
   const FlatRgb rgb(image);
-  for (size_t i = 0; i < rgb.count; i += hn::Lanes(Floats())) {
+  for (size_t i = 0; i < rgb.count; i += hn::Lanes(FloatLanes())) {
     const FloatVec red = LoadLevels(rgb.red + i);
     const FloatVec green = LoadLevels(rgb.green + i);
     const FloatVec blue = LoadLevels(rgb.blue + i);
@@ -95,14 +96,14 @@ void BlendWithLuma(const Planes& image, float factor) {
 int64_t SumOfLuma(const Planes& image) {
   constexpr size_t kBlock = 1 << 20;  // pixels whose sum fits 32 bits
   const FlatRgb rgb(image);
-  const size_t lanes = hn::Lanes(Floats());
+  const size_t lanes = hn::Lanes(FloatLanes());
   int64_t total = 0;
   for (size_t i = 0; i < rgb.count;) {
     const size_t end = std::min(rgb.count, i + kBlock);
-    IntVec sums = hn::Zero(Ints());
+    IntVec sums = hn::Zero(IntLanes());
     for (; i + lanes <= end; i += lanes) sums = hn::Add(sums, LumaAt(rgb, i));
-    sums = hn::Add(sums, hn::IfThenElseZero(hn::FirstN(Ints(), end - i), LumaAt(rgb, i)));
-    total += hn::GetLane(hn::SumOfLanes(Ints(), sums));
+    sums = hn::Add(sums, hn::IfThenElseZero(hn::FirstN(IntLanes(), end - i), LumaAt(rgb, i)));
+    total += hn::GetLane(hn::SumOfLanes(IntLanes(), sums));
     i = end;
   }
   return total;
@@ -111,7 +112,7 @@ int64_t SumOfLuma(const Planes& image) {
 void StoreLuma(const Planes& image, const Planes& out) {
   const FlatRgb rgb(image);
   const FlatRgb gray(out);
-  for (size_t i = 0; i < rgb.count; i += hn::Lanes(Floats())) {
+  for (size_t i = 0; i < rgb.count; i += hn::Lanes(FloatLanes())) {
     const IntVec luma = LumaAt(rgb, i);
     StoreClamped(luma, gray.red + i);
     StoreClamped(luma, gray.green + i);
@@ -122,7 +123,7 @@ void StoreLuma(const Planes& image, const Planes& out) {
 // Goes through 8-bit HSV and back, as torchvision does. `shift` is from 0 to 255, and the hue wraps at 256.
 void ShiftHue(const Planes& image, float shift) {
   const FlatRgb rgb(image);
-  for (size_t i = 0; i < rgb.count; i += hn::Lanes(Floats())) {
+  for (size_t i = 0; i < rgb.count; i += hn::Lanes(FloatLanes())) {
     const FloatVec red = LoadLevels(rgb.red + i);
     const FloatVec green = LoadLevels(rgb.green + i);
     const FloatVec blue = LoadLevels(rgb.blue + i);

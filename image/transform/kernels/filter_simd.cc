@@ -4,6 +4,7 @@
 #include <cstring>
 #include <span>
 
+#include "image/simd.h"
 #include "image/transform/kernels/color.h"
 #include "image/transform/kernels/filter.h"
 
@@ -94,7 +95,7 @@ void SharpenPlanes(const Planes& in, float factor, const Planes& out) {
         std::memcpy(to, from, width);
         continue;
       }
-      for (int x = 1; x < width - 1; x += hn::Lanes(Floats())) {
+      for (int x = 1; x < width - 1; x += hn::Lanes(FloatLanes())) {
         const uint8_t* at = from + x;
         const IntVec centre = LoadIntLevels(at);
         const IntVec square = hn::Add(hn::Add(SumOfThree(at - width), SumOfThree(at)), SumOfThree(at + width));

@@ -17,24 +17,26 @@ namespace seekless::image::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-using Floats = hn::CappedTag<float, 16>;
-using Ints = hn::RebindToSigned<Floats>;
-using LevelBytes = hn::Rebind<uint8_t, Floats>;
-using FloatVec = hn::Vec<Floats>;
-using IntVec = hn::Vec<Ints>;
+using FloatLanes = hn::CappedTag<float, 16>;
+using IntLanes = hn::RebindToSigned<FloatLanes>;
+using LevelBytes = hn::Rebind<uint8_t, FloatLanes>;
+using FloatVec = hn::Vec<FloatLanes>;
+using IntVec = hn::Vec<IntLanes>;
 
-static HWY_INLINE FloatVec Splat(float value) { return hn::Set(Floats(), value); }
-static HWY_INLINE IntVec SplatInt(int32_t value) { return hn::Set(Ints(), value); }
-static HWY_INLINE FloatVec ToFloats(IntVec value) { return hn::ConvertTo(Floats(), value); }
+static HWY_INLINE FloatVec Splat(float value) { return hn::Set(FloatLanes(), value); }
+static HWY_INLINE IntVec SplatInt(int32_t value) { return hn::Set(IntLanes(), value); }
+static HWY_INLINE FloatVec ToFloats(IntVec value) { return hn::ConvertTo(FloatLanes(), value); }
 
 // Rounds a value of magnitude below 2^22 to the nearest integer, halves to even, by pushing its fraction out of the
 // mantissa. Highway's conversions spend more on overflow than on converting.
 static HWY_INLINE IntVec Nearest(FloatVec value) {
   const FloatVec shifter = Splat(0x1.8p23f);
-  return hn::Sub(hn::BitCast(Ints(), hn::Add(value, shifter)), hn::BitCast(Ints(), shifter));
+  return hn::Sub(hn::BitCast(IntLanes(), hn::Add(value, shifter)), hn::BitCast(IntLanes(), shifter));
 }
 
-static HWY_INLINE IntVec LoadIntLevels(const uint8_t* in) { return hn::PromoteTo(Ints(), hn::LoadU(LevelBytes(), in)); }
+static HWY_INLINE IntVec LoadIntLevels(const uint8_t* in) {
+  return hn::PromoteTo(IntLanes(), hn::LoadU(LevelBytes(), in));
+}
 static HWY_INLINE FloatVec LoadLevels(const uint8_t* in) { return ToFloats(LoadIntLevels(in)); }
 
 // Clamps to between 0 and 255.

@@ -1,5 +1,6 @@
 #include <cstring>
 
+#include "image/simd.h"
 #include "image/transform/kernels/store.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -20,7 +21,7 @@ struct CopiedLevels {
 };
 
 struct Float32Values {
-  using Tag = Floats;
+  using Tag = FloatLanes;
 
   explicit Float32Values(const ValueMap& map) : mean(map.mean), std(map.std) {
     // level * coarse is exact and level * fine is tiny, so their sum is level / 255 correctly rounded, with no
@@ -39,7 +40,7 @@ struct Float32Values {
     return Normalized(hn::Add(hn::Mul(levels, Splat(coarse)), hn::Mul(levels, Splat(fine))), channel);
   }
   HWY_INLINE FloatVec operator()(const float* in, int channel) const {
-    return Normalized(hn::LoadU(Floats(), in), channel);
+    return Normalized(hn::LoadU(FloatLanes(), in), channel);
   }
   HWY_INLINE FloatVec Normalized(FloatVec value, int channel) const {
     return hn::Div(hn::Sub(value, Splat(mean[channel])), Splat(std[channel]));
@@ -60,24 +61,24 @@ HWY_INLINE IntVec RoundedShift(IntVec bits) {
 
 template <DataType kType>
 struct HalfValues {
-  using Tag = hn::Rebind<uint16_t, Floats>;
+  using Tag = hn::Rebind<uint16_t, FloatLanes>;
 
   template <typename In>
   HWY_INLINE auto operator()(const In* in, int channel) const {
     const FloatVec value = wide(in, channel);
-    const IntVec sign = hn::And(hn::ShiftRight<16>(hn::BitCast(Ints(), value)), SplatInt(0x8000));
+    const IntVec sign = hn::And(hn::ShiftRight<16>(hn::BitCast(IntLanes(), value)), SplatInt(0x8000));
     return hn::DemoteTo(Tag(), hn::Or(sign, Magnitude(hn::Abs(value))));
   }
 
   static HWY_INLINE IntVec Magnitude(FloatVec value) {
-    const IntVec bits = hn::BitCast(Ints(), value);
+    const IntVec bits = hn::BitCast(IntLanes(), value);
     if (kType == DataType::kBfloat16) return RoundedShift<16>(bits);
     // float16 has 13 fewer bits of mantissa, an exponent bias of 15 for 127, and below 2^-14 a fixed step of 2^-24.
     constexpr int kRebias = (127 - 15) << 23;
     constexpr int kInfinity = 0x7c00;
     const IntVec normal = hn::Min(RoundedShift<13>(hn::Sub(bits, SplatInt(kRebias))), SplatInt(kInfinity));
     const IntVec subnormal = Nearest(hn::Mul(value, Splat(0x1p24f)));
-    return hn::IfThenElse(hn::RebindMask(Ints(), hn::Lt(value, Splat(0x1p-14f))), subnormal, normal);
+    return hn::IfThenElse(hn::RebindMask(IntLanes(), hn::Lt(value, Splat(0x1p-14f))), subnormal, normal);
   }
 
   Float32Values wide;

@@ -1,3 +1,4 @@
+#include "image/simd.h"
 #include "image/transform/kernels/warp.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -27,15 +28,15 @@ HWY_INLINE FloatVec TapWeight(FloatVec t) {
 
 template <int kByte>
 HWY_INLINE FloatVec LevelInByte(IntVec quad) {
-  const auto shifted = hn::ShiftRight<8 * kByte>(hn::BitCast(hn::RebindToUnsigned<Ints>(), quad));
-  const IntVec bits = hn::BitCast(Ints(), shifted);
+  const auto shifted = hn::ShiftRight<8 * kByte>(hn::BitCast(hn::RebindToUnsigned<IntLanes>(), quad));
+  const IntVec bits = hn::BitCast(IntLanes(), shifted);
   return ToFloats(kByte == 3 ? bits : hn::And(bits, SplatInt(0xff)));
 }
 
 // One gather brings each lane the four bytes from its offset on, which are all its taps in this row.
 template <int kTaps>
 HWY_INLINE FloatVec FilterAcross(const uint8_t* row, IntVec offsets, FloatVec t) {
-  const IntVec quad = hn::GatherOffset(Ints(), reinterpret_cast<const int32_t*>(row), offsets);
+  const IntVec quad = hn::GatherOffset(IntLanes(), reinterpret_cast<const int32_t*>(row), offsets);
   const FloatVec left = hn::Add(hn::Mul(LevelInByte<0>(quad), TapWeight<kTaps, 0>(t)),
                                 hn::Mul(LevelInByte<1>(quad), TapWeight<kTaps, 1>(t)));
   if (kTaps == 2) return left;
@@ -63,8 +64,8 @@ template <int kTaps>
 void FilterRow(const Planes in, const Affine map, int y, int first, int last, const Planes out) {
   constexpr int kTapsBefore = kTaps / 2 - 1;
   const bool keeps_rows = map.yx == 0 && map.yy == 1 && map.y0 == 0;
-  const FloatVec lane = hn::Iota(Floats(), 0);
-  for (int x = first; x < last; x += hn::Lanes(Floats())) {
+  const FloatVec lane = hn::Iota(FloatLanes(), 0);
+  for (int x = first; x < last; x += hn::Lanes(FloatLanes())) {
     const FloatVec from_x = hn::Add(Splat(map.SourceX(x, y) - 0.5), hn::Mul(lane, Splat(map.xx)));
     const FloatVec from_y = hn::Add(Splat(map.SourceY(x, y) - 0.5), hn::Mul(lane, Splat(map.yx)));
     const FloatVec column = PixelBefore(from_x, in.width);
@@ -72,7 +73,7 @@ void FilterRow(const Planes in, const Affine map, int y, int first, int last, co
     const FloatVec tx = hn::Sub(from_x, column);
     const FloatVec ty = hn::Sub(from_y, row);
     const IntVec offsets =
-        hn::Add(hn::Mul(hn::ConvertTo(Ints(), row), SplatInt(in.row_stride)), hn::ConvertTo(Ints(), column));
+        hn::Add(hn::Mul(hn::ConvertTo(IntLanes(), row), SplatInt(in.row_stride)), hn::ConvertTo(IntLanes(), column));
     for (int c = 0; c < in.channels; ++c) {
       const uint8_t* plane = in.Row(c, 0) - kTapsBefore;
       const FloatVec level =
