@@ -4,6 +4,7 @@
 #include "seekless/extract.h"
 #include "seekless/info.h"
 #include "seekless/ls.h"
+#include "seekless/preview.h"
 
 int main(int argc, char** argv) {
   using namespace seekless::tools;
@@ -13,5 +14,6 @@ int main(int argc, char** argv) {
   AddInfoCommand(app);
   AddLsCommand(app);
   AddExtractCommand(app, status);
+  AddPreviewCommand(app, status);
   return RunCommand(app, argc, argv, [&] { return static_cast<ExitStatus>(status); });
 }

@@ -1,0 +1,136 @@
+#include "seekless/preview.h"
+
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <cmath>
+#include <iterator>
+#include <memory>
+#include <random>
+
+#include "common/command.h"
+#include "seekless/preview/png_file.h"
+#include "seekless/preview/recipes.h"
+#include "seekless/preview/sheet.h"
+#include "seekless/reader.h"
+#include "seekless/text.h"
+
+namespace seekless::tools {
+namespace {
+
+constexpr int kMaxPreviewSamples = 1000;
+
+struct PreviewOptions {
+  std::string pack;
+  std::string out;
+  std::string recipe = "plain";
+  int count = 24;
+  std::vector<int64_t> ids;
+  int columns = 0;
+  uint64_t seed = 0;
+  bool force = false;
+};
+
+void CheckPreviewTarget(const PreviewOptions& options) {
+  const std::filesystem::file_status status = std::filesystem::symlink_status(options.out);
+  if (!std::filesystem::exists(status)) return;
+  if (!std::filesystem::is_regular_file(status)) {
+    throw UsageError(fmt::format("{} is not a regular file; name a PNG file to write", Printable(options.out)));
+  }
+  if (!options.force && !IsPreviewFile(options.out)) {
+    throw UsageError(fmt::format("{} exists and is not an earlier preview; choose another name, or pass --force",
+                                 Printable(options.out)));
+  }
+}
+
+std::vector<int64_t> PreviewIds(const Pack& pack, const PreviewOptions& options) {
+  if (!options.ids.empty()) return options.ids;
+  const std::vector<int64_t> all = pack.Ids();
+  std::vector<int64_t> chosen;
+  std::sample(all.begin(), all.end(), std::back_inserter(chosen), options.count, std::mt19937_64(options.seed));
+  return chosen;
+}
+
+// `view` holds one image, channels last.
+RgbImage Displayed(const Images& view, const Recipe& recipe) {
+  RgbImage picture = {{view.shape.width, view.shape.height}, std::vector<uint8_t>(view.shape.elements())};
+  const auto* values = reinterpret_cast<const float*>(view.data.get());
+  for (size_t i = 0; i < picture.pixels.size(); ++i) {
+    picture.pixels[i] = std::lround(255 * std::clamp(values[i] * recipe.std[i % 3] + recipe.mean[i % 3], 0.0, 1.0));
+  }
+  constexpr int kLegibleSide = 128;
+  return Magnified(picture, std::max(1, kLegibleSide / std::max(picture.size.width, picture.size.height)));
+}
+
+// A reader for each sample, since plain images differ in size. They get the draws of the first epoch with this seed.
+Tile PreviewTile(const Pack& pack, int64_t id, const Recipe& recipe, uint64_t seed) {
+  const Sample sample = pack.Read(id);
+  Reader reader(pack, {.transform = recipe.steps,
+                       .seed = seed,
+                       .threads = 1,
+                       .cache_bytes = 0,
+                       .indices = std::vector{id},
+                       .channels_last = true});
+  reader.Start();
+  const Batch batch = reader.Next().value();
+  std::vector<RgbImage> views;
+  for (const Images& view : batch.views()) views.push_back(Displayed(view, recipe));
+  return {SideBySide(views),
+          sample.label < 0 ? "no label" : fmt::format("{}: {}", sample.label, pack.classes().at(sample.label)),
+          fmt::format("id {} {}", id, std::filesystem::path(sample.path).filename().native())};
+}
+
+ExitStatus Preview(const PreviewOptions& options, const Recipe& recipe) {
+  CheckPreviewTarget(options);
+  const Pack pack(options.pack);
+  ExitStatus status = ExitStatus::kClean;
+  std::vector<Tile> tiles;
+  for (const int64_t id : PreviewIds(pack, options)) {
+    try {
+      tiles.push_back(PreviewTile(pack, id, recipe, options.seed));
+    } catch (const CorruptDataError& error) {
+      fmt::print(stderr, "seekless: {}\n", error.what());
+      tiles.push_back({{}, "damaged", fmt::format("id {}", id)});
+      status = ExitStatus::kFailed;
+    }
+  }
+  const std::string summary =
+      fmt::format("{} of {} samples, recipe {}, seed {}", tiles.size(), pack.size(), recipe.name, options.seed);
+  SavePreview(ContactSheet(fmt::format("{}: {}", options.pack, summary), tiles, options.columns), options.out);
+  fmt::print("Wrote {}: {}\n", Printable(options.out), summary);
+  return status;
+}
+
+}  // namespace
+
+void AddPreviewCommand(CLI::App& app, int& status) {
+  const std::vector<Recipe> recipes = NamedRecipes();
+  std::vector<std::string> names(recipes.size());
+  std::transform(recipes.begin(), recipes.end(), names.begin(), [](const Recipe& recipe) { return recipe.name; });
+
+  auto options = std::make_shared<PreviewOptions>();
+  CLI::App* command = app.add_subcommand("preview", "Draw a labelled contact sheet of what a model would see");
+  command->add_option("PACK", options->pack, "The pack")->required();
+  command->add_option("OUT.png", options->out, "The picture to write; an earlier preview is replaced")->required();
+  command->add_option("--recipe", options->recipe, "The transform")->check(CLI::IsMember(names))->capture_default_str();
+  CLI::Option* count = command->add_option("--count", options->count, "How many random samples to show");
+  count->check(CLI::Range(1, kMaxPreviewSamples))->capture_default_str();
+  CLI::Option* ids = command->add_option("--ids", options->ids, "Show these samples instead, such as 7,12,40");
+  ids->delimiter(',')->allow_extra_args(false)->excludes(count);
+  command->add_option("--columns", options->columns, "Samples in a row; by default, what fits a screen")
+      ->check(CLI::Range(1, kMaxPreviewSamples));
+  command->add_option("--seed", options->seed, "Chooses the samples and their augmentations")
+      ->check(CLI::NonNegativeNumber)
+      ->capture_default_str();
+  command->add_flag("--force", options->force, "Replace OUT.png even if it is not an earlier preview");
+  command->callback([options, recipes, &status] {
+    if (options->ids.size() > kMaxPreviewSamples) {
+      throw UsageError(fmt::format("--ids takes at most {} ids", kMaxPreviewSamples));
+    }
+    const auto named = [&](const Recipe& recipe) { return recipe.name == options->recipe; };
+    status = static_cast<int>(Preview(*options, *std::find_if(recipes.begin(), recipes.end(), named)));
+  });
+}
+
+}  // namespace seekless::tools

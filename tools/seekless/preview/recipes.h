@@ -1,0 +1,22 @@
+// The recipes of docs/recipes.md, by name.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "seekless/transforms.h"
+
+namespace seekless::tools {
+
+struct Recipe {
+  std::string name;
+  std::vector<Transform> steps;  // they end in floats
+  // The normalisation to undo for display.
+  std::vector<double> mean = {0.485, 0.456, 0.406};
+  std::vector<double> std = {0.229, 0.224, 0.225};
+};
+
+// The first, "plain", only scales the whole image.
+std::vector<Recipe> NamedRecipes();
+
+}  // namespace seekless::tools
