@@ -50,19 +50,19 @@ struct Visitor {
   uint64_t resume_after = 0;
 };
 
-// What is known of a source without scanning it.
 struct SourceTraits {
-  bool streamed = false;          // listing it costs as much as reading it
-  bool may_have_wrapper = false;  // as archives do, it may keep the dataset inside one top folder
-  uint64_t bytes = 0;             // of its images, or of the archive where that is unknown
-  std::string change_stamp;       // changes with any name, size or modification time
+  bool streamed = false;              // listing it costs as much as reading it
+  bool may_have_wrapper = false;      // as archives do, it may keep the dataset inside one top folder
+  uint64_t bytes = 0;                 // of its images, or of the archive where that is unknown
+  uint64_t most_images = UINT64_MAX;  // an upper bound
+  std::string change_stamp;           // changes with any name, size or modification time
 };
 
 class Source {
  public:
   virtual ~Source() = default;
 
-  virtual SourceTraits traits() const = 0;
+  virtual const SourceTraits& traits() = 0;
   // Can be repeated. Throws Error only where no file can be trusted to come; a bad file has a `problem`.
   virtual void Scan(const Visitor& visitor) = 0;
 };
@@ -72,7 +72,7 @@ using Sources = std::vector<std::unique_ptr<Source>>;
 // Called now and then during a long listing, with the count of images found.
 using ListingProgress = std::function<void(uint64_t images)>;
 
-// Each path is a folder, an archive, or a folder or file inside an archive. Throws Error, naming the path, otherwise.
+// Each path is a folder, an archive, or a folder inside an archive. Throws Error, naming the path, otherwise.
 Sources OpenSources(const std::vector<std::filesystem::path>& paths, const ListingProgress& progress = {});
 
 }  // namespace seekless::converter

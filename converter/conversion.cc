@@ -1,0 +1,236 @@
+#include "converter/conversion.h"
+
+#include <fmt/core.h>
+#include <malloc.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <optional>
+
+#include "converter/catalog.h"
+#include "converter/settings.h"
+#include "converter/shuffle/gather.h"
+#include "converter/shuffle/scatter.h"
+#include "converter/summary.h"
+#include "converter/workspace/target.h"
+#include "converter/workspace/workspace.h"
+#include "format/commit.h"
+#include "seekless/text.h"
+
+namespace seekless::converter {
+namespace {
+
+using Stage = ConvertProgress::Stage;
+
+// A checkpoint costs a seek or two for each bucket, which this keeps to a tenth of the time.
+constexpr std::chrono::milliseconds kCheckpointInterval{5000};
+constexpr std::chrono::milliseconds kCheckpointIntervalPerShard{200};
+constexpr uint64_t kTypicalImageBytes = 64 << 10;
+
+void ReturnFreedMemory() {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
+}
+
+class Conversion {
+ public:
+  Conversion(format::FileSystem& fs, const ConvertOptions& options, const Tuning& tuning)
+      : fs_(fs), options_(options), tuning_(tuning), settings_(CheckOptions(options)) {}
+
+  ConvertResult Run() {
+    Survey();
+    Workspace workspace(fs_, settings_.pack, MakePlan(settings_, sources_, inputs_), settings_.part, options_.force,
+                        notice_);
+    if (workspace.resumed()) notice_("resuming the unfinished work in " + Printable(settings_.pack.native()));
+    if (!workspace.HoldsWholePack()) WriteOwnShards(workspace);
+    const Catalog& catalog = ListedCatalog();
+    ConvertResult result = SummarizeCatalog(catalog);
+    result.resumed = workspace.resumed();
+    result.unfinished_parts = workspace.FinishPart();
+    if (result.unfinished_parts > 0) {
+      for (const auto& [number, digest] : workspace.FinishedShards()) {
+        if (settings_.part.Owns(number)) SummarizeShard(fs_, workspace.FinishedShardPath(number, digest), result);
+      }
+      return result;
+    }
+    if (!workspace.HoldsWholePack()) Commit(workspace, catalog);
+    workspace.PublishAndClose();
+    SummarizePack(fs_, settings_.pack, result);
+    return result;
+  }
+
+ private:
+  // Finds every mistake that can be found cheaply, before anything is written.
+  void Survey() {
+    CheckTarget(fs_, settings_.pack, options_.force);
+    inputs_ = ReadLabelInputs(fs_, options_.classes, options_.labels);
+    sources_ = OpenSources(options_.sources, listing_progress_);
+    uint64_t streamed_bytes = 0;
+    for (const auto& source : sources_) {
+      source_bytes_ += source->traits().bytes;
+      streamed_bytes += source->traits().streamed ? source->traits().bytes : 0;
+    }
+    const uint32_t shard_count = CountShards(sources_, options_.shard_bytes);
+    // Each bucket is removed once its shard is written, so each part needs room for one shard twice.
+    const auto with_spare = [&](uint64_t bytes) {
+      return bytes + bytes / shard_count * std::min(shard_count, settings_.part.count);
+    };
+    const uint64_t space = SpaceForWork(settings_.pack);
+    if (streamed_bytes <= tuning_.list_archives_below_bytes || options_.keep_order ||
+        with_spare(source_bytes_ + source_bytes_ / 50) > space) {
+      const uint64_t needed = with_spare(EstimatePackBytes(ListedCatalog().listing, settings_.packing));
+      if (needed > space) {
+        throw IoError(fmt::format("{} needs about {} MiB of space, but its disk has {} MiB free. Make room, choose "
+                                  "another disk, or shrink the images with --max-short-side",
+                                  Printable(settings_.pack.native()), (needed >> 20) + 1, space >> 20),
+                      ENOSPC);
+      }
+    }
+    placement_ = options_.keep_order ? Placement::InOrder(shard_count, ListedCatalog().listing)
+                                     : Placement::Shuffled(shard_count, options_.seed);
+  }
+
+  // Lists the sources, unless that is done.
+  const Catalog& ListedCatalog() {
+    if (catalog_) return *catalog_;
+    Listing listing = ListSources(sources_, listing_progress_);
+    RequireImages(listing, SourcesName());
+    return catalog_.emplace(MakeCatalog(std::move(listing), inputs_, notice_));
+  }
+
+  // A large archive is read once only, so its listing comes from the spool.
+  void CatalogAfterReading(const Spool& spool, Workspace& workspace) {
+    std::vector<SourceFile> files = spool.ReadFiles();
+    std::erase_if(files, [&](const SourceFile& file) { return !sources_.at(file.key.source)->traits().streamed; });
+    for (const auto& source : sources_) {
+      if (!source->traits().streamed) ListFiles(*source, files);
+    }
+    Listing listing = Arrange(std::move(files), sources_);
+    if (listing.images.empty() && workspace.FinishPart() == 0) workspace.Discard();
+    RequireImages(listing, SourcesName());
+    try {
+      catalog_ = MakeCatalog(std::move(listing), inputs_, notice_);
+    } catch (const Error&) {
+      if (settings_.part.count == 1)
+        notice_("the images that were read are kept for a run with other --labels or --classes");
+      throw;
+    }
+  }
+
+  void WriteOwnShards(Workspace& workspace) {
+    Spool spool(fs_, workspace.folder(), settings_.part);
+    ScatterSources(spool);
+    if (!catalog_) CatalogAfterReading(spool, workspace);
+    ReturnFreedMemory();
+    GatherShards(spool, workspace);
+  }
+
+  void ScatterSources(Spool& spool) {
+    const uint32_t own_shards = placement_.shard_count() / settings_.part.count;
+    const uint64_t half = ImageMemory(settings_.threads) / 2;
+    const ScatterSettings settings{settings_.packing,
+                                   settings_.part,
+                                   settings_.threads,
+                                   half,
+                                   half,
+                                   kCheckpointInterval + own_shards * kCheckpointIntervalPerShard};
+    const bool has_streams =
+        std::any_of(sources_.begin(), sources_.end(), [](auto& s) { return s->traits().streamed; });
+    const uint64_t total = has_streams ? source_bytes_ : source_bytes_ / settings_.part.count;
+    Scatter(sources_, placement_, settings, spool, [&](uint64_t images, uint64_t bytes) {
+      Report({Stage::kReading, images, std::min(bytes, total), total});
+    });
+  }
+
+  void GatherShards(Spool& spool, Workspace& workspace) {
+    const Catalog& catalog = ListedCatalog();
+    const format::Description description = Describe(catalog, placement_, settings_.packing);
+    const std::vector<std::vector<uint32_t>> ids = placement_.Distribute(catalog.listing);
+    const std::map<uint32_t, format::Digest> finished = workspace.FinishedShards();
+    ConvertProgress progress{Stage::kWriting};
+    for (uint32_t number = settings_.part.number; number < ids.size(); number += settings_.part.count) {
+      const uint64_t bytes = StoredBytes(catalog.listing, ids[number], spool);
+      progress.total_bytes += bytes;
+      progress.bytes += finished.contains(number) ? bytes : 0;
+    }
+    Report(progress);
+    for (uint32_t number = settings_.part.number; number < ids.size(); number += settings_.part.count) {
+      if (!finished.contains(number)) {
+        format::ShardWriter shard(fs_, workspace.DraftShardPath(number), description, number,
+                                  StoredBytes(catalog.listing, ids[number], spool));
+        Gather(catalog.listing, ids[number], spool, ImageMemory(0), shard, [&](uint64_t bytes) {
+          ++progress.images;
+          progress.bytes += bytes;
+          Report(progress);
+        });
+        workspace.FinishShard(number, shard.Finish().digest);
+      }
+      spool.RemoveBucket(number);
+    }
+  }
+
+  // Writes the index and the manifest into the work folder.
+  void Commit(Workspace& workspace, const Catalog& catalog) {
+    const format::Description description = Describe(catalog, placement_, settings_.packing);
+    format::PackCommit commit(description);
+    std::vector<format::Hole> holes;
+    for (const auto& [number, digest] : workspace.FinishedShards()) {
+      const FinishedShard shard = ReadFinishedShard(fs_, workspace.FinishedShardPath(number, digest));
+      if (shard.tail.lineage != description.lineage) {
+        throw Error(fmt::format("shard {} was made from another listing. Remove {} and run the command again", number,
+                                Printable(workspace.folder().native())));
+      }
+      const format::Table& table = shard.tail.table;
+      commit.AddShard({shard.bytes, static_cast<uint32_t>(table.locations.size()), digest}, table);
+      holes.insert(holes.end(), table.holes.begin(), table.holes.end());
+    }
+    if (holes.size() == description.id_count) {
+      workspace.Discard();
+      FailWithoutSamples(std::move(holes), SourcesName());
+    }
+    commit.Write(fs_, workspace.folder());
+  }
+
+  uint64_t ImageMemory(int threads) const {
+    const uint64_t files = catalog_ ? catalog_->listing.images.size() : source_bytes_ / kTypicalImageBytes;
+    return std::min(MemoryForImages(options_.memory_bytes, files, threads), tuning_.most_image_memory_bytes);
+  }
+
+  std::string SourcesName() const {
+    return Printable(options_.sources[0].native()) + (options_.sources.size() > 1 ? " and the other sources" : "");
+  }
+
+  void Report(const ConvertProgress& progress) const {
+    if (options_.on_progress) options_.on_progress(progress);
+  }
+
+  format::FileSystem& fs_;
+  const ConvertOptions& options_;
+  const Tuning& tuning_;
+  const Settings settings_;
+  const Notice notice_ = options_.on_notice ? options_.on_notice : [](const std::string&) {};
+  const ListingProgress listing_progress_ = [this](uint64_t images) { Report({Stage::kListing, images}); };
+
+  LabelInputs inputs_;
+  Sources sources_;
+  uint64_t source_bytes_ = 0;
+  Placement placement_;
+  std::optional<Catalog> catalog_;
+};
+
+}  // namespace
+
+ConvertResult RunConversion(format::FileSystem& fs, const ConvertOptions& options, const Tuning& tuning) {
+  try {
+    return Conversion(fs, options, tuning).Run();
+  } catch (const std::filesystem::filesystem_error& error) {
+    format::ThrowIoError("examine", error.path1(), error.code().value());
+  }
+}
+
+}  // namespace seekless::converter
+
+seekless::ConvertResult seekless::Convert(const ConvertOptions& options) {
+  return converter::RunConversion(format::FileSystem::Default(), options);
+}

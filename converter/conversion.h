@@ -1,0 +1,21 @@
+// A whole conversion: list, label, scatter, gather and commit.
+#pragma once
+
+#include <cstdint>
+
+#include "format/file.h"
+#include "seekless/convert.h"
+
+namespace seekless::converter {
+
+// Thresholds that change no byte of a pack. Tests lower them, to take the paths of a large dataset with a small one.
+struct Tuning {
+  // Listing a small archive first costs little, and finds a mistake in the labels before anything is written.
+  uint64_t list_archives_below_bytes = 256 << 20;
+  uint64_t most_image_memory_bytes = UINT64_MAX;
+};
+
+// Convert, with every write going through `fs`.
+ConvertResult RunConversion(format::FileSystem& fs, const ConvertOptions& options, const Tuning& tuning = {});
+
+}  // namespace seekless::converter

@@ -1,0 +1,187 @@
+#include "converter/labels/assign.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <set>
+#include <unordered_map>
+
+#include "converter/labels/class_numbers.h"
+#include "converter/labels/match.h"
+#include "converter/labels/plain_text.h"
+#include "converter/source/names.h"
+
+namespace seekless::converter {
+namespace {
+
+constexpr size_t kNamedRowsWithoutImage = 10;
+constexpr std::array kSplitNames = {"train", "training", "val", "valid", "validation", "test", "testing"};
+
+void GiveProblem(ListedImage& image, const char* problem) {
+  if (image.problem.empty()) image.problem = problem;
+}
+
+// An unknown header, or a total at the end, can look like a row. Its class would renumber all the others.
+std::vector<const LabelRow*> RowsThatNameClasses(const LabelTable& table, const RowMatches& matches) {
+  const auto kind_of = [](std::string_view value) { return ParseWholeNumber(value) ? 1 : IsWordNetId(value) ? 2 : 0; };
+  std::set<int> kinds;
+  uint32_t first_line = UINT32_MAX;
+  uint32_t last_line = 0;
+  for (const LabelRow* row : matches.by_image) {
+    if (row == nullptr) continue;
+    kinds.insert(kind_of(row->value));
+    first_line = std::min(first_line, row->line);
+    last_line = std::max(last_line, row->line);
+  }
+  kinds.erase(0);
+  std::unordered_map<std::string_view, int> uses;
+  for (const LabelRow& row : table.rows) ++uses[row.value];
+  std::vector<const LabelRow*> rows;
+  for (const LabelRow& row : table.rows) {
+    const bool is_stray = (row.line < first_line || row.line > last_line) && !HasImageExtension(row.image) &&
+                          uses[row.value] == 1 && !kinds.contains(kind_of(row.value));
+    if (!row.value.empty() && !is_stray) rows.push_back(&row);
+  }
+  return rows;
+}
+
+void ReportRowsWithoutImage(const RowMatches& matches, const std::string& file, const Notice& notice) {
+  const size_t count = matches.without_image.size();
+  for (const LabelRow* row : std::span(matches.without_image).first(std::min(count, kNamedRowsWithoutImage))) {
+    notice(fmt::format("{}: line {}: the source has no image {}", file, row->line, Quoted(row->image)));
+  }
+  if (count > kNamedRowsWithoutImage) {
+    notice(fmt::format("{}: {} more lines name no image of the source", file, count - kNamedRowsWithoutImage));
+  }
+}
+
+Labelling LabelFromTable(Listing& listing, const LabelTable& table, const LabelInputs& inputs, const Notice& notice) {
+  const RowMatches matches = MatchRows(table, listing.images);
+  if (matches.without_image.size() == table.rows.size()) {
+    FailAtLine(table.rows.back().line,
+               fmt::format("the source has no image {}, nor any other that this file names. Its first image is {}",
+                           Quoted(table.rows.back().image), Quoted(listing.images[0].path)));
+  }
+  const auto& classes = inputs.classes || !inputs.devkit ? inputs.classes : inputs.devkit->classes;
+  const ClassNumbers numbers =
+      ClassNumbers::ForRows(RowsThatNameClasses(table, matches), table.is_caffe_list, classes, notice);
+  for (size_t id = 0; id < listing.images.size(); ++id) {
+    const LabelRow* const row = matches.by_image[id];
+    if (row == nullptr || row->value.empty()) {
+      GiveProblem(listing.images[id], "the label file gives it no label");
+    } else if (const std::optional<int32_t> label = numbers.Find(row->value)) {
+      listing.images[id].label = *label;
+    } else {
+      FailAtLine(row->line, fmt::format("the {} {} is not among the {} classes of {}{}",
+                                        numbers.values_are_numbers() ? "label" : "class", Quoted(row->value),
+                                        numbers.classes().size(), inputs.classes_name,
+                                        numbers.values_are_numbers() ? ", which count from 0" : ""));
+    }
+  }
+  ReportRowsWithoutImage(matches, inputs.labels_name, notice);
+  return {.classes = numbers.classes(), .labels_without_image = matches.without_image.size()};
+}
+
+Labelling LabelFromClassNumbers(Listing& listing, const LabelInputs& inputs) {
+  const int64_t limit = inputs.classes ? std::ssize(*inputs.classes) : kMaxUnnamedClasses;
+  int32_t highest = kNoLabel;
+  for (ListedImage& image : listing.images) {
+    image.label = image.class_number.value_or(kNoLabel);
+    if (image.label == kNoLabel) {
+      GiveProblem(image,
+                  image.class_number ? "its .cls file holds no class number" : "it has no .cls file, so no label");
+    } else if (image.label >= limit) {
+      throw Error(fmt::format("the .cls file of {} holds {}, but {} allows labels below {} only", Quoted(image.path),
+                              image.label, inputs.classes ? inputs.classes_name : "a pack without --classes", limit));
+    }
+    highest = std::max(highest, image.label);
+  }
+  return {.classes = inputs.classes ? *inputs.classes : NumberedClasses(highest + 1),
+          .labels_without_image = listing.class_numbers_without_image};
+}
+
+void CheckFoldersAreClasses(const Listing& listing, const Notice& notice) {
+  std::set<std::string> filled;
+  for (const ListedImage& image : listing.images) {
+    if (image.problem.empty() && !TopFolder(image.path).empty()) filled.emplace(TopFolder(image.path));
+  }
+  if (filled.size() == 1 && LowerCase(*filled.begin()) == "images") {
+    throw Error(fmt::format(
+        "the source's only class would be {0}. Give the images their classes with --labels (for Tiny ImageNet, "
+        "val_annotations.txt), or name the folder {0} itself as the source to pack them without labels",
+        Quoted(*filled.begin())));
+  }
+  const auto is_split = [](const std::string& name) {
+    return std::count(kSplitNames.begin(), kSplitNames.end(), LowerCase(name)) > 0;
+  };
+  if (std::all_of(filled.begin(), filled.end(), is_split)) {
+    notice(
+        fmt::format("the folder {} becomes a class, but looks like a split. To pack that split alone, add /{} to the "
+                    "source's path, even if it is an archive",
+                    Quoted(*filled.rbegin()), *filled.rbegin()));
+  }
+}
+
+Labelling LabelFromFolders(Listing& listing, const LabelInputs& inputs, const Notice& notice) {
+  CheckFoldersAreClasses(listing, notice);
+  const ClassNumbers numbers(inputs.classes.value_or(listing.folders));
+  for (ListedImage& image : listing.images) {
+    const std::string_view folder = TopFolder(image.path);
+    if (folder.empty()) GiveProblem(image, "it is in no class folder, so it has no label");
+    if (!image.problem.empty()) continue;
+    const std::optional<int32_t> label = numbers.Find(folder);
+    if (!label) {
+      throw Error(fmt::format("the source's class folder {} is not among the {} classes of {}", Quoted(folder),
+                              numbers.classes().size(), inputs.classes_name));
+    }
+    image.label = *label;
+  }
+  return {.classes = numbers.classes()};
+}
+
+Labelling ChooseAndLabel(Listing& listing, const LabelInputs& inputs, const Notice& notice) {
+  if (inputs.table)
+    return NamingFile(inputs.labels_name, [&] { return LabelFromTable(listing, *inputs.table, inputs, notice); });
+  if (inputs.devkit) {
+    return NamingFile(inputs.labels_name, [&] {
+      return LabelFromTable(listing, DevkitLabels(*inputs.devkit, listing.images), inputs, notice);
+    });
+  }
+  size_t numbered = 0;
+  size_t in_folders = 0;
+  for (const ListedImage& image : listing.images) {
+    numbered += image.class_number.has_value();
+    in_folders += image.problem.empty() && !TopFolder(image.path).empty();
+  }
+  // A few stray .cls files do not outweigh class folders.
+  if (numbered > 0 && (in_folders == 0 || 2 * numbered >= listing.images.size())) {
+    return LabelFromClassNumbers(listing, inputs);
+  }
+  if (in_folders > 0) return LabelFromFolders(listing, inputs, notice);
+  notice("the source has no class folders and no --labels was given, so every label is -1");
+  return {.classes = inputs.classes.value_or(std::vector<std::string>()), .labelled = false};
+}
+
+// Besides an empty folder, this shows a title that was taken for a class, and labels that count from 1.
+void ReportEmptyClasses(const Listing& listing, const std::vector<std::string>& classes, const Notice& notice) {
+  std::vector<bool> filled(classes.size());
+  for (const ListedImage& image : listing.images) {
+    if (image.label != kNoLabel) filled[image.label] = true;
+  }
+  const size_t first = std::find(filled.begin(), filled.end(), false) - filled.begin();
+  if (first == filled.size()) return;
+  const size_t others = std::count(filled.begin(), filled.end(), false) - 1;
+  notice(fmt::format("the class {} has no images, and keeps its label {}{}", Quoted(classes[first]), first,
+                     others > 0 ? fmt::format("; so do {} more", others) : ""));
+}
+
+}  // namespace
+
+Labelling AssignLabels(Listing& listing, const LabelInputs& inputs, const Notice& notice) {
+  Labelling labelling = ChooseAndLabel(listing, inputs, notice);
+  if (labelling.labelled) ReportEmptyClasses(listing, labelling.classes, notice);
+  return labelling;
+}
+
+}  // namespace seekless::converter

@@ -1,0 +1,146 @@
+#include "converter/labels/class_list.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <span>
+#include <unordered_map>
+
+#include "converter/labels/plain_text.h"
+#include "converter/source/names.h"
+#include "format/limits.h"
+#include "seekless/error.h"
+
+namespace seekless::converter {
+namespace {
+
+constexpr std::array kListHeadings = {"class",       "classes", "class name", "class_name", "classname",
+                                      "class names", "labels",  "category",   "categories"};
+constexpr const char* kSeparators = " \t,;:|";
+constexpr size_t kMaxLinesAboveList = 5;
+
+struct ClassLine {
+  uint32_t line = 0;
+  std::string text;
+  bool follows_gap = false;  // an empty line is above it
+};
+
+// Removes the quotes, and the delimiters of empty cells, that a spreadsheet puts around a lone cell.
+std::string LoneCell(std::string_view text) {
+  constexpr const char* kPadding = " \t,;";
+  text = Trim(text);
+  text.remove_prefix(std::min(text.size(), text.find_first_not_of(kPadding)));
+  text = text.substr(0, text.find_last_not_of(kPadding) + 1);
+  if (text.size() < 2 || text.front() != '"' || text.back() != '"') return AsUtf8(text);
+  std::string cell;
+  for (size_t i = 1; i + 1 < text.size(); ++i) {
+    if (text[i] == '"' && text[++i] != '"') return AsUtf8(text);  // these are several cells
+    cell += text[i];
+  }
+  return AsUtf8(Trim(cell));
+}
+
+std::vector<ClassLine> ReadClassLines(std::string_view text) {
+  std::vector<ClassLine> lines;
+  uint32_t number = 0;
+  bool gap = false;
+  for (const std::string_view line : SplitLines(text)) {
+    ++number;
+    std::string cell = LoneCell(line);
+    if (cell.starts_with("# ") || cell == "#" || cell == "sep=") continue;
+    const bool empty = cell.empty();
+    if (!empty) lines.push_back({number, std::move(cell), gap});
+    gap = empty;
+  }
+  return lines;
+}
+
+std::string_view FirstCell(std::string_view text) {
+  if (text.starts_with('"')) text.remove_prefix(1);
+  return text.substr(0, std::min(text.find_first_of(kSeparators), text.find('"')));
+}
+
+// The lines from the first that passes, if few are above it and all below pass too.
+std::optional<std::span<ClassLine>> UniformLines(std::span<ClassLine> lines, const auto& passes) {
+  const size_t above = std::find_if(lines.begin(), lines.end(), passes) - lines.begin();
+  if (above > kMaxLinesAboveList || above > lines.size() - above) return {};
+  const std::span<ClassLine> rest = lines.subspan(above);
+  return std::all_of(rest.begin(), rest.end(), passes) ? std::optional(rest) : std::nullopt;
+}
+
+std::optional<std::span<ClassLine>> AsWordNetIds(std::span<ClassLine> lines) {
+  const auto ids = UniformLines(lines, [](const ClassLine& line) { return IsWordNetId(FirstCell(line.text)); });
+  for (ClassLine& line : ids.value_or(std::span<ClassLine>())) line.text = std::string(FirstCell(line.text));
+  return ids;
+}
+
+// Splits "0 tench", "0,tench" or "tench,0". In "class 0" the number is part of the name.
+std::optional<std::pair<int64_t, std::string>> NumberAndName(std::string_view text) {
+  const std::string_view first = FirstCell(text);
+  const size_t name_at = text.find_first_not_of(kSeparators, text.find_first_of(kSeparators));
+  if (const auto number = ParseWholeNumber(first); number && name_at != std::string_view::npos) {
+    return std::pair(*number, LoneCell(text.substr(name_at)));
+  }
+  const size_t last = text.find_last_of("\t,;|");
+  const auto number = last == std::string_view::npos ? std::nullopt : ParseWholeNumber(LoneCell(text.substr(last + 1)));
+  if (number) return std::pair(*number, LoneCell(text.substr(0, last)));
+  return {};
+}
+
+std::optional<std::span<ClassLine>> AsNumberedList(std::span<ClassLine> lines) {
+  const auto numbered = UniformLines(lines, [](const ClassLine& line) { return NumberAndName(line.text).has_value(); });
+  if (!numbered) return {};
+  std::vector<ClassLine> by_number(numbered->size());
+  for (const ClassLine& line : *numbered) {
+    const auto entry = NumberAndName(line.text).value_or(std::pair(-1, ""));
+    if (static_cast<uint64_t>(entry.first) >= by_number.size() || by_number[entry.first].line != 0) {
+      FailAtLine(line.line, fmt::format("the number in {} does not fit a list from 0 to {}. Number the classes so, or "
+                                        "list their names alone",
+                                        Quoted(line.text), by_number.size() - 1));
+    }
+    by_number[entry.first] = {line.line, entry.second};
+  }
+  std::move(by_number.begin(), by_number.end(), numbered->begin());
+  return numbered;
+}
+
+// A title is set apart by the list's only empty line. A header is a word such as "class", or ends with a colon.
+std::span<ClassLine> WithoutTitle(std::span<ClassLine> lines) {
+  const auto follows_gap = [](const ClassLine& line) { return line.follows_gap; };
+  if (lines.size() > 3 && lines[1].follows_gap && std::none_of(lines.begin() + 2, lines.end(), follows_gap) &&
+      lines[0].text.find(' ') != std::string::npos) {
+    lines = lines.subspan(1);
+  }
+  const std::string first = LowerCase(lines[0].text);
+  const bool is_header = first.ends_with(':') || std::count(kListHeadings.begin(), kListHeadings.end(), first) > 0;
+  return lines.subspan(is_header && lines.size() > 1 ? 1 : 0);
+}
+
+}  // namespace
+
+std::vector<std::string> ParseClassList(std::string_view bytes) {
+  std::vector<ClassLine> lines = ReadClassLines(DecodeText(bytes));
+  if (lines.empty()) throw Error("the file lists no classes");
+  if (lines.size() > format::kMaxClasses) throw Error(fmt::format("it lists over {} classes", format::kMaxClasses));
+  if (lines[0].text.starts_with('{') || lines[0].text.starts_with("[\"") || lines[0].text == "[") {
+    FailAtLine(lines[0].line, "this looks like JSON. List the classes' names, one a line");
+  }
+  std::optional<std::span<ClassLine>> list = AsWordNetIds(lines);
+  if (!list) list = AsNumberedList(lines);
+  if (!list) list = WithoutTitle(lines);
+
+  std::vector<std::string> classes;
+  std::unordered_map<std::string_view, uint32_t> line_of;
+  for (const ClassLine& line : *list) {
+    const auto first = line_of.emplace(line.text, line.line);
+    if (!first.second) {
+      FailAtLine(line.line, fmt::format("the class {} is also on line {}", Quoted(line.text), first.first->second));
+    }
+    classes.push_back(line.text);
+  }
+  return classes;
+}
+
+}  // namespace seekless::converter

@@ -1,0 +1,108 @@
+#include "converter/labels/class_numbers.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "converter/labels/plain_text.h"
+#include "converter/source/names.h"
+
+namespace seekless::converter {
+namespace {
+
+using RowPointers = std::span<const LabelRow* const>;
+
+bool HasNumber(const LabelRow* row) { return ParseWholeNumber(row->value).has_value(); }
+
+// One "N/A" among numbers would otherwise turn them all into names, which sort differently.
+void RefuseStrayWords(RowPointers rows) {
+  std::set<std::string_view> words;
+  for (const LabelRow* row : rows) {
+    if (!HasNumber(row)) words.insert(row->value);
+  }
+  const size_t numbers = std::count_if(rows.begin(), rows.end(), HasNumber);
+  if (words.empty() || words.size() > 3 || 2 * numbers <= rows.size()) return;
+  const LabelRow& row = **std::find_if_not(rows.begin(), rows.end(), HasNumber);
+  FailAtLine(row.line, fmt::format("{} is no whole number, but most other labels are. Correct it, or list the classes' "
+                                   "names with --classes",
+                                   Quoted(row.value)));
+}
+
+std::vector<std::string> ClassesForNumbers(RowPointers rows) {
+  int64_t highest = -1;
+  for (const LabelRow* row : rows) {
+    const int64_t number = ParseWholeNumber(row->value).value_or(-1);
+    if (number < 0 || number >= kMaxUnnamedClasses) {
+      FailAtLine(row->line,
+                 fmt::format("the label {} is not from 0 to {}. If it is a class's name, list the names with "
+                             "--classes",
+                             number, kMaxUnnamedClasses - 1));
+    }
+    highest = std::max(highest, number);
+  }
+  return NumberedClasses(highest + 1);
+}
+
+std::vector<std::string> ClassesForNames(RowPointers rows, const Notice& notice) {
+  std::set<std::string_view> names;
+  for (const LabelRow* row : rows) names.insert(row->value);
+  std::map<std::string, std::string_view> by_lower_case;
+  for (const std::string_view name : names) {
+    const auto twin = by_lower_case.emplace(LowerCase(name), name);
+    if (!twin.second) notice(fmt::format("{} and {} are two classes", Quoted(twin.first->second), Quoted(name)));
+  }
+  return {names.begin(), names.end()};
+}
+
+}  // namespace
+
+std::vector<std::string> NumberedClasses(int64_t count) {
+  std::vector<std::string> classes(count);
+  for (int64_t number = 0; number < count; ++number) classes[number] = std::to_string(number);
+  return classes;
+}
+
+ClassNumbers::ClassNumbers(std::vector<std::string> classes) : classes_(std::move(classes)) {
+  for (size_t i = 0; i < classes_.size(); ++i) by_name_.emplace(classes_[i], i);
+  for (size_t i = 0; i < classes_.size(); ++i) by_name_.emplace(AsUtf8(classes_[i]), i);
+}
+
+ClassNumbers ClassNumbers::ForRows(RowPointers rows, bool is_caffe_list,
+                                   const std::optional<std::vector<std::string>>& classes, const Notice& notice) {
+  const bool all_numbers = std::all_of(rows.begin(), rows.end(), HasNumber);
+  if (!classes && !all_numbers) RefuseStrayWords(rows);
+  ClassNumbers result(classes ? *classes : all_numbers ? ClassesForNumbers(rows) : ClassesForNames(rows, notice));
+  if (!all_numbers) return result;
+
+  // Class folders called 1, 2 and 10 sort as 1, 10, 2, so the two readings differ.
+  bool all_are_names = true;
+  bool all_are_labels = true;
+  bool readings_differ = false;
+  for (const LabelRow* row : rows) {
+    const int64_t number = ParseWholeNumber(row->value).value_or(-1);
+    const std::optional<int32_t> as_name = result.Find(row->value);
+    all_are_names &= as_name.has_value();
+    all_are_labels &= number >= 0 && number < std::ssize(result.classes_);
+    readings_differ |= as_name != number;
+  }
+  result.values_are_numbers_ = !all_are_names || (is_caffe_list && all_are_labels);
+  if (all_are_names && all_are_labels && readings_differ) {
+    notice(is_caffe_list ? "the label file's numbers are taken as labels, as in a Caffe list, and not as class names"
+                         : "the label file's numbers are taken as class names, and not as labels as in a Caffe list");
+  }
+  return result;
+}
+
+std::optional<int32_t> ClassNumbers::Find(std::string_view value) const {
+  if (values_are_numbers_) {
+    const int64_t number = ParseWholeNumber(value).value_or(-1);
+    return number >= 0 && number < std::ssize(classes_) ? std::optional<int32_t>(number) : std::nullopt;
+  }
+  auto found = by_name_.find(std::string(value));
+  if (found == by_name_.end()) found = by_name_.find(AsUtf8(value));
+  return found == by_name_.end() ? std::nullopt : std::optional(found->second);
+}
+
+}  // namespace seekless::converter

@@ -1,0 +1,111 @@
+#include "converter/labels/delimited.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "converter/labels/plain_text.h"
+#include "converter/source/names.h"
+
+namespace seekless::converter {
+namespace {
+
+using Cells = std::vector<std::string>;
+
+constexpr size_t kGuessingBytes = 16 << 10;
+constexpr size_t kNowhere = std::string_view::npos;
+
+// Takes a cell in CSV's quotes from the front of `text`. Gives nothing if they are never closed.
+std::optional<std::string> TakeQuoted(std::string_view& text) {
+  std::string cell;
+  for (text.remove_prefix(1);;) {
+    const size_t quote = text.find('"');
+    if (quote == kNowhere) return {};
+    cell += text.substr(0, quote);
+    text.remove_prefix(quote + 1);
+    if (!text.starts_with('"')) return cell;
+    cell += '"';
+    text.remove_prefix(1);
+  }
+}
+
+std::optional<Cells> TakeDelimitedRow(std::string_view& text, char delimiter) {
+  const char ends[] = {delimiter, '\n', 0};
+  for (Cells cells;;) {
+    text.remove_prefix(std::min(text.size(), text.find_first_not_of(' ')));
+    std::optional<std::string> cell = text.starts_with('"') ? TakeQuoted(text) : "";
+    if (!cell) return {};
+    const size_t end = std::min(text.size(), text.find_first_of(ends));
+    cells.emplace_back(Trim(cell->append(text.substr(0, end))));
+    const bool row_ends = end == text.size() || text[end] == '\n';
+    text.remove_prefix(std::min(text.size(), end + 1));
+    if (row_ends) return cells;
+  }
+}
+
+std::string Unquoted(std::string_view cell) {
+  cell = Trim(cell);
+  const bool quoted = cell.size() >= 2 && (cell[0] == '"' || cell[0] == '\'') && cell.back() == cell[0];
+  return std::string(quoted ? cell.substr(1, cell.size() - 2) : cell);
+}
+
+// The path ends at the last word with an image's extension, or else before the last word.
+Cells TakeSpacedRow(std::string_view& text) {
+  const size_t end = std::min(text.size(), text.find('\n'));
+  const std::string_view line = Trim(text.substr(0, end));
+  text.remove_prefix(std::min(text.size(), end + 1));
+  const std::vector<std::string_view> words = SplitWords(line);
+  if (words.size() < 2) return {Unquoted(line)};
+  const auto image = std::find_if(words.rbegin(), words.rend(), [](std::string_view word) {
+    return HasImageExtension(word.substr(0, word.find_last_not_of("\"'") + 1));
+  });
+  std::string_view before_cut = image == words.rend() ? words[words.size() - 2] : *image;
+  if (image == words.rbegin() && ParseWholeNumber(words[0])) before_cut = words[0];  // the label comes first
+  const size_t cut = before_cut.data() + before_cut.size() - line.data();
+  return {Unquoted(line.substr(0, cut)), Unquoted(line.substr(cut))};
+}
+
+std::optional<Cells> TakeRow(std::string_view& text, char delimiter) {
+  std::optional<Cells> cells = delimiter == kSpaceDelimiter ? TakeSpacedRow(text) : TakeDelimitedRow(text, delimiter);
+  while (cells && !cells->empty() && cells->back().empty()) cells->pop_back();
+  return cells;
+}
+
+bool NamesImage(const Cells& cells) { return std::any_of(cells.begin(), cells.end(), HasImageExtension); }
+
+}  // namespace
+
+char GuessDelimiter(std::string_view text) {
+  const std::vector<std::string_view> lines = SplitLines(text.substr(0, kGuessingBytes));
+  char best = kSpaceDelimiter;
+  int best_score = 0;
+  for (const char delimiter : {'\t', ';', ',', '|', kSpaceDelimiter}) {
+    int score = 0;
+    for (std::string_view line : lines) {
+      const std::optional<Cells> cells = TakeRow(line, delimiter);
+      if (cells && cells->size() >= 2) score += NamesImage(*cells) ? 4 : 2;
+    }
+    // A title has spaces too, so they must win by more than that line.
+    if (delimiter == kSpaceDelimiter && best_score > 0) score -= std::min(best_score, 6);
+    if (score > best_score) {
+      best = delimiter;
+      best_score = score;
+    }
+  }
+  return best;
+}
+
+std::vector<TextRow> SplitRows(std::string_view text, char delimiter) {
+  std::vector<TextRow> rows;
+  for (uint32_t line = 1; !text.empty();) {
+    const std::string_view before = text;
+    std::optional<Cells> cells = TakeRow(text, delimiter);
+    if (!cells) FailAtLine(line, "a quote is opened and never closed");
+    const bool is_comment =
+        !cells->empty() && cells->front().starts_with('#') && (cells->front().starts_with("# ") || !NamesImage(*cells));
+    if (!cells->empty() && !is_comment) rows.push_back({line, std::move(*cells)});
+    line += std::count(before.begin(), before.end() - text.size(), '\n');
+  }
+  return rows;
+}
+
+}  // namespace seekless::converter

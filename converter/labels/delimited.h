@@ -1,0 +1,25 @@
+// Splits text into rows of cells.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace seekless::converter {
+
+// As a delimiter: the space between a path, which may itself hold spaces, and its label.
+inline constexpr char kSpaceDelimiter = ' ';
+
+struct TextRow {
+  uint32_t line = 0;
+  std::vector<std::string> cells;  // trimmed and without quotes; the last one is not empty
+};
+
+// The tab, semicolon, comma, bar or kSpaceDelimiter that best splits the first lines into an image and something else.
+char GuessDelimiter(std::string_view text);
+
+// `text` comes from DecodeText. Leaves out empty rows and comments. Throws Error for a quote that is never closed.
+std::vector<TextRow> SplitRows(std::string_view text, char delimiter);
+
+}  // namespace seekless::converter

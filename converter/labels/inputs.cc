@@ -1,0 +1,102 @@
+#include "converter/labels/inputs.h"
+
+#include <array>
+#include <cstdio>
+#include <memory>
+
+#include "converter/labels/class_list.h"
+#include "converter/labels/plain_text.h"
+#include "converter/source/archive.h"
+#include "converter/source/names.h"
+#include "format/manifest.h"
+#include "seekless/text.h"
+
+namespace seekless::converter {
+namespace {
+
+namespace stdfs = std::filesystem;
+
+std::string ReadArchiveMember(const ArchiveLocation& location) {
+  std::optional<FileContents> found;
+  ArchiveSource(location, 0)
+      .Scan({.wants =
+                 [&](const SourceFile& file) {
+                   return file.kind == FileKind::kOther && file.path == BaseName(location.inside);
+                 },
+             .take = [&](const SourceFile&, FileContents contents) { found = std::move(contents); }});
+  if (!found) throw Error("the archive holds no such file");
+  if (!found->problem.empty()) throw Error(found->problem);
+  return std::string(format::AsText(found->bytes));
+}
+
+// The file may be a pipe, as in --classes <(ls train).
+std::string ReadTextFile(const stdfs::path& path) {
+  const std::optional<ArchiveLocation> enclosing = FindEnclosingArchive(path);
+  if (enclosing && !enclosing->inside.empty()) return ReadArchiveMember(*enclosing);
+  const std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen(path.c_str(), "rbe"), std::fclose);
+  if (!file) format::ThrowIoError("read", path, errno);
+  std::string bytes;
+  std::array<char, 1 << 16> block;
+  while (const size_t count = std::fread(block.data(), 1, block.size(), file.get())) {
+    bytes.append(block.data(), count);
+    if (bytes.size() > kMaxLabelFileBytes) break;  // which DecodeText reports
+  }
+  if (std::ferror(file.get()) != 0) format::ThrowIoError("read", path, errno);
+  return bytes;
+}
+
+bool IsFolder(const stdfs::path& path) {
+  std::error_code ignored;
+  return stdfs::is_directory(path, ignored);
+}
+
+std::vector<std::string> ReadClasses(format::FileSystem& fs, const stdfs::path& path, const std::string& name) {
+  if (!IsFolder(path)) return NamingFile(name, [&] { return ParseClassList(ReadTextFile(path)); });
+  std::vector<std::string> classes = format::ReadManifest(fs, path).description.classes;
+  if (classes.empty()) throw Error(name + " is a pack without classes, so --classes cannot take them from it");
+  return classes;
+}
+
+void AddToDigest(format::Digester& digester, std::string_view text) {
+  digester.Update(format::AsBytes(text));
+  digester.Update(std::array<uint8_t, 1>{0});
+}
+
+}  // namespace
+
+format::Digest LabelInputs::ClassesDigest() const {
+  format::Digester digester;
+  if (!classes) return digester.Finish();
+  for (const std::string& name : *classes) AddToDigest(digester, name);
+  return digester.Finish();
+}
+
+format::Digest LabelInputs::LabelsDigest() const {
+  format::Digester digester;
+  if (table) {
+    AddToDigest(digester, table->is_caffe_list ? "list" : "table");
+    for (const LabelRow& row : table->rows) {
+      AddToDigest(digester, row.image);
+      AddToDigest(digester, row.value);
+    }
+  }
+  if (devkit) {
+    for (const std::string& name : devkit->classes) AddToDigest(digester, name);
+    for (const std::string& name : devkit->ground_truth) AddToDigest(digester, name);
+  }
+  return digester.Finish();
+}
+
+LabelInputs ReadLabelInputs(format::FileSystem& fs, const stdfs::path& classes, const stdfs::path& labels) {
+  LabelInputs inputs{.classes_name = Printable(classes.native()), .labels_name = Printable(labels.native())};
+  if (!classes.empty()) inputs.classes = ReadClasses(fs, classes, inputs.classes_name);
+  if (IsFolder(labels) || ArchiveStem(labels.native())) {
+    const Sources devkit = OpenSources({labels});
+    inputs.devkit = NamingFile(inputs.labels_name, [&] { return ReadDevkit(*devkit[0]); });
+  } else if (!labels.empty()) {
+    inputs.table = NamingFile(inputs.labels_name, [&] { return ParseLabelTable(ReadTextFile(labels)); });
+  }
+  return inputs;
+}
+
+}  // namespace seekless::converter

@@ -1,0 +1,44 @@
+// The files behind --classes and --labels.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "converter/labels/devkit.h"
+#include "converter/labels/label_table.h"
+#include "format/file.h"
+#include "format/hash.h"
+
+namespace seekless::converter {
+
+struct LabelInputs {
+  std::optional<std::vector<std::string>> classes;
+  std::optional<LabelTable> table;  // at most one of these two
+  std::optional<Devkit> devkit;
+  std::string classes_name;  // printable, for messages
+  std::string labels_name;
+
+  // Of what the files say, however they were saved.
+  format::Digest ClassesDigest() const;
+  format::Digest LabelsDigest() const;
+};
+
+// Either path may be empty, and may lead into an archive. Throws Error, naming the file.
+LabelInputs ReadLabelInputs(format::FileSystem& fs, const std::filesystem::path& classes,
+                            const std::filesystem::path& labels);
+
+// Runs `body`, and puts `name` in front of the message of an Error that has only a line and a cause.
+template <typename Body>
+auto NamingFile(const std::string& name, const Body& body) {
+  try {
+    return body();
+  } catch (const IoError&) {
+    throw;
+  } catch (const Error& error) {
+    throw Error(name + ": " + error.what());
+  }
+}
+
+}  // namespace seekless::converter

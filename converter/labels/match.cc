@@ -1,0 +1,140 @@
+#include "converter/labels/match.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <deque>
+#include <optional>
+#include <unordered_map>
+#include <utility>
+
+#include "converter/labels/plain_text.h"
+#include "converter/source/names.h"
+#include "seekless/text.h"
+
+namespace seekless::converter {
+namespace {
+
+constexpr uint32_t kNoImage = UINT32_MAX;
+
+std::string_view WithoutImageExtension(std::string_view path) {
+  return HasImageExtension(path) ? path.substr(0, path.rfind('.')) : path;
+}
+
+std::string_view WithoutTopFolder(std::string_view path) {
+  const size_t slash = path.find('/');
+  return slash == std::string_view::npos ? "" : path.substr(slash + 1);
+}
+
+struct NameMatch {
+  uint32_t image = kNoImage;
+  uint32_t rival = kNoImage;  // another image that fits as well
+  int distance = 0;           // 0 for the exact path
+};
+
+// The images by one way to shorten their paths. A way costs nothing until a row needs it.
+class NameIndex {
+ public:
+  NameIndex(std::span<const std::string_view> paths, bool without_extension, bool without_folders)
+      : paths_(paths), without_extension_(without_extension), without_folders_(without_folders) {}
+
+  std::optional<NameMatch> Find(std::string_view name) {
+    if (!std::exchange(built_, true)) Build();
+    const auto found = matches_.find(name);
+    return found == matches_.end() ? std::nullopt : std::optional(found->second);
+  }
+
+ private:
+  void Build() {
+    for (uint32_t image = 0; image < paths_.size(); ++image) {
+      std::string_view name = without_extension_ ? WithoutImageExtension(paths_[image]) : paths_[image];
+      if (!without_folders_) Add(name, image);
+      while (without_folders_ && !(name = WithoutTopFolder(name)).empty()) Add(name, image);
+    }
+  }
+
+  void Add(std::string_view name, uint32_t image) {
+    if (name.empty()) return;
+    const auto entry = matches_.try_emplace(name, NameMatch{image});
+    if (!entry.second) entry.first->second.rival = image;
+  }
+
+  std::span<const std::string_view> paths_;
+  bool without_extension_;
+  bool without_folders_;
+  bool built_ = false;
+  std::unordered_map<std::string_view, NameMatch> matches_;
+};
+
+class ImageFinder {
+ public:
+  explicit ImageFinder(std::span<const ListedImage> images) : paths_(images.size()) {
+    for (size_t i = 0; i < images.size(); ++i) {
+      if (!images[i].problem.empty()) continue;
+      const std::string& path = images[i].path;
+      paths_[i] = IsUtf8(path) ? path : converted_.emplace_back(AsUtf8(path));
+    }
+  }
+
+  std::optional<NameMatch> Find(std::string_view name) {
+    // With its extension, as a name without one, and with the wrong one.
+    if (auto match = FindIn(whole_, ends_, name, 0)) return match;
+    if (auto match = FindIn(stems_, stem_ends_, name, 3)) return match;
+    return FindIn(stems_, stem_ends_, WithoutImageExtension(name), 6);
+  }
+
+ private:
+  static std::optional<NameMatch> FindIn(NameIndex& whole, NameIndex& ends, std::string_view name, int distance) {
+    std::optional<NameMatch> match = whole.Find(name);
+    if (!match) {
+      match = ends.Find(name);
+      distance += match ? 1 : 2;
+    }
+    while (!match && !(name = WithoutTopFolder(name)).empty()) match = whole.Find(name);
+    if (match) match->distance = distance;
+    return match;
+  }
+
+  std::deque<std::string> converted_;
+  std::vector<std::string_view> paths_;
+  NameIndex whole_{paths_, false, false};
+  NameIndex ends_{paths_, false, true};
+  NameIndex stems_{paths_, true, false};
+  NameIndex stem_ends_{paths_, true, true};
+};
+
+}  // namespace
+
+RowMatches MatchRows(const LabelTable& table, std::span<const ListedImage> images) {
+  ImageFinder finder(images);
+  std::vector<std::optional<NameMatch>> found;
+  std::vector<int> closest(images.size(), INT32_MAX);
+  for (const LabelRow& row : table.rows) {
+    const std::optional<NameMatch>& match = found.emplace_back(finder.Find(row.image));
+    if (!match) continue;
+    if (match->rival != kNoImage) {
+      FailAtLine(row.line, fmt::format("{} could be {} or {}. Give its whole path", Quoted(row.image),
+                                       Quoted(images[match->image].path), Quoted(images[match->rival].path)));
+    }
+    closest[match->image] = std::min(closest[match->image], match->distance);
+  }
+
+  RowMatches matches{.by_image = std::vector<const LabelRow*>(images.size())};
+  for (size_t i = 0; i < found.size(); ++i) {
+    const LabelRow& row = table.rows[i];
+    const std::optional<NameMatch>& match = found[i];
+    if (!match || match->distance > closest[match->image]) {
+      matches.without_image.push_back(&row);
+      continue;
+    }
+    const LabelRow* const earlier = std::exchange(matches.by_image[match->image], &row);
+    if (earlier != nullptr && earlier->value != row.value) {
+      FailAtLine(row.line,
+                 fmt::format("it gives {} the class {}, but line {} gives it {}", Quoted(images[match->image].path),
+                             Quoted(row.value), earlier->line, Quoted(earlier->value)));
+    }
+  }
+  return matches;
+}
+
+}  // namespace seekless::converter

@@ -1,0 +1,39 @@
+// Text files as editors and spreadsheets save them.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace seekless::converter {
+
+inline constexpr uint64_t kMaxLabelFileBytes = uint64_t{2} << 30;
+
+// Converts UTF-16 and UTF-32 to UTF-8, drops a byte order mark, and ends every line with '\n'. Other bytes stay as they
+// are. Throws Error if this is no text.
+std::string DecodeText(std::string_view bytes);
+
+// Reads what is not UTF-8 as Windows-1252, so that a name compares equal however it was saved.
+std::string AsUtf8(std::string_view name);
+
+// Removes white space from both ends, no-break spaces and stray byte order marks included.
+std::string_view Trim(std::string_view text);
+
+std::vector<std::string_view> SplitLines(std::string_view text);
+std::vector<std::string_view> SplitWords(std::string_view text);
+
+// Takes 7, -7, 007, and the 7.0 that a column of floats gives.
+std::optional<int64_t> ParseWholeNumber(std::string_view text);
+
+// Whether this is a WordNet id, such as ImageNet's n01440764.
+bool IsWordNetId(std::string_view text);
+
+// A user's text inside a message: in quotes, printable, and not too long.
+std::string Quoted(std::string_view text);
+
+// Throws Error.
+[[noreturn]] void FailAtLine(uint32_t line, const std::string& cause);
+
+}  // namespace seekless::converter

@@ -1,0 +1,73 @@
+#include "converter/prepare.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "converter/source/limits.h"
+#include "format/hash.h"
+#include "image/codecs/codecs.h"
+
+namespace seekless::converter {
+namespace {
+
+constexpr int64_t kMaxJpegSide = 65500;
+// Scratch memory only grows, so it is given back after an image of more pixels than this.
+constexpr int64_t kLargeImagePixels = 2'000'000;
+
+// The size that torchvision's Resize(short_side) gives, if that is smaller and fits in a JPEG.
+std::optional<Size> DownscaledSize(Size size, uint32_t short_side) {
+  const int64_t shorter = std::min(size.width, size.height);
+  if (short_side == 0 || shorter <= short_side) return {};
+  const int64_t long_side = int64_t{short_side} * std::max(size.width, size.height) / shorter;
+  if (long_side > kMaxJpegSide) return {};
+  const Size portrait{static_cast<int>(short_side), static_cast<int>(long_side)};
+  return size.width <= size.height ? portrait : Size{portrait.height, portrait.width};
+}
+
+bool PlanesAreEqual(const image::Planes& dense) {
+  return std::equal(dense.Row(0, 0), dense.Row(2, 0), dense.Row(1, 0));
+}
+
+}  // namespace
+
+Preparer::Preparer(format::Packing packing) : packing_(std::move(packing)), scratch_(std::make_unique<Scratch>()) {}
+
+format::Record Preparer::Prepare(format::Bytes file) {
+  if (file.size() > format::kMaxFileBytes) throw CorruptDataError(kFileTooLarge);
+  // A failure may come after a large allocation too.
+  if (std::exchange(scratch_is_large_, true)) scratch_ = std::make_unique<Scratch>();
+  image::EncodedImage image = scratch_->decoder.Inspect(file, scratch_->entry_points);
+  scratch_is_large_ = int64_t{image.size.width} * image.size.height > kLargeImagePixels;
+  if (packing_.exif_rotate) {
+    image.orientation = image::ExifOrientation(image.codec, file);
+    if (image.orientation >= 5) std::swap(image.size.width, image.size.height);
+  }
+
+  const std::optional<Size> downscaled = DownscaledSize(image.size, packing_.max_short_side);
+  if (!downscaled) return Keep(image);
+  scratch_->reencoded = Downscale(image, *downscaled);
+  if (scratch_->reencoded.size() >= file.size()) return Keep(image);
+  format::Record record = Keep(scratch_->decoder.Inspect(scratch_->reencoded, scratch_->entry_points));
+  record.original = format::Original{file.size(), format::Checksum(file)};
+  return record;
+}
+
+format::Record Preparer::Keep(const image::EncodedImage& image) {
+  format::Record record{.codec = image.codec,
+                        .size = image.size,
+                        .orientation = static_cast<uint8_t>(image.orientation),
+                        .entry_points = image.entry_points};
+  record.SetFile(image.data, scratch_->compressed);
+  return record;
+}
+
+// The filter is that of torchvision's Resize, so validation sees its usual pixels but for the JPEG loss.
+std::vector<uint8_t> Preparer::Downscale(const image::EncodedImage& image, Size size) {
+  image::Planes pixels = scratch_->pixels.Reset(3, size);
+  const Box whole{0, 0, image.size.width, image.size.height};
+  scratch_->decoder.Render(image, {whole, size, {0, 0, size.width, size.height}, Interpolation::kBilinear}, pixels);
+  if (PlanesAreEqual(pixels)) pixels.channels = 1;
+  return image::EncodeJpeg(pixels, static_cast<int>(packing_.quality));
+}
+
+}  // namespace seekless::converter

@@ -1,0 +1,143 @@
+#include "converter/settings.h"
+
+#include <fmt/core.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "format/limits.h"
+#include "image/codecs/codecs.h"
+#include "seekless/text.h"
+
+namespace seekless::converter {
+namespace {
+
+// Raise it when buckets, checkpoints or prepared records change, so that no release resumes another's work wrongly.
+constexpr int kWorkVersion = 1;
+
+constexpr uint64_t kMinShardBytes = 1 << 10;
+constexpr uint64_t kMinMemoryBytes = 1 << 20;
+constexpr int kMaxThreads = 1024;
+constexpr int kMaxShortSide = 65500;
+
+constexpr uint64_t kProgramBytes = 48 << 20;  // libraries and I/O blocks
+constexpr uint64_t kThreadBytes = 16 << 20;   // decoded pixels, for photographs of ImageNet's size
+constexpr uint64_t kListedFileBytes = 512;
+
+void RequireRange(const char* option, int value, int low, int high) {
+  if (value < low || value > high) {
+    throw UsageError(fmt::format("{} must be from {} to {}, not {}", option, low, high, value));
+  }
+}
+
+int DefaultThreads(uint64_t memory_bytes) {
+  cpu_set_t allowed;
+  const int cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
+                        ? CPU_COUNT(&allowed)
+                        : static_cast<int>(std::thread::hardware_concurrency());
+  return static_cast<int>(std::clamp<uint64_t>(memory_bytes / 2 / kThreadBytes, 1, std::max(cores, 1)));
+}
+
+format::Path Resolved(const format::Path& path) {
+  std::error_code error;
+  format::Path resolved = std::filesystem::weakly_canonical(std::filesystem::absolute(path), error);
+  return error ? path : resolved;
+}
+
+void CheckPaths(const std::vector<format::Path>& sources, const format::Path& pack) {
+  if (sources.empty() || pack.empty() || std::count(sources.begin(), sources.end(), format::Path()) > 0) {
+    throw UsageError("give at least one source, and then the pack to write");
+  }
+  const std::string pack_prefix = Resolved(pack) / "";
+  std::vector<std::string> seen;
+  for (const format::Path& source : sources) {
+    const std::string prefix = Resolved(source) / "";
+    if (pack_prefix.starts_with(prefix)) {
+      throw UsageError(
+          fmt::format("the pack {} would be inside its source {}, and be taken for a class. Put it elsewhere",
+                      Printable(pack.native()), Printable(source.native())));
+    }
+    if (std::count(seen.begin(), seen.end(), prefix) > 0) {
+      throw UsageError(fmt::format("the source {} is given twice", Printable(source.native())));
+    }
+    seen.push_back(prefix);
+  }
+}
+
+}  // namespace
+
+Settings CheckOptions(const ConvertOptions& options) {
+  CheckPaths(options.sources, options.pack);
+  RequireRange("--max-short-side", options.max_short_side, 0, kMaxShortSide);
+  RequireRange("--quality", options.quality, 1, 100);
+  RequireRange("--threads", options.threads, 0, kMaxThreads);
+  RequireRange("the N of --part I/N", options.parts, 1, format::kMaxShards);
+  RequireRange("the I of --part I/N", options.part, 0, options.parts);
+  if (options.shard_bytes < kMinShardBytes || options.shard_bytes > format::kMaxShardBytes / 16) {
+    throw UsageError(fmt::format("--shard-size must be from 1KiB to 1TiB, not {} bytes", options.shard_bytes));
+  }
+  if (options.memory_bytes < kMinMemoryBytes) {
+    throw UsageError(
+        fmt::format("--memory must be at least 1MiB, not {} bytes. Give a unit, as in 4GiB", options.memory_bytes));
+  }
+
+  Settings settings{
+      .pack = options.pack.has_filename() ? options.pack : options.pack.parent_path(),
+      .packing = {options.keep_order ? 0 : options.seed, options.shard_bytes, options.keep_order, options.exif_rotate},
+      .part = {static_cast<uint32_t>(options.part % options.parts), static_cast<uint32_t>(options.parts)},
+      .threads = options.threads > 0 ? options.threads : DefaultThreads(options.memory_bytes)};
+  if (options.max_short_side > 0) {
+    settings.packing.max_short_side = options.max_short_side;
+    settings.packing.quality = options.quality;
+    settings.packing.encoder = image::JpegEncoderVersion();
+  }
+  return settings;
+}
+
+uint32_t CountShards(const Sources& sources, uint64_t shard_bytes) {
+  uint64_t bytes = 0;
+  uint64_t most_images = 0;
+  for (const auto& source : sources) {
+    bytes += source->traits().bytes;
+    most_images += std::min<uint64_t>(source->traits().most_images, format::kMaxIds);
+  }
+  const uint64_t count = std::max<uint64_t>(1, std::min((bytes + shard_bytes - 1) / shard_bytes, most_images));
+  if (count > format::kMaxShards) {
+    throw UsageError(fmt::format("this --shard-size would make {} shards, but a pack can have {}. Choose a larger one",
+                                 count, format::kMaxShards));
+  }
+  return static_cast<uint32_t>(count);
+}
+
+Plan MakePlan(const Settings& settings, const Sources& sources, const LabelInputs& inputs) {
+  format::Digester stamps;
+  for (const auto& source : sources) stamps.Update(format::AsBytes(source->traits().change_stamp));
+  const format::Packing& packing = settings.packing;
+  const auto shown = [](const char* name, const auto& value) { return PlanItem{name, fmt::format("{}", value), true}; };
+  const auto on_off = [](bool flag) { return flag ? "on" : "off"; };
+  return {
+      {"the release of Seekless", std::to_string(kWorkVersion)},
+      {"the source", stamps.Finish().Hex()},
+      shown("--seed", packing.seed),
+      shown("--shard-size", packing.shard_bytes),
+      shown("--keep-order", on_off(packing.keep_order)),
+      shown("--exif-rotate", on_off(packing.exif_rotate)),
+      shown("--max-short-side",
+            packing.max_short_side == 0
+                ? "off"
+                : fmt::format("{} (--quality {}, {})", packing.max_short_side, packing.quality, packing.encoder)),
+      shown("the N of --part I/N", settings.part.count),
+      {.name = "--classes", .value = inputs.ClassesDigest().Hex(), .needed_for_buckets = false},
+      {.name = "--labels", .value = inputs.LabelsDigest().Hex(), .needed_for_buckets = false},
+  };
+}
+
+uint64_t MemoryForImages(uint64_t memory_bytes, uint64_t files, int threads) {
+  const uint64_t taken = kProgramBytes + files * kListedFileBytes + threads * kThreadBytes;
+  // An eighth is for the allocator's waste. With less than a quarter, the work would crawl.
+  const uint64_t usable = memory_bytes - memory_bytes / 8;
+  return std::max(usable - std::min(usable, taken), memory_bytes / 4);
+}
+
+}  // namespace seekless::converter

@@ -1,0 +1,92 @@
+#include "converter/shuffle/bucket.h"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <numeric>
+
+namespace seekless::converter {
+namespace {
+
+constexpr size_t kBucketBlockBytes = 8 << 20;
+constexpr format::Digest kBucketLineage{};
+
+// Waits until the block is on its way to the platter, since only a clean page can be dropped.
+void WriteBlock(format::File& file, const format::Path& path, uint64_t offset, format::Bytes block) {
+  file.WriteAt(offset, block);
+  constexpr unsigned kWriteAndWait = SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER;
+  const int status =
+      sync_file_range(file.descriptor(), static_cast<off_t>(offset), static_cast<off_t>(block.size()), kWriteAndWait);
+  // A later sync would not report these again.
+  if (status != 0 && (errno == EIO || errno == ENOSPC || errno == EDQUOT)) format::ThrowIoError("write", path, errno);
+  format::DropCache(file, offset, block.size());
+}
+
+}  // namespace
+
+std::vector<uint8_t> EncodeForBucket(const format::Record& record) {
+  std::vector<uint8_t> encoded;
+  encoded.reserve(format::EncodedBytes(record));
+  format::EncodeRecord(record, kBucketLineage, encoded);
+  return encoded;
+}
+
+void WriteToBucket(format::FileSystem& fs, const format::Path& path, uint64_t offset,
+                   std::span<std::vector<uint8_t>*> records) {
+  const auto file = fs.Open(path, format::Access::kUpdate);
+  std::vector<uint8_t> block;
+  block.reserve(kBucketBlockBytes);
+  for (std::vector<uint8_t>* record : records) {
+    for (format::Bytes rest = *record; !rest.empty();) {
+      const size_t count = std::min(rest.size(), kBucketBlockBytes - block.size());
+      format::PutBytes(block, rest.first(count));
+      rest = rest.subspan(count);
+      if (block.size() < kBucketBlockBytes) continue;
+      WriteBlock(*file, path, offset, block);
+      offset += block.size();
+      block.clear();
+    }
+    *record = std::vector<uint8_t>();
+  }
+  // Whole pages, so that the next write neither reads one back nor endangers what is durable.
+  block.resize(format::AlignUp(block.size()));
+  if (!block.empty()) WriteBlock(*file, path, offset, block);
+}
+
+std::vector<format::Record> BucketReader::Read(const format::File& file, std::span<const SpoolPlace> places) {
+  std::vector<size_t> by_offset(places.size());
+  std::iota(by_offset.begin(), by_offset.end(), 0);
+  std::sort(by_offset.begin(), by_offset.end(),
+            [&](size_t a, size_t b) { return places[a].offset < places[b].offset; });
+  uint64_t total = 0;
+  for (const SpoolPlace& place : places) total += place.bytes;
+  if (total > records_.size()) records_ = format::AlignedBuffer(total + total / 8);  // the spare is never touched
+  if (block_.size() == 0) block_ = format::AlignedBuffer(kBucketBlockBytes);
+
+  std::vector<format::Record> records(places.size());
+  uint8_t* out = records_.data();
+  uint64_t block_begin = 0;
+  uint64_t block_end = 0;
+  for (const size_t index : by_offset) {
+    const SpoolPlace& place = places[index];
+    const format::Bytes encoded(out, place.bytes);
+    for (uint64_t at = place.offset, end = at + place.bytes; at < end;) {
+      if (at >= block_end) {
+        block_begin = format::AlignDown(at);
+        block_end = block_begin + file.ReadAt(block_begin, block_.span());
+        if (at >= block_end) throw CorruptDataError("it is cut short");
+      }
+      const uint64_t count = std::min(end, block_end) - at;
+      std::memcpy(out, block_.data() + (at - block_begin), count);
+      out += count;
+      at += count;
+    }
+    records[index] = format::ParseRecord(encoded, kBucketLineage);
+    if (format::RecordChecksum(encoded) != place.checksum) throw CorruptDataError("it holds another record");
+  }
+  return records;
+}
+
+}  // namespace seekless::converter

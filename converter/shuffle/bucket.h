@@ -1,0 +1,35 @@
+// A bucket: a temporary file with the records of one shard, in the order in which their files were read. It stays out
+// of the page cache, which at full size could only evict what is useful.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "converter/shuffle/checkpoint.h"
+#include "format/aligned_buffer.h"
+#include "format/file.h"
+#include "format/record.h"
+
+namespace seekless::converter {
+
+// A record without id, label and path, in the form that a bucket holds.
+std::vector<uint8_t> EncodeForBucket(const format::Record& record);
+
+// Writes records one after another from `offset`, and frees each. The caller syncs the file.
+void WriteToBucket(format::FileSystem& fs, const format::Path& path, uint64_t offset,
+                   std::span<std::vector<uint8_t>*> records);
+
+// Keeps its memory between calls.
+class BucketReader {
+ public:
+  // Reads the records in one sweep over the file, whatever the order of `places`, and returns them in that order. They
+  // last until the next call. Throws CorruptDataError, with the cause alone, unless each is what was written.
+  std::vector<format::Record> Read(const format::File& file, std::span<const SpoolPlace> places);
+
+ private:
+  format::AlignedBuffer block_;
+  format::AlignedBuffer records_;
+};
+
+}  // namespace seekless::converter

@@ -1,0 +1,52 @@
+#include "converter/shuffle/placement.h"
+
+#include <algorithm>
+
+#include "seekless/internal/random.h"
+
+namespace seekless::converter {
+
+Placement Placement::Shuffled(uint32_t shard_count, uint64_t seed) {
+  Placement placement;
+  placement.shard_count_ = shard_count;
+  placement.seed_ = seed;
+  return placement;
+}
+
+Placement Placement::InOrder(uint32_t shard_count, const Listing& listing) {
+  Placement placement;
+  placement.shard_count_ = shard_count;
+  // One byte more for each image spreads those of unknown size too.
+  uint64_t total = 0;
+  for (const ListedImage& image : listing.images) total += image.bytes + 1;
+  __uint128_t before = 0;
+  for (const ListedImage& image : listing.images) {
+    placement.ordered_shards_.emplace_back(image.key, static_cast<uint32_t>(before * shard_count / total));
+    before += image.bytes + 1;
+  }
+  std::sort(placement.ordered_shards_.begin(), placement.ordered_shards_.end());
+  return placement;
+}
+
+uint64_t Placement::Draw(uint64_t name_hash) const { return seed_ ? internal::Random({*seed_, name_hash}).Next() : 0; }
+
+std::optional<uint32_t> Placement::ShardOf(FileKey key, uint64_t name_hash) const {
+  if (seed_) return static_cast<uint32_t>(static_cast<__uint128_t>(Draw(name_hash)) * shard_count_ >> 64);
+  const auto found = std::lower_bound(ordered_shards_.begin(), ordered_shards_.end(), std::pair(key, uint32_t{0}));
+  return found != ordered_shards_.end() && found->first == key ? std::optional(found->second) : std::nullopt;
+}
+
+std::vector<std::vector<uint32_t>> Placement::Distribute(const Listing& listing) const {
+  std::vector<std::pair<uint64_t, uint32_t>> order;
+  order.reserve(listing.images.size());
+  for (const ListedImage& image : listing.images) order.emplace_back(Draw(image.name_hash), order.size());
+  std::sort(order.begin(), order.end());
+  std::vector<std::vector<uint32_t>> shards(shard_count_);
+  for (const auto& drawn : order) {
+    const ListedImage& image = listing.images[drawn.second];
+    shards[ShardOf(image.key, image.name_hash).value_or(0)].push_back(drawn.second);
+  }
+  return shards;
+}
+
+}  // namespace seekless::converter

@@ -1,0 +1,96 @@
+#include "converter/shuffle/scatter.h"
+
+#include "converter/shuffle/prepare_pool.h"
+
+namespace seekless::converter {
+namespace {
+
+// One thread does all the I/O, so a disk that holds both the source and the pack alternates between long stretches of
+// reading and of writing. Two threads would make it seek for every file. While this one writes, the pool works through
+// what was read ahead.
+class Scatterer {
+ public:
+  Scatterer(const Placement& placement, const ScatterSettings& settings, Spool& spool, const StageProgress& progress)
+      : placement_(placement),
+        settings_(settings),
+        spool_(spool),
+        progress_(progress),
+        pool_(settings.packing, settings.threads),
+        bytes_(spool.source_bytes()) {}
+
+  void Run(const Sources& sources) {
+    progress_(0, bytes_);
+    const FileKey resumed = spool_.last_key();
+    for (uint32_t number = resumed.source; number < sources.size(); ++number) {
+      const bool streamed = sources[number]->traits().streamed;
+      sources[number]->Scan(
+          {.wants = [&](const SourceFile& file) { return Consider(file, streamed); },
+           .take = [&](const SourceFile& file, FileContents contents) { Take(file, std::move(contents)); },
+           .resume_after = number == resumed.source ? resumed.ordinal : 0});
+    }
+    while (pool_.held_bytes() > 0) CollectOldest(/*wait=*/true);
+    spool_.Save(/*is_last=*/true);
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  std::optional<uint32_t> OwnBucket(const SourceFile& file) const {
+    const auto shard = file.kind == FileKind::kImage ? placement_.ShardOf(file.key, NameHash(file)) : std::nullopt;
+    return shard && settings_.part.Owns(*shard) ? shard : std::nullopt;
+  }
+
+  bool Consider(const SourceFile& file, bool streamed) {
+    if (spool_.Find(file.key) != nullptr) return false;
+    if (OwnBucket(file)) return true;
+    if (streamed) Submit({file}, std::nullopt);
+    return false;
+  }
+
+  void Take(const SourceFile& file, FileContents contents) {
+    PreparedFile prepared{file, OwnBucket(file).value_or(0)};
+    prepared.file.text = contents.problem;
+    Submit(std::move(prepared), contents.problem.empty() ? std::optional(std::move(contents.bytes)) : std::nullopt);
+  }
+
+  void Submit(PreparedFile file, std::optional<std::vector<uint8_t>> bytes) {
+    pool_.Submit(std::move(file), std::move(bytes));
+    while (CollectOldest(/*wait=*/pool_.held_bytes() > settings_.read_ahead_bytes)) {
+    }
+  }
+
+  bool CollectOldest(bool wait) {
+    std::optional<PreparedFile> prepared = pool_.TakeOldest(wait);
+    if (!prepared) return false;
+    if (prepared->file.kind == FileKind::kImage) {
+      bytes_ += prepared->file.bytes;
+      ++images_;
+    }
+    spool_.Add(std::move(*prepared));
+    if (spool_.unsaved_bytes() >= settings_.unsaved_bytes ||
+        Clock::now() - saved_at_ >= settings_.checkpoint_interval) {
+      spool_.Save(/*is_last=*/false);
+      saved_at_ = Clock::now();
+    }
+    progress_(images_, bytes_);
+    return true;
+  }
+
+  const Placement& placement_;
+  const ScatterSettings& settings_;
+  Spool& spool_;
+  const StageProgress& progress_;
+  PreparePool pool_;
+  Clock::time_point saved_at_ = Clock::now();
+  uint64_t images_ = 0;
+  uint64_t bytes_;
+};
+
+}  // namespace
+
+void Scatter(const Sources& sources, const Placement& placement, const ScatterSettings& settings, Spool& spool,
+             const StageProgress& progress) {
+  if (!spool.complete()) Scatterer(placement, settings, spool, progress).Run(sources);
+}
+
+}  // namespace seekless::converter

@@ -1,0 +1,33 @@
+// The first half of the shuffle: from the sources, in physical order, into the buckets.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+
+#include "converter/part.h"
+#include "converter/shuffle/placement.h"
+#include "converter/shuffle/spool.h"
+#include "converter/source/source.h"
+#include "format/manifest.h"
+
+namespace seekless::converter {
+
+// Gets the images that this call has dealt with, and the bytes that it and earlier ones have.
+using StageProgress = std::function<void(uint64_t images, uint64_t bytes)>;
+
+struct ScatterSettings {
+  format::Packing packing;
+  Part part;
+  int threads = 1;
+  uint64_t read_ahead_bytes = 0;  // of files that wait for a thread
+  uint64_t unsaved_bytes = 0;     // of records that wait for a checkpoint
+  std::chrono::milliseconds checkpoint_interval{};
+};
+
+// Completes the spool, passing over what it holds already. Of a streamed source it keeps an entry for every file, so
+// that the listing can be made afterwards.
+void Scatter(const Sources& sources, const Placement& placement, const ScatterSettings& settings, Spool& spool,
+             const StageProgress& progress);
+
+}  // namespace seekless::converter

@@ -1,0 +1,59 @@
+// One tar or zip, read from front to back through libarchive.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "converter/source/descriptor.h"
+#include "converter/source/source.h"
+
+struct archive;
+
+namespace seekless::converter {
+
+struct ArchiveEntry {
+  enum class Type { kFile, kFolder, kLink, kSpecial };
+
+  Type type = Type::kSpecial;
+  std::string path;    // with no empty, "." or ".." part
+  std::string target;  // of a link, from the top of the archive; empty if it lies outside
+  uint64_t bytes = 0;  // as the archive claims; 0 where it does not say
+};
+
+// Damage ends the archive early. Only a failing disk throws, with IoError.
+class ArchiveReader {
+ public:
+  explicit ArchiveReader(const std::filesystem::path& path);
+  // Reads the current entry of `outer`.
+  explicit ArchiveReader(ArchiveReader* outer);
+  ArchiveReader(const ArchiveReader&) = delete;
+  ~ArchiveReader();
+
+  std::optional<ArchiveEntry> Next();
+  // Reads the current entry. Call it once at most.
+  FileContents Read(const ArchiveEntry& entry);
+
+  // Whether Next ended before the archive's proper end.
+  bool damaged() const { return damaged_; }
+
+ private:
+  void Start();
+  void RestartAfterCurrentEntry();
+  void ThrowIfDiskFailed() const;
+  bool LacksEndMarker() const;
+
+  std::filesystem::path path_;
+  std::optional<Descriptor> file_;
+  ArchiveReader* outer_ = nullptr;
+  std::vector<uint8_t> outer_block_;
+  std::unique_ptr<archive, int (*)(archive*)> archive_;
+  uint64_t entries_ = 0;
+  bool stuck_ = false;  // libarchive gave up inside the current entry
+  bool damaged_ = false;
+};
+
+}  // namespace seekless::converter

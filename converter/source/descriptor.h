@@ -1,0 +1,36 @@
+#pragma once
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdint>
+#include <utility>
+
+namespace seekless::converter {
+
+// A file of a source, open for reading. A failure to open is the file's own problem, so it is kept and not thrown.
+class Descriptor {
+ public:
+  // Does not wait for the other end of a FIFO.
+  explicit Descriptor(const char* path, int folder = AT_FDCWD)
+      : fd_(openat(folder, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)), error_(fd_ < 0 ? errno : 0) {}
+  Descriptor(Descriptor&& other) noexcept : fd_(std::exchange(other.fd_, -1)), error_(other.error_) {}
+  ~Descriptor() {
+    if (fd_ >= 0) close(fd_);
+  }
+
+  int get() const { return fd_; }
+  int error() const { return error_; }  // the errno value, or 0
+
+ private:
+  int fd_;
+  int error_;
+};
+
+inline int64_t ModifiedNanoseconds(const struct stat& status) {
+  return static_cast<int64_t>(static_cast<uint64_t>(status.st_mtim.tv_sec) * 1'000'000'000 + status.st_mtim.tv_nsec);
+}
+
+}  // namespace seekless::converter

@@ -1,0 +1,126 @@
+#include "converter/source/folder.h"
+
+#include <algorithm>
+#include <deque>
+#include <system_error>
+#include <tuple>
+
+#include "converter/source/limits.h"
+#include "converter/source/names.h"
+#include "format/file.h"
+#include "format/hash.h"
+
+namespace seekless::converter {
+namespace {
+
+// The kernel is asked for this much ahead, so that the disk always has a queue, and a network its requests in flight.
+constexpr size_t kFilesAhead = 64;
+constexpr uint64_t kBytesAhead = 8 << 20;
+
+FileContents ReadFailure(int code) {
+  return {.problem = "cannot read the file: " + std::generic_category().message(code)};
+}
+
+FileContents ReadEntry(const FolderEntry& entry, const Descriptor& file) {
+  if (file.error() != 0) return ReadFailure(file.error());
+  struct stat status {};
+  if (fstat(file.get(), &status) != 0) return ReadFailure(errno);
+  if (!S_ISREG(status.st_mode)) return {.problem = "it is not a regular file"};
+  if (status.st_size > format::kMaxFileBytes) return {.problem = kFileTooLarge};
+  constexpr const char* kChanged = "the file changed while the source was being read";
+  if (entry.file.kind == FileKind::kImage && ModifiedNanoseconds(status) != entry.modified_ns) {
+    return {.problem = kChanged};
+  }
+  std::vector<uint8_t> bytes(status.st_size);
+  for (size_t done = 0; done < bytes.size();) {
+    const ssize_t count = read(file.get(), bytes.data() + done, bytes.size() - done);
+    if (count == 0) return {.problem = kChanged};
+    if (count < 0 && errno != EINTR) return ReadFailure(errno);
+    done += std::max<ssize_t>(count, 0);
+  }
+  return {.bytes = std::move(bytes)};
+}
+
+// These say nothing about the file, which must not be left out for them.
+bool IsFaultOfMachine(int code) { return code == EMFILE || code == ENFILE || code == ENOMEM || code == ESTALE; }
+
+}  // namespace
+
+FolderSource::FolderSource(const std::filesystem::path& root, uint32_t number, const ListingProgress& progress)
+    : folder_(root.c_str()) {
+  if (folder_.error() != 0) format::ThrowIoError("read", root, folder_.error());
+  entries_ = WalkFolder(root, folder_, progress);
+  // A file browser may drop junk into the folder at any time. That must change no key, and no stamp.
+  const auto matters = [](const FolderEntry& entry) {
+    return entry.file.kind != FileKind::kJunk && entry.file.kind != FileKind::kOther;
+  };
+  std::sort(entries_.begin(), entries_.end(), [&](const FolderEntry& a, const FolderEntry& b) {
+    if (matters(a) != matters(b)) return matters(a);
+    return std::tie(a.file.path, a.file.kind) < std::tie(b.file.path, b.file.kind);
+  });
+  format::Digester stamp;
+  uint64_t ordinal = 0;
+  traits_.most_images = 0;
+  for (FolderEntry& entry : entries_) {
+    entry.file.key = {number, ordinal++};
+    if (!matters(entry)) continue;
+    std::vector<uint8_t> line;
+    format::Put<uint64_t>(line, entry.file.bytes);
+    format::Put<int64_t>(line, entry.modified_ns);
+    format::Put<uint64_t>(line, entry.file.path.size());
+    format::PutBytes(line, format::AsBytes(entry.file.path));
+    stamp.Update(line);
+    if (entry.file.kind != FileKind::kImage) continue;
+    traits_.bytes += entry.file.bytes;
+    ++traits_.most_images;
+  }
+  traits_.change_stamp = stamp.Finish().Hex();
+  std::sort(entries_.begin(), entries_.end(), [](const FolderEntry& a, const FolderEntry& b) {
+    return std::tie(a.device, a.disk_offset, a.inode, a.file.key) <
+           std::tie(b.device, b.disk_offset, b.inode, b.file.key);
+  });
+  ReadClassNumbers();
+}
+
+void FolderSource::ReadClassNumbers() {
+  for (FolderEntry& entry : entries_) {
+    SourceFile& file = entry.file;
+    if (file.kind != FileKind::kClassNumber || file.bytes == 0 || file.bytes > kMaxClassNumberBytes) continue;
+    file.text = format::AsText(ReadEntry(entry, Descriptor(file.path.c_str(), folder_.get())).bytes);
+  }
+}
+
+void FolderSource::Scan(const Visitor& visitor) {
+  std::deque<std::pair<const FolderEntry*, Descriptor>> ahead;
+  uint64_t bytes_ahead = 0;
+  const auto deliver_oldest = [&] {
+    const FolderEntry& entry = *ahead.front().first;
+    FileContents contents = ReadEntry(entry, ahead.front().second);
+    ahead.pop_front();
+    bytes_ahead -= entry.file.bytes;
+    visitor.take(entry.file, std::move(contents));
+  };
+  for (const FolderEntry& entry : entries_) {
+    if (!visitor.wants(entry.file)) continue;
+    Descriptor file(entry.file.path.c_str(), folder_.get());
+    if (IsFaultOfMachine(file.error())) format::ThrowIoError("read", entry.file.path, file.error());
+    if (entry.file.bytes > 0)
+      posix_fadvise(file.get(), 0, std::min(entry.file.bytes, kBytesAhead), POSIX_FADV_WILLNEED);
+    ahead.emplace_back(&entry, std::move(file));
+    bytes_ahead += entry.file.bytes;
+    while (ahead.size() >= kFilesAhead || bytes_ahead > kBytesAhead) deliver_oldest();
+  }
+  while (!ahead.empty()) deliver_oldest();
+}
+
+std::vector<std::string> FolderSource::ArchivesInPlaceOfImages() const {
+  std::vector<std::string> archives;
+  for (const FolderEntry& entry : entries_) {
+    if (entry.file.kind == FileKind::kImage) return {};
+    if (entry.file.kind == FileKind::kOther && ArchiveStem(entry.file.path)) archives.push_back(entry.file.path);
+  }
+  std::sort(archives.begin(), archives.end());
+  return archives;
+}
+
+}  // namespace seekless::converter

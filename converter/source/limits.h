@@ -1,0 +1,19 @@
+// The limits on a source. docs/packing.md states each of them.
+#pragma once
+
+#include <cstdint>
+
+#include "format/limits.h"
+
+namespace seekless::converter {
+
+inline constexpr int kMaxArchiveDepth = 3;  // the outermost included
+inline constexpr size_t kMaxSourcePathBytes = 4096;
+inline constexpr size_t kMaxClassNumberBytes = 64;
+// Folders that all link to each other have factorially many paths without a cycle.
+inline constexpr uint32_t kMaxPathsToFolder = 2048;
+
+static_assert(format::kMaxFileBytes == 512 << 20);
+inline constexpr const char* kFileTooLarge = "the file is over the limit of 512 MiB";
+
+}  // namespace seekless::converter

@@ -1,0 +1,31 @@
+// What a file's name says about it. Paths are relative, with '/'.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "converter/source/source.h"
+
+namespace seekless::converter {
+
+std::string_view BaseName(std::string_view path);
+std::string_view ParentFolder(std::string_view path);  // empty at the top
+std::string_view TopFolder(std::string_view path);     // empty for a file at the top
+std::string JoinPath(std::string_view folder, std::string_view name);
+
+std::string LowerCase(std::string_view text);    // of ASCII letters
+std::string ExtensionOf(std::string_view path);  // in lower case, with its dot; or empty
+
+bool HasImageExtension(std::string_view path);
+
+// The path without .tar, .tar.gz, .zip or the like, if it ends so.
+std::optional<std::string_view> ArchiveStem(std::string_view path);
+
+// Whether the path is, or leads through, a folder that a tool or an operating system keeps for itself.
+bool IsJunkFolder(std::string_view path);
+
+// kImage, kClassNumber, kJunk or kOther.
+FileKind ClassifyFile(std::string_view path);
+
+}  // namespace seekless::converter

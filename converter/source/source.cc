@@ -1,0 +1,40 @@
+#include "converter/source/source.h"
+
+#include <fmt/core.h>
+
+#include "converter/source/archive.h"
+#include "converter/source/folder.h"
+#include "format/file.h"
+#include "seekless/error.h"
+#include "seekless/text.h"
+
+namespace seekless::converter {
+namespace {
+
+std::unique_ptr<Source> OpenSource(const std::filesystem::path& path, uint32_t number,
+                                   const ListingProgress& progress) {
+  std::error_code error;
+  const std::filesystem::file_status status = std::filesystem::status(path, error);
+  if (std::filesystem::is_directory(status)) {
+    auto folder = std::make_unique<FolderSource>(path, number, progress);
+    std::vector<std::string> archives = folder->ArchivesInPlaceOfImages();
+    if (archives.empty()) return folder;
+    return std::make_unique<ArchiveSource>(ArchiveLocation{.path = path, .archives = std::move(archives)}, number);
+  }
+  if (std::optional<ArchiveLocation> location = FindEnclosingArchive(path)) {
+    return std::make_unique<ArchiveSource>(std::move(*location), number, progress);
+  }
+  if (error) format::ThrowIoError("read the source", path, error.value());
+  throw Error(fmt::format("{} is a pipe or a device. A source must be a folder or an archive that can be read again",
+                          Printable(path.native())));
+}
+
+}  // namespace
+
+Sources OpenSources(const std::vector<std::filesystem::path>& paths, const ListingProgress& progress) {
+  Sources sources;
+  for (const std::filesystem::path& path : paths) sources.push_back(OpenSource(path, sources.size(), progress));
+  return sources;
+}
+
+}  // namespace seekless::converter

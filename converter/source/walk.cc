@@ -1,0 +1,161 @@
+#include "converter/source/walk.h"
+
+#include <dirent.h>
+#include <fmt/core.h>
+#include <linux/fiemap.h>
+#include <linux/fs.h>
+#include <sys/ioctl.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <memory>
+#include <system_error>
+
+#include "converter/source/limits.h"
+#include "converter/source/names.h"
+#include "format/file.h"
+#include "seekless/text.h"
+
+namespace seekless::converter {
+namespace {
+
+using FolderIdentity = std::pair<dev_t, ino_t>;
+using FolderChain = std::vector<FolderIdentity>;
+
+FolderChain FoldersAbove(const std::filesystem::path& root) {
+  FolderChain chain;
+  std::error_code ignored;
+  for (auto path = std::filesystem::canonical(root, ignored); path.has_relative_path();) {
+    path = path.parent_path();
+    struct stat status {};
+    if (stat(path.c_str(), &status) == 0) chain.emplace_back(status.st_dev, status.st_ino);
+  }
+  return chain;
+}
+
+// Returns false where the file system has no map of extents.
+bool FindDiskOffset(const Descriptor& file, uint64_t& offset) {
+  alignas(fiemap) std::array<char, sizeof(fiemap) + sizeof(fiemap_extent)> request{};
+  auto* const map = reinterpret_cast<fiemap*>(request.data());
+  map->fm_length = FIEMAP_MAX_OFFSET;
+  map->fm_extent_count = 1;
+  if (ioctl(file.get(), FS_IOC_FIEMAP, map) != 0) return false;
+  if (map->fm_mapped_extents > 0) offset = map->fm_extents[0].fe_physical;
+  return true;
+}
+
+// Reads all folders and then examines all files, each by rising inode number, which follows their place on the disk.
+class Walker {
+ public:
+  Walker(const std::filesystem::path& root, const Descriptor& folder, const ListingProgress& progress)
+      : root_(root), folder_(folder), progress_(progress) {}
+
+  std::vector<FolderEntry> Run() {
+    waiting_.emplace(0, Waiting{"", FoldersAbove(root_)});
+    while (!waiting_.empty()) Enter(std::move(waiting_.extract(waiting_.begin()).mapped()));
+    std::sort(entries_.begin(), entries_.end(), [](const auto& a, const auto& b) { return a.inode < b.inode; });
+    for (FolderEntry& entry : entries_) Examine(entry);
+    return std::move(entries_);
+  }
+
+ private:
+  struct Waiting {
+    std::string path;
+    FolderChain above;
+  };
+
+  void Add(FileKind kind, std::string path, uint64_t inode = 0, std::string text = {}) {
+    entries_.push_back({.file = {.kind = kind, .path = std::move(path), .text = std::move(text)}, .inode = inode});
+  }
+
+  void AddUnreadable(const std::string& path, std::string_view what, int code) {
+    if (path.empty()) format::ThrowIoError("read", root_, code);
+    Add(FileKind::kUnreadable, path, 0,
+        fmt::format("cannot read the {}: {}", what, std::generic_category().message(code)));
+  }
+
+  void Enter(Waiting folder) {
+    const int fd = openat(folder_.get(), folder.path.empty() ? "." : folder.path.c_str(), O_DIRECTORY | O_CLOEXEC);
+    const std::unique_ptr<DIR, int (*)(DIR*)> stream(fd < 0 ? nullptr : fdopendir(fd), closedir);
+    struct stat status {};
+    if (!stream || fstat(fd, &status) != 0) {
+      AddUnreadable(folder.path, "folder", errno);
+      return Add(FileKind::kFolder, folder.path);  // it keeps its class number
+    }
+    const FolderIdentity identity{status.st_dev, status.st_ino};
+    if (std::count(folder.above.begin(), folder.above.end(), identity) > 0) return Add(FileKind::kJunk, folder.path);
+    if (++visits_[identity] > kMaxPathsToFolder) {
+      throw Error(fmt::format("links lead to {} by more than {} paths. Remove the links between the folders",
+                              Printable((root_ / folder.path).native()), kMaxPathsToFolder));
+    }
+    folder.above.push_back(identity);
+    if (!folder.path.empty()) Add(FileKind::kFolder, folder.path);
+    while (true) {
+      errno = 0;
+      const dirent* const child = readdir(stream.get());
+      if (child == nullptr) break;
+      AddChild(folder, fd, *child);
+    }
+    if (errno != 0) AddUnreadable(folder.path, "folder", errno);
+    if (progress_) progress_(images_);
+  }
+
+  void AddChild(const Waiting& parent, int parent_fd, const dirent& child) {
+    const std::string_view name = child.d_name;
+    if (name == "." || name == "..") return;
+    std::string path = JoinPath(parent.path, name);
+    bool is_folder = child.d_type == DT_DIR;
+    if (child.d_type == DT_LNK || child.d_type == DT_UNKNOWN) {
+      struct stat status {};
+      const int error = fstatat(parent_fd, child.d_name, &status, 0) == 0 ? 0 : errno;
+      // Without an extension, a broken link may have been a whole class.
+      if (error != 0 && ExtensionOf(name).empty()) return AddUnreadable(path, "link's target", error);
+      is_folder = S_ISDIR(status.st_mode);
+    }
+    if (!is_folder) {
+      const FileKind kind = ClassifyFile(name);
+      Add(kind, std::move(path), child.d_ino);
+    } else if (IsJunkFolder(name)) {
+      Add(FileKind::kJunk, std::move(path));
+    } else {
+      waiting_.emplace(child.d_ino, Waiting{std::move(path), parent.above});
+    }
+  }
+
+  // A file that cannot be examined stays in the list. Reading it will give the cause.
+  void Examine(FolderEntry& entry) {
+    SourceFile& file = entry.file;
+    if (file.kind != FileKind::kImage && file.kind != FileKind::kClassNumber) return;
+    if (file.kind == FileKind::kImage && ++images_ % 256 == 0 && progress_) progress_(images_);
+    struct stat status {};
+    if (fstatat(folder_.get(), file.path.c_str(), &status, 0) != 0 || !S_ISREG(status.st_mode)) return;
+    file.bytes = status.st_size <= format::kMaxFileBytes ? status.st_size : 0;
+    entry.modified_ns = ModifiedNanoseconds(status);
+    entry.device = status.st_dev;
+    entry.inode = status.st_ino;
+    // Opening costs a round trip on a network file system, which has no map to give anyway.
+    bool& has_map = has_extent_map_.try_emplace(status.st_dev, true).first->second;
+    if (!has_map) return;
+    const Descriptor opened(file.path.c_str(), folder_.get());
+    if (opened.error() == 0) has_map = FindDiskOffset(opened, entry.disk_offset);
+  }
+
+  const std::filesystem::path& root_;
+  const Descriptor& folder_;
+  const ListingProgress& progress_;
+  std::multimap<uint64_t, Waiting> waiting_;  // by inode
+  std::map<FolderIdentity, uint32_t> visits_;
+  std::map<dev_t, bool> has_extent_map_;
+  std::vector<FolderEntry> entries_;
+  uint64_t images_ = 0;
+};
+
+}  // namespace
+
+std::vector<FolderEntry> WalkFolder(const std::filesystem::path& root, const Descriptor& folder,
+                                    const ListingProgress& progress) {
+  return Walker(root, folder, progress).Run();
+}
+
+}  // namespace seekless::converter

@@ -1,0 +1,26 @@
+// Lists a folder tree with few seeks.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <vector>
+
+#include "converter/source/descriptor.h"
+#include "converter/source/source.h"
+
+namespace seekless::converter {
+
+struct FolderEntry {
+  SourceFile file;  // without its key
+  int64_t modified_ns = 0;
+  uint64_t device = 0;
+  uint64_t inode = 0;
+  uint64_t disk_offset = 0;  // of the first byte; 0 where the file system does not say
+};
+
+// Everything below `root`, which is open as `folder`, in no particular order. Follows links, but none that leads back
+// to a folder above it, and enters no junk folder.
+std::vector<FolderEntry> WalkFolder(const std::filesystem::path& root, const Descriptor& folder,
+                                    const ListingProgress& progress);
+
+}  // namespace seekless::converter

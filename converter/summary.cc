@@ -1,0 +1,81 @@
+#include "converter/summary.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "format/index.h"
+#include "seekless/text.h"
+
+namespace seekless::converter {
+namespace {
+
+constexpr size_t kCausesInMessage = 20;
+
+void CountSamples(const std::vector<format::Details>& samples, ConvertResult& result) {
+  result.samples += samples.size();
+  for (const format::Details& sample : samples) {
+    result.fast_path_samples += sample.has_entry_points;
+    result.reencoded_samples += sample.reencoded;
+  }
+}
+
+void AddRejected(const std::vector<format::Hole>& holes, ConvertResult& result) {
+  std::vector<RejectedFile>& rejected = result.rejected;
+  for (const format::Hole& hole : holes) rejected.push_back({hole.id, hole.path, hole.cause});
+  std::inplace_merge(rejected.begin(), rejected.end() - std::ssize(holes), rejected.end(),
+                     [](const RejectedFile& a, const RejectedFile& b) { return a.id < b.id; });
+}
+
+}  // namespace
+
+FinishedShard ReadFinishedShard(format::FileSystem& fs, const format::Path& path) {
+  const auto file = fs.Open(path, format::Access::kRead);
+  try {
+    return {file->Size(), format::ReadShardTail(*file, file->Size())};
+  } catch (const CorruptDataError& error) {
+    throw Error(fmt::format("the new shard {} is damaged: {}. Check the disk, remove {} and run the command again",
+                            Printable(path.native()), error.what(), Printable(path.parent_path().native())));
+  }
+}
+
+ConvertResult SummarizeCatalog(const Catalog& catalog) {
+  return {.classes = catalog.labelling.classes.size(),
+          .labelled = catalog.labelling.labelled,
+          .labels_without_image = catalog.labelling.labels_without_image,
+          .junk_files = catalog.listing.junk_files,
+          .other_files = catalog.listing.other_files};
+}
+
+void SummarizeShard(format::FileSystem& fs, const format::Path& path, ConvertResult& result) {
+  const FinishedShard shard = ReadFinishedShard(fs, path);
+  ++result.shards;
+  result.pack_bytes += shard.bytes;
+  CountSamples(shard.tail.table.details, result);
+  AddRejected(shard.tail.table.holes, result);
+}
+
+void SummarizePack(format::FileSystem& fs, const format::Path& pack, ConvertResult& result) {
+  const format::Index index(fs, pack);
+  const format::Manifest& manifest = index.manifest();
+  result.fingerprint = manifest.Fingerprint().Hex();
+  result.shards = manifest.shards.size();
+  result.pack_bytes = manifest.index_bytes + std::filesystem::file_size(pack / format::kManifestName);
+  for (uint32_t shard = 0; shard < manifest.shards.size(); ++shard) {
+    result.pack_bytes += manifest.shards[shard].bytes;
+    CountSamples(index.ReadDetails(shard), result);
+  }
+  AddRejected(manifest.holes, result);
+}
+
+void FailWithoutSamples(std::vector<format::Hole> holes, const std::string& sources_name) {
+  std::sort(holes.begin(), holes.end(), [](const format::Hole& a, const format::Hole& b) { return a.id < b.id; });
+  std::string message = fmt::format("no image of {} can be packed, so no pack was made:", sources_name);
+  for (size_t i = 0; i < std::min(holes.size(), kCausesInMessage); ++i) {
+    message += fmt::format("\n  {}: {}", Printable(holes[i].path), Printable(holes[i].cause));
+  }
+  if (holes.size() > kCausesInMessage) message += fmt::format("\n  and {} more", holes.size() - kCausesInMessage);
+  throw Error(message);
+}
+
+}  // namespace seekless::converter

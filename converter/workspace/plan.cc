@@ -1,0 +1,35 @@
+#include "converter/workspace/plan.h"
+
+#include <fmt/core.h>
+
+#include "converter/labels/plain_text.h"
+#include "seekless/text.h"
+
+namespace seekless::converter {
+
+std::string EncodePlan(const Plan& plan) {
+  std::string text;
+  for (const PlanItem& item : plan) text += fmt::format("{}: {}\n", item.name, item.value);
+  return text;
+}
+
+PlanChanges ComparePlans(std::string_view earlier_encoded, const Plan& plan) {
+  const std::vector<std::string_view> lines = SplitLines(earlier_encoded);
+  PlanChanges changes;
+  for (const PlanItem& item : plan) {
+    const std::string prefix = item.name + ": ";
+    std::string_view earlier = "unknown";
+    for (const std::string_view line : lines) {
+      if (line.starts_with(prefix)) earlier = line.substr(prefix.size());
+    }
+    if (earlier == item.value) continue;
+    changes.buckets_still_serve &= !item.needed_for_buckets;
+    if (!changes.description.empty()) changes.description += ", ";
+    changes.description += item.show_value
+                               ? fmt::format("{} was {} and is now {}", item.name, Printable(earlier), item.value)
+                               : item.name + " has changed";
+  }
+  return changes;
+}
+
+}  // namespace seekless::converter

@@ -1,0 +1,28 @@
+// All that an interrupted conversion and its continuation must agree on.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace seekless::converter {
+
+struct PlanItem {
+  std::string name;   // as a message calls it
+  std::string value;  // one line
+  bool show_value = false;
+  bool needed_for_buckets = true;  // if not, it may change until the first shard is written
+};
+
+using Plan = std::vector<PlanItem>;
+
+std::string EncodePlan(const Plan& plan);
+
+struct PlanChanges {
+  std::string description;  // empty where there are none
+  bool buckets_still_serve = true;
+};
+
+PlanChanges ComparePlans(std::string_view earlier_encoded, const Plan& plan);
+
+}  // namespace seekless::converter

@@ -1,0 +1,144 @@
+#include "converter/workspace/target.h"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+
+#include <algorithm>
+#include <set>
+
+#include "converter/source/names.h"
+#include "format/framing.h"
+#include "seekless/text.h"
+
+namespace seekless::converter {
+namespace {
+
+using format::Path;
+using std::filesystem::exists;
+
+bool HasForm(std::string_view name, std::string_view prefix, size_t digits) {
+  constexpr std::string_view kSuffix = ".bin";
+  return name.starts_with(prefix) && name.ends_with(kSuffix) &&
+         name.size() == prefix.size() + digits + kSuffix.size() &&
+         name.find_first_not_of("0123456789abcdef", prefix.size()) == prefix.size() + digits;
+}
+
+bool IsShardName(std::string_view name) { return HasForm(name, "shard-", 5); }
+bool IsIndexName(std::string_view name) { return HasForm(name, "index-", 16); }
+
+bool StartsAsShard(format::FileSystem& fs, const Path& path) {
+  std::vector<uint8_t> start(format::kShardMagic.size());
+  return std::filesystem::is_regular_file(path) && fs.Open(path, format::Access::kRead)->ReadAt(0, start) > 0 &&
+         format::AsText(start) == format::kShardMagic;
+}
+
+// A damaged pack is one too. Many other things have a manifest.json.
+bool HoldsPack(format::FileSystem& fs, const Path& pack, const std::vector<std::string>& names) {
+  try {
+    format::ReadManifest(fs, pack);
+    return true;
+  } catch (const Error&) {
+    return std::any_of(names.begin(), names.end(),
+                       [&](const std::string& name) { return IsShardName(name) && StartsAsShard(fs, pack / name); });
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> NamesIn(const Path& folder) {
+  std::vector<std::string> names;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
+    names.push_back(entry->path().filename());
+  }
+  if (error) format::ThrowIoError("list", folder, error.value());
+  std::sort(names.begin(), names.end());
+  return names;
+}
+
+void CheckTarget(format::FileSystem& fs, const Path& pack, bool force) {
+  std::error_code error;
+  const std::filesystem::file_status status = std::filesystem::status(pack, error);
+  if (error == std::errc::no_such_file_or_directory) return;
+  if (error) format::ThrowIoError("create", pack, error.value());
+  const std::string name = Printable(pack.native());
+  if (!std::filesystem::is_directory(status)) {
+    throw Error(name + " exists and is not a pack, so not even --force replaces it. Choose another name");
+  }
+  // Whether that work may go on is decided under its lock.
+  if (std::filesystem::is_directory(std::filesystem::symlink_status(pack / kWorkFolderName, error))) return;
+  const std::vector<std::string> names = NamesIn(pack);
+  const auto counts = [](const std::string& entry) {
+    return entry != "lost+found" && ClassifyFile(entry) != FileKind::kJunk;
+  };
+  if (std::none_of(names.begin(), names.end(), counts)) return;
+  if (!HoldsPack(fs, pack, names) || exists(std::filesystem::symlink_status(pack / kWorkFolderName, error))) {
+    throw Error(name + " exists, is not empty and is not a pack, so not even --force replaces it. Choose another name");
+  }
+  if (!force) FailOnExistingPack(pack);
+}
+
+void FailOnExistingPack(const Path& pack) {
+  throw Error(Printable(pack.native()) +
+              " already exists and holds a pack. Choose another name, or add --force to replace it");
+}
+
+void CreateFolders(format::FileSystem& fs, const Path& folder) {
+  const Path parent = folder.parent_path();
+  if (!parent.empty() && !exists(parent)) CreateFolders(fs, parent);
+  fs.CreateDirectory(folder);
+  try {
+    fs.SyncDirectory(parent);
+  } catch (const IoError& error) {
+    if (error.code() != EACCES) throw;  // a folder that one may enter, but not read
+  }
+}
+
+uint64_t SpaceForWork(const Path& pack) {
+  Path existing = std::filesystem::absolute(pack);
+  while (!exists(existing)) existing = existing.parent_path();
+  struct statvfs space {};
+  if (statvfs(existing.c_str(), &space) != 0 || space.f_blocks == 0) return UINT64_MAX;  // it does not say
+  uint64_t bytes = static_cast<uint64_t>(space.f_bavail) * space.f_frsize;
+  const Path work = pack / kWorkFolderName;
+  for (const std::string& name : exists(work) ? NamesIn(work) : std::vector<std::string>()) {
+    struct stat status {};
+    if (stat((work / name).c_str(), &status) == 0) bytes += status.st_blocks * 512;
+  }
+  return bytes;
+}
+
+std::string StagedShardName(uint32_t number, const format::Digest& digest) {
+  return fmt::format("finished-{:05}-{}", number, digest.Hex());
+}
+
+void Publish(format::FileSystem& fs, const Path& pack) {
+  const Path work = pack / kWorkFolderName;
+  const format::Manifest manifest = format::ReadManifest(fs, work);
+  std::vector<std::pair<std::string, std::string>> moves = {{manifest.IndexName(), manifest.IndexName()}};
+  for (uint32_t number = 0; number < manifest.shards.size(); ++number) {
+    moves.emplace_back(StagedShardName(number, manifest.shards[number].digest), format::ShardName(number));
+  }
+  std::set<std::string> own_names;
+  for (const auto& move : moves) own_names.insert(move.second);
+  std::erase_if(moves, [&](const auto& move) { return !exists(work / move.first); });
+
+  if (!moves.empty()) {
+    // From here until the new manifest, the folder opens as no pack, and never as a mixture of two.
+    fs.Remove(pack / format::kManifestName);
+    fs.SyncDirectory(pack);
+    for (const auto& move : moves) fs.Rename(work / move.first, pack / move.second);
+    fs.SyncDirectory(pack);
+  }
+  format::ReplaceFile(fs, pack / format::kManifestName, format::AsBytes(format::EncodeManifest(manifest)));
+  bool removed = false;
+  for (const std::string& name : NamesIn(pack)) {
+    if (own_names.contains(name) || !(IsShardName(name) || IsIndexName(name))) continue;
+    fs.Remove(pack / name);
+    removed = true;
+  }
+  if (removed) fs.SyncDirectory(pack);
+}
+
+}  // namespace seekless::converter

@@ -1,0 +1,38 @@
+// The folder that is to hold the pack. Only a pack's own files are ever replaced or removed in it.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "format/file.h"
+#include "format/manifest.h"
+
+namespace seekless::converter {
+
+// The folder, inside the pack's, that holds all unfinished work.
+inline constexpr std::string_view kWorkFolderName = "seekless-unfinished";
+
+// The sorted names in a folder.
+std::vector<std::string> NamesIn(const format::Path& folder);
+
+// Throws Error unless `pack` is absent, empty, unfinished, or a pack that `force` allows to replace.
+void CheckTarget(format::FileSystem& fs, const format::Path& pack, bool force);
+
+[[noreturn]] void FailOnExistingPack(const format::Path& pack);
+
+// Creates the folder and those above it, durably.
+void CreateFolders(format::FileSystem& fs, const format::Path& folder);
+
+// The space that unfinished work may still take, and the space that it has taken, in sum.
+uint64_t SpaceForWork(const format::Path& pack);
+
+// The name of a finished shard in the work folder. With its digest in the name, one rename records all of it.
+std::string StagedShardName(uint32_t number, const format::Digest& digest);
+
+// Moves the whole pack in the work folder into place, its manifest last, and removes what is left of an earlier pack.
+// It can be repeated after an interruption.
+void Publish(format::FileSystem& fs, const format::Path& pack);
+
+}  // namespace seekless::converter

@@ -1,0 +1,60 @@
+// The unfinished work on a pack, from its first file to the commit.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+
+#include "converter/notice.h"
+#include "converter/part.h"
+#include "converter/workspace/lock.h"
+#include "converter/workspace/plan.h"
+#include "format/file.h"
+#include "format/manifest.h"
+
+namespace seekless::converter {
+
+// Owns the work folder inside the pack's. Its states, each of which a later run takes up:
+//   no plan     whatever it holds is left over, and is removed
+//   a plan      buckets and checkpoints grow, and then shards are finished one by one
+//   a manifest  the pack is whole, and only has to move into place
+class Workspace {
+ public:
+  // Locks `part`, and begins or resumes. Throws Error if another converter is at it, or, without `force`, if there is a
+  // finished pack or unfinished work under another plan.
+  Workspace(format::FileSystem& fs, format::Path pack, const Plan& plan, Part part, bool force, const Notice& notice);
+
+  const format::Path& folder() const { return folder_; }
+  bool resumed() const { return resumed_; }
+  bool HoldsWholePack() const;
+
+  // The digests of all parts' finished shards, by number.
+  std::map<uint32_t, format::Digest> FinishedShards() const;
+  format::Path FinishedShardPath(uint32_t number, const format::Digest& digest) const;
+  format::Path DraftShardPath(uint32_t number) const;
+  // The draft must be complete and synced.
+  void FinishShard(uint32_t number, const format::Digest& digest);
+
+  // Returns how many parts are unfinished. No other part gets past this call until this object is gone.
+  int FinishPart();
+
+  // These come after FinishPart, and each ends the work.
+  void PublishAndClose();
+  void Discard();
+
+ private:
+  void BeginOrResume(const Plan& plan, bool force, const Notice& notice);
+  std::optional<std::string> ReadPlan() const;
+  void Empty();
+  void Close();
+
+  format::FileSystem& fs_;
+  format::Path pack_;
+  format::Path folder_;
+  Part part_;
+  bool created_pack_folder_;
+  WorkLock lock_;
+  bool resumed_ = false;
+};
+
+}  // namespace seekless::converter

@@ -1,0 +1,145 @@
+// pack-imagenet SOURCE... PACK
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <cerrno>
+#include <charconv>
+#include <chrono>
+
+#include "common/command.h"
+#include "common/progress.h"
+#include "pack_imagenet/report.h"
+#include "seekless/convert.h"
+#include "seekless/text.h"
+
+namespace seekless::tools {
+namespace {
+
+struct Arguments {
+  ConvertOptions options;
+  std::vector<std::string> paths;
+  std::string classes;
+  std::string labels;
+  std::string seed = "0";
+  std::string part = "0/1";
+  bool skip_bad = false;
+  bool json = false;
+  bool quiet = false;
+};
+
+void DefineOptions(CLI::App& app, Arguments& arguments) {
+  ConvertOptions& options = arguments.options;
+  const auto not_empty = [](const std::string& text) { return text.empty() ? "the path is empty" : ""; };
+  app.add_option("SOURCES_AND_PACK", arguments.paths,
+                 "Folders, or tar, tar.gz or zip archives, or folders inside them; then the pack to write")
+      ->type_name("");
+  app.add_option("--classes", arguments.classes, "The class names in label order, or a pack to take them from")
+      ->type_name("FILE|PACK")
+      ->check(not_empty);
+  app.add_option("--labels", arguments.labels, "Each image's class: a Caffe list, a CSV or TSV, or ImageNet's devkit")
+      ->type_name("FILE")
+      ->check(not_empty);
+  CLI::Option* const resize =
+      app.add_option("--max-short-side", options.max_short_side, "Downscale and re-encode larger images")
+          ->type_name("PX")
+          ->check(CLI::Range(1, 65500).description(""));
+  app.add_option("--quality", options.quality, "Of re-encoded JPEGs, 1 to 100")->capture_default_str()->needs(resize);
+  app.add_flag("--exif-rotate", options.exif_rotate, "Turn images upright, as their EXIF orientation says");
+  app.add_flag("--skip-bad", arguments.skip_bad, "Exit with 0, and not 3, when files are left out");
+  app.add_option("--seed", arguments.seed, "Of the shuffle")->type_name("INT")->capture_default_str();
+  AddBytesOption(app, "--shard-size", options.shard_bytes, "Of the source's bytes in each shard");
+  AddBytesOption(app, "--memory", options.memory_bytes, "The most to use");
+  app.add_option("--threads", options.threads, "That decode; by default one for each core")
+      ->type_name("N")
+      ->check(CLI::Range(1, 1024).description(""));
+  app.add_flag("--keep-order", options.keep_order, "Store the samples by id, unshuffled, as for a test set");
+  app.add_option("--part", arguments.part, "Write one of N shares of the shards; I counts from 0 or from 1")
+      ->type_name("I/N");
+  app.add_flag("--force", options.force, "Replace a pack, once the new one is whole");
+  app.add_flag("--json", arguments.json, "Print the summary as JSON");
+  app.add_flag("-q,--quiet", arguments.quiet, "Print no progress and no summary, but still warnings and errors");
+  app.footer(
+      "An interrupted run resumes when the same command is run again.\n"
+      "Exit status: 0 done; 1 failed; 2 wrong usage; 3 done, but with files left out.");
+}
+
+// Stricter than CLI11, which reads -1 as a large unsigned number, and 010 as 8.
+template <typename T>
+bool ParseDecimal(std::string_view text, T& value) {
+  const auto parsed = std::from_chars(text.data(), text.data() + text.size(), value);
+  return parsed.ec == std::errc() && parsed.ptr == text.data() + text.size();
+}
+
+ConvertOptions ToOptions(const Arguments& arguments) {
+  ConvertOptions options = arguments.options;
+  if (arguments.paths.size() < 2) {
+    throw UsageError("give a source and then the pack to write, as in: pack-imagenet train/ train.pack");
+  }
+  options.sources.assign(arguments.paths.begin(), arguments.paths.end() - 1);
+  options.pack = arguments.paths.back();
+  options.classes = arguments.classes;
+  options.labels = arguments.labels;
+  if (!ParseDecimal(arguments.seed, options.seed)) {
+    throw UsageError(
+        fmt::format("--seed must be a whole number from 0 to 2^64 - 1, not \"{}\"", Printable(arguments.seed)));
+  }
+  const std::string_view part = arguments.part;
+  const size_t slash = part.find('/');
+  if (slash == std::string_view::npos || !ParseDecimal(part.substr(0, slash), options.part) ||
+      !ParseDecimal(part.substr(slash + 1), options.parts)) {
+    throw UsageError(fmt::format("--part must have the form I/N, such as 3/8, not \"{}\"", Printable(part)));
+  }
+  return options;
+}
+
+const char* StageName(ConvertProgress::Stage stage) {
+  using Stage = ConvertProgress::Stage;
+  return stage == Stage::kListing ? "Listing" : stage == Stage::kReading ? "Reading (1/2)" : "Writing (2/2)";
+}
+
+ExitStatus Pack(const Arguments& arguments) {
+  ConvertOptions options = ToOptions(arguments);
+  Report report{.pack = options.pack};
+  ProgressBar bar(arguments.quiet);
+  bool has_begun = false;
+  options.on_progress = [&](const ConvertProgress& progress) {
+    has_begun |= progress.stage != ConvertProgress::Stage::kListing;
+    bar.Update(StageName(progress.stage), progress.bytes, progress.total_bytes, progress.images);
+  };
+  options.on_notice = [&](const std::string& notice) {
+    bar.Note("note: " + notice);
+    report.notices.push_back(notice);
+  };
+  SayOnInterrupt("pack-imagenet: interrupted. Run the same command to resume.");
+  const auto start = std::chrono::steady_clock::now();
+  try {
+    report.result = Convert(options);
+  } catch (const IoError& error) {
+    if (!has_begun) throw;
+    throw IoError(fmt::format("{}. The work so far is kept: {} and run the same command to resume", error.what(),
+                              error.code() == ENOSPC || error.code() == EDQUOT ? "make room" : "remove the cause"),
+                  error.code());
+  }
+  report.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  bar.Clear();
+
+  for (const RejectedFile& file : report.result.rejected) {
+    bar.Note(fmt::format("left out {}: {}", Printable(file.path), Printable(file.cause)));
+  }
+  if (arguments.json) {
+    PrintJsonReport(report);
+  } else if (!arguments.quiet) {
+    PrintTextReport(report);
+  }
+  return report.result.rejected.empty() || arguments.skip_bad ? ExitStatus::kClean : ExitStatus::kSamplesLeftOut;
+}
+
+}  // namespace
+}  // namespace seekless::tools
+
+int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): defining fixed options does not throw
+  CLI::App app("Packs an image dataset into shuffled shards that read at the speed of the disk.", "pack-imagenet");
+  seekless::tools::Arguments arguments;
+  seekless::tools::DefineOptions(app, arguments);
+  return seekless::tools::RunCommand(app, argc, argv, [&] { return seekless::tools::Pack(arguments); });
+}

@@ -1,0 +1,105 @@
+#include "pack_imagenet/report.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "common/json_output.h"
+#include "common/units.h"
+#include "seekless/text.h"
+
+namespace seekless::tools {
+namespace {
+
+constexpr size_t kExtensionsShown = 5;
+
+// An expression that gives this path in Python, and is safe on a terminal.
+std::string PythonPath(std::string_view path) {
+  std::string escaped;
+  for (const char c : Printable(path)) escaped += c == '"' ? "\\\"" : std::string(1, c);
+  if (escaped.find("\\x") == std::string::npos) return fmt::format("\"{}\"", escaped);
+  std::string bytes;
+  for (const char c : escaped) bytes += (c & 0x80) != 0 ? fmt::format("\\x{:02x}", c & 0xff) : std::string(1, c);
+  return fmt::format("b\"{}\".decode(errors=\"surrogateescape\")", bytes);
+}
+
+// "3 files of other types (.txt 2, .xml 1)"
+std::string DescribeOtherFiles(const ConvertResult& result) {
+  std::vector<std::pair<std::string, uint64_t>> types(result.other_files.begin(), result.other_files.end());
+  std::stable_sort(types.begin(), types.end(), [](const auto& a, const auto& b) { return a.second > b.second; });
+  uint64_t total = 0;
+  std::string list;
+  for (size_t i = 0; i < types.size(); ++i) {
+    total += types[i].second;
+    if (i >= kExtensionsShown) continue;
+    list +=
+        fmt::format("{}{} {}", i > 0 ? ", " : "", types[i].first.empty() ? "no extension" : Printable(types[i].first),
+                    FormatCount(types[i].second));
+  }
+  return fmt::format("{} of {} ({}{})", FormatCount(total, "file"), total == 1 ? "another type" : "other types", list,
+                     types.size() > kExtensionsShown ? ", ..." : "");
+}
+
+}  // namespace
+
+void PrintTextReport(const Report& report) {
+  const ConvertResult& result = report.result;
+  const std::string pack = Printable(report.pack);
+  fmt::print("Packed {} {} into {} in {}\n", FormatCount(result.samples, "image"),
+             result.labelled ? "of " + FormatCount(result.classes, "class") : "without labels (all -1)", pack,
+             FormatDuration(report.seconds));
+  fmt::print("  {} in {}; {} on the fast path", FormatBytes(result.pack_bytes), FormatCount(result.shards, "shard"),
+             FormatCount(result.fast_path_samples, "image"));
+  fmt::print("{}\n", result.reencoded_samples > 0 ? "; " + FormatCount(result.reencoded_samples) + " downscaled" : "");
+  if (!result.rejected.empty()) {
+    fmt::print("  Left out {}: see \"left_out\" in the pack's manifest.json\n",
+               FormatCount(result.rejected.size(), "file"));
+  }
+  if (result.labels_without_image > 0) {
+    fmt::print("  Found no image for {}\n", FormatCount(result.labels_without_image, "label"));
+  }
+  if (result.junk_files > 0) fmt::print("  Ignored {}\n", FormatCount(result.junk_files, "junk file"));
+  if (!result.other_files.empty()) fmt::print("  Ignored {}\n", DescribeOtherFiles(result));
+
+  if (result.unfinished_parts > 0) {
+    fmt::print("This part is done, with {} to go. The last one to finish commits the pack.\n",
+               FormatCount(result.unfinished_parts, "part"));
+    return;
+  }
+  fmt::print(
+      "\nRead it in Python:\n"
+      "  import seekless; from seekless import transforms as T\n"
+      "  loader = seekless.Loader({}, batch_size=256, shuffle=True, transform=[T.RandomResizedCrop(224)])\n",
+      PythonPath(report.pack));
+}
+
+void PrintJsonReport(const Report& report) {
+  const ConvertResult& result = report.result;
+  Json left_out = Json::array();
+  for (const RejectedFile& file : result.rejected) {
+    left_out.push_back({{"id", file.id}, {"path", JsonText(file.path)}, {"cause", JsonText(file.cause)}});
+  }
+  Json other_files = Json::array();
+  for (const auto& [extension, count] : result.other_files) {
+    other_files.push_back({{"extension", JsonText(extension)}, {"count", count}});
+  }
+  PrintJson({{"pack", JsonText(report.pack)},
+             {"fingerprint", result.fingerprint.empty() ? Json() : Json(result.fingerprint)},
+             {"unfinished_parts", result.unfinished_parts},
+             {"resumed", result.resumed},
+             {"samples", result.samples},
+             {"fast_path_samples", result.fast_path_samples},
+             {"reencoded_samples", result.reencoded_samples},
+             {"classes", result.classes},
+             {"labelled", result.labelled},
+             {"shards", result.shards},
+             {"bytes", result.pack_bytes},
+             {"left_out", left_out},
+             {"labels_without_image", result.labels_without_image},
+             {"junk_files", result.junk_files},
+             {"other_files", other_files},
+             {"notes", report.notices},
+             {"seconds", report.seconds}});
+}
+
+}  // namespace seekless::tools

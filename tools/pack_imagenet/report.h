@@ -1,0 +1,21 @@
+// The closing summary of pack-imagenet, on stdout.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "seekless/convert.h"
+
+namespace seekless::tools {
+
+struct Report {
+  std::string pack;  // as the user named it
+  ConvertResult result;
+  std::vector<std::string> notices;
+  double seconds = 0;
+};
+
+void PrintTextReport(const Report& report);
+void PrintJsonReport(const Report& report);
+
+}  // namespace seekless::tools
