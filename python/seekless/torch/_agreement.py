@@ -1,0 +1,143 @@
+"""Tells ranks when their plans do not fit together.
+
+They compare notes in torch.distributed's key-value store. A collective would hang a job in which one rank alone reads.
+"""
+
+from __future__ import annotations
+
+import collections
+import json
+import os
+import sys
+import time
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import torch.distributed as dist
+
+from seekless._errors import UsageError
+
+PATIENCE_SECONDS = 3.0
+"""How long the first rank waits to hear from the others. One that comes later still learns of a difference."""
+
+# A rank's n-th loader is compared with the n-th of the others. Shuffled and unshuffled ones are counted apart.
+_loaders_seen: collections.Counter[bool] = collections.Counter()
+
+
+def calling_line() -> str:
+    """The line outside Seekless that led here, which tells the loaders of one script apart."""
+    frame = sys._getframe()
+    while frame.f_back is not None and frame.f_globals.get("__name__", "").partition(".")[0] == "seekless":
+        frame = frame.f_back
+    return f"{os.path.basename(frame.f_code.co_filename)}:{frame.f_lineno}"
+
+
+def _store_for(rank: int, world_size: int) -> Any:
+    """The job's store, or None where the ranks that share the data are not those of the job."""
+    if world_size == 1 or not dist.is_available() or not dist.is_initialized():
+        return None
+    if (rank, world_size) != (dist.get_rank(), dist.get_world_size()):
+        return None
+    # A store can outlive a restart of the workers.
+    attempt = os.environ.get("TORCHELASTIC_RESTART_COUNT", "0")
+    return dist.PrefixStore(f"seekless/{attempt}/{world_size}", dist.distributed_c10d._get_default_store())
+
+
+def _first_posted(store: Any, key: str, note: Mapping[str, Any]) -> Any:
+    """Posts `note` unless a rank has posted under `key` before, and returns the note that stands."""
+    return json.loads(store.compare_set(key, "", json.dumps(note)))
+
+
+def _settings(signature: str) -> dict[str, Any]:
+    """What a plan's signature covers, by the names that the user knows."""
+    plan = json.loads(signature)
+    names = {"subset": "the digest of indices and classes", "weights": "the digest of weights"}
+    settings = {names.get(name, name): value for name, value in plan["settings"].items()}
+    return {"the plan's version": plan["plan_version"], "the pack": plan["pack"], **settings, **plan["stages"][0]}
+
+
+def _describe(one: Mapping[str, Any], other: Mapping[str, Any]) -> str:
+    ones, others = _settings(one["signature"]), _settings(other["signature"])
+    cause = "; ".join(
+        f"{name} is {value} on rank {one['rank']} and {others.get(name)} on rank {other['rank']}"
+        for name, value in ones.items()
+        if value != others.get(name)
+    )
+    return (
+        f"the loaders of rank {one['rank']} ({one['line']}) and rank {other['rank']} ({other['line']}) plan different "
+        f"epochs: {cause}. Each would take its share of another order, so some samples would come twice and others "
+        "never. Give every rank the same settings, and one seed rather than seed + rank: each sample gets its own "
+        "augmentation anyway. A loader that is meant to read on its own takes distributed=False."
+    )
+
+
+class Agreement:
+    """One loader's part in the comparison."""
+
+    def __init__(self, line: str, shuffle: bool) -> None:
+        self._line = line
+        self._shuffle = shuffle
+        self._key: str | None = None
+        self._error: str | None = None
+        self._epochs_finished = 0
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Agreement, (self._line, self._shuffle)  # another process has compared nothing yet
+
+    def check_plan(self, rank: int, world_size: int, signature: str) -> None:
+        """Raises UsageError if `signature` is not that of the other ranks."""
+        if self._key is None and (store := _store_for(rank, world_size)) is not None:
+            self._key = f"{self._shuffle}/{_loaders_seen[self._shuffle]}"
+            _loaders_seen[self._shuffle] += 1
+            mine = {"rank": rank, "line": self._line, "signature": signature}
+            try:
+                conflict = self._find_conflict(store, mine, world_size)
+            except RuntimeError:
+                return  # the rank that held the store has ended
+            if conflict is not None and conflict[0]["line"] == conflict[1]["line"]:
+                self._error = _describe(*conflict)
+            elif conflict is not None:
+                # Made on different lines, these may be two loaders with different jobs.
+                warnings.warn(_describe(*conflict), RuntimeWarning, stacklevel=2)
+        if self._error is not None:
+            raise UsageError(self._error)
+
+    def _find_conflict(self, store: Any, mine: Mapping[str, Any], world_size: int) -> Any:
+        """The notes of two ranks that differ, or None."""
+        conflict_key, agreed_key = f"{self._key}/conflict", f"{self._key}/agreed"
+        first = _first_posted(store, f"{self._key}/plan", mine)
+        if first["signature"] != mine["signature"]:
+            store.set(conflict_key, json.dumps([first, mine]))
+            return first, mine
+
+        agreed = store.add(agreed_key, 1)
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        pause = 0.005
+        while agreed < world_size:
+            if store.check([conflict_key]):
+                return json.loads(store.get(conflict_key))
+            if time.monotonic() >= deadline:
+                break
+            time.sleep(pause)
+            pause = min(2 * pause, 0.25)
+            agreed = store.add(agreed_key, 0)
+        return None
+
+    def check_finished_epoch(self, rank: int, world_size: int, epoch: int) -> None:
+        """Warns if the other ranks have just finished an epoch of another number. It waits for nobody."""
+        if not self._shuffle or self._key is None or (store := _store_for(rank, world_size)) is None:
+            return
+        self._epochs_finished += 1
+        try:
+            first = _first_posted(store, f"{self._key}/epoch/{self._epochs_finished}", {"rank": rank, "epoch": epoch})
+        except RuntimeError:
+            return  # as above
+        if first["epoch"] != epoch:
+            warnings.warn(
+                f"rank {rank} read epoch {epoch} of the loader at {self._line} where rank {first['rank']} read epoch "
+                f"{first['epoch']}. If they read them together, some samples came twice and others never. Call "
+                "set_epoch with the same number, and load_state_dict with the same state, on every rank.",
+                RuntimeWarning,
+                stacklevel=2,
+            )

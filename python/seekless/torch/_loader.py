@@ -1,0 +1,266 @@
+"""The Loader for PyTorch."""
+
+from __future__ import annotations
+
+import collections
+import itertools
+import json
+import os
+import time
+import warnings
+import weakref
+from collections.abc import Generator, Iterator, Mapping
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+import seekless
+from seekless import _native
+from seekless._arguments import flag, integer
+from seekless._errors import UsageError
+from seekless._placement import Placement
+from seekless.torch import _upload, _workers
+from seekless.torch._agreement import Agreement, calling_line
+from seekless.torch._facades import Dataset, Sampler
+
+_MAX_WORKERS = 1024
+_NEGLIGIBLE_WAIT = 0.1  # of the trainer's time
+
+_INSTEAD_OF_DATALOADER_ARGUMENTS = {
+    "num_workers": "threads= sets the decoding threads, all cores by default; workers= runs a Python transform",
+    "sampler": "shuffle=True splits the data between ranks by itself, and indices= and weights= choose samples",
+    "batch_sampler": "batch_size=, drop_last=, indices= and weights= shape the batches",
+    "collate_fn": "apply the function to each batch in the training loop",
+    "generator": "seed= decides the order and the augmentation",
+    "worker_init_fn": "each sample's augmentation is seeded from seed=",
+    "persistent_workers": "leave it out",
+    "prefetch_factor": "leave it out",
+}
+
+_Batches = Generator[tuple[Any, ...], None, None]
+
+
+class _Position(NamedTuple):
+    step: int
+    state: str
+
+
+class Loader(seekless.Loader):
+    """Yields (images, labels) as tensors: N x 3 x H x W, in either memory format, and int64.
+
+    It takes the arguments of seekless.Loader, and three more. docs/pytorch.md explains them.
+
+    device: where images and labels arrive. On CUDA they are uploaded ahead of the trainer, and normalised there.
+    pin_memory: whether to decode into pinned memory. By default, if `device` is CUDA or this process uses CUDA.
+    workers: the number of processes that run `transform`, which may then be any function of a PIL image.
+    """
+
+    def __init__(
+        self,
+        pack: str | os.PathLike[str] | seekless.Pack,
+        batch_size: int = 1,
+        transform: Any = None,
+        *,
+        device: str | int | torch.device | None = None,
+        pin_memory: bool | None = None,
+        workers: int | None = None,
+        **options: Any,
+    ) -> None:
+        for name in sorted(options.keys() & _INSTEAD_OF_DATALOADER_ARGUMENTS.keys()):
+            raise UsageError(f"{name}= is DataLoader's, and not needed here: {_INSTEAD_OF_DATALOADER_ARGUMENTS[name]}")
+        self._device = _upload.parse_device(device)
+        self._pin_memory = None if pin_memory is None else flag("pin_memory", pin_memory)
+        self._pinned = self._on_cuda if self._pin_memory is None else self._pin_memory
+        self._workers = 0 if workers is None else integer("workers", workers, 0, _MAX_WORKERS)
+        if self._workers:
+            _workers.python_steps(transform)
+            if not options.get("decode", True):
+                raise UsageError("workers= decodes and transforms images, which contradicts decode=False")
+        self._pipeline: weakref.ref[_Batches] | None = None
+        # The trainer's position, while the reader may be ahead of it.
+        self._handed_over: _Position | None = None
+        self._wait_seconds = 0.0
+        super().__init__(pack, batch_size, transform, **options)
+        self._agreement = Agreement(calling_line(), self._options["shuffle"])
+
+    @cached_property
+    def dataset(self) -> Dataset:
+        reader = self._reader()
+        return Dataset(self.pack, reader.selected_ids(), reader.selected_labels(), reader.classes())
+
+    @property
+    def sampler(self) -> Sampler:
+        return Sampler(self)
+
+    @property
+    def drop_last(self) -> bool:
+        return bool(self._options["drop_last"])
+
+    @property
+    def step(self) -> int:
+        return super().step if self._handed_over is None else self._handed_over.step
+
+    def __iter__(self) -> Iterator[tuple[Any, ...]]:
+        return self._epoch(_upload.resolve_device(self._device))
+
+    def set_epoch(self, epoch: int) -> None:
+        super().set_epoch(epoch)
+        self._handed_over = None
+
+    def set_transform(self, transform: Any) -> None:
+        if self._workers:
+            _workers.python_steps(transform)
+            self._transform = transform
+        else:
+            super().set_transform(transform)
+        self._abandon_epoch()
+
+    def state_dict(self, batches_consumed: int | None = None) -> dict[str, Any]:
+        if self._handed_over is None:
+            return super().state_dict(batches_consumed)
+        if batches_consumed is not None and integer("batches_consumed", batches_consumed, 0, self.step) < self.step:
+            return super().state_dict(batches_consumed)
+        state: dict[str, Any] = json.loads(self._handed_over.state)
+        return state
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        super().load_state_dict(state)
+        self._abandon_epoch()
+        self._handed_over = None
+
+    def stats(self) -> seekless.Stats:
+        stats = super().stats()
+        if self._workers and stats["seconds"] > 0:
+            # The reader takes the workers for the trainer.
+            waited = min(self._wait_seconds / stats["seconds"], 1)
+            if stats["verdict"] != "disk-bound" and waited > _NEGLIGIBLE_WAIT:
+                stats["verdict"] = "decode-bound"
+                stats["advice"] = (
+                    f"The trainer waits {waited:.0%} of the time, for the Python transform (workers={self._workers}). "
+                    "A faster disk will not help. Use more workers if there are idle cores, or native steps and none."
+                )
+            stats["wait_seconds"] = waited * stats["seconds"]
+        return stats
+
+    def close(self) -> None:
+        self._abandon_epoch()
+        super().close()
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = {**super().__getstate__(), "_pipeline": None, "_handed_over": None}
+        state.pop("dataset", None)
+        return state
+
+    @property
+    def _on_cuda(self) -> bool:
+        return self._device is not None and self._device.type == "cuda"
+
+    def _epoch(self, device: torch.device | None) -> _Batches:
+        self._abandon_epoch()
+        self._choose_pinning()
+        reader = self._placed_reader()
+        rank, world_size, _ = self._placement
+        self._agreement.check_plan(rank, world_size, reader.plan_signature())
+        self._handed_over, self._wait_seconds = None, 0.0
+        epoch = reader.next_epoch()
+
+        positions: collections.deque[_Position] = collections.deque()
+        pipeline = self._make_pipeline(epoch, device, positions)
+        self._pipeline = mine = weakref.ref(pipeline)
+        for count in itertools.count():
+            if self._pipeline is not mine:
+                raise UsageError(
+                    "this iterator's epoch was abandoned, by a newer iterator, load_state_dict, set_transform or "
+                    "close. To read twice at once, make a second loader"
+                )
+            asked = time.perf_counter()
+            batch = [next(pipeline, None)]
+            if batch[0] is None:
+                break
+            if count > 0:  # the first wait includes starting up
+                self._wait_seconds += time.perf_counter() - asked
+            if positions:
+                self._handed_over = positions.popleft()
+            yield batch.pop()  # type: ignore[misc]  # popped, so that this frame does not keep the batch
+        self._handed_over = None
+        self._agreement.check_finished_epoch(rank, world_size, epoch)
+
+    def _make_pipeline(
+        self, epoch: int, device: torch.device | None, positions: collections.deque[_Position]
+    ) -> _Batches:
+        """The stages from the reader to the trainer. If they run ahead, `positions` gets the one after each batch."""
+        reader = self._reader()
+
+        def note_position(batch: _native.Batch) -> _native.Batch:
+            positions.append(_Position(reader.step(), reader.save_state(None)))
+            return batch
+
+        source = map(note_position, self._batches()) if self._workers or self._on_cuda else self._batches()
+        if self._workers:
+            options = self._options
+            dtype = None if options["dtype"] is None else getattr(torch, options["dtype"])
+            maker = _workers.BatchMaker(self._transform, options["seed"], dtype, options["channels_last"])
+            made = _workers.run_in_workers(source, epoch, maker, self._workers, self._pinned)
+            batches = map(self._from_workers, made)
+        else:
+            batches = map(self._to_tuple, source)
+        normalizations = [
+            _upload.Normalization(mean, std, getattr(torch, name))
+            for mean, std, name in reader.deferred_normalization()
+        ]
+        return _upload.to_device(batches, device, normalizations)
+
+    def _abandon_epoch(self) -> None:
+        """Ends the workers, and drops the batches that were fetched ahead."""
+        if self._pipeline is not None and (pipeline := self._pipeline()) is not None:
+            pipeline.close()
+        self._pipeline = None
+
+    def _choose_pinning(self) -> None:
+        """Left until iteration: this loader may come from a process without a GPU, and CUDA does not survive fork."""
+        if self._pin_memory is None:
+            pinned = self._on_cuda or (self._device is None and torch.cuda.is_initialized())
+        else:
+            pinned = self._pin_memory and torch.cuda.is_available()
+            if self._pinned and not pinned:
+                warnings.warn("pin_memory=True has no effect, because PyTorch finds no CUDA device", stacklevel=3)
+        if pinned != self._pinned:
+            # A reader keeps its allocator, so a new one takes over at the same position.
+            self._first_epoch = self._reader().next_epoch()
+            self._reader().stop()
+            self._pinned, self._open_reader, self._placement = pinned, None, Placement()
+
+    def _from_workers(self, batch: tuple[Any, ...]) -> tuple[Any, ...]:
+        images, labels, ids = batch
+        return (images, *map(self._wrap_integers, (labels, ids) if self._with_ids else (labels,)))
+
+    def _reader_options(self) -> dict[str, Any]:
+        if self._workers:
+            files = {"decode": False, "transform": [], "dtype": None, "channels_last": False}
+            return {**self._options, **files, "allocate": None, "defer_normalization": False}
+        allocate = _upload.allocate_pinned if self._pinned else None
+        return {**super()._reader_options(), "allocate": allocate, "defer_normalization": self._on_cuda}
+
+    def _check_dtype(self, name: str) -> None:
+        """PyTorch has all of them."""
+
+    def _wrap_views(self, batch: _native.Batch) -> list[Any]:
+        dtype = getattr(torch, batch.dtype())
+        views = []
+        for array, pinned in zip(batch.views(), batch.owners(), strict=True):
+            if pinned is not None:
+                # Only a view of PyTorch's own tensor is protected during a non-blocking copy.
+                view = pinned[: array.nbytes].view(dtype).view(array.shape)
+            elif dtype == torch.bfloat16:
+                view = torch.from_numpy(array.view(np.int16)).view(dtype)
+            else:
+                view = torch.from_numpy(array)
+            views.append(view.permute(0, 3, 1, 2) if self._options["channels_last"] else view)
+        return views
+
+    def _wrap_integers(self, values: NDArray[np.int64]) -> Any:
+        tensor = torch.from_numpy(np.asarray(values, np.int64))
+        return tensor.pin_memory() if self._pinned else tensor

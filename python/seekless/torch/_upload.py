@@ -1,0 +1,151 @@
+"""Pinned memory, and moving batches to a device ahead of the trainer."""
+
+from __future__ import annotations
+
+import copy
+import functools
+from collections.abc import Callable, Generator, Iterable, MutableMapping, Sequence
+from typing import Any, NamedTuple
+
+import torch
+
+from seekless._errors import UsageError
+
+
+class Normalization(NamedTuple):
+    """The end of a transform, left for the device: (byte / 255 - mean) / std, rounded to `dtype`."""
+
+    mean: Sequence[float]
+    std: Sequence[float]
+    dtype: torch.dtype
+
+
+def parse_device(device: str | int | torch.device | None) -> torch.device | None:
+    """Touches no device. A number is a CUDA device's."""
+    try:
+        return None if device is None else torch.device(f"cuda:{device}" if isinstance(device, int) else device)
+    except (RuntimeError, TypeError):
+        raise UsageError(f"device must be one that PyTorch knows, such as 'cuda' or 'cuda:1', not {device!r}") from None
+
+
+def resolve_device(device: torch.device | None) -> torch.device | None:
+    """None for the host, else `device` with its index. Call it only in the process that iterates."""
+    if device is None or device.type == "cpu":
+        return None
+    if device.type != "cuda":
+        return device
+    if not torch.cuda.is_available():
+        cause = "finds no GPU or driver" if torch.backends.cuda.is_built() else "was built without CUDA"
+        raise UsageError(
+            f"device='{device}' was asked for, but PyTorch {torch.__version__} {cause}. Leave out device= to get "
+            "batches on the CPU."
+        )
+    if device.index is None:
+        return torch.device("cuda", torch.cuda.current_device())
+    if device.index >= torch.cuda.device_count():
+        raise UsageError(f"device='{device}' was asked for, but the last GPU is cuda:{torch.cuda.device_count() - 1}")
+    return device
+
+
+def allocate_pinned(size: int) -> tuple[torch.Tensor, int]:
+    """Bytes from PyTorch's pinned allocator, which alone protects them in a non-blocking copy, and their address."""
+    # A buffer made during validation may become a training batch, which an inference tensor cannot.
+    with torch.inference_mode(False):
+        tensor = torch.empty(size, dtype=torch.uint8, device="cpu", pin_memory=True)
+    return tensor, tensor.data_ptr()
+
+
+def map_tensors(function: Callable[[torch.Tensor], Any], value: Any) -> Any:
+    """`value`, with `function` applied to each tensor in its lists, tuples and mappings."""
+    if isinstance(value, torch.Tensor):
+        return function(value)
+    if isinstance(value, MutableMapping):
+        mapped = copy.copy(value)
+        mapped.update({key: map_tensors(function, item) for key, item in value.items()})
+        return mapped
+    if isinstance(value, list | tuple):
+        items = [map_tensors(function, item) for item in value]
+        return type(value)(*items) if hasattr(value, "_fields") else type(value)(items)
+    return value
+
+
+@functools.cache
+def _side_stream(device: torch.device) -> torch.cuda.Stream:
+    """One for all epochs and loaders: PyTorch caches device memory by stream, so each new one would strand some."""
+    return torch.cuda.Stream(device)
+
+
+class _Upload(NamedTuple):
+    batch: tuple[Any, ...]
+    tensors: list[torch.Tensor]  # those of `batch` that are on the device
+    finished: torch.cuda.Event
+
+
+class _CudaUploader:
+    """Copies and normalises on a stream of its own, while the trainer's stream runs the step before."""
+
+    def __init__(self, device: torch.device, normalizations: Sequence[Normalization]) -> None:
+        self._device = device
+        self._stream = _side_stream(device)
+        with torch.cuda.stream(self._stream):
+            # CUDA divides by a Python number by multiplying with its inverse, which rounds differently.
+            self._levels = self._constant([255.0])
+            self._rules = [(self._constant(mean), self._constant(std), dtype) for mean, std, dtype in normalizations]
+
+    def _constant(self, values: Sequence[float]) -> torch.Tensor:
+        return torch.tensor(list(values), dtype=torch.float32, device="cpu").view(-1, 1, 1).to(self._device)
+
+    def _normalize(self, view: int, images: torch.Tensor) -> torch.Tensor:
+        mean, std, dtype = self._rules[view]
+        channels = images.shape[1]
+        # Each of these keeps the memory format, and only the last one rounds to a narrower type.
+        values = images.to(torch.float32).div_(self._levels).sub_(mean[:channels]).div_(std[:channels])
+        return values.to(dtype)
+
+    def start(self, batch: tuple[Any, ...]) -> _Upload:
+        """The host's batch may be dropped at once: PyTorch keeps its pinned memory until the copy has run."""
+        with torch.cuda.stream(self._stream):
+            images, labels = map_tensors(lambda tensor: tensor.to(self._device, non_blocking=True), batch[:2])
+            if self._rules and isinstance(images, tuple):
+                images = tuple(self._normalize(view, tensor) for view, tensor in enumerate(images))
+            elif self._rules:
+                images = self._normalize(0, images)
+        tensors: list[torch.Tensor] = []
+        map_tensors(tensors.append, [images, labels])
+        return _Upload((images, labels, *batch[2:]), tensors, self._stream.record_event())
+
+    def finish(self, upload: _Upload) -> tuple[Any, ...]:
+        trainer = torch.cuda.current_stream(self._device)
+        # Waiting for the whole side stream would wait for the next batch too.
+        trainer.wait_event(upload.finished)
+        for tensor in upload.tensors:
+            # Otherwise the side stream could reuse the memory as soon as the trainer drops it, before its step has run.
+            tensor.record_stream(trainer)
+        return upload.batch
+
+
+def to_device(
+    batches: Iterable[tuple[Any, ...]], device: torch.device | None, normalizations: Sequence[Normalization]
+) -> Generator[tuple[Any, ...], None, None]:
+    """The batches with images and labels on `device`. Only CUDA takes `normalizations`, and is one batch ahead."""
+    if device is None:
+        yield from batches
+        return
+    if device.type != "cuda":
+        for batch in batches:
+            yield (*map_tensors(lambda tensor: tensor.to(device), batch[:2]), *batch[2:])
+        return
+
+    uploader = _CudaUploader(device, normalizations)
+    uploads: list[_Upload] = []
+    try:
+        for batch in batches:
+            uploads.append(uploader.start(batch))
+            del batch
+            if len(uploads) > 1:
+                yield uploader.finish(uploads.pop(0))
+    except Exception:
+        # An error belongs to the batch that caused it, and the one before is good.
+        yield from map(uploader.finish, uploads)
+        raise
+    yield from map(uploader.finish, uploads)

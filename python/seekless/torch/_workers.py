@@ -1,0 +1,132 @@
+"""Runs a transform written in Python in worker processes, on the files that the one reader delivers."""
+
+from __future__ import annotations
+
+import hashlib
+import io
+import random
+from collections.abc import Callable, Generator, Iterable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch.utils.data import DataLoader
+
+from seekless import _native
+from seekless._errors import UsageError
+from seekless.torch._collate import collate_shared
+from seekless.transforms import Transform
+
+# What undoes each EXIF orientation, as a name in Pillow's Image.Transpose.
+_TRANSPOSES = {
+    2: "FLIP_LEFT_RIGHT",
+    3: "ROTATE_180",
+    4: "FLIP_TOP_BOTTOM",
+    5: "TRANSPOSE",
+    6: "ROTATE_270",
+    7: "TRANSVERSE",
+    8: "ROTATE_90",
+}
+
+
+def python_steps(transform: Any) -> list[Callable[[Any], Any]]:
+    """`transform`, a callable or a list of them, as a list."""
+    steps = list(transform) if isinstance(transform, list | tuple) else [transform]
+    if transform is None or not steps:
+        raise UsageError("workers= needs a transform that turns a PIL image into a tensor")
+    for step in steps:
+        if isinstance(step, Transform):
+            raise UsageError(
+                f"seekless.transforms.{type(step).__name__} runs in the decode pool, not in workers. Leave out "
+                "workers=, or use torchvision's step of that name"
+            )
+        if not callable(step):
+            raise UsageError(f"with workers=, each step of the transform must be callable, and {step!r} is not")
+    return steps
+
+
+class _Task(NamedTuple):
+    epoch: int
+    files: list[bytes]
+    orientations: list[int]
+    repeats: list[int]
+    labels: list[int]
+    ids: list[int]
+
+
+class BatchMaker(torch.utils.data.Dataset[tuple[Any, ...]]):
+    """The workers' dataset. Its index is a batch of files, and its item is (images, labels, ids)."""
+
+    def __init__(self, transform: Any, seed: int, dtype: torch.dtype | None, channels_last: bool) -> None:
+        self._steps = python_steps(transform)
+        self._seed = seed
+        self._dtype = dtype
+        self._channels_last = channels_last
+
+    def __getitem__(self, task: _Task) -> tuple[Any, ...]:
+        samples = []
+        for file, orientation, repeat, sample in zip(
+            task.files, task.orientations, task.repeats, task.ids, strict=True
+        ):
+            _seed_generators(self._seed, task.epoch, sample, repeat)
+            try:
+                samples.append(self._transform(file, orientation))
+            except Exception as error:
+                if hasattr(error, "add_note"):  # from Python 3.11
+                    error.add_note(f"The sample's id is {sample}.")
+                raise
+        return collate_shared(samples, self._dtype, self._channels_last), task.labels, task.ids
+
+    def _transform(self, file: bytes, orientation: int) -> Any:
+        from PIL import Image  # nothing else needs Pillow
+
+        with Image.open(io.BytesIO(file)) as stored:
+            image: Any = stored.convert("RGB")
+        if orientation in _TRANSPOSES:
+            image = image.transpose(Image.Transpose[_TRANSPOSES[orientation]])
+        for step in self._steps:
+            image = step(image)
+        if isinstance(image, Image.Image):
+            raise UsageError("the transform returns a PIL image, which cannot be batched. End it with ToTensor()")
+        return image
+
+
+def _seed_generators(*key: int) -> None:
+    """Makes a sample's augmentation independent of which worker runs it, and of what that one ran before."""
+    words = np.frombuffer(hashlib.blake2s(repr(key).encode()).digest(), "<u8").tolist()
+    torch.default_generator.manual_seed(words[0])  # torch.manual_seed would also queue a call for every accelerator
+    random.seed(words[1])
+    np.random.seed(words[2] % 2**32)
+
+
+def _unchanged(batch: Any) -> Any:
+    return batch
+
+
+def run_in_workers(
+    batches: Iterable[_native.Batch], epoch: int, maker: BatchMaker, workers: int, pin_memory: bool
+) -> Generator[tuple[Any, ...], None, None]:
+    """Yields `maker`'s item for each batch, in order, with two batches in flight for each worker."""
+    failures: list[Exception] = []
+
+    def tasks() -> Iterator[_Task]:
+        try:
+            for batch in batches:
+                labels, ids = batch.labels().tolist(), batch.ids().tolist()
+                yield _Task(epoch, batch.files(), batch.orientations(), batch.repeats(), labels, ids)
+        except Exception as error:
+            failures.append(error)  # raised in its turn, after the good batches in flight
+
+    # With a generator of its own, the DataLoader draws nothing from the trainer's.
+    pool = DataLoader(
+        maker,
+        batch_size=None,
+        sampler=tasks(),
+        num_workers=workers,
+        collate_fn=_unchanged,
+        pin_memory=pin_memory,
+        generator=torch.Generator(),
+    )
+    yield from pool  # the workers end when its iterator is exhausted or dropped
+    if failures:
+        raise failures.pop()

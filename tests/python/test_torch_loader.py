@@ -1,0 +1,145 @@
+"""seekless.torch.Loader on the CPU, against ImageFolder."""
+
+import copy
+import multiprocessing
+import os
+import pickle
+import weakref
+
+import pytest
+import torch
+from torchvision import datasets
+from torchvision import transforms as v1
+from torchvision.transforms import v2
+
+import seekless
+from seekless import transforms as T
+from seekless.torch import Loader
+
+MEAN, STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
+CLASSIC = v1.Compose([v1.Resize(36), v1.CenterCrop(32), v1.ToTensor(), v1.Normalize(MEAN, STD)])
+MODERN = v2.Compose(
+    [v2.Resize(36), v2.CenterCrop(32), v2.ToImage(), v2.ToDtype(torch.float32, scale=True), v2.Normalize(MEAN, STD)]
+)
+AUGMENT = [T.RandomResizedCrop(16), T.RandomHorizontalFlip()]
+
+
+@pytest.mark.parametrize("transform", [CLASSIC, MODERN], ids=["v1", "v2"])
+def test_batches_equal_image_folders(pack_path, image_folder, transform):
+    reference = datasets.ImageFolder(image_folder, transform)
+    batches = list(Loader(pack_path, 16, transform, shuffle=True, with_ids=True))
+    assert sorted(torch.cat([ids for _, _, ids in batches]).tolist()) == list(range(101))
+    for images, labels, ids in batches:
+        expected = torch.utils.data.default_collate([reference[index] for index in ids])
+        torch.testing.assert_close([images, labels], expected, rtol=0, atol=1e-6)
+        assert images.is_contiguous()
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.bfloat16])
+@pytest.mark.parametrize("channels_last", [False, True])
+def test_types_and_memory_formats(pack_path, dtype, channels_last):
+    expected, _ = next(iter(Loader(pack_path, 8, CLASSIC)))
+    images, _ = next(iter(Loader(pack_path, 8, CLASSIC, dtype=dtype, channels_last=channels_last)))
+    torch.testing.assert_close(images, expected.to(dtype), rtol=0, atol=0)
+    assert images.is_contiguous(memory_format=torch.channels_last if channels_last else torch.contiguous_format)
+
+
+def test_views_and_files(pack_path):
+    (large, small), _ = next(iter(Loader(pack_path, 4, T.Views([T.CenterCrop(16)], [T.CenterCrop(8)]))))
+    assert large.dtype == torch.uint8
+    assert torch.equal(large[:, :, 4:12, 4:12], small)
+    files, _, ids = next(iter(Loader(pack_path, 4, decode=False, with_ids=True)))
+    assert files == [seekless.Pack(pack_path)[sample].data for sample in ids]
+
+
+@pytest.mark.parametrize("options", [{}, {"classes": ["class3", "class1"]}, {"indices": range(7, 60, 3)}])
+def test_the_dataset_is_in_the_order_of_unshuffled_delivery(pack_path, image_folder, options):
+    reference = datasets.ImageFolder(image_folder)
+    _, labels, ids = next(iter(Loader(pack_path, 101, AUGMENT, with_ids=True, **options)))
+    loader = Loader(pack_path, 101, AUGMENT, shuffle=True, with_ids=True, **options)
+    dataset = loader.dataset
+    assert len(dataset) == len(ids)
+    assert dataset.classes == options.get("classes", reference.classes)
+    assert dataset.class_to_idx == {name: label for label, name in enumerate(dataset.classes)}
+    assert dataset.targets == labels.tolist()
+    assert [(str(image_folder / path), label) for path, label in dataset.samples] == [
+        (reference.samples[sample][0], label) for sample, label in zip(ids, labels.tolist(), strict=True)
+    ]
+    assert dataset.ids[list(loader.sampler)].tolist() == next(iter(loader))[2].tolist()
+
+
+def test_the_sampler_sets_the_epoch_even_after_iter(pack_path):
+    loader, other = (Loader(pack_path, 10, AUGMENT, shuffle=True, rank=1, world_size=2) for _ in range(2))
+    assert (len(loader), loader.batch_size, len(loader.sampler), len(loader.dataset)) == (6, 10, 50, 101)
+    batches = iter(loader)
+    loader.sampler.set_epoch(7)
+    other.set_epoch(7)
+    torch.testing.assert_close(list(batches), list(other))
+    assert loader.epoch == 7
+
+
+def read_as_rank_1(loader, results):
+    os.environ.update(RANK="1", WORLD_SIZE="2")
+    results.put([sample for _, _, ids in loader for sample in ids.tolist()])
+
+
+def test_a_copy_finds_its_own_rank(pack_path):
+    loader = Loader(pack_path, 10, CLASSIC, shuffle=True, with_ids=True)
+    assert len(loader.dataset.samples) == 101
+    unfinished = iter(loader)
+    next(unfinished)
+    assert len(pickle.dumps(loader)) < 3000
+    torch.testing.assert_close(list(copy.deepcopy(loader)), list(pickle.loads(pickle.dumps(loader))))
+
+    expected = Loader(pack_path, 10, CLASSIC, shuffle=True, rank=1, world_size=2)
+    expected.set_epoch(1)
+    context = multiprocessing.get_context("fork")
+    results = context.Queue()
+    child = context.Process(target=read_as_rank_1, args=(loader, results))
+    child.start()
+    assert results.get(timeout=120) == expected.order().tolist()
+    child.join()
+
+
+def test_a_dropped_loader_is_freed_without_the_garbage_collector(pack_path):
+    loader = Loader(pack_path, 10, AUGMENT)
+    loader.sampler.set_epoch(len(loader.dataset))
+    next(iter(loader))
+    reference = weakref.ref(loader)
+    del loader
+    assert reference() is None
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"transform": v1.Compose([v1.CenterCrop(8), v1.Lambda(abs)])}, r"(?s)Lambda.*workers="),
+        ({"num_workers": 8}, "num_workers= is DataLoader's"),
+        ({"sampler": range(3)}, "sampler= is DataLoader's"),
+        ({"device": "gpu"}, "not 'gpu'"),
+        ({"pin_memory": "yes"}, "pin_memory must be"),
+        ({"workers": -1}, "workers is -1"),
+        ({"workers": 1}, "needs a transform"),
+        ({"workers": 1, "transform": AUGMENT}, "RandomResizedCrop runs in the decode pool"),
+        ({"workers": 1, "transform": [v1.ToTensor(), 3]}, "3 is not"),
+        ({"workers": 1, "transform": CLASSIC, "decode": False}, "contradicts decode=False"),
+    ],
+)
+def test_wrong_arguments_are_refused_at_once(pack_path, options, message):
+    with pytest.raises(seekless.UsageError, match=message):
+        Loader(pack_path, 8, **options)
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="there is a CUDA device")
+def test_without_a_gpu_cuda_is_an_error_and_pinning_a_warning(pack_path):
+    loader = Loader(pack_path, 8, CLASSIC, device="cuda")  # it may be meant for another machine
+    with pytest.raises(seekless.UsageError, match="device='cuda' was asked for, but PyTorch"):
+        iter(loader)
+
+    plain, pinned = (Loader(pack_path, 8, AUGMENT, shuffle=True, pin_memory=pin) for pin in (False, True))
+    plain.set_epoch(2)
+    batches = iter(plain)
+    next(batches)
+    pinned.load_state_dict(plain.state_dict())
+    with pytest.warns(UserWarning, match="pin_memory=True has no effect"):
+        torch.testing.assert_close(list(pinned), list(batches))
