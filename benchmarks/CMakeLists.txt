@@ -10,6 +10,7 @@ target_link_libraries(upload_benchmark PRIVATE seekless::reader benchmark::bench
 # Only for clang-tidy to see: the example is a project of its own, and simulated_disk.py compiles the server.
 add_library(unbuilt_sources OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/cpp/read_pack.cc)
 target_link_libraries(unbuilt_sources PRIVATE seekless::reader)
+find_package(PkgConfig REQUIRED QUIET)
 pkg_check_modules(fuse QUIET IMPORTED_TARGET fuse3)
 if(fuse_FOUND)
   target_sources(unbuilt_sources PRIVATE slowdisk/server.cc)
