@@ -127,6 +127,10 @@ def run_in_workers(
         pin_memory=pin_memory,
         generator=torch.Generator(),
     )
-    yield from pool  # the workers end when its iterator is exhausted or dropped
+    results: Any = iter(pool)
+    try:
+        yield from results
+    finally:
+        results._shutdown_workers()  # or they would live for as long as anyone holds an error's traceback
     if failures:
         raise failures.pop()
