@@ -1,0 +1,96 @@
+#include "converter/maintain/deep_check.h"
+
+#include <algorithm>
+#include <atomic>
+#include <future>
+#include <utility>
+
+#include "image/codecs/orientation.h"
+#include "image/decoder.h"
+#include "image/jpeg/scan_walker.h"
+
+namespace seekless::converter {
+namespace {
+
+class ImageChecker {
+ public:
+  // Empty for a sound image.
+  std::string FaultOf(const format::Record& record) {
+    try {
+      // Inspect decodes with the reference library, and gives only entry points that lead to the same pixels.
+      const image::EncodedImage image = decoder_.Inspect(record.File(file_), entry_points_);
+      if (image.codec != record.codec || image::OrientedSize(image.size, record.orientation) != record.size) {
+        return "its image has another format or size than its record states";
+      }
+      if (!record.entry_points.empty() && !AreTrueEntryPoints(record.entry_points, image)) {
+        return "its entry points do not fit its JPEG";
+      }
+      return {};
+    } catch (const CorruptDataError& error) {
+      return std::string("its image does not decode: ") + error.what();
+    }
+  }
+
+ private:
+  bool AreTrueEntryPoints(format::Bytes stored, const image::EncodedImage& image) {
+    const format::Bytes ours = image.entry_points;
+    if (ours.empty()) return false;
+    if (std::equal(stored.begin(), stored.end(), ours.begin(), ours.end())) return true;
+    // Another writer may have spaced them otherwise.
+    const image::Frame frame = image::ParseFrame(image.data).value();
+    const image::EntryTable table(frame, stored);
+    const std::span<const image::EntryPoint> mcus = walker_.Walk(frame);
+    for (int row = 0; row < frame.mcu_rows(); ++row) {
+      for (int column = 0; column < frame.mcu_columns(); column += table.spacing()) {
+        if (table[table.IndexOf(row, column)] != mcus[row * frame.mcu_columns() + column]) return false;
+      }
+    }
+    return true;
+  }
+
+  image::Decoder decoder_;
+  image::ScanWalker walker_;
+  std::vector<uint8_t> file_;
+  std::vector<uint8_t> entry_points_;
+};
+
+}  // namespace
+
+void DeepCheck::Add(const format::Record& record) {
+  constexpr uint64_t kBatchBytesPerThread = 4 << 20;
+  Waiting& copy = waiting_.emplace_back(Waiting{record,
+                                                {record.path.begin(), record.path.end()},
+                                                {record.entry_points.begin(), record.entry_points.end()},
+                                                {record.data.begin(), record.data.end()}});
+  copy.record.path = {copy.path.data(), copy.path.size()};
+  copy.record.entry_points = copy.entry_points;
+  copy.record.data = copy.data;
+  waiting_bytes_ += format::EncodedBytes(record);
+  if (waiting_bytes_ >= kBatchBytesPerThread * threads_) DecodeWaiting();
+}
+
+std::vector<Problem> DeepCheck::TakeProblems() {
+  DecodeWaiting();
+  return std::exchange(problems_, {});
+}
+
+void DeepCheck::DecodeWaiting() {
+  std::vector<std::string> faults(waiting_.size());
+  std::atomic<size_t> next = 0;
+  const auto work = [&] {
+    ImageChecker checker;
+    for (size_t i = next++; i < waiting_.size(); i = next++) faults[i] = checker.FaultOf(waiting_[i].record);
+  };
+  std::vector<std::future<void>> workers(std::min<size_t>(threads_, waiting_.size()));
+  for (std::future<void>& worker : workers) worker = std::async(std::launch::async, work);
+  for (std::future<void>& worker : workers) worker.get();
+
+  for (size_t i = 0; i < faults.size(); ++i) {
+    const format::Record& record = waiting_[i].record;
+    if (!faults[i].empty()) problems_.push_back({"image", "", faults[i], record.id, std::string(record.path)});
+  }
+  waiting_.clear();
+  waiting_bytes_ = 0;
+}
+
+}  // namespace seekless::converter

@@ -1,0 +1,39 @@
+// Decodes stored images, to find what a checksum cannot: a record that was wrong when it was written.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "format/hash.h"
+#include "format/record.h"
+#include "seekless/verify.h"
+
+namespace seekless::converter {
+
+class DeepCheck {
+ public:
+  explicit DeepCheck(int threads) : threads_(threads) {}
+
+  // Keeps a copy of the record, and decodes a batch of them once enough are waiting.
+  void Add(const format::Record& record);
+  // Finishes the records that were added, and returns their problems in that order, without the file's name.
+  std::vector<Problem> TakeProblems();
+
+ private:
+  struct Waiting {
+    format::Record record;  // refers to the next three
+    std::vector<char> path;
+    std::vector<uint8_t> entry_points;
+    std::vector<uint8_t> data;
+  };
+
+  void DecodeWaiting();
+
+  int threads_;
+  std::vector<Waiting> waiting_;
+  uint64_t waiting_bytes_ = 0;
+  std::vector<Problem> problems_;
+};
+
+}  // namespace seekless::converter

@@ -1,0 +1,162 @@
+#include "converter/maintain/repair/restore.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "converter/shuffle/placement.h"
+#include "seekless/text.h"
+
+namespace seekless::converter {
+namespace {
+
+bool IsUnlisted(const PlannedSample& sample) { return !sample.listed; }
+
+}  // namespace
+
+Restorer::Restorer(const format::Catalog& catalog, const RepairOptions& options, format::Path spool_path)
+    : catalog_(catalog),
+      source_(options.sources, options.on_progress),
+      ids_agree_(source_.images().size() == catalog.description().id_count),
+      preparer_(catalog.description().packing),
+      spool_path_(std::move(spool_path)) {
+  int32_t label = 0;
+  for (const std::string& name : catalog.description().classes) labels_.emplace(name, label++);
+}
+
+void Restorer::Compare(const format::ShardCheck& check) {
+  const format::Table& table = check.expected ? *check.expected : check.scan.found;
+  for (size_t i = 0; i < table.locations.size(); ++i) {
+    const format::Location& location = table.locations[i];
+    const std::optional<size_t> number = source_.Find(table.details[i].path);
+    ++compared_;
+    found_ += number.has_value();
+    ids_agree_ = ids_agree_ && number == location.id && LabelOf(source_.images()[location.id]) == location.label;
+  }
+}
+
+void Restorer::Restore(std::vector<ShardPlan>& plans) {
+  ids_agree_ = ids_agree_ && compared_ > 0;
+  if (ids_agree_) {
+    FindPlaces();
+    PlaceUnlisted(plans);
+  }
+  std::vector<size_t> numbers;
+  std::unordered_map<size_t, std::pair<ShardPlan*, PlannedSample*>> wanted;  // by number in the source
+  for (ShardPlan& plan : plans) {
+    for (PlannedSample& sample : plan.samples) {
+      if (sample.origin != PlannedSample::Origin::kNowhere) continue;
+      const std::optional<size_t> number = source_.Find(sample.path);
+      if (!sample.listed && !ids_agree_) {
+        sample.why_lost = "no table lists it, and the source's ids or labels are not the pack's";
+      } else if (!number || !wanted.emplace(*number, std::pair(&plan, &sample)).second) {
+        sample.why_lost = "it is not in the source";
+      } else {
+        numbers.push_back(*number);
+      }
+    }
+  }
+  if (found_ == 0 && numbers.empty()) {
+    throw Error("the source has none of the images of " + Printable(catalog_.path().native()) +
+                ". Give the folder or archive as it was given to pack-imagenet");
+  }
+
+  source_.Read(numbers, "restoring", [&](size_t number, const FileContents& contents) {
+    const auto [plan, sample] = wanted.at(number);
+    if (Spool(*sample, contents)) {
+      plan->changed = true;
+    } else if (!sample->listed && contents.problem.empty()) {
+      // The converter would have rejected it too.
+      plan->rejected.push_back(
+          {sample->location.id, sample->location.label, sample->path, std::exchange(sample->why_lost, {})});
+    }
+  });
+  for (ShardPlan& plan : plans) {
+    std::erase_if(plan.samples, [](const PlannedSample& sample) {
+      return sample.origin == PlannedSample::Origin::kNowhere && sample.why_lost.empty();
+    });
+  }
+}
+
+int32_t Restorer::LabelOf(const ListedImage& image) const {
+  if (image.class_number) return *image.class_number < std::ssize(labels_) ? *image.class_number : kNoLabel;
+  const auto found = labels_.find(std::string_view(image.path).substr(0, image.path.find('/')));
+  return found != labels_.end() ? found->second : kNoLabel;
+}
+
+void Restorer::FindPlaces() {
+  const format::Description& description = catalog_.description();
+  const Placement placement = description.packing.keep_order
+                                  ? Placement::InOrder(description.shard_count, source_.listing())
+                                  : Placement::Shuffled(description.shard_count, description.packing.seed);
+  const std::vector<std::vector<uint32_t>> shards = placement.Distribute(source_.listing());
+  places_.resize(description.id_count);
+  for (uint32_t shard = 0; shard < shards.size(); ++shard) {
+    for (uint32_t order = 0; order < shards[shard].size(); ++order) places_[shards[shard][order]] = {shard, order};
+  }
+}
+
+// Names the unlisted samples after the source, and moves them, and the holes whose table is gone, to the shard in which
+// the converter put them.
+void Restorer::PlaceUnlisted(std::vector<ShardPlan>& plans) const {
+  std::vector<PlannedSample> unlisted;
+  std::vector<format::Hole> rejected;
+  for (ShardPlan& plan : plans) {
+    if (!plan.had_table) {
+      for (format::Hole& hole : std::exchange(plan.rejected, {})) rejected.push_back(std::move(hole));
+    }
+    std::copy_if(plan.samples.begin(), plan.samples.end(), std::back_inserter(unlisted), IsUnlisted);
+    plan.changed |= std::erase_if(plan.samples, IsUnlisted) > 0;
+  }
+  for (PlannedSample& sample : unlisted) {
+    const ListedImage& image = source_.images()[sample.location.id];
+    sample.path = image.path;
+    sample.location.label = LabelOf(image);
+    ShardPlan& plan = plans.at(places_[sample.location.id].shard);
+    plan.changed = true;
+    plan.samples.push_back(std::move(sample));
+  }
+  for (format::Hole& hole : rejected) {
+    ShardPlan& plan = plans.at(places_[hole.id].shard);
+    plan.changed = true;
+    plan.rejected.push_back(std::move(hole));
+  }
+}
+
+bool Restorer::Spool(PlannedSample& sample, const FileContents& contents) {
+  if (!contents.problem.empty()) {
+    sample.why_lost = "the source's file cannot be read: " + contents.problem;
+    return false;
+  }
+  format::Record record;
+  try {
+    record = preparer_.Prepare(contents.bytes);
+  } catch (const CorruptDataError& error) {
+    sample.why_lost = (sample.listed ? "the source's file has changed: " : "") + std::string(error.what());
+    return false;
+  }
+  record.id = sample.location.id;
+  record.label = sample.location.label;
+  record.path = sample.path;
+  encoded_.clear();
+  format::EncodeRecord(record, catalog_.description().lineage, encoded_);
+  if (sample.listed && format::RecordChecksum(encoded_) != sample.location.checksum) {
+    sample.why_lost =
+        record.original || record.compressed
+            ? "the source's file has changed, or this build encodes it otherwise than the one that packed it"
+            : "the source's file has changed";
+    return false;
+  }
+
+  if (!spool_) {
+    catalog_.fs().Remove(spool_path_);
+    spool_ = catalog_.fs().Open(spool_path_, format::Access::kCreate);
+  }
+  spool_->WriteAt(spool_bytes_, encoded_);
+  sample.location.bytes = encoded_.size();
+  sample.location.checksum = format::RecordChecksum(encoded_);
+  sample.origin = PlannedSample::Origin::kSpool;
+  sample.origin_offset = std::exchange(spool_bytes_, spool_bytes_ + encoded_.size());
+  return true;
+}
+
+}  // namespace seekless::converter

@@ -1,0 +1,58 @@
+// Makes damaged records again from the source.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "converter/maintain/repair/plan.h"
+#include "converter/maintain/source_files.h"
+#include "converter/prepare.h"
+#include "format/verify/catalog.h"
+
+namespace seekless::converter {
+
+// A listed sample is restored only if its new record has the listed checksum. An unlisted one has nothing to compare
+// with, so it is restored only if the source has the ids and labels of all the samples that the pack still knows.
+class Restorer {
+ public:
+  Restorer(const format::Catalog& catalog, const RepairOptions& options, format::Path spool_path);
+
+  // Call for each shard.
+  void Compare(const format::ShardCheck& check);
+  // Spools the records that the plans lack, or says why not. Throws Error if the source is not this pack's.
+  void Restore(std::vector<ShardPlan>& plans);
+
+  const format::File* spool() const { return spool_.get(); }
+  // The converter's order within a shard.
+  uint32_t OrderOf(uint32_t id) const { return places_.at(id).order; }
+
+ private:
+  struct Place {
+    uint32_t shard = 0;
+    uint32_t order = 0;
+  };
+
+  int32_t LabelOf(const ListedImage& image) const;
+  void FindPlaces();
+  void PlaceUnlisted(std::vector<ShardPlan>& plans) const;
+  bool Spool(PlannedSample& sample, const FileContents& contents);
+
+  const format::Catalog& catalog_;
+  SourceFiles source_;
+  std::unordered_map<std::string_view, int32_t> labels_;  // by class name
+  uint64_t compared_ = 0;
+  uint64_t found_ = 0;
+  bool ids_agree_;
+  std::vector<Place> places_;  // by id, if the ids agree
+
+  Preparer preparer_;
+  format::Path spool_path_;
+  std::unique_ptr<format::File> spool_;
+  uint64_t spool_bytes_ = 0;
+  std::vector<uint8_t> encoded_;
+};
+
+}  // namespace seekless::converter

@@ -1,0 +1,72 @@
+#include "converter/maintain/source_check.h"
+
+#include <algorithm>
+
+#include "format/verify/lost.h"
+
+namespace seekless::converter {
+
+void SourceCheck::AddRecord(const format::Record& record) {
+  const std::optional<size_t> number = source_.Find(record.path);
+  if (!number) return;
+  Packed& packed = packed_[*number];
+  try {
+    const format::Bytes file = record.File(scratch_);
+    packed.file = record.original.value_or(format::Original{file.size(), format::Checksum(file)});
+  } catch (const CorruptDataError& error) {
+    problems_.push_back({"image", "", error.what(), record.id, std::string(record.path)});
+  }
+}
+
+void SourceCheck::AddShard(const format::ShardCheck& shard) {
+  const format::Table& table = shard.expected ? *shard.expected : shard.scan.found;
+  for (size_t i = 0; i < table.locations.size(); ++i) {
+    const std::string& path = table.details[i].path;
+    if (const std::optional<size_t> number = source_.Find(path)) {
+      packed_[*number].id = table.locations[i].id;
+      packed_[*number].shard = shard.number;
+    } else {
+      problems_.push_back(
+          {"source", format::ShardName(shard.number), "it is not in the source", table.locations[i].id, path});
+    }
+  }
+  if (!shard.scan.tail) return;
+  for (const format::Hole& hole : shard.scan.tail->table.holes) AddHole(hole);
+}
+
+void SourceCheck::AddHole(const format::Hole& hole) {
+  const std::optional<size_t> number = source_.Find(hole.path);
+  if (!number || packed_[*number].id) return;
+  packed_[*number].id = hole.id;
+  if (format::IsLost(hole)) {
+    problems_.push_back({"source", "", "it is in the source, but the pack has lost it", hole.id, hole.path});
+  }
+}
+
+std::vector<Problem> SourceCheck::Finish() {
+  const auto report = [this](size_t number, std::string cause) {
+    const Packed& packed = packed_[number];
+    problems_.push_back({"source", packed.shard ? format::ShardName(*packed.shard) : "", std::move(cause), packed.id,
+                         source_.images()[number].path});
+  };
+  std::vector<size_t> to_compare;
+  for (size_t number = 0; number < packed_.size(); ++number) {
+    if (packed_[number].file) {
+      to_compare.push_back(number);
+    } else if (!packed_[number].id && whole_pack_) {
+      report(number, "it is in the source, but not in the pack");
+    }
+  }
+  source_.Read(to_compare, "comparing", [&](size_t number, const FileContents& contents) {
+    if (!contents.problem.empty()) {
+      report(number, "the source's file cannot be read: " + contents.problem);
+    } else if (packed_[number].file != format::Original{contents.bytes.size(), format::Checksum(contents.bytes)}) {
+      report(number, "the source's file has other bytes");
+    }
+  });
+  std::stable_sort(problems_.begin(), problems_.end(),
+                   [](const Problem& a, const Problem& b) { return a.path < b.path; });
+  return std::move(problems_);
+}
+
+}  // namespace seekless::converter

@@ -1,0 +1,46 @@
+// Compares a pack with its sources, both ways.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "converter/maintain/source_files.h"
+#include "format/record.h"
+#include "format/verify/shard_check.h"
+#include "seekless/verify.h"
+
+namespace seekless::converter {
+
+class SourceCheck {
+ public:
+  // `whole_pack` is false for a lone shard, which holds only some of the source's images.
+  SourceCheck(const SourceFiles& source, bool whole_pack)
+      : source_(source), whole_pack_(whole_pack), packed_(source.images().size()) {}
+
+  void AddRecord(const format::Record& record);
+  // Call after the shard's records.
+  void AddShard(const format::ShardCheck& shard);
+  // Does nothing for a hole that came with its shard.
+  void AddHole(const format::Hole& hole);
+
+  // Reads the source's files, and returns the differences by path.
+  std::vector<Problem> Finish();
+
+ private:
+  // What the pack knows of one image of the source.
+  struct Packed {
+    std::optional<uint32_t> id;
+    std::optional<uint32_t> shard;
+    std::optional<format::Original> file;  // absent where the record is not intact
+  };
+
+  const SourceFiles& source_;
+  bool whole_pack_;
+  std::vector<Packed> packed_;  // aligned with the source's images
+  std::vector<Problem> problems_;
+  std::vector<uint8_t> scratch_;
+};
+
+}  // namespace seekless::converter

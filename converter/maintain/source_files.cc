@@ -1,0 +1,48 @@
+#include "converter/maintain/source_files.h"
+
+#include <map>
+#include <utility>
+
+namespace seekless::converter {
+
+SourceFiles::SourceFiles(const std::vector<std::filesystem::path>& paths, StageProgress on_progress)
+    : on_progress_(on_progress ? std::move(on_progress) : [](std::string_view, uint64_t, uint64_t) {}) {
+  const ListingProgress listing_progress = [this](uint64_t) { on_progress_("listing the source", 0, 0); };
+  sources_ = OpenSources(paths, listing_progress);
+  listing_ = ListSources(sources_, listing_progress);
+  for (size_t number = 0; number < images().size(); ++number) by_path_.emplace(images()[number].path, number);
+}
+
+std::optional<size_t> SourceFiles::Find(std::string_view path) const {
+  const auto found = by_path_.find(path);
+  if (found == by_path_.end()) return std::nullopt;
+  return found->second;
+}
+
+void SourceFiles::Read(std::span<const size_t> numbers, std::string_view stage,
+                       const std::function<void(size_t, const FileContents&)>& take) const {
+  if (numbers.empty()) return;
+  std::map<FileKey, size_t> wanted;
+  uint64_t total_bytes = 0;
+  for (const size_t number : numbers) {
+    wanted[images()[number].key] = number;
+    total_bytes += images()[number].bytes;
+  }
+  std::vector<bool> taken(images().size());
+  uint64_t done_bytes = 0;
+  const Visitor visitor = {
+      .wants = [&](const SourceFile& file) { return file.kind == FileKind::kImage && wanted.contains(file.key); },
+      .take =
+          [&](const SourceFile& file, const FileContents& contents) {
+            const size_t number = wanted.at(file.key);
+            taken[number] = true;
+            take(number, contents);
+            on_progress_(stage, done_bytes += images()[number].bytes, total_bytes);
+          }};
+  for (const auto& source : sources_) source->Scan(visitor);
+  for (const size_t number : numbers) {
+    if (!taken[number]) take(number, {.problem = "it has gone since it was listed"});
+  }
+}
+
+}  // namespace seekless::converter

@@ -1,0 +1,40 @@
+// The sources that a pack was made from, by the paths that their images have in the pack.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "converter/source/listing.h"
+#include "converter/source/source.h"
+#include "seekless/verify.h"
+
+namespace seekless::converter {
+
+class SourceFiles {
+ public:
+  // Lists the sources. Throws Error for a path that is none.
+  SourceFiles(const std::vector<std::filesystem::path>& paths, StageProgress on_progress);
+
+  const Listing& listing() const { return listing_; }
+  // An image's number is its place here. It is its id too, if the sources have not changed.
+  const std::vector<ListedImage>& images() const { return listing_.images; }
+  std::optional<size_t> Find(std::string_view path) const;
+
+  // Reads these images, in the order that is fastest. One that has gone comes with a `problem`.
+  void Read(std::span<const size_t> numbers, std::string_view stage,
+            const std::function<void(size_t number, const FileContents& contents)>& take) const;
+
+ private:
+  StageProgress on_progress_;
+  Sources sources_;
+  Listing listing_;
+  std::unordered_map<std::string_view, size_t> by_path_;
+};
+
+}  // namespace seekless::converter

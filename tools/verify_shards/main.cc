@@ -1,0 +1,71 @@
+#include <CLI/CLI.hpp>
+#include <chrono>
+#include <string>
+#include <vector>
+
+#include "common/command.h"
+#include "common/progress.h"
+#include "seekless/verify.h"
+#include "verify_shards/output.h"
+
+namespace seekless::tools {
+namespace {
+
+struct VerifyArguments {
+  std::string path;
+  std::vector<std::string> sources;
+  bool deep = false;
+  bool repair = false;
+  bool json = false;
+  bool quiet = false;
+  int threads = 0;
+};
+
+VerifyOutcome VerifyOrRepair(const VerifyArguments& arguments) {
+  const auto start = std::chrono::steady_clock::now();
+  ProgressBar bar(arguments.quiet);
+  VerifyOptions options = {.deep = arguments.deep,
+                           .sources = {arguments.sources.begin(), arguments.sources.end()},
+                           .threads = arguments.threads};
+  VerifyOutcome outcome = {.path = arguments.path, .options = options};
+  options.on_progress = [&](std::string_view stage, uint64_t done, uint64_t total) { bar.Update(stage, done, total); };
+  if (arguments.repair) {
+    SayOnInterrupt("Interrupted. The pack is no worse; run the same command to finish the repair.");
+    outcome.repair = RepairPack(outcome.path, {std::exchange(options.sources, {}), options.on_progress});
+    outcome.now = outcome.repair->after;
+  }
+  if (!arguments.repair || arguments.deep) outcome.now = VerifyPack(outcome.path, options);
+  outcome.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  return outcome;
+}
+
+ExitStatus RunVerifyShards(const VerifyArguments& arguments) {
+  const VerifyOutcome outcome = VerifyOrRepair(arguments);
+  (arguments.json ? PrintVerifyJson : PrintVerifyText)(outcome);
+  if (!outcome.now.problems.empty()) return ExitStatus::kFailed;
+  return outcome.repair && !outcome.repair->lost.empty() ? ExitStatus::kSamplesLeftOut : ExitStatus::kClean;
+}
+
+}  // namespace
+}  // namespace seekless::tools
+
+int main(int argc, char** argv) {
+  seekless::tools::VerifyArguments arguments;
+  CLI::App app("Checks every byte of a pack, names each damaged sample, and repairs.", "verify-shards");
+  app.add_option("PACK", arguments.path, "A pack, or one shard file")->required()->type_name("");
+  app.add_flag("--deep", arguments.deep, "Also decode every image and check its entry points");
+  app.add_option("--source", arguments.sources,
+                 "The folder or archive that was packed: compare with it or, with --repair, restore from it. Repeat "
+                 "for several, in their order")
+      ->allow_extra_args(false)
+      ->type_name("SOURCE");
+  app.add_flag("--repair", arguments.repair,
+               "Rebuild what is damaged, and give up the samples that cannot be restored");
+  app.add_option("--threads", arguments.threads, "For --deep; by default, one for each core")
+      ->check(CLI::Range(1, 4096).description(""))
+      ->type_name("N");
+  app.add_flag("--json", arguments.json, "Print the result as JSON");
+  app.add_flag("--quiet", arguments.quiet, "Show no progress");
+  app.footer("Exit status: 0 sound, or fully repaired; 1 damaged, or failed; 2 wrong usage; 3 repaired with loss.");
+  return seekless::tools::RunCommand(app, argc, argv, [&] { return seekless::tools::RunVerifyShards(arguments); });
+}

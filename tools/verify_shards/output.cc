@@ -1,0 +1,98 @@
+#include "verify_shards/output.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "common/problems.h"
+#include "common/units.h"
+#include "seekless/text.h"
+
+namespace seekless::tools {
+namespace {
+
+size_t CountOfKind(const VerifyReport& report, std::string_view kind) {
+  return std::count_if(report.problems.begin(), report.problems.end(),
+                       [&](const Problem& problem) { return problem.kind == kind; });
+}
+
+void PrintProblemLines(const std::vector<Problem>& problems, std::string_view prefix = "") {
+  for (const Problem& problem : problems) fmt::print("{}{}\n", prefix, ProblemLine(problem));
+}
+
+void PrintRepair(const std::string& name, const RepairReport& repair) {
+  PrintProblemLines(repair.before.problems);
+  for (const std::string& action : repair.actions) fmt::print("Repair: {}\n", action);
+  PrintProblemLines(repair.lost, "Lost: ");
+  fmt::print("{} is repaired: it holds {}; {} restored from the source, {} lost.\n", name,
+             FormatCount(repair.after.intact, "sample"), FormatCount(repair.restored), FormatCount(repair.lost.size()));
+  if (!repair.lost.empty()) {
+    fmt::print("The other samples keep their ids. `--repair --source SOURCE` can restore the lost ones at any time.\n");
+  }
+}
+
+void PrintSound(const std::string& name, const VerifyOutcome& outcome) {
+  const VerifyReport& report = outcome.now;
+  fmt::print("{} is OK: {} in {}, {} checked in {}.\n", name, FormatCount(report.intact, "sample"),
+             FormatCount(report.shards, "shard"), FormatBytes(report.bytes), FormatDuration(outcome.seconds));
+  if (outcome.options.deep) fmt::print("Every image decodes.\n");
+  if (!outcome.options.sources.empty() && !outcome.repair) fmt::print("It matches the source.\n");
+  if (report.rejected + report.lost > 0) {
+    fmt::print("It lacks {} that packing left out and {} that a repair gave up. `seekless ls --left-out` lists them.\n",
+               FormatCount(report.rejected, "file"), FormatCount(report.lost, "sample"));
+  }
+}
+
+void PrintUnsound(const std::string& name, const VerifyOutcome& outcome) {
+  const VerifyReport& report = outcome.now;
+  PrintProblemLines(report.problems);
+  const size_t differences = CountOfKind(report, "source");
+  const size_t undecodable = CountOfKind(report, "image");
+  if (differences + undecodable < report.problems.size()) {
+    fmt::print("{} is DAMAGED: {} affected, {} intact.\n", name, FormatCount(CountOfKind(report, "sample"), "sample"),
+               FormatCount(report.intact));
+    fmt::print(
+        "Run verify-shards on the pack with `--repair --source SOURCE` to restore everything, or with `--repair` alone "
+        "to keep what is intact.\n");
+  }
+  if (undecodable > 0) {
+    fmt::print("{} holds {} that cannot be used despite valid checksums. Pack the source again.\n", name,
+               FormatCount(undecodable, "image"));
+  }
+  if (differences > 0) fmt::print("{} differs from the source in {}.\n", name, FormatCount(differences, "file"));
+}
+
+}  // namespace
+
+void PrintVerifyText(const VerifyOutcome& outcome) {
+  const std::string name = Printable(outcome.path.native());
+  const bool repaired = outcome.repair && !(outcome.repair->actions.empty() && outcome.repair->lost.empty());
+  if (repaired) PrintRepair(name, *outcome.repair);
+  if (!outcome.now.problems.empty()) {
+    PrintUnsound(name, outcome);
+  } else if (!repaired || outcome.options.deep) {
+    PrintSound(name, outcome);
+  }
+}
+
+void PrintVerifyJson(const VerifyOutcome& outcome) {
+  const VerifyReport& report = outcome.now;
+  Json json = {{"path", JsonText(outcome.path.native())},
+               {"ok", report.problems.empty()},
+               {"shards", report.shards},
+               {"bytes", report.bytes},
+               {"intact", report.intact},
+               {"rejected", report.rejected},
+               {"lost", report.lost},
+               {"seconds", outcome.seconds},
+               {"problems", ProblemsJson(report.problems)}};
+  if (const std::optional<RepairReport>& repair = outcome.repair) {
+    json["repair"] = {{"problems", ProblemsJson(repair->before.problems)},
+                      {"actions", repair->actions},
+                      {"restored", repair->restored},
+                      {"lost", ProblemsJson(repair->lost)}};
+  }
+  PrintJson(json);
+}
+
+}  // namespace seekless::tools
