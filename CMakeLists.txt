@@ -35,6 +35,10 @@ include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 seekless_find_dependencies(WITH_HEADER_ONLY)
 
+if(CMAKE_CXX_FLAGS MATCHES -fsanitize= AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  # With SSE4 as the baseline Highway leaves out its emulated vectors, which take minutes a file to instrument.
+  add_compile_options(-march=x86-64-v2 -maes -mpclmul)
+endif()
 if(SEEKLESS_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)
 endif()

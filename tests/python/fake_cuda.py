@@ -61,6 +61,9 @@ class FakeCuda(TorchFunctionMode):
         }
         for name, replacement in replacements.items():
             monkeypatch.setattr(torch.cuda, name, replacement)
+        monkeypatch.setattr(
+            torch.Tensor, "record_stream", lambda tensor, stream: self.used_on.update({address(tensor): stream})
+        )
 
     def is_pinned(self, tensor):
         """Only a tensor on the allocator's own storage counts: PyTorch would not protect another at that address."""
@@ -98,9 +101,6 @@ class FakeCuda(TorchFunctionMode):
             return self._pin(function(*args, **kwargs))
         if name == "pin_memory":
             return self._pin(args[0].clone())
-        if name == "record_stream":
-            self.used_on[address(args[0])] = args[1]
-            return None
         if name == "to" and isinstance(args[1], torch.device) and args[1].type == "cuda":
             if kwargs.get("non_blocking"):
                 self.copies.append((args[0].dtype, self.is_pinned(args[0]), args[1]))

@@ -87,10 +87,12 @@ def test_an_error_comes_after_the_good_batch_before_it(pack_path, cuda, monkeypa
 def test_batches_are_pinned_once_the_process_uses_cuda(pack_path, cuda):
     expected = list(Loader(pack_path, 16, CLASSIC, pin_memory=False))
     assert not any(map(cuda.is_pinned, tensors(expected[0])))
+    iterator = iter(Loader(pack_path, 16, CLASSIC))
     with torch.inference_mode():
-        batches = list(Loader(pack_path, 16, CLASSIC))
+        batches = [next(iterator)]  # this allocates the next batch too
+    batches += iterator
     assert all(cuda.is_pinned(tensor) for batch in batches for tensor in batch)
-    assert not batches[0][0].is_inference()
+    assert not batches[1][0].is_inference()
     assert_same(batches, expected)
 
 
