@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "format/index.h"
@@ -76,6 +77,10 @@ const std::filesystem::path& Pack::path() const { return index_->path(); }
 size_t Pack::size() const { return index_->size(); }
 const std::vector<std::string>& Pack::classes() const { return index_->manifest().description.classes; }
 std::string Pack::fingerprint() const { return index_->manifest().Fingerprint().Hex(); }
+
+uint64_t Pack::record_bytes() const {
+  return std::accumulate(index_->record_bytes().begin(), index_->record_bytes().end(), uint64_t{0});
+}
 
 std::vector<int64_t> Pack::Ids() const { return ByRisingId<int64_t>(*index_, index_->ids()); }
 std::vector<int64_t> Pack::Labels() const { return ByRisingId<int64_t>(*index_, index_->labels()); }

@@ -44,6 +44,8 @@ class Pack {
 
   const std::filesystem::path& path() const;
   size_t size() const;
+  // The bytes that an epoch reads.
+  uint64_t record_bytes() const;
   // The class names, by label.
   const std::vector<std::string>& classes() const;
   // 32 hexadecimal digits that identify the content.

@@ -1,6 +1,7 @@
 #include <CLI/CLI.hpp>
 
 #include "common/command.h"
+#include "seekless/bench.h"
 #include "seekless/extract.h"
 #include "seekless/info.h"
 #include "seekless/ls.h"
@@ -15,5 +16,6 @@ int main(int argc, char** argv) {
   AddLsCommand(app);
   AddExtractCommand(app, status);
   AddPreviewCommand(app, status);
+  AddBenchCommand(app);
   return RunCommand(app, argc, argv, [&] { return static_cast<ExitStatus>(status); });
 }

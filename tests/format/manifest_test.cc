@@ -1,0 +1,61 @@
+#include "format/manifest.h"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "format/limits.h"
+
+namespace seekless::format {
+namespace {
+
+using ::testing::HasSubstr;
+using ::testing::ThrowsMessage;
+
+Manifest SmallManifest() {
+  Manifest manifest;
+  manifest.description = {
+      DigestOf(AsBytes("lineage")), 1, 4, {"cat", "\"quoted\"\n", "\xff\xfe"}, {UINT64_MAX, 1 << 20}};
+  manifest.shards = {{8192, 2, DigestOf(AsBytes("shard"))}};
+  manifest.holes = {{1, -1, "", "lost"}, {3, 2, "\xff\xfe/x.jpg", "the file is empty"}};
+  manifest.index_bytes = 200;
+  return manifest;
+}
+
+std::string Edited(const std::string& from, const std::string& to, bool reseal) {
+  std::string text = EncodeManifest(SmallManifest());
+  text.replace(text.find(from), from.size(), to);
+  if (reseal) text.replace(17, 32, DigestOf(AsBytes(text).subspan(49)).Hex());
+  return text;
+}
+
+TEST(Manifest, ComesBackWholeWithAnyBytesInItsNames) {
+  EXPECT_EQ(ParseManifest(EncodeManifest(SmallManifest())), SmallManifest());
+  EXPECT_EQ(ParseDescription(EncodeDescription(SmallManifest().description)), SmallManifest().description);
+}
+
+TEST(Manifest, IgnoresUnknownMembers) {
+  EXPECT_EQ(ParseManifest(Edited("\"samples\"", "\"later\": {\"a\": [1]}, \"samples\"", true)), SmallManifest());
+}
+
+TEST(Manifest, RefusesALaterVersionOrFeatureByName) {
+  EXPECT_THAT([] { ParseManifest(Edited("\"version\": 1", "\"version\": 2", true)); },
+              ThrowsMessage<UnsupportedError>(HasSubstr("version 2")));
+  EXPECT_THAT([] { ParseManifest(Edited("\"version\": 1", "\"version\": 2", false)); },
+              ThrowsMessage<CorruptDataError>(HasSubstr("version 2")));
+  EXPECT_THAT([] { ParseManifest(Edited("\"requires\": []", "\"requires\": [\"appended\"]", true)); },
+              ThrowsMessage<UnsupportedError>(HasSubstr("appended")));
+}
+
+TEST(Manifest, RefusesValuesThatContradictEachOther) {
+  EXPECT_THROW(ParseManifest(Edited("\"id_count\": 4", "\"id_count\": 5", true)), CorruptDataError);
+  EXPECT_THROW(ParseManifest(Edited("\"bytes\": 8192", "\"bytes\": -1", true)), CorruptDataError);
+  EXPECT_THROW(ParseManifest(Edited("\"label\": 2", "\"label\": 3", true)), CorruptDataError);
+  EXPECT_THROW(ParseManifest(Edited("shard-00000.bin", "../elsewhere", true)), CorruptDataError);
+}
+
+TEST(Manifest, RefusesDeepNesting) {
+  EXPECT_THAT([] { ParseManifest(std::string(1 << 20, '[')); }, ThrowsMessage<CorruptDataError>(HasSubstr("nests")));
+}
+
+}  // namespace
+}  // namespace seekless::format

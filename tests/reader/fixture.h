@@ -1,0 +1,44 @@
+// What the reader's tests share.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "format/file.h"
+#include "format/index.h"
+#include "seekless/reader.h"
+#include "tests/support/files.h"
+#include "tests/support/packs.h"
+
+namespace seekless::testing {
+
+// The real file system, with a hook before each read of a shard. The hook runs on the reader's threads.
+class HookedFileSystem final : public format::FileSystem {
+ public:
+  std::function<void(const format::Path& path, uint64_t offset, size_t bytes)> before_read;
+  bool refuse_direct = false;
+
+  std::unique_ptr<format::File> Open(const format::Path& path, format::Access access) override;
+  void Rename(const format::Path& from, const format::Path& to) override { Default().Rename(from, to); }
+  void Remove(const format::Path& path) override { Default().Remove(path); }
+  void CreateDirectory(const format::Path& path) override { Default().CreateDirectory(path); }
+  void SyncDirectory(const format::Path& path) override { Default().SyncDirectory(path); }
+};
+
+class ReaderFixture : public ::testing::Test {
+ protected:
+  // Writes `layout_` and opens it through `fs_`.
+  Pack MakePack();
+
+  // Reads an epoch of encoded files, checks each one's bytes and label, and returns the ids.
+  std::vector<int64_t> ReadEpoch(Reader& reader) const;
+
+  TempDir folder_;
+  SyntheticPack layout_;
+  HookedFileSystem fs_;
+};
+
+}  // namespace seekless::testing

@@ -1,0 +1,143 @@
+#include "seekless/bench.h"
+
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <memory>
+#include <string>
+
+#include "common/json_output.h"
+#include "common/units.h"
+#include "seekless/reader.h"
+#include "seekless/text.h"
+
+namespace seekless::tools {
+namespace {
+
+constexpr size_t kBenchBatchSize = 64;
+constexpr uint64_t kBenchWindowBytes = 128 << 20;  // the smallest that has full-length runs, so it fills soonest
+constexpr double kDecodeSampleBytes = 256 << 20;
+
+struct BenchArguments {
+  std::string pack;
+  double seconds = 5;
+  int threads = 0;
+  bool json = false;
+};
+
+struct Measurement {
+  ReaderStats last;  // of the last epoch, whole or not
+  double images = 0;
+  double bytes = 0;
+  double seconds = 0;
+};
+
+// Reads for about `seconds`, or for one epoch if `once`.
+Measurement Measure(Reader& reader, double seconds, bool once) {
+  Measurement total;
+  do {
+    reader.Start();
+    while (reader.Next() && total.seconds + reader.Stats().seconds < seconds) {
+    }
+    total.last = reader.Stats();
+    total.images += static_cast<double>(total.last.images);
+    total.bytes += static_cast<double>(total.last.bytes_read);
+    total.seconds += total.last.seconds;
+  } while (!once && total.seconds < seconds);
+  return total;
+}
+
+struct BenchResult {
+  double disk_bytes_per_second = 0;
+  double disk_images_per_second = 0;
+  double decode_images_per_second = 0;
+  ReaderStats together;
+
+  double images_per_second() const { return std::min(disk_images_per_second, decode_images_per_second); }
+};
+
+BenchResult RunBench(const Pack& pack, const BenchArguments& arguments) {
+  const ReaderOptions training{
+      .batch_size = kBenchBatchSize,
+      .transform = {transforms::RandomResizedCrop({224, 224}), transforms::RandomHorizontalFlip()},
+      .shuffle = true,
+      .threads = arguments.threads,
+      .window_bytes = kBenchWindowBytes,
+      .cache_bytes = 0,
+      .on_warning = [](const std::string&) {}};  // how well the pack mixes does not matter here
+  const double image_bytes = static_cast<double>(pack.record_bytes()) / static_cast<double>(pack.size());
+  BenchResult result;
+  ReaderOptions from_memory = training;
+  {
+    ReaderOptions files_only = training;
+    files_only.transform.clear();
+    files_only.decode = false;
+    Reader reader(pack, files_only);
+    const Measurement disk = Measure(reader, arguments.seconds, /*once=*/true);
+    result.disk_bytes_per_second = disk.bytes / disk.seconds;
+    result.disk_images_per_second = result.disk_bytes_per_second / image_bytes;
+    from_memory.indices = reader.SelectedIds();
+  }
+  {
+    Reader reader(pack, training);
+    reader.SetEpoch(1);
+    result.together = Measure(reader, arguments.seconds, /*once=*/true).last;
+  }
+  // The start of the pack is a fair sample. A first pass brings it into the page cache.
+  from_memory.indices->resize(std::min(pack.size(), static_cast<size_t>(kDecodeSampleBytes / image_bytes) + 1));
+  from_memory.cache_bytes = UINT64_MAX;
+  Reader reader(pack, from_memory);
+  for (reader.Start(); reader.Next();) {
+  }
+  const Measurement decode = Measure(reader, arguments.seconds, /*once=*/false);
+  result.decode_images_per_second = decode.images / decode.seconds;
+  return result;
+}
+
+void PrintBench(const Pack& pack, const BenchResult& result, bool json) {
+  const auto samples = static_cast<double>(pack.size());
+  const ReaderStats& stats = result.together;
+  if (json) {
+    return PrintJson({{"samples", pack.size()},
+                      {"disk_bytes_per_second", result.disk_bytes_per_second},
+                      {"disk_images_per_second", result.disk_images_per_second},
+                      {"decode_images_per_second", result.decode_images_per_second},
+                      {"threads", stats.threads},
+                      {"io_mode", stats.io_mode},
+                      {"epoch_seconds", samples / result.images_per_second()},
+                      {"cached_epoch_seconds", samples / result.decode_images_per_second},
+                      {"verdict", stats.verdict},
+                      {"advice", stats.advice}});
+  }
+  const auto rate = [](double images) { return FormatCount(static_cast<uint64_t>(images)) + " images/s"; };
+  fmt::print("{}: {}, {}\n", Printable(pack.path().native()), FormatCount(pack.size(), "sample"),
+             FormatBytes(pack.record_bytes()));
+  fmt::print("Disk      {} ({:.0f} MB/s, {} reads)\n", rate(result.disk_images_per_second),
+             result.disk_bytes_per_second / 1e6, stats.io_mode);
+  fmt::print("Decoding  {} (RandomResizedCrop(224) + flip, {})\n", rate(result.decode_images_per_second),
+             FormatCount(stats.threads, "thread"));
+  fmt::print("Epoch     {} from the disk, {} if the pack fits in memory\n",
+             FormatDuration(samples / result.images_per_second()),
+             FormatDuration(samples / result.decode_images_per_second));
+  fmt::print("Verdict   {}, for a trainer that takes no time itself\n{}\n", stats.verdict, stats.advice);
+}
+
+}  // namespace
+
+void AddBenchCommand(CLI::App& app) {
+  const auto arguments = std::make_shared<BenchArguments>();
+  CLI::App* command = app.add_subcommand("bench", "Measure the disk and the cores, and say which limits an epoch");
+  command->add_option("PACK", arguments->pack, "The pack")->required()->type_name("");
+  command->add_option("--seconds", arguments->seconds, "The length of each of the three measurements")
+      ->capture_default_str();
+  command->add_option("--threads", arguments->threads, "Decoding threads (default: all usable cores)");
+  command->add_flag("--json", arguments->json, "Print JSON");
+  command->callback([arguments] {
+    if (!(arguments->seconds > 0 && arguments->seconds <= 3600)) throw UsageError("--seconds must be above 0, to 3600");
+    const Pack pack(arguments->pack);
+    PrintBench(pack, RunBench(pack, *arguments), arguments->json);
+  });
+}
+
+}  // namespace seekless::tools
