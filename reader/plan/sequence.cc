@@ -35,13 +35,14 @@ std::vector<uint32_t> StratifiedOrder(uint32_t begin, uint32_t end, Random& rand
   return order;
 }
 
-// One shard's selected records as a circle, cut into equal runs from a random start.
+// One shard's selected records as a circle, cut into equal runs from a random start within the first.
 class ShardRuns {
  public:
   ShardRuns(const Population& population, std::span<const uint32_t> records, uint64_t run_bytes, Random& random)
-      : records_(records), start_(random.Below(records.size())) {
+      : records_(records) {
     const uint64_t wanted = (TotalBytes(population, records) + run_bytes * 3 / 4) / run_bytes;
     order_ = StratifiedOrder(0, std::clamp<uint64_t>(wanted, 1, records.size()), random);
+    start_ = random.Below(records.size() / count());
   }
 
   size_t count() const { return order_.size(); }
@@ -56,7 +57,7 @@ class ShardRuns {
 
  private:
   std::span<const uint32_t> records_;
-  uint64_t start_;
+  uint64_t start_ = 0;
   std::vector<uint32_t> order_;
 };
 

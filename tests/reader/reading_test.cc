@@ -71,8 +71,8 @@ TEST_F(Reading, ReadsEachByteOnceAndOnlyWhatIsLeftAfterAResume) {
 }
 
 TEST_F(Reading, StartsOnTheNextEpochBeforeItIsAskedTo) {
-  layout_.shard_records = {3200};
-  layout_.noise_bytes = [](uint32_t) { return 1000; };
+  layout_.shard_records = {640};
+  layout_.noise_bytes = [](uint32_t) { return 64'000; };
   std::atomic<uint64_t> bytes_read = 0;
   fs_.before_read = [&](const format::Path&, uint64_t, size_t bytes) { bytes_read += bytes; };
   Reader reader(MakePack(), {.batch_size = 100, .shuffle = true, .cache_bytes = 0, .decode = false});

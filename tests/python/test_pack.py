@@ -1,0 +1,58 @@
+"""seekless.Pack, against the source files and Pillow."""
+
+import pickle
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import seekless
+
+
+def test_samples_are_the_source_files(pack_path, image_folder):
+    pack = seekless.Pack(pack_path)
+    files = sorted(image_folder.glob("*/*"))
+    assert pack.classes == [f"class{label}" for label in range(5)]
+    assert pack.ids.tolist() == list(range(len(pack))) == [sample.id for sample in pack]
+    assert pack.paths == [str(file.relative_to(image_folder)) for file in files]
+    assert [pack.classes[label] for label in pack.labels] == [file.parent.name for file in files]
+    assert pack[np.int64(7)] == seekless.Sample(7, 0, pack.paths[7], files[7].read_bytes())
+    assert pickle.loads(pickle.dumps(pack))[7] == pack[7]
+
+
+@pytest.mark.parametrize(
+    "box", [None, (3, 5, 30, 31), (-4, -2, 500, 20), (900, 900, 903, 902), (5, 5, 5, 9), (0.6, 1.5, 20.5, 9.2)]
+)
+def test_decode_is_pillows_crop(pack_path, image_folder, box):
+    pack = seekless.Pack(pack_path)
+    for id in range(6):
+        with Image.open(image_folder / pack.paths[id]) as image:
+            np.testing.assert_array_equal(pack.decode(id, box), np.asarray(image.convert("RGB").crop(box)))
+
+
+def test_a_missing_id_says_why(make_image_folder, make_pack):
+    folder = make_image_folder(samples=3, classes=1)
+    (folder / "class0/00001.jpg").write_bytes(b"")
+    pack = seekless.Pack(make_pack(folder, status=3))
+    assert pack.ids.tolist() == [0, 2] and 1 not in pack and 2 in pack and "2" not in pack
+    with pytest.raises(KeyError, match=r"00001\.jpg was left out"):
+        pack[1]
+    for id in (3, -1, 2**70):
+        with pytest.raises(IndexError):
+            pack[id]
+        with pytest.raises(seekless.Error):
+            pack.decode(id)
+    with pytest.raises(seekless.UsageError, match="box"):
+        pack.decode(0, (9, 0, 3, 5))
+    with pytest.raises(seekless.UsageError, match="megapixels"):
+        pack.decode(0, (0, 0, 10**6, 10**6))
+
+
+def test_what_is_no_pack_is_named(tmp_path, image_folder):
+    with pytest.raises(seekless.IoError, match="nowhere: no such pack") as caught:
+        seekless.Pack(tmp_path / "nowhere")
+    assert isinstance(caught.value, OSError) and caught.value.errno == 2
+    with pytest.raises(seekless.Error, match=f"{image_folder} is not a pack"):
+        seekless.Pack(image_folder)
+    with pytest.raises(seekless.Error, match="a pack is a folder"):
+        seekless.Pack(image_folder / "class0/00000.jpg")

@@ -1,0 +1,148 @@
+"""Loaders among processes: ranks, launchers, forks, signals and what is left behind."""
+
+import gc
+import multiprocessing
+import os
+import signal
+import sys
+import textwrap
+import threading
+from pathlib import Path
+
+import pytest
+
+import seekless
+from seekless import transforms as T
+
+
+def make(pack, batch_size=4, **options):
+    return seekless.Loader(pack, batch_size, T.RandomResizedCrop(8), with_ids=True, **{"shuffle": True, **options})
+
+
+def ids_of(loader):
+    return [id for *_, ids in loader for id in ids.tolist()]
+
+
+@pytest.mark.parametrize("shuffle", [True, False])
+def test_one_shard_on_eight_ranks_gives_equal_counts_and_each_sample_once(pack_path, shuffle):
+    ranks = [make(pack_path, shuffle=shuffle, rank=rank, world_size=8) for rank in range(8)]
+    assert {len(list(loader)) for loader in ranks} == {len(loader) for loader in ranks} == {4}
+    assert sorted(id for loader in ranks for id in ids_of(loader)) == list(range(101))
+
+
+def test_an_unshuffled_loader_runs_uneven_where_it_must(pack_path):
+    ranks = [make(pack_path, 1, shuffle=False, indices=[5, 6], rank=rank, world_size=3) for rank in range(3)]
+    assert [len(loader) for loader in ranks] == [len(ids_of(loader)) for loader in ranks] == [1, 1, 0]
+
+
+@pytest.mark.parametrize(
+    "environment",
+    [
+        {"RANK": "1", "WORLD_SIZE": "3", "LOCAL_WORLD_SIZE": "3"},
+        {"OMPI_COMM_WORLD_RANK": "1", "OMPI_COMM_WORLD_SIZE": "3"},
+        {"SLURM_PROCID": "1", "SLURM_STEP_NUM_TASKS": "3", "SLURM_STEP_TASKS_PER_NODE": "2(x1),1"},
+    ],
+)
+def test_the_launchers_rank_is_found_when_it_is_needed(pack_path, monkeypatch, environment):
+    training, validation = make(pack_path), make(pack_path, shuffle=False)
+    assert len(training) == 26
+    for name, value in environment.items():
+        monkeypatch.setenv(name, value)
+    assert ids_of(training) == ids_of(make(pack_path, rank=1, world_size=3))
+    with pytest.raises(seekless.UsageError, match="distributed=True"):
+        len(validation)
+    assert len(ids_of(make(pack_path, shuffle=False, distributed=True))) == 34
+    assert len(ids_of(make(pack_path, shuffle=False, distributed=False))) == 101
+
+
+def test_a_slurm_batch_script_is_one_process(pack_path, monkeypatch):
+    monkeypatch.setenv("SLURM_PROCID", "0")
+    monkeypatch.setenv("SLURM_NTASKS", "8")
+    assert len(ids_of(make(pack_path))) == 101
+
+
+def read_as_rank(loader, rank, results):
+    os.environ.update(RANK=str(rank), WORLD_SIZE="2")
+    results.put(ids_of(loader))
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_a_loader_that_ran_before_the_workers_started_splits_by_their_ranks(pack_path, method):
+    loader = make(pack_path)
+    running = iter(loader)
+    first = next(running)[2].tolist()
+    context = multiprocessing.get_context(method)
+    results = context.Queue()
+    workers = [context.Process(target=read_as_rank, args=(loader, rank, results)) for rank in range(2)]
+    for worker in workers:
+        worker.start()
+    shares = [results.get(timeout=120) for _ in workers]
+    for worker in workers:
+        worker.join()
+    assert [worker.exitcode for worker in workers] == [0, 0]
+    assert sorted(shares[0] + shares[1]) == sorted(first + ids_of(running)) == list(range(101))
+
+
+def resources():
+    gc.collect()
+    pages = int(Path("/proc/self/statm").read_text().split()[1])
+    return len(os.listdir("/proc/self/task")), len(os.listdir("/proc/self/fd")), pages * os.sysconf("SC_PAGESIZE")
+
+
+def test_a_thousand_abandoned_iterators_leave_nothing(pack_path):
+    def abandon(count):
+        loader = make(pack_path)
+        for _ in range(count):
+            next(iter(loader))
+
+    abandon(50)
+    threads, descriptors, memory = resources()
+    abandon(1000)
+    after = resources()
+    assert after[0] <= threads and after[1] <= descriptors
+    assert after[2] - memory < 20 << 20  # one kept window or set of batches each time would be hundreds
+
+
+def test_another_thread_may_save_the_state_during_an_epoch(pack_path):
+    loader = make(pack_path, 1)
+    ids = []
+    reading = threading.Thread(target=lambda: ids.extend(ids_of(loader)))
+    reading.start()
+    steps = [0]
+    while reading.is_alive():
+        steps.append(sum(stage["steps"] for stage in loader.state_dict()["stages"]))
+    assert steps == sorted(steps) and len(ids) == 101
+
+
+def test_ctrl_c_ends_a_stalled_loop_and_the_process(run, pack_copy):
+    # A dead file server: no read on a reading thread ever returns.
+    stall = pack_copy.parent / "stall.c"
+    stall.write_text(
+        "#define _GNU_SOURCE\n#include <sys/syscall.h>\n#include <unistd.h>\n"
+        "ssize_t pread(int fd, void* out, size_t bytes, off_t offset) {\n"
+        "  while (gettid() != getpid()) sleep(1000);\n"
+        "  return syscall(SYS_pread64, fd, out, bytes, offset);\n}\n"
+    )
+    run("cc", "-shared", "-fPIC", stall, "-o", stall.with_suffix(".so"))
+    script = f"""
+        import os, signal, threading, seekless
+        loader = seekless.Loader({str(pack_copy)!r}, 8, decode=False)
+        threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+        list(loader)
+    """
+    environment = {**os.environ, "LD_PRELOAD": str(stall.with_suffix(".so"))}
+    result = run(sys.executable, "-c", textwrap.dedent(script), env=environment, status=-signal.SIGINT, timeout=60)
+    assert "KeyboardInterrupt" in result.stderr
+
+
+def test_reading_writes_no_file_and_imports_no_torch(run, pack_copy):
+    before = sorted(pack_copy.iterdir())
+    script = f"""
+        import os, sys, seekless
+        list(seekless.Loader({str(pack_copy)!r}, 8, seekless.transforms.CenterCrop(8), shuffle=True))
+        print("torch" in sys.modules, "/dev/shm" in open("/proc/self/maps").read(), flush=True)
+        os.kill(os.getpid(), 9)
+    """
+    assert run(sys.executable, "-c", textwrap.dedent(script), status=-9).stdout.split() == ["False", "False"]
+    assert sorted(pack_copy.iterdir()) == before
