@@ -30,6 +30,14 @@ bool IsOneOf(std::span<const uint32_t> types, const format::File& file) {
          std::find(types.begin(), types.end(), static_cast<uint32_t>(status.f_type)) != types.end();
 }
 
+// How long this thread has waited for a core. On a busy machine, that would make an SSD look slow.
+std::chrono::nanoseconds TimeWithoutCore() {
+  int64_t running = 0;
+  int64_t waiting = 0;
+  std::ifstream("/proc/thread-self/schedstat") >> running >> waiting;
+  return std::chrono::nanoseconds(waiting);
+}
+
 // The best of three.
 bool RandomReadsAreSlow(const format::File& file) {
   using Clock = std::chrono::steady_clock;
@@ -38,9 +46,11 @@ bool RandomReadsAreSlow(const format::File& file) {
   int slow = 0;
   for (int fast = 0; slow < 2 && fast < 2;) {
     const uint64_t offset = format::AlignDown(random.Below(file.Size()));
+    const std::chrono::nanoseconds without_core = TimeWithoutCore();
     const Clock::time_point start = Clock::now();
     file.ReadAt(offset, page.span());
-    ++(Clock::now() - start > kSeekThreshold ? slow : fast);
+    const Clock::duration elapsed = Clock::now() - start;
+    ++(elapsed - (TimeWithoutCore() - without_core) > kSeekThreshold ? slow : fast);
   }
   return slow == 2;
 }

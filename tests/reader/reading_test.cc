@@ -55,10 +55,10 @@ TEST_F(Reading, ARecordMayBeLargerThanAReadTheWindowAndTheRanksMemory) {
 
 TEST_F(Reading, ReadsEachByteOnceAndOnlyWhatIsLeftAfterAResume) {
   layout_.shard_records = {1000};
-  layout_.noise_bytes = [](uint32_t) { return 10'000; };
+  layout_.noise_bytes = [](uint32_t) { return 48'000; };
   const Pack pack = MakePack();
   const ReaderOptions options{
-      .batch_size = 10, .shuffle = true, .window_bytes = 1 << 20, .cache_bytes = 0, .decode = false};
+      .batch_size = 10, .shuffle = true, .window_bytes = 6 << 20, .cache_bytes = 0, .decode = false};
   Reader reader(pack, options);
   ReadEpoch(reader);
   const auto whole = static_cast<double>(pack.record_bytes());
@@ -67,7 +67,7 @@ TEST_F(Reading, ReadsEachByteOnceAndOnlyWhatIsLeftAfterAResume) {
   Reader resumed(pack, options);
   resumed.LoadState(reader.SaveState(80));
   EXPECT_EQ(ReadEpoch(resumed).size(), 200U);
-  EXPECT_LE(resumed.Stats().bytes_read, whole / 5 + (1 << 20));
+  EXPECT_LE(resumed.Stats().bytes_read, whole / 5 + (6 << 20));
 }
 
 TEST_F(Reading, StartsOnTheNextEpochBeforeItIsAskedTo) {

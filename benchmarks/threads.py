@@ -1,0 +1,52 @@
+"""How the decode pool scales, from RAM: with real images, and with 32 x 32 JPEGs, where coordination dominates."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import torch
+from harness import alternate, copy_dataset, cores, epoch_rate, make_pack, make_parser, report, scratch_folder
+from PIL import Image
+from torchvision import datasets
+from torchvision import transforms as reference
+
+import seekless
+from seekless import transforms as T
+
+TINY_IMAGES = 50_000
+
+
+def seekless_run(pack: Path, transform: list[Any], threads: int) -> Callable[[], float]:
+    loader = seekless.Loader(pack, 256, transform, shuffle=True, threads=threads)
+    return lambda: epoch_rate(loader)
+
+
+def write_tiny_images(source: Path, target: Path) -> Path:
+    files = sorted(source.glob("*/*"))
+    for number, file in enumerate(files):
+        (folder := target / f"class{number % 10}").mkdir(parents=True, exist_ok=True)
+        with Image.open(file) as image:
+            image.convert("RGB").resize((32, 32)).save(folder / f"{number}.jpg", quality=90)
+    return copy_dataset(target, target.with_name("tiny-copies"), max(1, TINY_IMAGES // len(files)))
+
+
+def main() -> None:
+    arguments = make_parser(__doc__).parse_args()
+    with scratch_folder(arguments.ram) as ram:
+        pack = make_pack(copy_dataset(arguments.folder, ram / "real", arguments.copies), ram / "real.pack")
+        crop = [T.RandomResizedCrop(224), T.RandomHorizontalFlip()]
+        runs = {f"threads={threads}": seekless_run(pack, crop, threads) for threads in sorted({cores(), 2, 1})[::-1]}
+        report("RandomResizedCrop(224) + flip", alternate(runs, arguments.rounds))
+
+        tiny = write_tiny_images(arguments.folder, ram / "tiny")
+        pack = make_pack(tiny, ram / "tiny.pack")
+        runs = {f"threads={n}": seekless_run(pack, [T.RandomHorizontalFlip()], n) for n in (cores(), 16 * cores())}
+        dataset = datasets.ImageFolder(
+            tiny, reference.Compose([reference.RandomHorizontalFlip(), reference.PILToTensor()])
+        )
+        peer = torch.utils.data.DataLoader(dataset, 256, shuffle=True, num_workers=cores(), persistent_workers=True)
+        report("32 x 32, flip", alternate({**runs, "torchvision": lambda: epoch_rate(peer)}, arguments.rounds))
+
+
+if __name__ == "__main__":
+    main()
