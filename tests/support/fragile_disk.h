@@ -1,0 +1,72 @@
+// A file system that fails at a chosen step, and knows what a power cut would leave of one folder.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "format/file.h"
+
+namespace seekless::testing {
+
+enum class Fault {
+  kKill,        // nothing more happens; a write gets half done
+  kDiskFull,    // from then on, nothing can grow
+  kFailedSync,  // as on Linux, the file's unsynced writes stay readable, but no later sync saves them
+};
+
+// Stands for the death of the process, so no code catches it.
+struct Killed {};
+
+// Works on the real files below `root`, all of which are durable at first. For one thread.
+class FragileDisk final : public format::FileSystem {
+ public:
+  explicit FragileDisk(format::Path root);
+
+  // Steps count from 0, and are the calls that this fault can hit.
+  void FailAt(Fault fault, int step);
+  // Ends the fault, and returns whether it struck.
+  bool Recover();
+  // Undoes each write, creation, rename and removal that was not synced, unless `survives` says otherwise.
+  void CutPower(const std::function<bool()>& survives);
+
+  std::unique_ptr<format::File> Open(const format::Path& path, format::Access access) override;
+  void Rename(const format::Path& from, const format::Path& to) override;
+  void Remove(const format::Path& path) override;
+  void CreateDirectory(const format::Path& path) override;
+  void SyncDirectory(const format::Path& path) override;
+
+ private:
+  class FragileFile;
+  struct Node;
+  using Names = std::map<format::Path, std::shared_ptr<Node>>;
+  enum class Step { kGrow, kSync, kOther };
+
+  // A creation has no `from`, and a removal no `to`.
+  struct NameChange {
+    format::Path from;
+    format::Path to;
+    std::shared_ptr<Node> node;
+
+    void ApplyTo(Names& names) const;
+  };
+
+  void Load();
+  void Change(NameChange change);
+  bool Strikes(Step step);
+  [[noreturn]] void Fail(const format::Path& path) const;
+  void Attempt(Step step, const format::Path& path);
+
+  format::Path root_;
+  Names visible_;
+  Names durable_;
+  std::vector<NameChange> unsynced_;
+  std::optional<Fault> fault_;
+  int steps_left_ = 0;
+  bool struck_ = false;
+};
+
+}  // namespace seekless::testing
