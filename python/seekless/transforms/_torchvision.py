@@ -16,8 +16,7 @@ def translate(step: Any, *, is_tensor: bool, is_gray: bool) -> Transform | None:
     """Our equivalent of the step, or None. It raises for an argument that cannot be honoured."""
     name = type(step).__name__
     is_v2 = ".v2." in type(step).__module__
-    if getattr(step, "_forward_hooks", None) or getattr(step, "_forward_pre_hooks", None) or "forward" in vars(step):
-        raise WrongArgumentError("it has hooks or a forward of its own")
+    _check_unaltered(step)
 
     if name == "Sequential":
         return transforms.Compose(list(step))
@@ -50,6 +49,18 @@ def check_tensor_resize(interpolation: object, antialias: object) -> None:
         raise WrongArgumentError("interpolation NEAREST picks other pixels on a tensor; use NEAREST_EXACT")
     if antialias is None and arguments.interpolation(interpolation) != native.Interpolation.nearest:
         raise WrongArgumentError("antialias=None turns antialiasing off on a tensor, which is not supported")
+
+
+def _check_unaltered(step: Any) -> None:
+    """Refuses the usual ways to change a step without a subclass."""
+    if getattr(step, "_forward_hooks", None) or getattr(step, "_forward_pre_hooks", None):
+        raise WrongArgumentError("it has hooks")
+    for name in ("forward", "transform", "get_params", "make_params", "_augmentation_space", "_AUGMENTATION_SPACE"):
+        if name in vars(step):
+            raise WrongArgumentError(f"its {name} was replaced")
+    for name in ("policies", "_policies"):
+        if name in vars(step) and getattr(step, name) != step._get_policies(step.policy):
+            raise WrongArgumentError(f"its {name} were changed")
 
 
 def _constructor_arguments(step: Any, known: list[str]) -> dict[str, Any]:
