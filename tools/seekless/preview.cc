@@ -1,6 +1,6 @@
 #include "seekless/preview.h"
 
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
@@ -28,7 +28,7 @@ struct PreviewOptions {
   int count = 24;
   std::vector<int64_t> ids;
   int columns = 0;
-  uint64_t seed = 0;
+  int64_t seed = 0;
   bool force = false;
 };
 
@@ -111,17 +111,24 @@ void AddPreviewCommand(CLI::App& app, int& status) {
 
   auto options = std::make_shared<PreviewOptions>();
   CLI::App* command = app.add_subcommand("preview", "Draw a labelled contact sheet of what a model would see");
-  command->add_option("PACK", options->pack, "The pack")->required();
-  command->add_option("OUT.png", options->out, "The picture to write; an earlier preview is replaced")->required();
-  command->add_option("--recipe", options->recipe, "The transform")->check(CLI::IsMember(names))->capture_default_str();
+  const CLI::Validator few = CLI::Range(1, kMaxPreviewSamples).description("");
+  command->add_option("PACK", options->pack, "The pack")->required()->type_name("");
+  command->add_option("OUT.png", options->out, "The picture to write; an earlier preview is replaced")
+      ->required()
+      ->type_name("");
+  command->add_option("--recipe", options->recipe, fmt::format("One of {}", fmt::join(names, ", ")))
+      ->check(CLI::IsMember(names).description(""))
+      ->type_name("NAME")
+      ->capture_default_str();
   CLI::Option* count = command->add_option("--count", options->count, "How many random samples to show");
-  count->check(CLI::Range(1, kMaxPreviewSamples))->capture_default_str();
+  count->check(few)->type_name("N")->capture_default_str();
   CLI::Option* ids = command->add_option("--ids", options->ids, "Show these samples instead, such as 7,12,40");
-  ids->delimiter(',')->allow_extra_args(false)->excludes(count);
+  ids->delimiter(',')->allow_extra_args(false)->type_name("ID")->excludes(count);
   command->add_option("--columns", options->columns, "Samples in a row; by default, what fits a screen")
-      ->check(CLI::Range(1, kMaxPreviewSamples));
+      ->check(few)
+      ->type_name("N");
   command->add_option("--seed", options->seed, "Chooses the samples and their augmentations")
-      ->check(CLI::NonNegativeNumber)
+      ->type_name("N")
       ->capture_default_str();
   command->add_flag("--force", options->force, "Replace OUT.png even if it is not an earlier preview");
   command->callback([options, recipes, &status] {
