@@ -34,6 +34,9 @@ Catalog MakeCatalog(Listing listing, const LabelInputs& inputs, const Notice& no
     notice(fmt::format("sources share paths, so the later images are stored as NAME.source2.EXT and so on ({} renamed)",
                        listing.renamed_images));
   }
+  if (listing.other_files.contains(".tar")) {
+    notice("tar files in a folder are read only if it has no images of its own, so these are ignored");
+  }
   Labelling labelling = AssignLabels(listing, inputs, notice);
   return {std::move(listing), std::move(labelling)};
 }

@@ -1,12 +1,11 @@
 #include "converter/settings.h"
 
 #include <fmt/core.h>
-#include <sched.h>
 
 #include <algorithm>
-#include <thread>
 
 #include "format/limits.h"
+#include "format/machine.h"
 #include "image/codecs/codecs.h"
 #include "seekless/text.h"
 
@@ -32,11 +31,7 @@ void RequireRange(const char* option, int value, int low, int high) {
 }
 
 int DefaultThreads(uint64_t memory_bytes) {
-  cpu_set_t allowed;
-  const int cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
-                        ? CPU_COUNT(&allowed)
-                        : static_cast<int>(std::thread::hardware_concurrency());
-  return static_cast<int>(std::clamp<uint64_t>(memory_bytes / 2 / kThreadBytes, 1, std::max(cores, 1)));
+  return static_cast<int>(std::clamp<uint64_t>(memory_bytes / 2 / kThreadBytes, 1, format::UsableCores()));
 }
 
 format::Path Resolved(const format::Path& path) {

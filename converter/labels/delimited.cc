@@ -75,17 +75,22 @@ bool NamesImage(const Cells& cells) { return std::any_of(cells.begin(), cells.en
 }  // namespace
 
 char GuessDelimiter(std::string_view text) {
-  const std::vector<std::string_view> lines = SplitLines(text.substr(0, kGuessingBytes));
+  std::vector<std::string_view> lines = SplitLines(text.substr(0, kGuessingBytes));
+  std::erase_if(lines, [](std::string_view line) { return line.find_first_not_of(" \t,;|") == kNowhere; });
   char best = kSpaceDelimiter;
-  int best_score = 0;
+  std::pair<size_t, size_t> best_score;
   for (const char delimiter : {'\t', ';', ',', '|', kSpaceDelimiter}) {
-    int score = 0;
+    size_t split = 0;
+    size_t with_image = 0;
     for (std::string_view line : lines) {
       const std::optional<Cells> cells = TakeRow(line, delimiter);
-      if (cells && cells->size() >= 2) score += NamesImage(*cells) ? 4 : 2;
+      if (!cells || cells->size() < 2) continue;
+      ++split;
+      with_image += NamesImage(*cells);
     }
-    // A title has spaces too, so they must win by more than that line.
-    if (delimiter == kSpaceDelimiter && best_score > 0) score -= std::min(best_score, 6);
+    // Titles, names and boxes have spaces too, so a split at a space counts half.
+    const std::pair score(3 * with_image > lines.size() ? with_image : 0,
+                          delimiter == kSpaceDelimiter ? split : 2 * split);
     if (score > best_score) {
       best = delimiter;
       best_score = score;

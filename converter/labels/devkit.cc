@@ -109,6 +109,7 @@ Devkit ReadDevkit(Source& source) {
   std::map<bool, std::vector<uint8_t>> found;  // by whether it is meta.mat
   source.Scan({.wants =
                    [](const SourceFile& file) {
+                     if (file.kind == FileKind::kUnreadable) throw Error(file.text);
                      return file.kind == FileKind::kOther &&
                             (BaseName(file.path) == kMetaName || file.path.ends_with(kGroundTruthSuffix));
                    },

@@ -63,7 +63,8 @@ std::vector<format::Record> BucketReader::Read(const format::File& file, std::sp
   uint64_t total = 0;
   for (const SpoolPlace& place : places) total += place.bytes;
   if (total > records_.size()) records_ = format::AlignedBuffer(total + total / 8);  // the spare is never touched
-  if (block_.size() == 0) block_ = format::AlignedBuffer(kBucketBlockBytes);
+  const uint64_t block_bytes = std::min(format::AlignUp(file.Size()), kBucketBlockBytes);
+  if (block_bytes > block_.size()) block_ = format::AlignedBuffer(block_bytes);
 
   std::vector<format::Record> records(places.size());
   uint8_t* out = records_.data();

@@ -29,7 +29,8 @@ std::optional<std::string_view> PathBelow(std::string_view folder, std::string_v
   return {};
 }
 
-std::string DamageCause(std::string_view last_entry) {
+std::string DamageCause(const ArchiveReader& reader, std::string_view last_entry) {
+  if (reader.corrupt()) return "the archive fails gzip's check, so any file from it may be wrong. Get a whole copy";
   if (last_entry.empty()) return "it is not a tar or zip archive, or its start is damaged";
   return fmt::format("the archive is damaged or cut short after {}, so any later files are missing. Get a whole copy",
                      Printable(last_entry.substr(0, 200)));
@@ -66,7 +67,7 @@ class ArchiveScan {
       }
     }
     StartMember();
-    if (reader.damaged()) VisitUnreadable(location_.path.filename(), DamageCause(last_entry));
+    if (reader.damaged()) VisitUnreadable(location_.path.filename(), DamageCause(reader, last_entry));
     VisitLinks();
   }
 
@@ -104,7 +105,7 @@ class ArchiveScan {
       if (inner.empty() && entry->type == EntryType::kFolder) continue;
       VisitEntry(reader, *entry, JoinPath(folder, inner.empty() ? entry->path : inner), depth);
     }
-    if (reader.damaged()) VisitUnreadable(archive_path, DamageCause(last_entry));
+    if (reader.damaged()) VisitUnreadable(archive_path, DamageCause(reader, last_entry));
   }
 
   // `depth` counts the archives around the entry.
@@ -185,7 +186,7 @@ ArchiveSource::ArchiveSource(ArchiveLocation location, uint32_t number, ListingP
     : location_(std::move(location)), number_(number), progress_(std::move(progress)) {
   if (!location_.archives.empty()) return;
   ArchiveReader reader(location_.path);
-  if (!reader.Next() && reader.damaged()) {
+  if (!reader.Next() && reader.damaged() && !reader.corrupt()) {
     throw Error(fmt::format("{} is neither a folder nor a tar or zip archive", Printable(location_.path.native())));
   }
 }

@@ -4,6 +4,7 @@
 #include <archive_entry.h>
 
 #include <algorithm>
+#include <array>
 #include <clocale>
 #include <new>
 
@@ -77,10 +78,7 @@ ArchiveReader::ArchiveReader(const std::filesystem::path& path)
   Start();
 }
 
-ArchiveReader::ArchiveReader(ArchiveReader* outer)
-    : outer_(outer), outer_block_(kArchiveBlockBytes), archive_(nullptr, archive_read_free) {
-  Start();
-}
+ArchiveReader::ArchiveReader(ArchiveReader* outer) : outer_(outer), archive_(nullptr, archive_read_free) { Start(); }
 
 ArchiveReader::~ArchiveReader() = default;
 
@@ -89,25 +87,38 @@ void ArchiveReader::Start() {
   archive* const reader = archive_.get();
   if (reader == nullptr) throw std::bad_alloc();
   for (const auto enable :
-       {archive_read_support_filter_gzip, archive_read_support_filter_bzip2, archive_read_support_filter_xz,
-        archive_read_support_filter_zstd, archive_read_support_format_tar, archive_read_support_format_zip}) {
+       {archive_read_support_filter_bzip2, archive_read_support_filter_xz, archive_read_support_filter_zstd,
+        archive_read_support_format_tar, archive_read_support_format_zip}) {
     enable(reader);
   }
   // Tars that were joined with cat would otherwise end, without a word, at the first one's end.
   archive_read_set_format_option(reader, "tar", "read_concatenated_archives", "1");
-  const auto read_outer = [](archive*, void* context, const void** block) -> la_ssize_t {
-    auto& self = *static_cast<ArchiveReader*>(context);
-    *block = self.outer_block_.data();
-    const la_ssize_t count =
-        archive_read_data(self.outer_->archive_.get(), self.outer_block_.data(), kArchiveBlockBytes);
-    self.outer_->stuck_ |= count == ARCHIVE_FATAL;
-    return std::max<la_ssize_t>(count, -1);
+  const auto read_filtered = [](archive*, void* filter, const void** data) -> la_ssize_t {
+    const std::optional<format::Bytes> block = static_cast<GzipFilter*>(filter)->Next();
+    if (block) *data = block->data();
+    return block ? std::ssize(*block) : -1;
   };
+  // libarchive reads a plain file itself, so that it can seek in it.
+  std::array<uint8_t, 2> magic{};
   if (file_) lseek(file_->get(), 0, SEEK_SET);
-  const int status = file_ ? archive_read_open_fd(reader, file_->get(), kArchiveBlockBytes)
-                           : archive_read_open(reader, this, nullptr, read_outer, nullptr);
+  const bool can_seek = file_ && !(pread(file_->get(), magic.data(), magic.size(), 0) > 0 && StartsAsGzip(magic));
+  if (!can_seek) block_.resize(kArchiveBlockBytes);
+  const int status = can_seek ? archive_read_open_fd(reader, file_->get(), kArchiveBlockBytes)
+                              : archive_read_open(reader, &gzip_, nullptr, read_filtered, nullptr);
   damaged_ = status < ARCHIVE_WARN;
   if (damaged_) ThrowIfDiskFailed();
+}
+
+std::optional<format::Bytes> ArchiveReader::ReadBlock() {
+  ssize_t count = 0;
+  if (file_) {
+    count = TEMP_FAILURE_RETRY(read(file_->get(), block_.data(), block_.size()));
+    if (count < 0) read_error_ = errno;
+  } else {
+    count = archive_read_data(outer_->archive_.get(), block_.data(), block_.size());
+    outer_->stuck_ |= count == ARCHIVE_FATAL;
+  }
+  return count < 0 ? std::nullopt : std::optional(format::Bytes(block_).first(count));
 }
 
 std::optional<ArchiveEntry> ArchiveReader::Next() {
@@ -120,7 +131,7 @@ std::optional<ArchiveEntry> ArchiveReader::Next() {
     ++entries_;
     return DescribeHeader(header);
   }
-  damaged_ = status != ARCHIVE_EOF || LacksEndMarker();
+  damaged_ = status != ARCHIVE_EOF || LacksEndMarker() || corrupt();
   if (damaged_) ThrowIfDiskFailed();
   return {};
 }
@@ -128,7 +139,7 @@ std::optional<ArchiveEntry> ArchiveReader::Next() {
 // Only a zip file has a directory that leads past a damaged entry.
 void ArchiveReader::RestartAfterCurrentEntry() {
   damaged_ = true;
-  if (!file_ || !HasFormat(archive_.get(), ARCHIVE_FORMAT_ZIP)) return;
+  if (!block_.empty() || !HasFormat(archive_.get(), ARCHIVE_FORMAT_ZIP)) return;
   Start();
   archive_entry* header = nullptr;
   for (uint64_t i = 0; i < entries_ && !damaged_; ++i) {
@@ -170,6 +181,7 @@ FileContents ArchiveReader::Read(const ArchiveEntry& entry) {
 
 void ArchiveReader::ThrowIfDiskFailed() const {
   if (outer_ != nullptr) return outer_->ThrowIfDiskFailed();
+  if (read_error_ != 0) format::ThrowIoError("read", path_, read_error_);
   const int code = archive_errno(archive_.get());
   if (code == EIO || code == ESTALE || code == ETIMEDOUT || code == ENOTCONN) format::ThrowIoError("read", path_, code);
 }

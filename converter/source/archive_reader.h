@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "converter/source/descriptor.h"
+#include "converter/source/gzip.h"
 #include "converter/source/source.h"
 
 struct archive;
@@ -39,9 +40,12 @@ class ArchiveReader {
 
   // Whether Next ended before the archive's proper end.
   bool damaged() const { return damaged_; }
+  // Whether the damage may also lie in files that were read without complaint.
+  bool corrupt() const { return gzip_.corrupt(); }
 
  private:
   void Start();
+  std::optional<format::Bytes> ReadBlock();
   void RestartAfterCurrentEntry();
   void ThrowIfDiskFailed() const;
   bool LacksEndMarker() const;
@@ -49,7 +53,9 @@ class ArchiveReader {
   std::filesystem::path path_;
   std::optional<Descriptor> file_;
   ArchiveReader* outer_ = nullptr;
-  std::vector<uint8_t> outer_block_;
+  std::vector<uint8_t> block_;
+  int read_error_ = 0;
+  GzipFilter gzip_{[this] { return ReadBlock(); }};
   std::unique_ptr<archive, int (*)(archive*)> archive_;
   uint64_t entries_ = 0;
   bool stuck_ = false;  // libarchive gave up inside the current entry

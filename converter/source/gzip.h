@@ -1,0 +1,45 @@
+// Inflates gzip with zlib, which, unlike libarchive, checks the checksum.
+#pragma once
+
+#include <zlib.h>
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "format/bytes.h"
+
+namespace seekless::converter {
+
+// Gives the next bytes of a stream, which last until the next call: no bytes at its end, and nothing on failure.
+using BlockStream = std::function<std::optional<format::Bytes>()>;
+
+bool StartsAsGzip(format::Bytes bytes);
+
+// Passes a stream through, and inflates it if it starts as gzip.
+class GzipFilter {
+ public:
+  explicit GzipFilter(BlockStream input) : input_(std::move(input)) {}
+  GzipFilter(const GzipFilter&) = delete;
+  ~GzipFilter();
+
+  // As a BlockStream.
+  std::optional<format::Bytes> Next();
+
+  // Whether it failed on wrong bytes, and not on missing ones. Then what it gave before may be wrong too.
+  bool corrupt() const { return state_ == State::kCorrupt; }
+
+ private:
+  enum class State { kNew, kPlain, kInMember, kBetweenMembers, kCorrupt };
+
+  void Feed(format::Bytes block);
+  std::optional<format::Bytes> Inflate();
+
+  BlockStream input_;
+  State state_ = State::kNew;
+  z_stream stream_{};
+  std::vector<uint8_t> output_;
+};
+
+}  // namespace seekless::converter
