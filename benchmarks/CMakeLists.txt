@@ -19,9 +19,6 @@ endif()
 set_target_properties(unbuilt_sources PROPERTIES UNITY_BUILD OFF)
 
 seekless_sources(sources kernels)
-if(NOT sources)  # SCAFFOLD
-  return()  # SCAFFOLD
-endif()  # SCAFFOLD
 add_executable(kernel_benchmarks ${sources})
 seekless_configure(kernel_benchmarks)
 target_include_directories(kernel_benchmarks PRIVATE ${PROJECT_SOURCE_DIR})

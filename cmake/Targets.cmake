@@ -24,10 +24,6 @@ endfunction()
 function(seekless_library folder)
   set(target seekless_${folder})
   seekless_sources(sources ${folder})
-  if(NOT sources)  # SCAFFOLD
-    file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/empty.cc CONTENT "")  # SCAFFOLD
-    set(sources ${PROJECT_BINARY_DIR}/empty.cc)  # SCAFFOLD
-  endif()  # SCAFFOLD
   add_library(${target} STATIC ${sources})
   add_library(seekless::${folder} ALIAS ${target})
   set_target_properties(${target} PROPERTIES EXPORT_NAME ${folder})

@@ -7,9 +7,6 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARI
 find_package(nanobind CONFIG REQUIRED)
 
 seekless_sources(sources bindings)
-if(NOT sources)  # SCAFFOLD
-  return()  # SCAFFOLD
-endif()  # SCAFFOLD
 nanobind_add_module(_native NB_STATIC NB_SUPPRESS_WARNINGS NB_DOMAIN seekless ${sources})
 seekless_configure(_native)
 target_link_libraries(_native PRIVATE seekless::reader)

@@ -1,21 +1,17 @@
 # Each command is a folder of its name. tools/common holds what they share.
 seekless_sources(common_sources common)
+add_library(seekless_tools_common STATIC ${common_sources})
+seekless_configure(seekless_tools_common)
+target_include_directories(seekless_tools_common PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(seekless_tools_common PRIVATE SEEKLESS_VERSION="${PROJECT_VERSION}")
+target_link_libraries(seekless_tools_common PUBLIC seekless::converter seekless::reader CLI11::CLI11
+                      nlohmann_json::nlohmann_json)
+# The commands only parse and print, and CLI11 is slow to optimise.
+target_compile_options(seekless_tools_common PUBLIC -O0)
+
 foreach(command pack-imagenet verify-shards seekless)
   string(REPLACE - _ folder ${command})
   seekless_sources(sources ${folder})
-  if(NOT EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/main.cc)  # SCAFFOLD
-    continue()  # SCAFFOLD
-  endif()  # SCAFFOLD
-  if(NOT TARGET seekless_tools_common)
-    add_library(seekless_tools_common STATIC ${common_sources})
-    seekless_configure(seekless_tools_common)
-    target_include_directories(seekless_tools_common PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-    target_compile_definitions(seekless_tools_common PRIVATE SEEKLESS_VERSION="${PROJECT_VERSION}")
-    target_link_libraries(seekless_tools_common PUBLIC seekless::converter seekless::reader CLI11::CLI11
-                          nlohmann_json::nlohmann_json)
-    # The commands only parse and print, and CLI11 is slow to optimise.
-    target_compile_options(seekless_tools_common PUBLIC -O0)
-  endif()
   add_executable(${command} ${sources})
   seekless_configure(${command})
   target_link_libraries(${command} PRIVATE seekless_tools_common)
@@ -25,6 +21,4 @@ foreach(command pack-imagenet verify-shards seekless)
     install(TARGETS ${command})
   endif()
 endforeach()
-if(TARGET seekless)  # SCAFFOLD
-target_link_libraries(seekless PRIVATE PNG::PNG)  # for the contact sheet
-endif()  # SCAFFOLD
+target_link_libraries(seekless PRIVATE PNG::PNG)  # for preview's contact sheet

@@ -58,6 +58,8 @@ class Loader(seekless.Loader):
     workers: the number of processes that run `transform`, which may then be any function of a PIL image.
     """
 
+    batch_sampler = None  # Lightning reads it from anything that has a sampler
+
     def __init__(
         self,
         pack: str | os.PathLike[str] | seekless.Pack,
