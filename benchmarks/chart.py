@@ -10,7 +10,7 @@ from peers.contender import TRANSFORMS
 
 HEADINGS = {"ram": "From RAM", "disk": "Cold disk", "simulated-disk": "Cold hard disk (simulated)"}
 MARGIN = 20
-NAMES_WIDTH = 180
+NAMES_WIDTH = 192
 PANEL_WIDTH = 320
 LONGEST_BAR = 240
 ROWS_TOP = 100
@@ -37,7 +37,6 @@ def baseline(row: int) -> int:
 
 
 def panel(results: dict[str, Any], names: list[str], left: int) -> list[str]:
-    """Each panel has its own scale, from zero."""
     rates = {each["name"]: each["median"] for each in results["contenders"] if "median" in each}
     parts = [text(left, ROWS_TOP - 14, HEADINGS[results["storage"]], "strong")]
     for row, name in enumerate(names):
@@ -62,6 +61,7 @@ def draw(panels: list[dict[str, Any]]) -> str:
         for each in sorted(results["contenders"], key=lambda each: -each.get("median", 0))
     }
     first = panels[0]
+    caption = f"{TRANSFORMS[first['transform']]}, on {first['cores']} cores of {first['processor']}."
     width = 2 * MARGIN + NAMES_WIDTH + PANEL_WIDTH * max(len(panels), 2)
     height = ROWS_TOP + len(titles) * ROW_HEIGHT + MARGIN // 2
     parts = [
@@ -70,9 +70,8 @@ def draw(panels: list[dict[str, Any]]) -> str:
         f"<style>{STYLE}</style>",
         f'<rect x="0.5" y="0.5" width="{width - 1}" height="{height - 1}" rx="6" class="card"/>',
         text(MARGIN, 32, "Images a second", "title"),
-        text(
-            MARGIN, 53, f"{TRANSFORMS[first['transform']]}, on {first['cores']} cores of {first['processor']}", "note"
-        ),
+        text(width - MARGIN, 32, "Each panel has its own scale.", "note", "end"),
+        text(MARGIN, 53, caption, "note"),
     ]
     for row, (name, title) in enumerate(titles.items()):
         parts.append(text(MARGIN + NAMES_WIDTH - 12, baseline(row), title, "strong" * (name == "seekless"), "end"))

@@ -7,6 +7,9 @@
 
 The images are copied to a temporary folder there, and written in each loader's format: five times their size in all.
 Before each cold run, those files and no others are dropped from the page cache, with posix_fadvise.
+
+A run is one whole epoch. On a cold disk, the peers whose rate is even through an epoch run for about --seconds, after
+brief trials have chosen their settings. Nothing runs between a contender's turns, and its start-up is not timed.
 Use taskset to choose the cores. A peer that is not installed, or that fails, is reported as missing.
 """
 
@@ -17,6 +20,7 @@ import json
 import math
 import platform
 import signal
+import statistics
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -35,7 +39,7 @@ class Runner:
     """Takes one contender through its stages. After a failure it does nothing, and its result holds the cause."""
 
     def __init__(self, name: str, job: Job, total: int, arguments: argparse.Namespace) -> None:
-        self.result: dict[str, Any] = {"name": name, "title": CONTENDERS[name].title, "runs": []}
+        self.result: dict[str, Any] = {"name": name, "title": CONTENDERS[name].title, "runs": [], "idle": []}
         self._job = job
         self._images = total
         self._seconds = arguments.seconds
@@ -69,6 +73,7 @@ class Runner:
                 reply = self._run(self._images)
                 self.result["images"] = reply["images"]
                 self.result["runs"].append(reply["rate"])
+                self.result["idle"].append(reply["idle"])
                 return reply["rate"]
         return math.nan
 
@@ -93,6 +98,8 @@ class Runner:
         try:
             yield
         except ContenderError as error:
+            if self.result["name"] == "seekless":
+                raise SystemExit(f"Seekless failed, so there is nothing to compare with: {error}") from None
             self.result["missing"] = str(error)
             self.close()
 
@@ -119,14 +126,10 @@ def measure(arguments: argparse.Namespace) -> dict[str, Any]:
         filled()
         for runner in runners.values():
             runner.start()
-        if cause := runners["seekless"].result.get("missing"):
-            raise SystemExit(f"Seekless failed: {cause}")
         print("timing", file=sys.stderr)
         runs = {name: runner.run for name, runner in runners.items() if "missing" not in runner.result}
         medians = harness.alternate(runs, arguments.rounds, warm_up=False)
 
-    if cause := runners["seekless"].result.get("missing"):
-        raise SystemExit(f"Seekless failed: {cause}")
     for name, runner in runners.items():
         if "missing" not in runner.result:
             runner.result.update(median=medians[name], seekless_ratio=medians["seekless"] / medians[name])
@@ -158,7 +161,8 @@ def report(results: dict[str, Any]) -> None:
             print(f"{each['name']} is missing: {json.dumps(each['missing'], ensure_ascii=False)}")
         else:
             settings = ", ".join(f"{key}={value}" for key, value in each["settings"].items())
-            print(f"{each['name']}: {each['version']}; {settings}; {each['images']:,} images a run")
+            run = f"{each['images']:,} images a run, with the cores {statistics.median(each['idle']):.0%} idle"
+            print(f"{each['name']}: {each['version']}; {settings}; {run}")
 
 
 def setting(text: str) -> tuple[str, str, Any]:
@@ -179,7 +183,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--transform", choices=TRANSFORMS, default="train", help="; ".join(map(": ".join, TRANSFORMS.items())))
     add("--peers", nargs="*", choices=peers, default=peers, metavar="PEER", help=f"some of {', '.join(peers)} (all)")
     add("--batch-size", type=int, default=64, help="images in a batch (%(default)s)")
-    add("--seconds", type=float, default=10, help="a cold run's length, for peers with an even rate (%(default)s)")
+    add("--seconds", type=float, default=8, help="a cold run's length, for peers with an even rate (%(default)s)")
     add("--set", type=setting, action="append", default=[], metavar="NAME.KEY=JSON", help="as in ffcv.num_workers=4")
     add("--environments", type=Path, default=default_environments(), help="what install-peers made (%(default)s)")
     add("--json", type=Path, metavar="FILE", help="write the results there too, for chart.py")

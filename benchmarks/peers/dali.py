@@ -1,6 +1,7 @@
 """DALI on the CPU, from the files and from one TFRecord file. Its decoder does the crop, and decodes no more."""
 
 import abc
+import os
 import struct
 from pathlib import Path
 from typing import Any
@@ -78,10 +79,12 @@ class DaliTfrecord(_Dali):
                 records.write(record)
 
     def candidates(self) -> list[Settings]:
-        direct = self.job.cold
-        return [{"num_threads": self.job.cores, "use_o_direct": direct, "dont_use_mmap": direct}]
+        # The default of 2 MiB a read costs a hard disk too many seeks.
+        direct = {"use_o_direct": True, "dont_use_mmap": True, "chunk_mebibytes": 16}
+        return [{"num_threads": self.job.cores, **(direct if self.job.cold else {})}]
 
-    def reader(self, **settings: Any) -> tuple[Any, Any]:
+    def reader(self, chunk_mebibytes: int = 2, **settings: Any) -> tuple[Any, Any]:
+        os.environ["DALI_ODIRECT_CHUNK_SIZE"] = f"{chunk_mebibytes}M"
         features = {
             "image": tfrecord.FixedLenFeature((), tfrecord.string, ""),
             "label": tfrecord.FixedLenFeature([1], tfrecord.int64, -1),

@@ -7,16 +7,25 @@ import sys
 import threading
 import time
 import traceback
+from pathlib import Path
 from typing import Any
 
 from .contender import Batches, Contender, Job, Settings
 
 
-def time_batches(job: Job, promised: int, batches: Batches) -> float:
-    """Images a second, up to the last batch. Raises if the batches are not what the job asks for."""
+def idle_seconds() -> float:
+    """How long this process's cores have been idle or waiting for a disk, in all."""
+    ours = {f"cpu{number}" for number in os.sched_getaffinity(0)}
+    rows = map(str.split, Path("/proc/stat").read_text().splitlines())
+    return sum(int(row[4]) + int(row[5]) for row in rows if row[0] in ours) / os.sysconf("SC_CLK_TCK")
+
+
+def time_batches(job: Job, promised: int, batches: Batches) -> dict[str, Any]:
+    """Times up to the last batch. Raises if the batches are not what the job asks for."""
     shapes = {(3, job.side, job.side), (job.side, job.side, 3)}
     dtype = "float32" if job.transform == "float" else "uint8"
     count = 0
+    idle_before = idle_after = idle_seconds()
     start = end = time.perf_counter()
     for images, labels in batches:
         end = time.perf_counter()
@@ -24,9 +33,12 @@ def time_batches(job: Job, promised: int, batches: Batches) -> float:
         if shape[1:] not in shapes or not len(labels) == shape[0] <= job.batch_size or dtype not in str(images.dtype):
             raise ValueError(f"it delivered a {images.dtype} batch of shape {shape} with {len(labels)} labels")
         count += shape[0]
+        if count == promised:
+            idle_after = idle_seconds()
     if count != promised:
         raise ValueError(f"it delivered {count} images, not {promised}")
-    return count / (end - start)
+    idle = (idle_after - idle_before) / job.cores / (end - start)
+    return {"images": count, "rate": count / (end - start), "idle": min(idle, 1.0)}
 
 
 class Server:
@@ -44,8 +56,7 @@ class Server:
         return {}
 
     def run(self, images: int) -> dict[str, Any]:
-        promised, batches = self._contender.read(images)
-        return {"images": promised, "rate": time_batches(self._contender.job, promised, batches)}
+        return time_batches(self._contender.job, *self._contender.read(images))
 
 
 def die(failure: threading.ExceptHookArgs) -> None:

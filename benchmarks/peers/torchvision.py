@@ -47,9 +47,12 @@ class Torchvision(Contender):
         return ImageFolder(self.job.path("images"), transform, allow_empty=True)
 
     def candidates(self) -> list[Settings]:
-        # One worker spares a hard disk's head from jumping in mid-file. Many keep a deep queue of requests.
+        # Many workers keep many requests queued, which the kernel sorts to shorten a hard disk's seeks.
         cores = self.job.cores
-        return [{"num_workers": count} for count in (sorted({1, cores, max(cores, 8)}) if self.job.cold else [cores])]
+        return [
+            {"num_workers": count}
+            for count in (sorted({cores, max(cores, 8), max(cores, 16)}) if self.job.cold else [cores])
+        ]
 
     def start(self, **settings: Any) -> None:
         self._order: list[int] = []
