@@ -82,7 +82,7 @@ class SimulatedDisk:
                 return
             if subprocess.run(["umount", self._served], stderr=subprocess.DEVNULL).returncode != 0:
                 time.sleep(0.1)
-        _run("umount", self._served)
+        _run("umount", "--lazy", self._served)  # another mount namespace still has a copy
 
 
 def sequential_rate(pack: Path, limit_bytes: int = 1 << 40) -> float:

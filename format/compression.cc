@@ -10,6 +10,8 @@ namespace seekless::format {
 namespace {
 
 constexpr int kZstdLevel = 3;
+// A zstd block takes at least 4 bytes, and holds at most 128 KiB.
+constexpr size_t kMaxZstdRatio = 32768;
 
 }  // namespace
 
@@ -23,7 +25,7 @@ void Compress(Bytes raw, std::vector<uint8_t>& out) {
 void Decompress(Bytes frame, size_t raw_bytes, std::vector<uint8_t>& out) {
   thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(), ZSTD_freeDCtx);
   if (!context) throw std::bad_alloc();
-  if (ZSTD_getFrameContentSize(frame.data(), frame.size()) == raw_bytes) {
+  if (raw_bytes / kMaxZstdRatio <= frame.size() && ZSTD_getFrameContentSize(frame.data(), frame.size()) == raw_bytes) {
     out.resize(raw_bytes);
     if (ZSTD_decompressDCtx(context.get(), out.data(), out.size(), frame.data(), frame.size()) == raw_bytes) return;
   }

@@ -12,8 +12,23 @@ namespace {
 // Over four runs: enough to keep two disks busy, or one disk while a cached stretch is decoded.
 constexpr uint64_t kReadAheadBytes = 144 << 20;
 constexpr int kDecodersPerCopier = 8;
+constexpr uint32_t kHugeRecordBytes = 64 << 20;
+
+// Memory is set aside on the index's word, so a huge record must first be seen to fit in its shard.
+void CheckHugeRecords(const Selection& selection) {
+  const format::Index& index = selection.index();
+  for (const uint32_t position : selection.positions()) {
+    if (index.record_bytes()[position] < kHugeRecordBytes) continue;
+    const format::Location at = index.location(position);
+    std::error_code ignored;
+    if (at.offset + at.bytes > std::filesystem::file_size(index.ShardPath(index.ShardOf(position)), ignored)) {
+      throw index.Damage(position, "the shard is cut short");
+    }
+  }
+}
 
 ReadAheadSettings SettingsFor(const Selection& selection, const ReaderOptions& options) {
+  if (options.on_damage == OnDamage::kRaise) CheckHugeRecords(selection);
   // Shares are equal in samples but not in bytes, and each chunk is rounded to whole blocks.
   const uint64_t share_bytes = selection.bytes() / options.placement.world_size * 9 / 8 + (1 << 20);
   const uint64_t window_bytes = options.shuffle ? options.window_bytes : 0;
