@@ -23,25 +23,43 @@ void GiveProblem(ListedImage& image, const char* problem) {
 }
 
 // An unknown header, or a total at the end, can look like a row. Its class would renumber all the others.
-std::vector<const LabelRow*> RowsThatNameClasses(const LabelTable& table, const RowMatches& matches) {
+std::set<const LabelRow*> StrayRows(const LabelTable& table, const RowMatches& matches) {
   const auto kind_of = [](std::string_view value) { return ParseWholeNumber(value) ? 1 : IsWordNetId(value) ? 2 : 0; };
-  std::set<int> kinds;
+  std::set<int> kinds;  // of the rows that name an image without its extension
   uint32_t first_line = UINT32_MAX;
   uint32_t last_line = 0;
   for (const LabelRow* row : matches.by_image) {
     if (row == nullptr) continue;
-    kinds.insert(kind_of(row->value));
+    if (!HasImageExtension(row->image)) kinds.insert(kind_of(row->value));
     first_line = std::min(first_line, row->line);
     last_line = std::max(last_line, row->line);
   }
   kinds.erase(0);
   std::unordered_map<std::string_view, int> uses;
   for (const LabelRow& row : table.rows) ++uses[row.value];
+  std::set<const LabelRow*> strays;
+  for (const LabelRow* row : matches.without_image) {
+    if ((row->line < first_line || row->line > last_line) && !HasImageExtension(row->image) && uses[row->value] == 1 &&
+        !kinds.contains(kind_of(row->value))) {
+      strays.insert(row);
+    }
+  }
+  return strays;
+}
+
+// Takes the stray rows out of `matches`.
+std::vector<const LabelRow*> RowsThatNameClasses(const LabelTable& table, RowMatches& matches, const std::string& file,
+                                                 const Notice& notice) {
+  const std::set<const LabelRow*> strays = StrayRows(table, matches);
+  std::erase_if(matches.without_image, [&](const LabelRow* row) { return strays.contains(row); });
   std::vector<const LabelRow*> rows;
   for (const LabelRow& row : table.rows) {
-    const bool is_stray = (row.line < first_line || row.line > last_line) && !HasImageExtension(row.image) &&
-                          uses[row.value] == 1 && !kinds.contains(kind_of(row.value));
-    if (!row.value.empty() && !is_stray) rows.push_back(&row);
+    if (strays.contains(&row)) {
+      notice(fmt::format("{}: line {}: {} is no image, and is taken for a heading or a total", file, row.line,
+                         Quoted(row.image)));
+    } else if (!row.value.empty()) {
+      rows.push_back(&row);
+    }
   }
   return rows;
 }
@@ -57,15 +75,15 @@ void ReportRowsWithoutImage(const RowMatches& matches, const std::string& file, 
 }
 
 Labelling LabelFromTable(Listing& listing, const LabelTable& table, const LabelInputs& inputs, const Notice& notice) {
-  const RowMatches matches = MatchRows(table, listing.images);
+  RowMatches matches = MatchRows(table, listing.images);
   if (matches.without_image.size() == table.rows.size()) {
     FailAtLine(table.rows.back().line,
                fmt::format("the source has no image {}, nor any other that this file names. Its first image is {}",
                            Quoted(table.rows.back().image), Quoted(listing.images[0].path)));
   }
   const auto& classes = inputs.classes || !inputs.devkit ? inputs.classes : inputs.devkit->classes;
-  const ClassNumbers numbers =
-      ClassNumbers::ForRows(RowsThatNameClasses(table, matches), table.is_caffe_list, classes, notice);
+  const ClassNumbers numbers = ClassNumbers::ForRows(RowsThatNameClasses(table, matches, inputs.labels_name, notice),
+                                                     table.is_caffe_list, classes, notice);
   for (size_t id = 0; id < listing.images.size(); ++id) {
     const LabelRow* const row = matches.by_image[id];
     if (row == nullptr || row->value.empty()) {

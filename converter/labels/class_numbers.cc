@@ -45,13 +45,24 @@ std::vector<std::string> ClassesForNumbers(RowPointers rows) {
   return NumberedClasses(highest + 1);
 }
 
+// The ASCII letters and digits in lower case, without those that carry a combining accent.
+std::string RoughSpelling(std::string_view name) {
+  std::string rough;
+  for (const char c : LowerCase(name)) {
+    if ((c >= 'a' && c <= 'z') || (c >= '0' && c <= '9')) rough += c;
+    if (c == '\xcc' && !rough.empty()) rough.pop_back();
+  }
+  return rough;
+}
+
 std::vector<std::string> ClassesForNames(RowPointers rows, const Notice& notice) {
   std::set<std::string_view> names;
   for (const LabelRow* row : rows) names.insert(row->value);
-  std::map<std::string, std::string_view> by_lower_case;
+  std::map<std::string, std::string_view> by_spelling;
   for (const std::string_view name : names) {
-    const auto twin = by_lower_case.emplace(LowerCase(name), name);
-    if (!twin.second) notice(fmt::format("{} and {} are two classes", Quoted(twin.first->second), Quoted(name)));
+    const auto twin = by_spelling.emplace(RoughSpelling(name), name);
+    if (twin.second || 2 * twin.first->first.size() < name.size()) continue;
+    notice(fmt::format("{} and {} look alike, but are two classes", Quoted(twin.first->second), Quoted(name)));
   }
   return {names.begin(), names.end()};
 }

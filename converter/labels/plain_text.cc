@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cmath>
 
 #include "seekless/error.h"
 #include "seekless/text.h"
@@ -103,10 +104,14 @@ std::optional<int64_t> ParseWholeNumber(std::string_view text) {
   int64_t number = 0;
   const auto parsed = std::from_chars(text.data(), text.data() + text.size(), number);
   if (parsed.ec != std::errc()) return {};
-  // Three zeros could be a thousand.
-  const std::string_view rest = text.substr(parsed.ptr - text.data());
-  if (rest.empty() || rest == ".0" || rest == ".00" || rest == ",0" || rest == ",00") return number;
-  return {};
+  const char* const end = text.data() + text.size();
+  const std::string_view rest(parsed.ptr, end);
+  if (rest.empty() || rest == ",0" || rest == ",00") return number;
+  if (rest[0] != '.' || rest == ".000") return {};  // which could be a thousand
+  double real = 0;
+  if (std::from_chars(text.data(), end, real).ptr != end || real != std::floor(real) || std::abs(real) > 1e15)
+    return {};
+  return static_cast<int64_t>(real);
 }
 
 bool IsWordNetId(std::string_view text) {

@@ -24,7 +24,7 @@ std::string_view Trim(std::string_view text);
 std::vector<std::string_view> SplitLines(std::string_view text);
 std::vector<std::string_view> SplitWords(std::string_view text);
 
-// Takes 7, -7, 007, and the 7.0 that a column of floats gives.
+// Takes 7, -7, 007, and the 7.0 or 7.00e+00 that a column of floats gives.
 std::optional<int64_t> ParseWholeNumber(std::string_view text);
 
 // Whether this is a WordNet id, such as ImageNet's n01440764.
