@@ -63,25 +63,36 @@ TEST(TransformPipeline, EveryPartOfTheKeyGivesOtherDraws) {
   }
 }
 
+void ExpectSameOnEachTarget(const Steps& steps, const NoiseImage& source, uint64_t id,
+                            const image::OutputFormat& format, Pipeline::Workspace& reused) {
+  const Bytes expected = RunSteps(steps, source, {.id = id}, format);
+  for (const int64_t target : SimdTargetTest::Targets()) {
+    hwy::SetSupportedTargetsForTest(target);
+    EXPECT_EQ(RunViews(Pipeline(steps, format), source, {.id = id}, reused).front(), expected)
+        << "id " << id << " on " << hwy::TargetName(target);
+  }
+  hwy::SetSupportedTargetsForTest(0);
+}
+
 // Odd sizes from 1 x 1 up reach the end of every vector loop, and show a kernel that reads what an earlier image left.
 TEST(TransformPipeline, PixelsDependOnNeitherTheWorkspaceNorTheInstructionSet) {
   internal::Random random({2});
   Pipeline::Workspace reused;
-  for (uint64_t round = 0; round < 300; ++round) {
+  for (uint64_t id = 0; id < 300 && !HasFailure(); ++id) {
     const NoiseImage source(SizeUpTo(50, random));
-    Steps steps = {EveryLevelStep(SizeUpTo(round % 2 ? 70 : 6, random))};
+    Steps steps = {EveryLevelStep(SizeUpTo(id % 2 ? 70 : 6, random))};
     const auto dtype = static_cast<DataType>(random.Below(4));
     if (dtype != DataType::kUint8) steps.push_back(EveryValueStep());
-    const image::OutputFormat format = {.channels_last = random.Below(2) == 0, .dtype = dtype};
-    const Pipeline pipeline(steps, format);
-    const Bytes expected = RunSteps(steps, source, {.id = round}, format);
-    for (const int64_t target : SimdTargetTest::Targets()) {
-      hwy::SetSupportedTargetsForTest(target);
-      EXPECT_EQ(RunViews(pipeline, source, {.id = round}, reused).front(), expected)
-          << "round " << round << " on " << hwy::TargetName(target);
-    }
-    hwy::SetSupportedTargetsForTest(0);
-    if (HasFailure()) return;
+    ExpectSameOnEachTarget(steps, source, id, {.channels_last = random.Below(2) == 0, .dtype = dtype}, reused);
+  }
+}
+
+// Far from the origin, the rounding of a position would show if it depended on the width of a vector.
+TEST(TransformPipeline, WideWarpsDoNotDependOnTheInstructionSet) {
+  const NoiseImage source({1000, 24});
+  Pipeline::Workspace reused;
+  for (uint64_t id = 0; id < 6 && !HasFailure(); ++id) {
+    ExpectSameOnEachTarget({T::TimmRandAugment("rand-m2-mstd1-p1-tweights")}, source, id, {}, reused);
   }
 }
 

@@ -64,10 +64,14 @@ template <int kTaps>
 void FilterRow(const Planes in, const Affine map, int y, int first, int last, const Planes out) {
   constexpr int kTapsBefore = kTaps / 2 - 1;
   const bool keeps_rows = map.yx == 0 && map.yy == 1 && map.y0 == 0;
+  const FloatVec first_x = Splat(map.SourceX(first, y) - 0.5);
+  const FloatVec first_y = Splat(map.SourceY(first, y) - 0.5);
   const FloatVec lane = hn::Iota(FloatLanes(), 0);
   for (int x = first; x < last; x += hn::Lanes(FloatLanes())) {
-    const FloatVec from_x = hn::Add(Splat(map.SourceX(x, y) - 0.5), hn::Mul(lane, Splat(map.xx)));
-    const FloatVec from_y = hn::Add(Splat(map.SourceY(x, y) - 0.5), hn::Mul(lane, Splat(map.yx)));
+    // Counted from the row's first pixel, not the vector's, so that every vector width rounds alike.
+    const FloatVec steps = hn::Add(lane, Splat(x - first));
+    const FloatVec from_x = hn::Add(first_x, hn::Mul(steps, Splat(map.xx)));
+    const FloatVec from_y = hn::Add(first_y, hn::Mul(steps, Splat(map.yx)));
     const FloatVec column = PixelBefore(from_x, in.width);
     const FloatVec row = PixelBefore(from_y, in.height);
     const FloatVec tx = hn::Sub(from_x, column);
