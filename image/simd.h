@@ -5,7 +5,7 @@
 
 #define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_AVX3_DL | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128)
 
-// Before GCC 12.3 Highway would fall back to vectors of one lane, to avoid a miscompiled MulHigh. No kernel uses that.
+// Before GCC 12.3 Highway would fall back to vectors of one lane, to avoid a bug that needs a CPU without any SIMD.
 #define HWY_BROKEN_EMU128 0
 
 #include <hwy/targets.h>

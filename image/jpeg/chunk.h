@@ -42,28 +42,40 @@ inline constexpr std::array<uint8_t, kBlockCoefficients> kCoefficientOffsets = [
 }();
 
 // The shape of a frame's chunks.
-class ChunkLayout {
- public:
+struct ChunkLayout {
+  struct Block {
+    int component = 0;
+    int offset = 0;  // of its DC coefficient
+
+    friend bool operator==(const Block&, const Block&) = default;
+  };
+
   ChunkLayout() = default;
   explicit ChunkLayout(const Frame& frame)
-      : luma_(frame.subsampling()),
-        mcu_blocks_(luma_.width * luma_.height + frame.components - 1),
-        mcus_(kChunkBlocks / mcu_blocks_) {}
+      : luma(frame.subsampling()),
+        mcu_blocks(luma.width * luma.height + frame.components - 1),
+        mcus(kChunkBlocks / mcu_blocks) {
+    Block* block = blocks.data();
+    for (int mcu = 0; mcu < mcus; ++mcu) {
+      for (int y = 0; y < luma.height; ++y) {
+        for (int x = 0; x < luma.width; ++x) *block++ = {0, BandOffset(0, y) + BlockOffset(mcu * luma.width + x)};
+      }
+      for (int c = 1; c < frame.components; ++c) *block++ = {c, BandOffset(c, 0) + BlockOffset(mcu)};
+    }
+  }
 
-  int mcu_blocks() const { return mcu_blocks_; }
-  int mcus() const { return mcus_; }
   // Where the band of a component's `row` of blocks starts.
   int BandOffset(int component, int row) const {
-    const int blocks_before = component == 0 ? row * luma_.width : luma_.width * luma_.height + component - 1;
-    return blocks_before * mcus_ * kBlockCoefficients;
+    const int blocks_before = component == 0 ? row * luma.width : luma.width * luma.height + component - 1;
+    return blocks_before * mcus * kBlockCoefficients;
   }
 
   friend bool operator==(const ChunkLayout&, const ChunkLayout&) = default;
 
- private:
-  Size luma_;
-  int mcu_blocks_ = 0;
-  int mcus_ = 0;
+  Size luma;  // its blocks in an MCU
+  int mcu_blocks = 0;
+  int mcus = 0;
+  std::array<Block, kChunkBlocks> blocks;  // in the order of the scan
 };
 
 }  // namespace seekless::image

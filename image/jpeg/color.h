@@ -30,4 +30,7 @@ inline constexpr int kColorPixels = 32;
 // Fills row `y` of `rgb`.
 void ConvertToRgb(const YccRow& row, const Planes& rgb, int y);
 
+// Fills row `y` of `rgb`, and no more, from pixels of three bytes.
+void DeinterleaveRgb(const uint8_t* pixels, const Planes& rgb, int y);
+
 }  // namespace seekless::image

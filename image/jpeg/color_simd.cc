@@ -111,6 +111,21 @@ void ConvertToRgb(const YccRow& row, const Planes& rgb, int y) {
   }
 }
 
+void DeinterleaveRgb(const uint8_t* pixels, const Planes& rgb, int y) {
+  int x = 0;
+  for (; x + kVectorBytes <= rgb.width; x += kVectorBytes) {
+    Bytes red, green, blue;
+    hn::LoadInterleaved3(kBytes, pixels + 3 * x, red, green, blue);
+    hn::StoreU(red, kBytes, rgb.Row(0, y) + x);
+    hn::StoreU(green, kBytes, rgb.Row(1, y) + x);
+    hn::StoreU(blue, kBytes, rgb.Row(2, y) + x);
+  }
+  for (int c = 0; c < 3; ++c) {
+    uint8_t* const row = rgb.Row(c, y);
+    for (int rest = x, width = rgb.width; rest < width; ++rest) row[rest] = pixels[3 * rest + c];
+  }
+}
+
 }  // namespace seekless::image::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -119,6 +134,11 @@ namespace seekless::image {
 
 HWY_EXPORT(ConvertToRgb);
 void ConvertToRgb(const YccRow& row, const Planes& rgb, int y) { HWY_DYNAMIC_DISPATCH(ConvertToRgb)(row, rgb, y); }
+
+HWY_EXPORT(DeinterleaveRgb);
+void DeinterleaveRgb(const uint8_t* pixels, const Planes& rgb, int y) {
+  HWY_DYNAMIC_DISPATCH(DeinterleaveRgb)(pixels, rgb, y);
+}
 
 }  // namespace seekless::image
 #endif

@@ -21,7 +21,8 @@ bool SameBytes(std::span<const uint8_t> a, std::span<const uint8_t> b) {
 }  // namespace
 
 EntropyDecoder::EntropyDecoder() {
-  std::fill(&lanes_.steps[kIdleTable.begin()], &lanes_.steps[kIdleTable.end()], Step{.value_shift = 1});
+  std::fill(&lanes_.steps[kIdleTable.begin()], &lanes_.steps[kIdleTable.end()], HuffmanStep::Idle());
+  lanes_.places.fill(kIdlePlace);
   lanes_.place_table.fill({kStopTable});
   lanes_.place_table[kIdlePlace].table = kIdleTable;
   for (std::vector<uint8_t>& data : data_) data.resize(kChunkOverrunBytes);
@@ -36,9 +37,11 @@ void EntropyDecoder::Prepare(const Frame& frame) {
   if (layout != layout_ || chroma_shares_codes != chroma_shares_codes_) {
     layout_ = layout;
     chroma_shares_codes_ = chroma_shares_codes;
-    PreparePlaces(frame);
+    for (int block = 0; block < kChunkBlocks; ++block) PreparePlaces(block);
   }
   for (int lane = 0; lane < kLanes; ++lane) {
+    // An error leaves the other lanes in the middle of their chunks.
+    if (lanes_.places[lane] != kIdlePlace) std::fill_n(lanes_.chunks[lane], kChunkCoefficients, 0);
     lanes_.places[lane] = kIdlePlace;
     Seek(lane, 0);
   }
@@ -57,24 +60,13 @@ void EntropyDecoder::PrepareCodes(int index, const Component& component) {
   codes.dc_definition.assign(component.dc_code.begin(), component.dc_code.end());
 }
 
-void EntropyDecoder::PreparePlaces(const Frame& frame) {
-  int block = 0;
-  for (int mcu = 0; mcu < layout_.mcus(); ++mcu) {
-    for (int c = 0; c < frame.components; ++c) {
-      const Size blocks = frame.component[c].blocks;
-      for (int y = 0; y < blocks.height; ++y) {
-        for (int x = 0; x < blocks.width; ++x) {
-          PrepareBlockPlaces(block++, chroma_shares_codes_ ? std::min(c, 1) : c,
-                             layout_.BandOffset(c, y) + BlockOffset(mcu * blocks.width + x));
-        }
-      }
-    }
-  }
+int EntropyDecoder::CodesOf(int block) const {
+  return std::min(layout_.blocks[block].component, chroma_shares_codes_ ? 1 : 2);
 }
 
-void EntropyDecoder::PrepareBlockPlaces(int block, int codes, int offset) {
-  codes_of_block_[block] = codes;
-  const BlockTables tables = kTablesOfCodes[codes];
+void EntropyDecoder::PreparePlaces(int block) {
+  const BlockTables tables = kTablesOfCodes[CodesOf(block)];
+  const int offset = layout_.blocks[block].offset;
   Place* const places = &lanes_.place_table[block * kBlockCoefficients];
   for (int k = 0; k < kBlockCoefficients; ++k) {
     places[k].table = tables.ac;
@@ -93,8 +85,7 @@ void EntropyDecoder::Feed(int lane, std::span<const uint8_t>& bytes, int first_b
 }
 
 void EntropyDecoder::StartChunk(int lane, int mcus) {
-  std::fill_n(lanes_.chunks[lane], kChunkCoefficients, 0);
-  lanes_.places[lane] = kChunkEndPlace - mcus * layout_.mcu_blocks() * kBlockCoefficients;
+  lanes_.places[lane] = kChunkEndPlace - mcus * layout_.mcu_blocks * kBlockCoefficients;
 }
 
 int EntropyDecoder::FinishChunk() {
@@ -114,9 +105,9 @@ int EntropyDecoder::FinishChunk() {
 void EntropyDecoder::DecodeRareSymbol(int lane) {
   const bool dropped_ones = lanes_.places[lane] >= kLongCodePlaces;
   uint32_t place = lanes_.places[lane] % kLongCodePlaces;
-  const Codes& codes = codes_[codes_of_block_[place / kBlockCoefficients]];
+  const Codes& codes = codes_[CodesOf(place / kBlockCoefficients)];
   const size_t at = BitsRead(lane) - (dropped_ones ? codes.long_code_ones : 0);
-  const uint64_t bits = LoadBits(&data_[lane][at / 8]) << at % 8;
+  const uint64_t bits = BitsAt(data_[lane].data(), at);
   const Codeword word = (place % kBlockCoefficients == 0 ? codes.dc : codes.ac).Find(bits);
   if (word.length == 0) throw CorruptDataError("the JPEG has a bad Huffman code");
   place = word.run == Codeword::kEndOfBlock ? (place | (kBlockCoefficients - 1)) + 1 : place + word.run + 1;

@@ -29,7 +29,8 @@ class EntropyDecoder {
   // Runs until some lane has finished its chunk, and returns that lane, which is then idle. Not all may be idle.
   int FinishChunk();
 
-  // The coefficients, still quantised, with DC differences in place of DC values.
+  // The coefficients, still quantised, with DC differences in place of DC values. Only those that are not zero are
+  // written, so the caller must clear a finished chunk.
   int16_t* chunk(int lane) { return lanes_.chunks[lane]; }
 
  private:
@@ -43,15 +44,14 @@ class EntropyDecoder {
   };
 
   void PrepareCodes(int index, const Component& component);
-  void PreparePlaces(const Frame& frame);
-  void PrepareBlockPlaces(int block, int codes, int offset);
+  int CodesOf(int block) const;
+  void PreparePlaces(int block);
   void DecodeRareSymbol(int lane);
   size_t BitsRead(int lane) const;
   void Seek(int lane, size_t bit);
 
   Lanes lanes_;
   std::array<Codes, kMaxComponents> codes_;
-  std::array<uint8_t, kChunkBlocks> codes_of_block_ = {};
   ChunkLayout layout_;
   bool chroma_shares_codes_ = false;
   std::array<std::vector<uint8_t>, kLanes> data_;

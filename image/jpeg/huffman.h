@@ -19,6 +19,9 @@ inline uint64_t LoadBits(const uint8_t* bytes) {
   return __builtin_bswap64(word);
 }
 
+// At least 57 bits, from bit `position` of `bytes`.
+inline uint64_t BitsAt(const uint8_t* bytes, size_t position) { return LoadBits(bytes + position / 8) << position % 8; }
+
 // The coefficient that the top `size` bits of `bits` stand for.
 inline int CoefficientValue(uint64_t bits, int size) {
   const int raw = static_cast<int>(bits >> 1 >> (63 - size));
@@ -43,7 +46,7 @@ class HuffmanCode {
   // `definition` is 16 counts and then as many symbols. Returns false if they make no prefix code.
   bool Assign(Kind kind, std::span<const uint8_t> definition);
 
-  // In the order of their codes, so the shortest first. Symbols that an 8-bit sequential JPEG cannot have are left out.
+  // In the order of their codes, so the shortest first. Symbols that an 8-bit sequential JPEG cannot have are empty.
   std::span<const Codeword> codewords() const { return {codewords_.data(), count_}; }
 
   // The codeword at the top of `bits`, or one of length 0.
@@ -52,6 +55,9 @@ class HuffmanCode {
  private:
   std::array<Codeword, 256> codewords_;
   size_t count_ = 0;
+  // For each length from 1: where its codes end, aligned to the top of 16 bits, and a codeword's index less its code.
+  std::array<uint16_t, kMaxCodeBits> first_longer_code_ = {};
+  std::array<int, kMaxCodeBits> index_bias_ = {};
 };
 
 }  // namespace seekless::image

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "image/jpeg/idct.h"
 #include "image/simd.h"
 
@@ -111,21 +113,29 @@ HWY_INLINE void TransformFourRows(const Frequencies& rows, uint8_t* out, ptrdiff
   StoreTwoRows(hn::InterleaveUpper(kInts, left, right), out + 2 * stride, stride);
 }
 
+HWY_INLINE void TransformBlocks(const int16_t* blocks, const int16_t* factors, uint8_t* out, ptrdiff_t stride) {
+  Samples even_top, even_bottom, odd_top, odd_bottom;
+  TransformColumns(blocks, factors, 0, even_top, even_bottom);
+  TransformColumns(blocks, factors, 1, odd_top, odd_bottom);
+  const Frequencies top = Transpose(even_top, odd_top);
+  const Frequencies bottom = Transpose(even_bottom, odd_bottom);
+  TransformFourRows(top, out, stride);
+  TransformFourRows(bottom, out + 4 * stride, stride);
+}
+
 }  // namespace
 
-void InverseDct(const int16_t* band, int begin, int end, const PairQuantization& quantization, uint8_t* out,
+void InverseDct(int16_t* band, int blocks, int begin, int end, const PairQuantization& quantization, uint8_t* out,
                 ptrdiff_t stride) {
-  // A right block on its own is loaded as if it were a left one. What follows it in memory yields the spare block.
-  for (int block = begin, count = 0; block < end; block += count, out += count * kBlockSide) {
-    count = block % 2 == 0 ? kHalves : 1;
-    const int16_t* coefficients = band + BlockOffset(block);
-    Samples even_top, even_bottom, odd_top, odd_bottom;
-    TransformColumns(coefficients, quantization.factors, 0, even_top, even_bottom);
-    TransformColumns(coefficients, quantization.factors, 1, odd_top, odd_bottom);
-    const Frequencies top = Transpose(even_top, odd_top);
-    const Frequencies bottom = Transpose(even_bottom, odd_bottom);
-    TransformFourRows(top, out, stride);
-    TransformFourRows(bottom, out + 4 * stride, stride);
+  for (int pair = 0; pair < blocks; pair += 2) {
+    // A right block on its own is loaded as if it were a left one. What follows it in memory yields the spare block.
+    for (int block = std::max(pair, begin); block < std::min(pair + 2, end); block += kHalves) {
+      TransformBlocks(band + BlockOffset(block), quantization.factors, out + (block - begin) * kBlockSide, stride);
+    }
+    int16_t* const coefficients = band + BlockOffset(pair);
+#pragma GCC unroll 16
+    for (int i = 0; i < kPairCoefficients; i += kVectorBytes / 2)
+      hn::Store(hn::Zero(kShorts), kShorts, coefficients + i);
   }
 }
 
@@ -136,9 +146,9 @@ HWY_AFTER_NAMESPACE();
 namespace seekless::image {
 
 HWY_EXPORT(InverseDct);
-void InverseDct(const int16_t* band, int begin, int end, const PairQuantization& quantization, uint8_t* out,
+void InverseDct(int16_t* band, int blocks, int begin, int end, const PairQuantization& quantization, uint8_t* out,
                 ptrdiff_t stride) {
-  HWY_DYNAMIC_DISPATCH(InverseDct)(band, begin, end, quantization, out, stride);
+  HWY_DYNAMIC_DISPATCH(InverseDct)(band, blocks, begin, end, quantization, out, stride);
 }
 
 }  // namespace seekless::image

@@ -45,7 +45,7 @@ struct Lanes {
   std::array<BitReader, kLanes> readers;
   std::array<uint32_t, kLanes> places;
   alignas(64) std::array<Place, kLongCodePlaces + kChunkCoefficients + 1> place_table;
-  alignas(64) std::array<Step, kRedTables.end()> steps;
+  alignas(64) std::array<HuffmanStep, kRedTables.end()> steps;
   alignas(64) int16_t chunks[kLanes][kChunkCoefficients + 32] = {};
 };
 

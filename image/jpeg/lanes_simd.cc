@@ -28,17 +28,15 @@ HWY_INLINE void Refill(const uint8_t*& bytes, uint64_t& bits) {
 
 template <size_t kLane>
 HWY_INLINE bool TakeStep(Lanes& lanes, LaneRegisters& lane, int& stopped) {
-  const Step& step = lanes.steps[lanes.place_table[lane.place].table.IndexOf(lane.bits)];
-  const size_t value_shift = step.value_shift;
-  if (HWY_UNLIKELY(value_shift == 0)) {
+  const HuffmanStep step = lanes.steps[lanes.place_table[lane.place].table.IndexOf(lane.bits)];
+  if (HWY_UNLIKELY(step.stops())) {
     stopped = kLane;
     return false;
   }
-  lanes.chunks[kLane][lanes.place_table[lane.place + 1].previous_coefficient] = int16_t{step.leading};
-  lane.place = (lane.place | step.skip_mask) + step.advance;
-  const auto value = static_cast<int16_t>((lane.bits >> value_shift) + step.bias);
-  lane.bits <<= step.length;
-  lanes.chunks[kLane][lanes.place_table[lane.place].previous_coefficient] = value;
+  lanes.chunks[kLane][lanes.place_table[lane.place + 1].previous_coefficient] = step.leading();
+  lane.place = step.NextPlace(lane.place);
+  lanes.chunks[kLane][lanes.place_table[lane.place].previous_coefficient] = step.Value(lane.bits);
+  lane.bits = step.Consume(lane.bits);
   return true;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "image/codecs/codecs.h"
+#include "image/jpeg/color.h"
 #include "image/jpeg/libjpeg.h"
 #include "image/jpeg/libjpeg_errors.h"
 #include "seekless/error.h"
@@ -56,11 +57,7 @@ void SplitJpegRow(const uint8_t* pixels, int components, const Planes& out, int 
   if (components == 1) {
     for (uint8_t* row : {red, green, blue}) std::copy_n(pixels, width, row);
   } else if (components == 3) {
-    for (int x = 0; x < width; ++x, pixels += 3) {
-      red[x] = pixels[0];
-      green[x] = pixels[1];
-      blue[x] = pixels[2];
-    }
+    DeinterleaveRgb(pixels, out, y);
   } else {
     for (int x = 0; x < width; ++x, pixels += 4) {
       red[x] = InkToLight(pixels[0], pixels[3]);
@@ -105,11 +102,12 @@ class JpegDecompression {
 
   void ReadPixels(const Planes& out) {
     jpeg_start_decompress(&codec_);
-    JSAMPARRAY row = codec_.mem->alloc_sarray(reinterpret_cast<j_common_ptr>(&codec_), JPOOL_IMAGE,
-                                              codec_.output_width * codec_.output_components, 1);
+    // libjpeg-turbo writes an aligned row past the cache, and reading it back from memory is slow.
+    JSAMPROW row = 1 + *codec_.mem->alloc_sarray(reinterpret_cast<j_common_ptr>(&codec_), JPOOL_IMAGE,
+                                                 1 + codec_.output_width * codec_.output_components, 1);
     for (int y = 0; y < out.height; ++y) {
-      jpeg_read_scanlines(&codec_, row, 1);
-      SplitJpegRow(row[0], codec_.output_components, out, y);
+      jpeg_read_scanlines(&codec_, &row, 1);
+      SplitJpegRow(row, codec_.output_components, out, y);
     }
     jpeg_finish_decompress(&codec_);
   }

@@ -19,6 +19,7 @@ YccRegion& RegionDecoder::Decode(const Frame& frame, const EntryTable& table, co
   while (busy_lanes < kLanes && next_row < mcus.bottom) StartRow(frame, table, busy_lanes++, next_row++);
   while (busy_lanes > 0) {
     const int lane = entropy_.FinishChunk();
+    AddUpDcDifferences(lane);
     TransformChunk(frame, lane);
     RowCursor& cursor = cursors_[lane];
     cursor.column += cursor.chunk_mcus;
@@ -58,8 +59,7 @@ void RegionDecoder::StartRow(const Frame& frame, const EntryTable& table, int la
 void RegionDecoder::StartChunk(const Frame& frame, int lane) {
   RowCursor& cursor = cursors_[lane];
   if (cursor.mcus_to_restart == 0) Restart(frame, lane);
-  cursor.chunk_mcus =
-      std::min({entropy_.layout().mcus(), region_.mcus().right - cursor.column, cursor.mcus_to_restart});
+  cursor.chunk_mcus = std::min({entropy_.layout().mcus, region_.mcus().right - cursor.column, cursor.mcus_to_restart});
   cursor.mcus_to_restart -= cursor.chunk_mcus;
   entropy_.StartChunk(lane, cursor.chunk_mcus);
 }
@@ -75,37 +75,31 @@ void RegionDecoder::Restart(const Frame& frame, int lane) {
   entropy_.Feed(lane, cursor.unfed, 0);
 }
 
-void RegionDecoder::TransformChunk(const Frame& frame, int lane) {
+void RegionDecoder::AddUpDcDifferences(int lane) {
   RowCursor& cursor = cursors_[lane];
   const ChunkLayout& layout = entropy_.layout();
   int16_t* const chunk = entropy_.chunk(lane);
-  const int first_mcu = layout.mcus() - cursor.chunk_mcus;
-
-  for (int c = 0; c < frame.components; ++c) {
-    const Size blocks = frame.component[c].blocks;
-    int16_t dc = cursor.predictors[c];
-    for (int mcu = first_mcu; mcu < layout.mcus(); ++mcu) {
-      for (int y = 0; y < blocks.height; ++y) {
-        for (int x = 0; x < blocks.width; ++x) {
-          int16_t& difference = chunk[layout.BandOffset(c, y) + BlockOffset(mcu * blocks.width + x)];
-          difference = dc = static_cast<int16_t>(dc + difference);
-        }
-      }
-    }
-    cursor.predictors[c] = dc;
+  for (const ChunkLayout::Block& block : std::span(layout.blocks).last(cursor.chunk_mcus * layout.mcu_blocks)) {
+    int16_t& predictor = cursor.predictors[block.component];
+    chunk[block.offset] = predictor = static_cast<int16_t>(predictor + chunk[block.offset]);
   }
+}
 
+void RegionDecoder::TransformChunk(const Frame& frame, int lane) {
+  const RowCursor& cursor = cursors_[lane];
+  const ChunkLayout& layout = entropy_.layout();
   for (int c = 0; c < frame.components; ++c) {
     const Size blocks = frame.component[c].blocks;
     const Box& needed = region_.blocks(c);
-    const int band_left = (cursor.column - first_mcu) * blocks.width;
+    const int band_blocks = layout.mcus * blocks.width;
+    const int band_left = (cursor.column + cursor.chunk_mcus) * blocks.width - band_blocks;
     const int left = std::max(needed.left, cursor.column * blocks.width);
-    const int right = std::min(needed.right, band_left + layout.mcus() * blocks.width);
-    for (int y = 0; y < blocks.height && left < right; ++y) {
+    for (int y = 0; y < blocks.height; ++y) {
       const int row = cursor.row * blocks.height + y;
-      if (row < needed.top || row >= needed.bottom) continue;
-      InverseDct(chunk + layout.BandOffset(c, y), left - band_left, right - band_left, quantizations_[c],
-                 region_.Sample(c, left * kBlockSide, row * kBlockSide), region_.stride(c));
+      const int right = row >= needed.top && row < needed.bottom ? std::min(needed.right, band_left + band_blocks) : 0;
+      uint8_t* const out = left < right ? region_.Sample(c, left * kBlockSide, row * kBlockSide) : nullptr;
+      InverseDct(entropy_.chunk(lane) + layout.BandOffset(c, y), band_blocks, left - band_left, right - band_left,
+                 quantizations_[c], out, region_.stride(c));
     }
   }
 }

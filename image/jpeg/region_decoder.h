@@ -35,6 +35,7 @@ class RegionDecoder {
   void StartRow(const Frame& frame, const EntryTable& table, int lane, int row);
   void StartChunk(const Frame& frame, int lane);
   void Restart(const Frame& frame, int lane);
+  void AddUpDcDifferences(int lane);
   void TransformChunk(const Frame& frame, int lane);
 
   EntropyDecoder entropy_;

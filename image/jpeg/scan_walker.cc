@@ -1,6 +1,7 @@
 #include "image/jpeg/scan_walker.h"
 
 #include <algorithm>
+#include <cstring>
 #include <limits>
 
 #include "image/jpeg/markers.h"
@@ -15,9 +16,9 @@ constexpr size_t kBlockOverrunBytes = 4 * kBlockCoefficients + 16;
 // Real pixels have an energy of at most 1024 squared before they are quantised.
 constexpr uint64_t kMaxBlockEnergy = 2000 * 2000;
 
-uint64_t Energy(int coefficient, uint16_t quantizer) {
-  const int64_t value = int64_t{coefficient} * quantizer;
-  return value * value;
+const uint8_t* FindPrefix(const uint8_t* begin, const uint8_t* end) {
+  const void* found = std::memchr(begin, kMarkerPrefix, end - begin);
+  return found != nullptr ? static_cast<const uint8_t*>(found) : end;
 }
 
 }  // namespace
@@ -28,13 +29,15 @@ bool ScanWalker::IndexedCode::Assign(HuffmanCode::Kind kind, std::span<const uin
   for (const Codeword& word : code_.codewords()) {
     const int spare_bits = kIndexBits - word.length;
     if (spare_bits < 0) break;
-    std::fill_n(&index_[word.code << spare_bits], 1 << spare_bits, SymbolOf(word));
+    if (word.length > 0) std::fill_n(&index_[word.code << spare_bits], 1 << spare_bits, SymbolOf(word));
   }
   return true;
 }
 
 ScanWalker::IndexedCode::Symbol ScanWalker::IndexedCode::SymbolOf(const Codeword& word) {
-  return {static_cast<uint8_t>(word.length + word.size), word.length, word.run, word.size};
+  const int largest = (1 << word.size) - 1;
+  return {static_cast<uint8_t>(word.length + word.size), word.length, word.run, word.size,
+          static_cast<uint32_t>(largest * largest)};
 }
 
 inline ScanWalker::IndexedCode::Symbol ScanWalker::IndexedCode::Find(uint64_t bits) const {
@@ -48,8 +51,11 @@ inline ScanWalker::IndexedCode::Symbol ScanWalker::IndexedCode::Find(uint64_t bi
 std::span<const EntryPoint> ScanWalker::Walk(const Frame& frame) {
   if (frame.scan.size() > std::numeric_limits<uint32_t>::max() / 8) return {};
   for (int c = 0; c < frame.components; ++c) {
-    if (!dc_[c].Assign(HuffmanCode::Kind::kDc, frame.component[c].dc_code)) return {};
-    if (!ac_[c].Assign(HuffmanCode::Kind::kAc, frame.component[c].ac_code)) return {};
+    const Component& component = frame.component[c];
+    if (!tables_[c].dc.Assign(HuffmanCode::Kind::kDc, component.dc_code)) return {};
+    if (!tables_[c].ac.Assign(HuffmanCode::Kind::kAc, component.ac_code)) return {};
+    std::transform(component.quantization.begin(), component.quantization.end(), tables_[c].squared_quantizers.begin(),
+                   [](uint64_t quantizer) { return quantizer * quantizer; });
   }
   unstuffed_.resize(std::max(unstuffed_.size(), frame.scan.size() + kBlockOverrunBytes));
   mcus_.clear();
@@ -68,55 +74,60 @@ bool ScanWalker::WalkInterval(const Frame& frame, int mcus, std::span<const uint
   size_t passed_bytes = frame.scan.size() - rest.size();  // of the scan, that are not in `unstuffed_`
   const size_t end = 8 * TakeCodedData(rest, unstuffed_.data());
   size_t position = 0;
-  size_t counted_bytes = 0;
+  const uint8_t* const data = unstuffed_.data();
+  const uint8_t* const data_end = data + end / 8;
+  const uint8_t* stuffed = FindPrefix(data, data_end);
   EntryPoint entry;
   for (int mcu = 0; mcu < mcus; ++mcu) {
-    passed_bytes += std::count(&unstuffed_[counted_bytes], &unstuffed_[position / 8], kMarkerPrefix);
-    counted_bytes = position / 8;
+    for (; stuffed < data + position / 8; stuffed = FindPrefix(stuffed + 1, data_end)) ++passed_bytes;
     entry.position = 8 * passed_bytes + position;
     mcus_.push_back(entry);
     for (int c = 0; c < frame.components; ++c) {
       const Size blocks = frame.component[c].blocks;
       for (int block = 0; block < blocks.width * blocks.height; ++block) {
-        if (!WalkBlock(frame, c, position, entry.predictors[c]) || position > end) return false;
+        if (!WalkBlock(c, position, entry.predictors[c]) || position > end) return false;
       }
     }
   }
   return true;
 }
 
-inline bool ScanWalker::WalkBlock(const Frame& frame, int component, size_t& position, int16_t& predictor) const {
-  const uint16_t* const quantization = frame.component[component].quantization.data();
-  const uint8_t* const data = unstuffed_.data();
-  // A load gives 57 bits and a symbol takes up to 27. So each symbol uses the load that was issued before the previous
-  // one, and never waits for it.
-  size_t at = position;
-  uint64_t bits = LoadBits(data + at / 8) << at % 8;
-  const auto take = [&](const IndexedCode::Symbol& symbol) {
-    const int value = CoefficientValue(bits << symbol.length, symbol.size);
-    bits = LoadBits(data + at / 8) << at % 8 << symbol.bits;
-    at += symbol.bits;
-    return value;
-  };
-
-  const IndexedCode::Symbol first = dc_[component].Find(bits);
-  const int dc = predictor + take(first);
+bool ScanWalker::WalkBlock(int component, size_t& position, int16_t& predictor) const {
+  const Tables& tables = tables_[component];
+  const uint64_t bits = BitsAt(unstuffed_.data(), position);
+  const IndexedCode::Symbol symbol = tables.dc.Find(bits);
+  const int dc = predictor + CoefficientValue(bits << symbol.length, symbol.size);
   predictor = static_cast<int16_t>(dc);
-  if (first.bits == 0 || predictor != dc) return false;
-  uint64_t energy = Energy(dc, quantization[0]);
-  for (int k = 1; k < kBlockCoefficients; ++k) {
-    const IndexedCode::Symbol symbol = ac_[component].Find(bits);
-    if (symbol.bits == 0) return false;
-    const int value = take(symbol);
+  if (symbol.bits == 0 || predictor != dc) return false;
+
+  const uint64_t dc_energy = static_cast<uint64_t>(dc * dc) * tables.squared_quantizers[0];
+  const size_t first_ac = position + symbol.bits;
+  const auto fits = [&](uint64_t ac_energy) { return dc_energy + ac_energy <= kMaxBlockEnergy; };
+  return fits(WalkAc<false>(tables, first_ac, position)) || fits(WalkAc<true>(tables, first_ac, position));
+}
+
+template <bool kExact>
+uint64_t ScanWalker::WalkAc(const Tables& tables, size_t position, size_t& end) const {
+  constexpr uint64_t kInvalid = kMaxBlockEnergy + 1;
+  const uint8_t* const data = unstuffed_.data();
+  uint64_t bits = BitsAt(data, position);
+  uint64_t energy = 0;
+  for (size_t k = 1; k < kBlockCoefficients; ++k) {
+    const IndexedCode::Symbol symbol = tables.ac.Find(bits);
+    if (symbol.bits == 0) return kInvalid;
+    const int value = CoefficientValue(bits << symbol.length, symbol.size);
+    // A load gives 57 bits and a symbol takes up to 26, so the load need not wait for the symbol.
+    bits = BitsAt(data, position) << symbol.bits;
+    position += symbol.bits;
     k += symbol.run;
     if (k >= kBlockCoefficients) {
-      if (symbol.run != Codeword::kEndOfBlock) return false;
+      if (symbol.run != Codeword::kEndOfBlock) return kInvalid;
       break;
     }
-    energy += Energy(value, quantization[k]);
+    energy += tables.squared_quantizers[k] * (kExact ? value * value : symbol.largest_square);
   }
-  position = at;
-  return energy <= kMaxBlockEnergy;
+  end = position;
+  return energy;
 }
 
 }  // namespace seekless::image

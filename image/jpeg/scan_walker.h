@@ -31,23 +31,32 @@ class ScanWalker {
       uint8_t length = 0;
       uint8_t run = 0;
       uint8_t size = 0;
+      uint32_t largest_square = 0;  // of a coefficient of that size
     };
     Symbol Find(uint64_t bits) const;
 
    private:
-    static constexpr int kIndexBits = 11;
+    static constexpr int kIndexBits = 10;
     static Symbol SymbolOf(const Codeword& word);
 
     HuffmanCode code_;
     std::array<Symbol, 1 << kIndexBits> index_;
   };
 
+  struct Tables {
+    IndexedCode dc;
+    IndexedCode ac;
+    std::array<uint64_t, kBlockCoefficients> squared_quantizers;
+  };
+
   // Walks the `mcus` that `rest` of the scan starts with, up to the next marker.
   bool WalkInterval(const Frame& frame, int mcus, std::span<const uint8_t>& rest);
-  bool WalkBlock(const Frame& frame, int component, size_t& position, int16_t& predictor) const;
+  bool WalkBlock(int component, size_t& position, int16_t& predictor) const;
+  // Returns the energy of a block's AC coefficients, or more, which is quicker to find. Bad codes give too much.
+  template <bool kExact>
+  uint64_t WalkAc(const Tables& tables, size_t position, size_t& end) const;
 
-  std::array<IndexedCode, kMaxComponents> dc_;
-  std::array<IndexedCode, kMaxComponents> ac_;
+  std::array<Tables, kMaxComponents> tables_;
   std::vector<uint8_t> unstuffed_;
   std::vector<EntryPoint> mcus_;
 };

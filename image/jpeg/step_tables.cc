@@ -20,15 +20,13 @@ int BitsToRecognize(const Codeword& word) { return word.length + (word.size > 0 
 
 class StepWriter {
  public:
-  StepWriter(std::span<Step> steps, StepTable table, int extra_advance = 0)
+  StepWriter(std::span<HuffmanStep> steps, StepTable table, int extra_advance = 0)
       : steps_(&steps[table.begin()]), index_bits_(table.index_bits()), extra_advance_(extra_advance) {
-    std::fill_n(steps_, 1 << index_bits_, Step{});
+    std::fill_n(steps_, 1 << index_bits_, HuffmanStep{});
   }
 
   // Sends every pattern that starts with `ones` ones to the table of long codes.
-  void WriteLongCodes(int ones) const {
-    Fill((1U << ones) - 1, ones, {.length = static_cast<uint8_t>(ones), .value_shift = 1, .advance = kLongCodePlaces});
-  }
+  void WriteLongCodes(int ones) const { Fill((1U << ones) - 1, ones, HuffmanStep(ones, kLongCodePlaces)); }
 
   // Writes the steps of those `words` that fit after the prefix.
   void WriteSymbols(std::span<const Codeword> words, const StepPrefix& prefix = {}) const {
@@ -44,7 +42,10 @@ class StepWriter {
     if (seconds.empty()) return;
     for (const Codeword& first : firsts) {
       const int length = first.length + first.size;
-      if (first.run != 0 || first.size > kMaxLeadingSize || length + seconds[0].length > index_bits_) continue;
+      if (first.length >= index_bits_) break;
+      if (first.length == 0 || first.run != 0 || first.size > kMaxLeadingSize ||
+          length + seconds[0].length > index_bits_)
+        continue;
       for (uint32_t raw = 0; raw < 1U << first.size; ++raw) {
         const int value = CoefficientValue(uint64_t{raw} << 1 << (63 - first.size), first.size);
         WriteSymbols(seconds, {first.code << first.size | raw, length, value});
@@ -55,46 +56,48 @@ class StepWriter {
   void WriteSymbol(const Codeword& word, const StepPrefix& prefix = {}) const {
     const int known_bits = prefix.length + BitsToRecognize(word);
     const int length = prefix.length + word.length + word.size;
-    if (known_bits > index_bits_ || length > kMaxStepBits) return;
+    if (word.length == 0 || known_bits > index_bits_ || length > kMaxStepBits) return;
     const bool ends_block = word.run == Codeword::kEndOfBlock;
     const int advance = ends_block ? 1 : (prefix.length > 0 ? 1 : 0) + word.run + 1;
     const uint32_t codes = prefix.bits << word.length | word.code;
-    Step step{.length = static_cast<uint8_t>(length),
-              .value_shift = static_cast<uint8_t>(64 - length),
-              .skip_mask = static_cast<uint8_t>(ends_block ? kBlockCoefficients - 1 : 0),
-              .leading = static_cast<int8_t>(prefix.value),
-              .advance = static_cast<int16_t>(advance + extra_advance_),
-              .bias = static_cast<uint16_t>(-(codes << word.size))};
-    if (word.size == 0) return Fill(codes, known_bits, step);
-    Fill(codes << 1 | 1, known_bits, step);
-    step.bias -= (1 << word.size) - 1;
-    Fill(codes << 1, known_bits, step);
+    const auto step = [&](int sign_bias) {
+      return HuffmanStep(length, advance + extra_advance_, ends_block ? kBlockCoefficients - 1 : 0, prefix.value,
+                         sign_bias - static_cast<int>(codes << word.size));
+    };
+    if (word.size == 0) return Fill(codes, known_bits, step(0));
+    Fill(codes << 1, known_bits, step(1 - (1 << word.size)));
+    Fill(codes << 1 | 1, known_bits, step(0));
   }
 
  private:
-  void Fill(uint32_t pattern, int pattern_bits, const Step& step) const {
+  void Fill(uint32_t pattern, int pattern_bits, HuffmanStep step) const {
     const int spare_bits = index_bits_ - pattern_bits;
     std::fill_n(steps_ + (pattern << spare_bits), 1 << spare_bits, step);
   }
 
-  Step* steps_;
+  HuffmanStep* steps_;
   int index_bits_;
   int extra_advance_;
 };
 
 int LeadingOnes(const Codeword& word) { return std::countl_one<uint16_t>(word.code << (kMaxCodeBits - word.length)); }
 
-// The number of ones that every code too long for `table` starts with, or 0.
+// The number of ones that the codes without a step in `table` start with, or 0. A short code that lacks one only for
+// its long value is left to the slow path, since too few ones would leave the longest codes there.
 int LongCodeOnes(const HuffmanCode& code, StepTable table) {
+  constexpr int kFewestOnes = 4;
   for (const Codeword& word : code.codewords()) {
-    if (BitsToRecognize(word) > table.index_bits()) return std::min(LeadingOnes(word), table.index_bits() - 1);
+    const bool is_too_long = word.length + word.size > kMaxStepBits && LeadingOnes(word) >= kFewestOnes;
+    if (is_too_long || BitsToRecognize(word) > table.index_bits()) {
+      return std::min(LeadingOnes(word), table.index_bits() - 1);
+    }
   }
   return 0;
 }
 
 }  // namespace
 
-int BuildSteps(const HuffmanCode& dc, const HuffmanCode& ac, const BlockTables& tables, std::span<Step> steps) {
+int BuildSteps(const HuffmanCode& dc, const HuffmanCode& ac, const BlockTables& tables, std::span<HuffmanStep> steps) {
   const StepWriter first(steps, tables.dc);
   first.WriteSymbols(dc.codewords());
   first.WritePairs(dc.codewords(), ac.codewords());

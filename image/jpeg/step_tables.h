@@ -14,17 +14,32 @@ namespace seekless::image {
 //
 //   coefficient[place] = leading
 //   place = (place | skip_mask) + advance
-//   coefficient[place - 1] = (bits >> value_shift) + bias
-//   bits <<= length
+//   coefficient[place - 1] = (the next `length` bits) + bias
 //
-// The bits that are shifted down hold the codes as well as the value. The bias cancels the codes and applies the sign.
-struct Step {
-  uint8_t length = 0;
-  uint8_t value_shift = 0;  // 0 for a pattern that no step covers
-  uint8_t skip_mask = 0;    // 63 to end the block
-  int8_t leading = 0;
-  int16_t advance = 0;
-  uint16_t bias = 0;
+// Those bits hold the codes as well as the value. The bias cancels the codes and applies the sign.
+//
+// The fields share one word because the decoder is short of loads, not of shifts.
+class HuffmanStep {
+ public:
+  // Stops the decoder, at a pattern that no step covers.
+  constexpr HuffmanStep() = default;
+  constexpr HuffmanStep(int length, int advance, int skip_mask = 0, int leading = 0, int bias = 0)
+      : word_(length | skip_mask << 8 | Field(leading) << 16 | Field(bias) << 32 | Field(advance) << 48) {}
+  // Reads nothing and stays in place, since its length acts as 0.
+  static constexpr HuffmanStep Idle() { return {64, 0}; }
+
+  bool stops() const { return static_cast<uint8_t>(word_) == 0; }
+  int16_t leading() const { return static_cast<int16_t>(word_ >> 16); }
+  size_t NextPlace(size_t place) const {
+    return (place | static_cast<uint8_t>(word_ >> 8)) + (static_cast<int64_t>(word_) >> 48);
+  }
+  int16_t Value(uint64_t bits) const { return static_cast<int16_t>((bits >> -word_ % 64) + (word_ >> 32)); }
+  uint64_t Consume(uint64_t bits) const { return bits << word_ % 64; }
+
+ private:
+  static constexpr uint64_t Field(int value) { return static_cast<uint16_t>(value); }
+
+  uint64_t word_ = 0;
 };
 
 // So that four steps fit in the 56 bits that one load guarantees.
@@ -74,6 +89,6 @@ struct BlockTables {
 };
 
 // Writes the `tables` into `steps`. Returns the number of ones that are dropped on the way to `long_ac`.
-int BuildSteps(const HuffmanCode& dc, const HuffmanCode& ac, const BlockTables& tables, std::span<Step> steps);
+int BuildSteps(const HuffmanCode& dc, const HuffmanCode& ac, const BlockTables& tables, std::span<HuffmanStep> steps);
 
 }  // namespace seekless::image

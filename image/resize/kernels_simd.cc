@@ -57,7 +57,7 @@ HWY_INLINE void FilterNarrow(const ColumnPlan& plan, const uint8_t* row, ptrdiff
         sums[p] = OneHalf();
       }
       Ints shuffle = LoadOctet(table[0], half);
-#pragma GCC unroll 4
+#pragma GCC unroll 5
       for (int tap = 0; tap < taps; ++tap) {
         const Ints weights = LoadOctet(table[1 + tap], half);
 #pragma GCC unroll 3
@@ -76,12 +76,13 @@ HWY_INLINE Ints SumColumn(const uint8_t* row, const int32_t* offsets, const Octe
   alignas(16) static constexpr int32_t kFirstQuad[] = {kZeroUpperBytes, kZeroUpperBytes | 1, kZeroUpperBytes | 2,
                                                        kZeroUpperBytes | 3};
   Ints sums = hn::Zero(kInts);
-  for (int quad = 0; quad < quads; row += kWindowSamples) {
+  for (int first = 0; first < quads; first += kWindowQuads, row += kWindowSamples) {
     const Bytes windows = LoadWindows(row, offsets + half);
-    Ints shuffle = hn::LoadDup128(kInts, kFirstQuad);
-    for (const int end = std::min(quad + kWindowQuads, quads); quad < end; ++quad) {
-      sums = AddTap(sums, windows, shuffle, LoadOctet(weights[quad], half));
-      shuffle = hn::Add(shuffle, hn::Set(kInts, kQuadColumns));
+#pragma GCC unroll 4
+    for (int quad = 0; quad < kWindowQuads; ++quad) {
+      if (first + quad == quads) break;
+      const Ints shuffle = hn::Add(hn::LoadDup128(kInts, kFirstQuad), hn::Set(kInts, quad * kQuadColumns));
+      sums = AddTap(sums, windows, shuffle, LoadOctet(weights[first + quad], half));
     }
   }
   return sums;
@@ -92,11 +93,13 @@ HWY_INLINE Ints Fold(Ints a, Ints b) {
   return hn::Add(hn::InterleaveLower(kInts, a, b), hn::InterleaveUpper(kInts, a, b));
 }
 
-HWY_INLINE void FilterWide(const ColumnPlan& plan, const uint8_t* row, Octet* out) {
-  const int quads = plan.taps / kQuadColumns;
+template <int kTaps>
+void FilterWide(const ColumnPlan& plan, const uint8_t* row, Octet* out) {
+  const int taps = kTaps != 0 ? kTaps : plan.taps;
+  const int quads = taps / kQuadColumns;
   const Octet* table = plan.table.data();
   const int32_t* offsets = plan.offsets.data();
-  for (const Octet* const end = out + plan.octets; out != end; ++out, table += plan.taps, offsets += 2 * kQuadColumns) {
+  for (const Octet* const end = out + plan.octets; out != end; ++out, table += taps, offsets += 2 * kQuadColumns) {
     for (int half = 0; half < 2; half += kHalves) {
       Ints columns[kQuadColumns];
 #pragma GCC unroll 4
@@ -155,7 +158,8 @@ HWY_INLINE void MirrorRow(const uint8_t* in, int width, uint8_t* out) {
 void FilterAcross(const ColumnPlan& plan, const Planes& in, int y, Octet* out) {
   const uint8_t* const row = in.Row(0, y);
   if (plan.is_wide) {
-    for (int p = 0; p < in.channels; ++p) FilterWide(plan, in.Row(p, y), out + p * plan.octets);
+    const auto filter = plan.taps == 8 ? FilterWide<8> : plan.taps == 12 ? FilterWide<12> : FilterWide<0>;
+    for (int p = 0; p < in.channels; ++p) filter(plan, in.Row(p, y), out + p * plan.octets);
     return;
   }
   if (in.channels == 1) return FilterNarrow<1, 0>(plan, row, 0, out);
@@ -166,6 +170,8 @@ void FilterAcross(const ColumnPlan& plan, const Planes& in, int y, Octet* out) {
       return FilterNarrow<3, 3>(plan, row, in.plane_stride, out);
     case 4:
       return FilterNarrow<3, 4>(plan, row, in.plane_stride, out);
+    case 5:
+      return FilterNarrow<3, 5>(plan, row, in.plane_stride, out);
     default:
       return FilterNarrow<3, 0>(plan, row, in.plane_stride, out);
   }
