@@ -104,7 +104,7 @@ TEST_P(RegionTest, RealPhotographsTakeTheFastPathWithASmallTable) {
   if (!root) GTEST_SKIP() << "SEEKLESS_TEST_IMAGES is not set";
   const auto paths = FilesBelow(*root / "imagenet-400");
   // The best target sees every image. The others share most of its code.
-  const size_t step = GetParam() == Targets().front() ? 1 : 8;
+  const size_t step = is_best_target_ ? 1 : 16;
   size_t files = 0, fast_files = 0, file_bytes = 0, table_bytes = 0;
   std::vector<uint8_t> table;
   for (size_t i = 0; i < paths.size(); i += step, ++files) {

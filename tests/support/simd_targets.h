@@ -23,8 +23,10 @@ class SimdTargetTest : public ::testing::TestWithParam<int64_t> {
   static std::string Name(const ::testing::TestParamInfo<int64_t>& info) { return hwy::TargetName(info.param); }
 
  protected:
-  SimdTargetTest() { hwy::SetSupportedTargetsForTest(GetParam()); }
+  SimdTargetTest() : is_best_target_(GetParam() == Targets().front()) { hwy::SetSupportedTargetsForTest(GetParam()); }
   ~SimdTargetTest() override { hwy::SetSupportedTargetsForTest(0); }
+
+  const bool is_best_target_;
 };
 
 }  // namespace seekless::testing
