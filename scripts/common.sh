@@ -91,4 +91,6 @@ configure_release() {
 }
 
 # Makes pip build in build/pip, where a second build starts from the first.
-reuse_pip_build() { export SKBUILD_BUILD_DIR=$root/build/pip SKBUILD_CMAKE_DEFINE=$werror; }
+reuse_pip_build() {
+  export SKBUILD_BUILD_DIR=$root/build/pip SKBUILD_CMAKE_DEFINE=$werror${SKBUILD_CMAKE_DEFINE:+;$SKBUILD_CMAKE_DEFINE}
+}

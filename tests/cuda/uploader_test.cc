@@ -8,8 +8,11 @@
 #include "reader/cuda/buffer_pool.h"
 #include "reader/cuda/device.h"
 #include "seekless/cuda.h"
+#include "seekless/reader.h"
 #include "tests/cuda/late_runtime.h"
 #include "tests/cuda/reference.h"
+#include "tests/support/files.h"
+#include "tests/support/packs.h"
 
 namespace seekless::testing {
 namespace {
@@ -137,6 +140,34 @@ TEST_F(UploaderTest, NormalizesMoreImagesThanAGridIsHigh) {
       uploader_->Upload({&images, 1}, std::vector<int64_t>(images.count), {&rule, 1}).On(&trainer_);
   trainer_.Finish();
   EXPECT_TRUE(IsNormalized(batch.images().data, images, rule));
+}
+
+TEST_F(UploaderTest, AReadersBatchesArriveAsTheDecodePoolWouldHaveMadeThem) {
+  const TempDir folder;
+  const Pack pack(SyntheticPack().Write(folder / "pack"));
+  ReaderOptions options;
+  options.batch_size = 8;
+  options.shuffle = true;
+  options.dtype = DataType::kFloat16;
+  options.transform = {RandomResizedCrop({12, 10}), ToTensor(), Normalize({0.4, 0.5, 0.6}, {0.2, 0.3, 0.1})};
+  Reader on_host(pack, options);
+  options.allocator = uploader_->allocator();
+  options.defer_normalization = true;
+  Reader for_device(pack, options);
+
+  on_host.Start();
+  for_device.Start();
+  while (const std::optional<Batch> batch = for_device.Next()) {
+    ASSERT_EQ(batch->images().dtype, DataType::kUint8);
+    const cuda::DeviceBatch ready = uploader_->Upload(*batch, for_device.deferred_normalization()).On(&trainer_);
+    trainer_.queue.emplace_back([this, actual = ready.images(), expected = on_host.Next().value().images()] {
+      ASSERT_EQ(actual.bytes(), expected.bytes());
+      EXPECT_EQ(std::memcmp(actual.data, expected.data.get(), actual.bytes()), 0);
+      ++steps_;
+    });
+  }
+  trainer_.Finish();
+  EXPECT_EQ(steps_, on_host.size());
 }
 
 TEST_F(UploaderTest, RefusesWhatCannotWork) {
