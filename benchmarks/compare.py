@@ -101,6 +101,7 @@ class Runner:
             if self.result["name"] == "seekless":
                 raise SystemExit(f"Seekless failed, so there is nothing to compare with: {error}") from None
             self.result["missing"] = str(error)
+            print(f"{self.result['name']}: missing: {json.dumps(str(error), ensure_ascii=False)}", file=sys.stderr)
             self.close()
 
 

@@ -12,6 +12,7 @@ from PIL import Image
 
 from .contender import CROP_SIDE, MEAN, RESIZE_SIDE, STD, Batches, Contender, Job, Settings
 
+# The smallest allowed. Quasi-random order reads two pages for each image of a batch before it delivers the first.
 PAGE_BYTES = 2 << 20
 
 

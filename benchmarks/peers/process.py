@@ -49,13 +49,17 @@ class Process:
         # A limit on threads that was meant for something else must not hold a contender back.
         variables = {key: value for key, value in os.environ.items() if not key.endswith("_NUM_THREADS")}
         search_path = [str(Path(__file__).resolve().parents[1]), os.environ.get("PYTHONPATH")]
+        variables["PYTHONPATH"] = os.pathsep.join(filter(None, search_path))
+        # Killed workers would leave their temporary files behind.
+        self._temporary = tempfile.TemporaryDirectory(prefix="seekless-peer-")
+        variables["TMPDIR"] = self._temporary.name
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         self._process = subprocess.Popen(
             [python, "-m", "peers.serve", entry.implementation],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=None if verbose else self._log,
-            env={**variables, "PYTHONPATH": os.pathsep.join(filter(None, search_path))},
+            env=variables,
             text=True,
             start_new_session=True,
         )
@@ -84,3 +88,4 @@ class Process:
             os.killpg(self._process.pid, signal.SIGKILL)
         self._process.communicate()
         self._log.close()
+        self._temporary.cleanup()

@@ -1,15 +1,18 @@
 """ImageFolder + DataLoader: the classic way through Pillow, and with torchvision's own decoder and v2 transforms."""
 
+import io
 import random
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
-import PIL
+import PIL.Image
 import torch
 import torchvision
 from torch.utils.data import DataLoader
 from torchvision import transforms
 from torchvision.datasets import ImageFolder
+from torchvision.datasets.folder import default_loader
 from torchvision.io import decode_image
 from torchvision.transforms import v2
 
@@ -18,6 +21,11 @@ from .contender import MEAN, STD, Batches, Contender, Settings, round_up, torchv
 
 def decode(source: str | torch.Tensor) -> torch.Tensor:
     return decode_image(source, mode="RGB")
+
+
+def open_in_one_read(path: str) -> PIL.Image.Image:
+    """Pillow itself reads a file in pieces, and on a busy hard disk each piece costs a seek."""
+    return PIL.Image.open(io.BytesIO(Path(path).read_bytes())).convert("RGB")
 
 
 def channels_last(image: torch.Tensor) -> torch.Tensor:
@@ -44,15 +52,14 @@ class Torchvision(Contender):
         floats = [transforms.ToTensor(), transforms.Normalize(MEAN, STD)]
         last = floats if name == "float" else [transforms.PILToTensor(), channels_last]
         transform = transforms.Compose(torchvision_steps(transforms, name) + last)
-        return ImageFolder(self.job.path("images"), transform, allow_empty=True)
+        loader = open_in_one_read if self.job.cold else default_loader
+        return ImageFolder(self.job.path("images"), transform, loader=loader, allow_empty=True)
 
     def candidates(self) -> list[Settings]:
         # Many workers keep many requests queued, which the kernel sorts to shorten a hard disk's seeks.
         cores = self.job.cores
-        return [
-            {"num_workers": count}
-            for count in (sorted({cores, max(cores, 8), max(cores, 16)}) if self.job.cold else [cores])
-        ]
+        counts = {cores, max(cores, 8), max(cores, 16)} if self.job.cold else {cores}
+        return [{"num_workers": count} for count in sorted(counts)]
 
     def start(self, **settings: Any) -> None:
         self._order: list[int] = []
