@@ -30,10 +30,19 @@ struct Samples {
   Ints s0, s1, s2, s3;
 };
 
+// All eight. Structures of vectors are never default-constructed, which GCC cannot do with NEON's.
+struct Outputs {
+  Samples first, last;
+};
+
+// Outputs i and 7 - i.
+struct Mirrored {
+  Ints early, late;
+};
+
 template <int kShift>
-HWY_INLINE void Butterfly(Ints even, Ints odd, Ints& sum, Ints& difference) {
-  sum = hn::ShiftRight<kShift>(hn::Add(even, odd));
-  difference = hn::ShiftRight<kShift>(hn::Sub(even, odd));
+HWY_INLINE Mirrored Butterfly(Ints even, Ints odd) {
+  return {hn::ShiftRight<kShift>(hn::Add(even, odd)), hn::ShiftRight<kShift>(hn::Sub(even, odd))};
 }
 
 HWY_INLINE Ints OddPart(const Frequencies& in, int16_t w1, int16_t w3, int16_t w5, int16_t w7) {
@@ -43,16 +52,17 @@ HWY_INLINE Ints OddPart(const Frequencies& in, int16_t w1, int16_t w3, int16_t w
 // libjpeg's factored transform rounds only at its end, so multiplying it out changes no result. The weights are its
 // cosines, scaled by 2^13 sqrt(2), with the last digit as the factors leave it.
 template <int kShift, int kLevel>
-HWY_INLINE void Transform(const Frequencies& in, Samples& first, Samples& last) {
+HWY_INLINE Outputs Transform(const Frequencies& in) {
   const Ints offset = hn::Set(kInts, (kLevel << kShift) + (1 << (kShift - 1)));
   const Ints sum04 = hn::Add(WeighPairs(in.f04, 8192, 8192), offset);
   const Ints outer26 = WeighPairs(in.f26, 10703, 4433);
-  Butterfly<kShift>(hn::Add(sum04, outer26), OddPart(in, 11363, 9633, 6437, 2260), first.s0, last.s3);
-  Butterfly<kShift>(hn::Sub(sum04, outer26), OddPart(in, 2260, -6436, 9633, -11363), first.s3, last.s0);
+  const Mirrored m0 = Butterfly<kShift>(hn::Add(sum04, outer26), OddPart(in, 11363, 9633, 6437, 2260));
+  const Mirrored m3 = Butterfly<kShift>(hn::Sub(sum04, outer26), OddPart(in, 2260, -6436, 9633, -11363));
   const Ints difference04 = hn::Add(WeighPairs(in.f04, 8192, -8192), offset);
   const Ints inner26 = WeighPairs(in.f26, 4433, -10704);
-  Butterfly<kShift>(hn::Add(difference04, inner26), OddPart(in, 9633, -2259, -11362, -6436), first.s1, last.s2);
-  Butterfly<kShift>(hn::Sub(difference04, inner26), OddPart(in, 6437, -11362, 2261, 9633), first.s2, last.s1);
+  const Mirrored m1 = Butterfly<kShift>(hn::Add(difference04, inner26), OddPart(in, 9633, -2259, -11362, -6436));
+  const Mirrored m2 = Butterfly<kShift>(hn::Sub(difference04, inner26), OddPart(in, 6437, -11362, 2261, 9633));
+  return {{m0.early, m1.early, m2.early, m3.early}, {m3.late, m2.late, m1.late, m0.late}};
 }
 
 HWY_INLINE Shorts Dequantize(const int16_t* block, const int16_t* factors, int vector) {
@@ -61,11 +71,9 @@ HWY_INLINE Shorts Dequantize(const int16_t* block, const int16_t* factors, int v
 }
 
 // `group` 0 is columns 0 4 2 6, and 1 is columns 1 3 5 7.
-HWY_INLINE void TransformColumns(const int16_t* block, const int16_t* factors, int group, Samples& top,
-                                 Samples& bottom) {
-  Transform<kColumnShift, 0>({Dequantize(block, factors, group), Dequantize(block, factors, 2 + group),
-                              Dequantize(block, factors, 4 + group), Dequantize(block, factors, 6 + group)},
-                             top, bottom);
+HWY_INLINE Outputs TransformColumns(const int16_t* block, const int16_t* factors, int group) {
+  return Transform<kColumnShift, 0>({Dequantize(block, factors, group), Dequantize(block, factors, 2 + group),
+                                     Dequantize(block, factors, 4 + group), Dequantize(block, factors, 6 + group)});
 }
 
 // Regroups four rows, given as their even and their odd columns, by pairs of columns.
@@ -104,21 +112,18 @@ HWY_INLINE void StoreTwoRows(Ints rows, uint8_t* out, ptrdiff_t stride) {
 }
 
 HWY_INLINE void TransformFourRows(const Frequencies& rows, uint8_t* out, ptrdiff_t stride) {
-  Samples left_columns;
-  Samples right_columns;
-  Transform<kRowShift, 128>(rows, left_columns, right_columns);
-  const Ints left = ToRows(left_columns);
-  const Ints right = ToRows(right_columns);
+  const Outputs columns = Transform<kRowShift, 128>(rows);
+  const Ints left = ToRows(columns.first);
+  const Ints right = ToRows(columns.last);
   StoreTwoRows(hn::InterleaveLower(kInts, left, right), out, stride);
   StoreTwoRows(hn::InterleaveUpper(kInts, left, right), out + 2 * stride, stride);
 }
 
 HWY_INLINE void TransformBlocks(const int16_t* blocks, const int16_t* factors, uint8_t* out, ptrdiff_t stride) {
-  Samples even_top, even_bottom, odd_top, odd_bottom;
-  TransformColumns(blocks, factors, 0, even_top, even_bottom);
-  TransformColumns(blocks, factors, 1, odd_top, odd_bottom);
-  const Frequencies top = Transpose(even_top, odd_top);
-  const Frequencies bottom = Transpose(even_bottom, odd_bottom);
+  const Outputs even = TransformColumns(blocks, factors, 0);
+  const Outputs odd = TransformColumns(blocks, factors, 1);
+  const Frequencies top = Transpose(even.first, odd.first);
+  const Frequencies bottom = Transpose(even.last, odd.last);
   TransformFourRows(top, out, stride);
   TransformFourRows(bottom, out + 4 * stride, stride);
 }
