@@ -88,7 +88,7 @@ def test_a_copy_finds_its_own_rank(pack_path):
     assert len(loader.dataset.samples) == 101
     unfinished = iter(loader)
     next(unfinished)
-    assert len(pickle.dumps(loader)) < 3000
+    assert len(pickle.dumps(loader)) < 5000
     torch.testing.assert_close(list(copy.deepcopy(loader)), list(pickle.loads(pickle.dumps(loader))))
 
     expected = Loader(pack_path, 10, CLASSIC, shuffle=True, rank=1, world_size=2)

@@ -114,9 +114,12 @@ def fail(_image):
     ],
 )
 def test_a_workers_error_reaches_the_trainer(pack_path, options, error, message):
+    loader = Loader(pack_path, 4, workers=1, shuffle=True, **options)
+    state, order = loader.state_dict(), loader.order().tolist()
     with pytest.raises(error, match=message):
-        next(iter(Loader(pack_path, 4, workers=1, **options)))
+        next(iter(loader))
     assert not multiprocessing.active_children()
+    assert (loader.step, loader.state_dict(), loader.order().tolist()) == (0, state, order)
 
 
 def test_damage_is_raised_at_its_own_batch(pack_copy):

@@ -42,7 +42,7 @@ def make(batch_size=8, **options):
     return seekless.torch.Loader(sys.argv[1], batch_size, [T.CenterCrop(8)], **{"shuffle": True, **options})
 
 def make_elsewhere(**options):
-    return seekless.torch.Loader(sys.argv[1], 8, [T.CenterCrop(8)], shuffle=True, **options)
+    return make(**options)
 
 def read(case, loader):
     with warnings.catch_warnings(record=True) as caught:

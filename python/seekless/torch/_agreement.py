@@ -10,6 +10,7 @@ import json
 import os
 import sys
 import time
+import traceback
 import warnings
 from collections.abc import Mapping
 from typing import Any
@@ -25,12 +26,13 @@ PATIENCE_SECONDS = 3.0
 _loaders_seen: collections.Counter[bool] = collections.Counter()
 
 
-def calling_line() -> str:
-    """The line outside Seekless that led here, which tells the loaders of one script apart."""
-    frame = sys._getframe()
-    while frame.f_back is not None and frame.f_globals.get("__name__", "").partition(".")[0] == "seekless":
-        frame = frame.f_back
-    return f"{os.path.basename(frame.f_code.co_filename)}:{frame.f_lineno}"
+def calling_lines() -> list[str]:
+    """The lines outside Seekless that led here, innermost first, which tell the loaders of one script apart."""
+    return [
+        f"{os.path.basename(frame.f_code.co_filename)}:{line}"
+        for frame, line in traceback.walk_stack(sys._getframe())
+        if frame.f_globals.get("__name__", "").partition(".")[0] != "seekless"
+    ]
 
 
 def _store_for(rank: int, world_size: int) -> Any:
@@ -65,40 +67,40 @@ def _describe(one: Mapping[str, Any], other: Mapping[str, Any]) -> str:
         if value != others.get(name)
     )
     return (
-        f"the loaders of rank {one['rank']} ({one['line']}) and rank {other['rank']} ({other['line']}) plan different "
-        f"epochs: {cause}. Each would take its share of another order, so some samples would come twice and others "
-        "never. Give every rank the same settings, and one seed rather than seed + rank: each sample gets its own "
-        "augmentation anyway. A loader that is meant to read on its own takes distributed=False."
+        f"the loaders of rank {one['rank']} ({one['lines'][0]}) and rank {other['rank']} ({other['lines'][0]}) "
+        f"plan different epochs: {cause}. Each would take its share of another order, so some samples would come "
+        "twice and others never. Give every rank the same settings, and one seed rather than seed + rank: each sample "
+        "gets its own augmentation anyway. A loader that is meant to read alone takes distributed=False."
     )
 
 
 class Agreement:
     """One loader's part in the comparison."""
 
-    def __init__(self, line: str, shuffle: bool) -> None:
-        self._line = line
+    def __init__(self, lines: list[str], shuffle: bool) -> None:
+        self._lines = lines
         self._shuffle = shuffle
         self._key: str | None = None
         self._error: str | None = None
         self._epochs_finished = 0
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Agreement, (self._line, self._shuffle)  # another process has compared nothing yet
+        return Agreement, (self._lines, self._shuffle)  # another process has compared nothing yet
 
     def check_plan(self, rank: int, world_size: int, signature: str) -> None:
         """Raises UsageError if `signature` is not that of the other ranks."""
         if self._key is None and (store := _store_for(rank, world_size)) is not None:
             self._key = f"{self._shuffle}/{_loaders_seen[self._shuffle]}"
             _loaders_seen[self._shuffle] += 1
-            mine = {"rank": rank, "line": self._line, "signature": signature}
+            mine = {"rank": rank, "lines": self._lines, "signature": signature}
             try:
                 conflict = self._find_conflict(store, mine, world_size)
             except RuntimeError:
                 return  # the rank that held the store has ended
-            if conflict is not None and conflict[0]["line"] == conflict[1]["line"]:
+            if conflict is not None and conflict[0]["lines"] == conflict[1]["lines"]:
                 self._error = _describe(*conflict)
             elif conflict is not None:
-                # Made on different lines, these may be two loaders with different jobs.
+                # Made through different lines, these may be two loaders with different jobs.
                 warnings.warn(_describe(*conflict), RuntimeWarning, stacklevel=2)
         if self._error is not None:
             raise UsageError(self._error)
@@ -135,8 +137,8 @@ class Agreement:
             return  # as above
         if first["epoch"] != epoch:
             warnings.warn(
-                f"rank {rank} read epoch {epoch} of the loader at {self._line} where rank {first['rank']} read epoch "
-                f"{first['epoch']}. If they read them together, some samples came twice and others never. Call "
+                f"rank {rank} read epoch {epoch} of the loader at {self._lines[0]} where rank {first['rank']} read "
+                f"epoch {first['epoch']}. If they read them together, some samples came twice and others never. Call "
                 "set_epoch with the same number, and load_state_dict with the same state, on every rank.",
                 RuntimeWarning,
                 stacklevel=2,

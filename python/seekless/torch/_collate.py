@@ -16,7 +16,6 @@ from torch.utils.data._utils.collate import collate, default_collate_fn_map
 
 from seekless._errors import UsageError
 
-
 _LIBC = ctypes.CDLL(None, use_errno=True)
 _MFD_CLOEXEC = 1
 

@@ -23,7 +23,7 @@ from seekless._arguments import flag, integer
 from seekless._errors import UsageError
 from seekless._placement import Placement
 from seekless.torch import _upload, _workers
-from seekless.torch._agreement import Agreement, calling_line
+from seekless.torch._agreement import Agreement, calling_lines
 from seekless.torch._facades import Dataset, Sampler
 
 _MAX_WORKERS = 1024
@@ -46,6 +46,10 @@ _Batches = Generator[tuple[Any, ...], None, None]
 class _Position(NamedTuple):
     step: int
     state: str
+
+
+def _position(reader: _native.Reader) -> _Position:
+    return _Position(reader.step(), reader.save_state(None))
 
 
 class Loader(seekless.Loader):
@@ -86,7 +90,7 @@ class Loader(seekless.Loader):
         self._handed_over: _Position | None = None
         self._wait_seconds = 0.0
         super().__init__(pack, batch_size, transform, **options)
-        self._agreement = Agreement(calling_line(), self._options["shuffle"])
+        self._agreement = Agreement(calling_lines(), self._options["shuffle"])
 
     @cached_property
     def dataset(self) -> Dataset:
@@ -160,14 +164,20 @@ class Loader(seekless.Loader):
     def _on_cuda(self) -> bool:
         return self._device is not None and self._device.type == "cuda"
 
+    @property
+    def _fetches_ahead(self) -> bool:
+        return self._workers > 0 or self._on_cuda
+
     def _epoch(self, device: torch.device | None) -> _Batches:
         self._abandon_epoch()
         self._choose_pinning()
         reader = self._placed_reader()
         rank, world_size, _ = self._placement
         self._agreement.check_plan(rank, world_size, reader.plan_signature())
-        self._handed_over, self._wait_seconds = None, 0.0
         epoch = reader.next_epoch()
+        reader.set_epoch(epoch)  # so that the reader's position is the one at which this iterator starts
+        self._handed_over = _position(reader) if self._fetches_ahead else None
+        self._wait_seconds = 0.0
 
         positions: collections.deque[_Position] = collections.deque()
         pipeline = self._make_pipeline(epoch, device, positions)
@@ -179,7 +189,13 @@ class Loader(seekless.Loader):
                     "close. To read twice at once, make a second loader"
                 )
             asked = time.perf_counter()
-            batch = [next(pipeline, None)]
+            try:
+                batch = [next(pipeline, None)]
+            except BaseException:
+                if count == 0 and self._handed_over is not None:
+                    # The reader has moved and the trainer has not, so the next iterator must not skip this epoch.
+                    self.load_state_dict(self.state_dict())
+                raise
             if batch[0] is None:
                 break
             if count > 0:  # the first wait includes starting up
@@ -197,10 +213,10 @@ class Loader(seekless.Loader):
         reader = self._reader()
 
         def note_position(batch: _native.Batch) -> _native.Batch:
-            positions.append(_Position(reader.step(), reader.save_state(None)))
+            positions.append(_position(reader))
             return batch
 
-        source = map(note_position, self._batches()) if self._workers or self._on_cuda else self._batches()
+        source = map(note_position, self._batches()) if self._fetches_ahead else self._batches()
         if self._workers:
             options = self._options
             dtype = None if options["dtype"] is None else getattr(torch, options["dtype"])
