@@ -12,11 +12,12 @@
 namespace {
 
 void ReadTwoEpochs(const seekless::Pack& pack) {
+  namespace T = seekless::transforms;
   seekless::ReaderOptions options;
   options.batch_size = 64;
   options.shuffle = true;
-  options.transform = {seekless::RandomResizedCrop({224, 224}), seekless::RandomHorizontalFlip(), seekless::ToTensor(),
-                       seekless::Normalize({0.485, 0.456, 0.406}, {0.229, 0.224, 0.225})};
+  options.transform = {T::RandomResizedCrop({224, 224}), T::RandomHorizontalFlip(), T::ToTensor(),
+                       T::Normalize({0.485, 0.456, 0.406}, {0.229, 0.224, 0.225})};
 
   std::optional<seekless::cuda::Uploader> uploader;
   if (seekless::cuda::DeviceCount() > 0) {

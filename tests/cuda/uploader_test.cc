@@ -149,7 +149,8 @@ TEST_F(UploaderTest, AReadersBatchesArriveAsTheDecodePoolWouldHaveMadeThem) {
   options.batch_size = 8;
   options.shuffle = true;
   options.dtype = DataType::kFloat16;
-  options.transform = {RandomResizedCrop({12, 10}), ToTensor(), Normalize({0.4, 0.5, 0.6}, {0.2, 0.3, 0.1})};
+  options.transform = {transforms::RandomResizedCrop({12, 10}), transforms::ToTensor(),
+                       transforms::Normalize({0.4, 0.5, 0.6}, {0.2, 0.3, 0.1})};
   Reader on_host(pack, options);
   options.allocator = uploader_->allocator();
   options.defer_normalization = true;
