@@ -1,9 +1,13 @@
 #include "converter/shuffle/scatter.h"
 
+#include <algorithm>
+
 #include "converter/shuffle/prepare_pool.h"
 
 namespace seekless::converter {
 namespace {
+
+constexpr uint64_t kReadAheadPerThread = 16 << 20;
 
 // One thread does all the I/O, so a disk that holds both the source and the pack alternates between long stretches of
 // reading and of writing. Two threads would make it seek for every file. While this one writes, the pool works through
@@ -55,8 +59,13 @@ class Scatterer {
 
   void Submit(PreparedFile file, std::optional<std::vector<uint8_t>> bytes) {
     pool_.Submit(std::move(file), std::move(bytes));
-    while (CollectOldest(/*wait=*/pool_.held_bytes() > settings_.read_ahead_bytes)) {
+    while (CollectOldest(/*wait=*/pool_.held_bytes() > ReadAheadBytes())) {
     }
+  }
+
+  // Enough to keep the pool busy while the unsaved records are written. More would only cost fresh memory.
+  uint64_t ReadAheadBytes() const {
+    return std::min(settings_.read_ahead_bytes, spool_.unsaved_bytes() + settings_.threads * kReadAheadPerThread);
   }
 
   bool CollectOldest(bool wait) {

@@ -16,7 +16,7 @@ struct FileKey {
   uint32_t source = 0;   // which of the sources
   uint64_t ordinal = 0;  // which of its files
 
-  friend auto operator<=>(const FileKey&, const FileKey&) = default;
+  friend auto operator<=>(const FileKey&, const FileKey&) = default;  // NOLINT(modernize-use-nullptr): a false alarm
 };
 
 // The numbers are those in a checkpoint.
