@@ -76,7 +76,9 @@ class Conversion {
     const auto with_spare = [&](uint64_t bytes) {
       return bytes + bytes / shard_count * std::min(shard_count, settings_.part.count);
     };
-    const uint64_t space = SpaceForWork(settings_.pack);
+    // A whole pack that is moving into place needs no more room.
+    const bool is_whole = std::filesystem::exists(settings_.pack / kWorkFolderName / format::kManifestName);
+    const uint64_t space = is_whole ? UINT64_MAX : SpaceForWork(settings_.pack);
     if (streamed_bytes <= tuning_.list_archives_below_bytes || options_.keep_order ||
         with_spare(source_bytes_ + source_bytes_ / 50) > space) {
       const uint64_t needed = with_spare(EstimatePackBytes(ListedCatalog().listing, settings_.packing));

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <set>
 #include <unordered_map>
 
@@ -141,8 +142,28 @@ void CheckFoldersAreClasses(const Listing& listing, const Notice& notice) {
   }
 }
 
+// As in part1/cat/, part1/dog/, part2/cat/ and part2/dog/.
+void NoteRepeatedSubfolders(const Listing& listing, const Notice& notice) {
+  std::map<std::string_view, std::set<std::string_view>> classes_by_subfolder;
+  for (const ListedImage& image : listing.images) {
+    const std::string_view top = TopFolder(image.path);
+    if (top.empty() || !image.problem.empty()) continue;
+    const std::string_view subfolder = TopFolder(std::string_view(image.path).substr(top.size() + 1));
+    if (subfolder.empty()) return;
+    classes_by_subfolder[subfolder].insert(top);
+  }
+  const auto shared = std::find_if(classes_by_subfolder.begin(), classes_by_subfolder.end(),
+                                   [](const auto& entry) { return entry.second.size() > 1; });
+  if (classes_by_subfolder.size() < 2 || shared == classes_by_subfolder.end()) return;
+  notice(
+      fmt::format("{} and {} become classes, but each holds a folder {}. If the classes are those inner folders, "
+                  "give each outer folder or archive as a source of its own",
+                  Quoted(*shared->second.begin()), Quoted(*shared->second.rbegin()), Quoted(shared->first)));
+}
+
 Labelling LabelFromFolders(Listing& listing, const LabelInputs& inputs, const Notice& notice) {
   CheckFoldersAreClasses(listing, notice);
+  NoteRepeatedSubfolders(listing, notice);
   const ClassNumbers numbers(inputs.classes.value_or(listing.folders));
   for (ListedImage& image : listing.images) {
     const std::string_view folder = TopFolder(image.path);
@@ -163,7 +184,7 @@ Labelling ChooseAndLabel(Listing& listing, const LabelInputs& inputs, const Noti
     return NamingFile(inputs.labels_name, [&] { return LabelFromTable(listing, *inputs.table, inputs, notice); });
   if (inputs.devkit) {
     return NamingFile(inputs.labels_name, [&] {
-      return LabelFromTable(listing, DevkitLabels(*inputs.devkit, listing.images), inputs, notice);
+      return LabelFromTable(listing, DevkitLabels(*inputs.devkit, listing.images, notice), inputs, notice);
     });
   }
   size_t numbered = 0;

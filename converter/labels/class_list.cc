@@ -17,7 +17,8 @@ namespace seekless::converter {
 namespace {
 
 constexpr std::array kListHeadings = {"class",       "classes", "class name", "class_name", "classname",
-                                      "class names", "labels",  "category",   "categories"};
+                                      "class names", "labels",  "category",   "categories", "synset",
+                                      "synsets",     "wnid",    "wnids"};
 constexpr const char* kSeparators = " \t,;:|";
 constexpr size_t kMaxLinesAboveList = 5;
 
@@ -70,9 +71,24 @@ std::optional<std::span<ClassLine>> UniformLines(std::span<ClassLine> lines, con
   return std::all_of(rest.begin(), rest.end(), passes) ? std::optional(rest) : std::nullopt;
 }
 
+bool IsListHeading(const std::string& text) {
+  return text.ends_with(':') || std::count(kListHeadings.begin(), kListHeadings.end(), LowerCase(text)) > 0;
+}
+
 std::optional<std::span<ClassLine>> AsWordNetIds(std::span<ClassLine> lines) {
   const auto ids = UniformLines(lines, [](const ClassLine& line) { return IsWordNetId(FirstCell(line.text)); });
-  for (ClassLine& line : ids.value_or(std::span<ClassLine>())) line.text = std::string(FirstCell(line.text));
+  if (!ids) return {};
+  for (ClassLine& line : *ids) line.text = std::string(FirstCell(line.text));
+  if (ids->size() == lines.size()) return ids;
+  // TensorFlow's list has a class in front of ImageNet's.
+  const ClassLine& above = lines[lines.size() - ids->size() - 1];
+  const std::string word = LowerCase(above.text);
+  if (word == "background" || word == "__background__" || word == "dummy") return lines.last(ids->size() + 1);
+  if (above.text.find_first_of(kSeparators) == std::string::npos && !IsListHeading(above.text) &&
+      !ids->front().follows_gap) {
+    FailAtLine(above.line, fmt::format("{} could be a title or a class. Remove it, or call the class \"background\"",
+                                       Quoted(above.text)));
+  }
   return ids;
 }
 
@@ -113,9 +129,7 @@ std::span<ClassLine> WithoutTitle(std::span<ClassLine> lines) {
       lines[0].text.find(' ') != std::string::npos) {
     lines = lines.subspan(1);
   }
-  const std::string first = LowerCase(lines[0].text);
-  const bool is_header = first.ends_with(':') || std::count(kListHeadings.begin(), kListHeadings.end(), first) > 0;
-  return lines.subspan(is_header && lines.size() > 1 ? 1 : 0);
+  return lines.subspan(IsListHeading(lines[0].text) && lines.size() > 1 ? 1 : 0);
 }
 
 }  // namespace

@@ -103,6 +103,25 @@ std::optional<int64_t> OfficialNumber(std::string_view path) {
   return stem.starts_with(kPrefix) ? ParseWholeNumber(stem.substr(kPrefix.size())) : std::nullopt;
 }
 
+void SortByFileName(std::vector<std::string>& paths) {
+  std::stable_sort(paths.begin(), paths.end(), [](const auto& a, const auto& b) { return BaseName(a) < BaseName(b); });
+  const auto without_digits = [](std::string_view path) {
+    std::string rest(BaseName(path));
+    std::erase_if(rest, [](char c) { return c >= '0' && c <= '9'; });
+    return rest;
+  };
+  // Equal names have no order, and 10.jpg sorts before 2.jpg.
+  const auto unclear = std::adjacent_find(paths.begin(), paths.end(), [&](const std::string& a, const std::string& b) {
+    return BaseName(a) == BaseName(b) ||
+           (BaseName(a).size() > BaseName(b).size() && without_digits(a) == without_digits(b));
+  });
+  if (unclear == paths.end()) return;
+  throw Error(
+      fmt::format("it labels images in the order of their names, which is unclear for {} and {}. Restore the "
+                  "official names, or give the labels as a CSV file",
+                  Quoted(unclear[0]), Quoted(unclear[1])));
+}
+
 }  // namespace
 
 Devkit ReadDevkit(Source& source) {
@@ -144,7 +163,7 @@ Devkit ReadDevkit(Source& source) {
   return devkit;
 }
 
-LabelTable DevkitLabels(const Devkit& devkit, std::span<const ListedImage> images) {
+LabelTable DevkitLabels(const Devkit& devkit, std::span<const ListedImage> images, const Notice& notice) {
   const auto count = static_cast<int64_t>(devkit.ground_truth.size());
   std::vector<std::string> names;
   for (const ListedImage& image : images) {
@@ -164,8 +183,8 @@ LabelTable DevkitLabels(const Devkit& devkit, std::span<const ListedImage> image
       if (number) names[*number - 1] = AsUtf8(image.path);
     }
   } else if (std::ssize(names) == count) {
-    std::stable_sort(names.begin(), names.end(),
-                     [](const auto& a, const auto& b) { return BaseName(a) < BaseName(b); });
+    SortByFileName(names);
+    notice("the images lack their official names, so they get the devkit's labels in the order of their names");
   } else {
     throw Error(
         fmt::format("it labels {} validation images in the order of their names, but the source has {} images. "

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "converter/labels/label_table.h"
+#include "converter/notice.h"
 #include "converter/source/listing.h"
 #include "converter/source/source.h"
 
@@ -22,6 +23,6 @@ struct Devkit {
 Devkit ReadDevkit(Source& source);
 
 // Names the image of each line of the ground truth.
-LabelTable DevkitLabels(const Devkit& devkit, std::span<const ListedImage> images);
+LabelTable DevkitLabels(const Devkit& devkit, std::span<const ListedImage> images, const Notice& notice);
 
 }  // namespace seekless::converter

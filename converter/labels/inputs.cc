@@ -7,6 +7,7 @@
 #include "converter/labels/class_list.h"
 #include "converter/labels/plain_text.h"
 #include "converter/source/archive.h"
+#include "converter/source/archive_reader.h"
 #include "converter/source/names.h"
 #include "format/manifest.h"
 #include "seekless/text.h"
@@ -17,16 +18,14 @@ namespace {
 namespace stdfs = std::filesystem;
 
 std::string ReadArchiveMember(const ArchiveLocation& location) {
-  std::optional<FileContents> found;
-  ArchiveSource(location, 0)
-      .Scan({.wants =
-                 [&](const SourceFile& file) {
-                   return file.kind == FileKind::kOther && file.path == BaseName(location.inside);
-                 },
-             .take = [&](const SourceFile&, FileContents contents) { found = std::move(contents); }});
-  if (!found) throw Error("the archive holds no such file");
-  if (!found->problem.empty()) throw Error(found->problem);
-  return std::string(format::AsText(found->bytes));
+  ArchiveReader reader(location.path);
+  while (const std::optional<ArchiveEntry> entry = reader.Next()) {
+    if (entry->type != ArchiveEntry::Type::kFile || entry->path != location.inside) continue;
+    const FileContents contents = reader.Read(*entry);
+    if (!contents.problem.empty()) throw Error(contents.problem);
+    return std::string(format::AsText(contents.bytes));
+  }
+  throw Error("the archive holds no such file");
 }
 
 // The file may be a pipe, as in --classes <(ls train).

@@ -29,8 +29,13 @@ std::optional<std::string_view> PathBelow(std::string_view folder, std::string_v
   return {};
 }
 
-std::string DamageCause(const ArchiveReader& reader, std::string_view last_entry) {
-  if (reader.corrupt()) return "the archive fails gzip's check, so any file from it may be wrong. Get a whole copy";
+std::string DamageCause(ArchiveDamage damage, std::string_view last_entry) {
+  if (damage == ArchiveDamage::kWrongChecksum) {
+    return "the archive fails gzip's check, so any file from it may be wrong. Get a whole copy";
+  }
+  if (damage == ArchiveDamage::kZeroedRange) {
+    return "the archive has zeros in place of some files, as an unfinished download does. Get a whole copy";
+  }
   if (last_entry.empty()) return "it is not a tar or zip archive, or its start is damaged";
   return fmt::format("the archive is damaged or cut short after {}, so any later files are missing. Get a whole copy",
                      Printable(last_entry.substr(0, 200)));
@@ -67,7 +72,7 @@ class ArchiveScan {
       }
     }
     StartMember();
-    if (reader.damaged()) VisitUnreadable(location_.path.filename(), DamageCause(reader, last_entry));
+    VisitDamage(reader, location_.path.filename(), last_entry);
     VisitLinks();
   }
 
@@ -94,6 +99,10 @@ class ArchiveScan {
     Visit(file, [&] { return FileContents{.problem = file.text}; });
   }
 
+  void VisitDamage(const ArchiveReader& reader, const std::string& path, std::string_view last_entry) {
+    if (reader.damage() != ArchiveDamage::kNone) VisitUnreadable(path, DamageCause(reader.damage(), last_entry));
+  }
+
   void ScanNested(ArchiveReader& reader, const std::string& archive_path, int depth) {
     const std::string_view folder = ArchiveStem(archive_path).value_or(archive_path);
     Visit(NewFile(FileKind::kFolder, std::string(folder)), [] { return FileContents(); });
@@ -105,7 +114,7 @@ class ArchiveScan {
       if (inner.empty() && entry->type == EntryType::kFolder) continue;
       VisitEntry(reader, *entry, JoinPath(folder, inner.empty() ? entry->path : inner), depth);
     }
-    if (reader.damaged()) VisitUnreadable(archive_path, DamageCause(reader, last_entry));
+    VisitDamage(reader, archive_path, last_entry);
   }
 
   // `depth` counts the archives around the entry.
@@ -186,7 +195,7 @@ ArchiveSource::ArchiveSource(ArchiveLocation location, uint32_t number, ListingP
     : location_(std::move(location)), number_(number), progress_(std::move(progress)) {
   if (!location_.archives.empty()) return;
   ArchiveReader reader(location_.path);
-  if (!reader.Next() && reader.damaged() && !reader.corrupt()) {
+  if (!reader.Next() && reader.damage() == ArchiveDamage::kEndsEarly) {
     throw Error(fmt::format("{} is neither a folder nor a tar or zip archive", Printable(location_.path.native())));
   }
 }
@@ -209,11 +218,16 @@ const SourceTraits& ArchiveSource::traits() {
     ListFiles(*this, files, progress_);
     traits.bytes = 0;
     for (const SourceFile& file : files) traits.bytes += file.kind == FileKind::kImage ? file.bytes : 0;
+    listed_ = std::move(files);
   }
   return traits_.emplace(std::move(traits));
 }
 
 void ArchiveSource::Scan(const Visitor& visitor) {
+  if (listed_ && !visitor.take) {
+    for (const SourceFile& file : *listed_) visitor.wants(file);
+    return;
+  }
   ArchiveScan scan(location_, number_, visitor);
   if (location_.archives.empty()) {
     scan.ScanSingleArchive();

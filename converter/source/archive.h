@@ -34,6 +34,7 @@ class ArchiveSource final : public Source {
   uint32_t number_;
   ListingProgress progress_;
   std::optional<SourceTraits> traits_;
+  std::optional<std::vector<SourceFile>> listed_;  // by that first call
 };
 
 }  // namespace seekless::converter

@@ -16,7 +16,10 @@
 namespace seekless::converter {
 namespace {
 
-constexpr size_t kArchiveBlockBytes = 256 << 10;
+// Small, since it is read at every header even where the file behind is skipped. The kernel reads ahead.
+constexpr size_t kArchiveBlockBytes = 32 << 10;
+// The end marker and the padding of the largest blocks that tar is run with.
+constexpr int64_t kMostTarPaddingBytes = (1 << 20) + 1024;
 
 // libarchive converts names to the locale's character set, and in the C locale loses all that are not ASCII.
 class Utf8LocaleScope {
@@ -127,11 +130,15 @@ std::optional<ArchiveEntry> ArchiveReader::Next() {
   if (damaged_) return {};
   archive_entry* header = nullptr;
   const int status = archive_read_next_header(archive_.get(), &header);
+  // libarchive takes a tar for whole if it is cut between two entries, or is all zeros from there on.
+  const bool is_tar = HasFormat(archive_.get(), ARCHIVE_FORMAT_TAR);
+  const int64_t passed = archive_filter_bytes(archive_.get(), 0) - archive_read_header_position(archive_.get());
+  has_zeroed_range_ |= is_tar && passed > kMostTarPaddingBytes;
   if (status == ARCHIVE_OK || status == ARCHIVE_WARN) {
     ++entries_;
     return DescribeHeader(header);
   }
-  damaged_ = status != ARCHIVE_EOF || LacksEndMarker() || corrupt();
+  damaged_ = status != ARCHIVE_EOF || (is_tar && passed == 0);
   if (damaged_) ThrowIfDiskFailed();
   return {};
 }
@@ -147,10 +154,10 @@ void ArchiveReader::RestartAfterCurrentEntry() {
   }
 }
 
-// libarchive takes a tar that is cut between two entries for a whole one. A whole one ends with blocks of zeros.
-bool ArchiveReader::LacksEndMarker() const {
-  return HasFormat(archive_.get(), ARCHIVE_FORMAT_TAR) &&
-         archive_filter_bytes(archive_.get(), 0) == archive_read_header_position(archive_.get());
+ArchiveDamage ArchiveReader::damage() const {
+  if (gzip_.corrupt()) return ArchiveDamage::kWrongChecksum;
+  if (has_zeroed_range_) return ArchiveDamage::kZeroedRange;
+  return damaged_ ? ArchiveDamage::kEndsEarly : ArchiveDamage::kNone;
 }
 
 FileContents ArchiveReader::Read(const ArchiveEntry& entry) {
@@ -183,7 +190,7 @@ void ArchiveReader::ThrowIfDiskFailed() const {
   if (outer_ != nullptr) return outer_->ThrowIfDiskFailed();
   if (read_error_ != 0) format::ThrowIoError("read", path_, read_error_);
   const int code = archive_errno(archive_.get());
-  if (code == EIO || code == ESTALE || code == ETIMEDOUT || code == ENOTCONN) format::ThrowIoError("read", path_, code);
+  if (code == EIO || IsFaultOfMachine(code)) format::ThrowIoError("read", path_, code);
 }
 
 }  // namespace seekless::converter

@@ -25,6 +25,13 @@ struct ArchiveEntry {
   uint64_t bytes = 0;  // as the archive claims; 0 where it does not say
 };
 
+enum class ArchiveDamage {
+  kNone,
+  kEndsEarly,
+  kZeroedRange,    // as a preallocated download has until it is complete
+  kWrongChecksum,  // so even files that were read without complaint may be wrong
+};
+
 // Damage ends the archive early. Only a failing disk throws, with IoError.
 class ArchiveReader {
  public:
@@ -38,17 +45,14 @@ class ArchiveReader {
   // Reads the current entry. Call it once at most.
   FileContents Read(const ArchiveEntry& entry);
 
-  // Whether Next ended before the archive's proper end.
-  bool damaged() const { return damaged_; }
-  // Whether the damage may also lie in files that were read without complaint.
-  bool corrupt() const { return gzip_.corrupt(); }
+  // What is wrong with the archive itself, once Next has ended.
+  ArchiveDamage damage() const;
 
  private:
   void Start();
   std::optional<format::Bytes> ReadBlock();
   void RestartAfterCurrentEntry();
   void ThrowIfDiskFailed() const;
-  bool LacksEndMarker() const;
 
   std::filesystem::path path_;
   std::optional<Descriptor> file_;
@@ -60,6 +64,7 @@ class ArchiveReader {
   uint64_t entries_ = 0;
   bool stuck_ = false;  // libarchive gave up inside the current entry
   bool damaged_ = false;
+  bool has_zeroed_range_ = false;
 };
 
 }  // namespace seekless::converter

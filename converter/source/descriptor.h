@@ -4,6 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstdint>
 #include <utility>
@@ -28,6 +30,13 @@ class Descriptor {
   int fd_;
   int error_;
 };
+
+// These errno values say nothing about a file, which must not be left out for them.
+inline bool IsFaultOfMachine(int code) {
+  constexpr std::array kCodes = {EMFILE,    ENFILE,    ENOMEM,       ESTALE, ENOTCONN,  ECONNABORTED,
+                                 ETIMEDOUT, EHOSTDOWN, EHOSTUNREACH, ENODEV, ENOMEDIUM, ESHUTDOWN};
+  return std::find(kCodes.begin(), kCodes.end(), code) != kCodes.end();
+}
 
 inline int64_t ModifiedNanoseconds(const struct stat& status) {
   return static_cast<int64_t>(static_cast<uint64_t>(status.st_mtim.tv_sec) * 1'000'000'000 + status.st_mtim.tv_nsec);

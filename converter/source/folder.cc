@@ -1,5 +1,7 @@
 #include "converter/source/folder.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <deque>
 #include <system_error>
@@ -17,37 +19,68 @@ namespace {
 constexpr size_t kFilesAhead = 64;
 constexpr uint64_t kBytesAhead = 8 << 20;
 
-FileContents ReadFailure(int code) {
-  return {.problem = "cannot read the file: " + std::generic_category().message(code)};
+// So many failures in a row mean that the disk or the folder has gone, and not that the files are bad.
+constexpr size_t kMostLossesInARow = 32;
+
+struct ReadResult {
+  FileContents contents;
+  int error = 0;  // the errno value behind the problem
+};
+
+ReadResult ReadFailure(int code) {
+  return {{.problem = "cannot read the file: " + std::generic_category().message(code)}, code};
 }
 
-FileContents ReadEntry(const FolderEntry& entry, const Descriptor& file) {
+ReadResult ReadEntry(const FolderEntry& entry, const Descriptor& file) {
   if (file.error() != 0) return ReadFailure(file.error());
   struct stat status {};
   if (fstat(file.get(), &status) != 0) return ReadFailure(errno);
-  if (!S_ISREG(status.st_mode)) return {.problem = "it is not a regular file"};
-  if (status.st_size > format::kMaxFileBytes) return {.problem = kFileTooLarge};
+  if (!S_ISREG(status.st_mode)) return {{.problem = "it is not a regular file"}};
+  if (status.st_size > format::kMaxFileBytes) return {{.problem = kFileTooLarge}};
   constexpr const char* kChanged = "the file changed while the source was being read";
-  if (entry.file.kind == FileKind::kImage && ModifiedNanoseconds(status) != entry.modified_ns) {
-    return {.problem = kChanged};
-  }
+  const bool was_examined = entry.file.kind == FileKind::kImage;
+  if (was_examined && ModifiedNanoseconds(status) != entry.modified_ns) return {{.problem = kChanged}};
   std::vector<uint8_t> bytes(status.st_size);
   for (size_t done = 0; done < bytes.size();) {
     const ssize_t count = read(file.get(), bytes.data() + done, bytes.size() - done);
-    if (count == 0) return {.problem = kChanged};
+    if (count == 0) return {{.problem = kChanged}};
     if (count < 0 && errno != EINTR) return ReadFailure(errno);
     done += std::max<ssize_t>(count, 0);
   }
-  return {.bytes = std::move(bytes)};
+  return {{.bytes = std::move(bytes)}};
 }
 
-// These say nothing about the file, which must not be left out for them.
-bool IsFaultOfMachine(int code) { return code == EMFILE || code == ENFILE || code == ENOMEM || code == ESTALE; }
+// Hands files to a visitor, but holds back those that seem lost until a later one shows that the source is still there.
+class Deliverer {
+ public:
+  Deliverer(const std::filesystem::path& root, const Visitor& visitor) : root_(root), visitor_(visitor) {}
+
+  void Deliver(const FolderEntry& entry, ReadResult result) {
+    if (IsFaultOfMachine(result.error)) format::ThrowIoError("read", root_ / entry.file.path, result.error);
+    if (result.error == EIO || (result.error == ENOENT && entry.file.bytes > 0)) {
+      lost_.emplace_back(&entry.file, std::move(result.contents));
+      if (lost_.size() < kMostLossesInARow) return;
+      format::ThrowIoError(fmt::format("read {} files in a row, up to", lost_.size()), root_ / entry.file.path,
+                           result.error);
+    }
+    DeliverLost();
+    visitor_.take(entry.file, std::move(result.contents));
+  }
+
+  void DeliverLost() {
+    for (auto& [file, contents] : std::exchange(lost_, {})) visitor_.take(*file, std::move(contents));
+  }
+
+ private:
+  const std::filesystem::path& root_;
+  const Visitor& visitor_;
+  std::vector<std::pair<const SourceFile*, FileContents>> lost_;
+};
 
 }  // namespace
 
 FolderSource::FolderSource(const std::filesystem::path& root, uint32_t number, const ListingProgress& progress)
-    : folder_(root.c_str()) {
+    : root_(root), folder_(root.c_str()) {
   if (folder_.error() != 0) format::ThrowIoError("read", root, folder_.error());
   entries_ = WalkFolder(root, folder_, progress);
   // A file browser may drop junk into the folder at any time. That must change no key, and no stamp.
@@ -86,24 +119,27 @@ void FolderSource::ReadClassNumbers() {
   for (FolderEntry& entry : entries_) {
     SourceFile& file = entry.file;
     if (file.kind != FileKind::kClassNumber || file.bytes == 0 || file.bytes > kMaxClassNumberBytes) continue;
-    file.text = format::AsText(ReadEntry(entry, Descriptor(file.path.c_str(), folder_.get())).bytes);
+    const ReadResult result = ReadEntry(entry, Descriptor(file.path.c_str(), folder_.get()));
+    if (result.error == EIO || IsFaultOfMachine(result.error))
+      format::ThrowIoError("read", root_ / file.path, result.error);
+    file.text = format::AsText(result.contents.bytes);
   }
 }
 
 void FolderSource::Scan(const Visitor& visitor) {
   std::deque<std::pair<const FolderEntry*, Descriptor>> ahead;
   uint64_t bytes_ahead = 0;
+  Deliverer deliverer(root_, visitor);
   const auto deliver_oldest = [&] {
     const FolderEntry& entry = *ahead.front().first;
-    FileContents contents = ReadEntry(entry, ahead.front().second);
+    ReadResult result = ReadEntry(entry, ahead.front().second);
     ahead.pop_front();
     bytes_ahead -= entry.file.bytes;
-    visitor.take(entry.file, std::move(contents));
+    deliverer.Deliver(entry, std::move(result));
   };
   for (const FolderEntry& entry : entries_) {
     if (!visitor.wants(entry.file)) continue;
     Descriptor file(entry.file.path.c_str(), folder_.get());
-    if (IsFaultOfMachine(file.error())) format::ThrowIoError("read", entry.file.path, file.error());
     if (entry.file.bytes > 0)
       posix_fadvise(file.get(), 0, std::min(entry.file.bytes, kBytesAhead), POSIX_FADV_WILLNEED);
     ahead.emplace_back(&entry, std::move(file));
@@ -111,6 +147,7 @@ void FolderSource::Scan(const Visitor& visitor) {
     while (ahead.size() >= kFilesAhead || bytes_ahead > kBytesAhead) deliver_oldest();
   }
   while (!ahead.empty()) deliver_oldest();
+  deliverer.DeliverLost();
 }
 
 std::vector<std::string> FolderSource::ArchivesInPlaceOfImages() const {

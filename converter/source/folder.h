@@ -24,6 +24,7 @@ class FolderSource final : public Source {
  private:
   void ReadClassNumbers();
 
+  std::filesystem::path root_;
   Descriptor folder_;
   std::vector<FolderEntry> entries_;  // in physical order
   SourceTraits traits_;

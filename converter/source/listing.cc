@@ -58,26 +58,35 @@ std::string_view ShownFolder(const SourceFile& file) {
 }
 
 // Removes one top folder, with its slash, if it holds all folders and images. One without subfolders may be a class.
-bool RemoveWrapper(std::span<SourceFile> files, bool even_without_subfolders) {
+std::optional<std::string> RemoveWrapper(std::span<SourceFile> files, bool even_without_subfolders) {
   std::string wrapper;
   bool has_subfolders = false;
   for (const SourceFile& file : files) {
     const std::string_view folder = ShownFolder(file);
     if (folder.empty() && file.kind != FileKind::kImage) continue;
     if (wrapper.empty()) wrapper = folder;
-    if (folder.empty() || folder != wrapper) return false;
+    if (folder.empty() || folder != wrapper) return {};
     has_subfolders |= (file.kind == FileKind::kFolder ? file.path : ParentFolder(file.path)) != folder;
   }
-  if (wrapper.empty() || !(has_subfolders || even_without_subfolders)) return false;
+  if (wrapper.empty() || !(has_subfolders || even_without_subfolders)) return {};
   for (SourceFile& file : files) {
     if (TopFolder(file.path) == wrapper || file.path == wrapper) file.path.erase(0, wrapper.size() + 1);
   }
-  return true;
+  return wrapper;
 }
 
-// WebDataset pairs the files that agree up to the first dot of their names.
-std::string_view SampleStem(std::string_view path) {
-  return path.substr(0, path.find('.', path.size() - BaseName(path).size()));
+std::string_view WithoutExtension(std::string_view path) {
+  return path.substr(0, path.size() - ExtensionOf(path).size());
+}
+
+// The closest of a.b.cls and a.cls for a.b.jpg. WebDataset itself pairs files up to the first dot.
+auto FindClassNumber(const std::unordered_map<std::string_view, int32_t>& by_stem, std::string_view path) {
+  auto found = by_stem.end();
+  while (!by_stem.empty() && found == by_stem.end() && !ExtensionOf(path).empty()) {
+    path = WithoutExtension(path);
+    found = by_stem.find(path);
+  }
+  return found;
 }
 
 int32_t ParseClassNumber(std::string_view text) {
@@ -91,13 +100,18 @@ class Arranger {
   void AddSource(std::span<SourceFile> files, bool may_have_wrapper, bool is_only_source) {
     std::vector<uint64_t> hashes;
     for (const SourceFile& file : files) hashes.push_back(NameHash(file));
-    for (bool first = true; may_have_wrapper && RemoveWrapper(files, first && is_only_source);) first = false;
+    std::string innermost;
+    while (const auto wrapper =
+               may_have_wrapper ? RemoveWrapper(files, innermost.empty() && is_only_source) : std::nullopt) {
+      innermost = *wrapper;
+    }
+    if (!innermost.empty()) listing_.wrappers.insert(innermost);
 
     std::unordered_map<std::string_view, const SourceFile*> last_of_path;
     std::unordered_map<std::string_view, int32_t> class_numbers;
     for (const SourceFile& file : files) {
       if (file.kind == FileKind::kImage) last_of_path[file.path] = &file;
-      if (file.kind == FileKind::kClassNumber) class_numbers[SampleStem(file.path)] = ParseClassNumber(file.text);
+      if (file.kind == FileKind::kClassNumber) class_numbers[WithoutExtension(file.path)] = ParseClassNumber(file.text);
     }
     std::unordered_set<std::string_view> used_numbers;
     for (size_t i = 0; i < files.size(); ++i) {
@@ -112,7 +126,7 @@ class Arranger {
         continue;
       }
       ListedImage& image = listing_.images.emplace_back(ListedImage{file.key, hashes[i], file.bytes, file.path});
-      if (const auto number = class_numbers.find(SampleStem(file.path)); number != class_numbers.end()) {
+      if (const auto number = FindClassNumber(class_numbers, file.path); number != class_numbers.end()) {
         image.class_number = number->second;
         used_numbers.insert(number->first);
       }

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,7 @@ struct ListedImage {
 struct Listing {
   std::vector<ListedImage> images;   // by id
   std::vector<std::string> folders;  // the top-level ones, in ImageFolder's order
+  std::set<std::string> wrappers;    // the innermost folder that was removed from each archive
   uint64_t junk_files = 0;
   std::map<std::string, uint64_t> other_files;  // by extension
   uint64_t superseded_files = 0;                // that an archive holds again later, under the same name

@@ -45,7 +45,7 @@ struct FileContents {
 struct Visitor {
   // Sees every file, and says whether `take` should get it. It may run some files ahead of `take`.
   std::function<bool(const SourceFile&)> wants;
-  std::function<void(const SourceFile&, FileContents)> take;
+  std::function<void(const SourceFile&, FileContents)> take;  // absent for a mere listing
   // The highest ordinal that an interrupted scan saw, if it dealt with all before. The source may pass over those.
   uint64_t resume_after = 0;
 };

@@ -70,7 +70,7 @@ class Walker {
   }
 
   void AddUnreadable(const std::string& path, std::string_view what, int code) {
-    if (path.empty()) format::ThrowIoError("read", root_, code);
+    if (path.empty() || code == EIO || IsFaultOfMachine(code)) format::ThrowIoError("read", root_ / path, code);
     Add(FileKind::kUnreadable, path, 0,
         fmt::format("cannot read the {}: {}", what, std::generic_category().message(code)));
   }
@@ -129,7 +129,10 @@ class Walker {
     if (file.kind != FileKind::kImage && file.kind != FileKind::kClassNumber) return;
     if (file.kind == FileKind::kImage && ++images_ % 256 == 0 && progress_) progress_(images_);
     struct stat status {};
-    if (fstatat(folder_.get(), file.path.c_str(), &status, 0) != 0 || !S_ISREG(status.st_mode)) return;
+    if (fstatat(folder_.get(), file.path.c_str(), &status, 0) != 0 && IsFaultOfMachine(errno)) {
+      format::ThrowIoError("read", root_ / file.path, errno);
+    }
+    if (!S_ISREG(status.st_mode)) return;
     file.bytes = status.st_size <= format::kMaxFileBytes ? status.st_size : 0;
     entry.modified_ns = ModifiedNanoseconds(status);
     entry.device = status.st_dev;

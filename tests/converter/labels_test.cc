@@ -167,6 +167,8 @@ TEST(ClassList, ReadsEveryFormOfOneList) {
 TEST(ClassList, ReadsSynsetMapping) {
   EXPECT_THAT(ParseClassList("Synsets\nn01440764 tench, Tinca tinca\nn01443537 goldfish, Carassius auratus\n"),
               ElementsAre("n01440764", "n01443537"));
+  EXPECT_THAT(ParseClassList("background\nn01440764\n"), ElementsAre("background", "n01440764"));
+  EXPECT_THAT([] { ParseClassList("other\nn01440764\n"); }, ThrowsMessage<Error>(HasSubstr("a title or a class")));
 }
 
 TEST(ClassList, RefusesWhatIsAmbiguous) {

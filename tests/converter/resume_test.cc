@@ -239,6 +239,20 @@ TEST_F(ResumeTest, NoticesFileThatChangedButKeptItsSize) {
   EXPECT_THAT([&] { Run(); }, ThrowsMessage<Error>(HasSubstr("the source has changed")));
 }
 
+TEST_F(ResumeTest, SourceThatGoesAwayStopsTheWorkAndLosesNothing) {
+  WriteFiles(dir_ / "source", MakeClass("c/", 150, 2));
+  const Files expected = Uninterrupted(options_);
+  options_.on_progress = [&](const ConvertProgress& progress) {
+    if (progress.stage == Stage::kReading && progress.images == 1)
+      std::filesystem::rename(dir_ / "source/c", dir_ / "away");
+  };
+  EXPECT_THAT([&] { Run(); }, ThrowsMessage<IoError>(HasSubstr("32 files in a row")));
+  options_.on_progress = nullptr;
+  std::filesystem::rename(dir_ / "away", dir_ / "source/c");
+  EXPECT_TRUE(Run().resumed);
+  EXPECT_TRUE(ReadTop(options_.pack) == expected);
+}
+
 TEST_F(ResumeTest, NewJunkIsNoChange) {
   const Files expected = Uninterrupted(options_);
   RunUntil(Stage::kReading, 8);

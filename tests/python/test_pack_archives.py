@@ -123,6 +123,24 @@ def test_tar_that_is_cut_short_keeps_what_came_before_and_says_so(tmp_path, run,
     assert "set.tar: the archive is damaged or cut short" in result.stderr
 
 
+def test_unfinished_download_is_not_taken_for_a_whole_tar(tmp_path, make_pack):
+    source = write_file(tmp_path / "set.tar", tar_bytes(DATASET))
+    os.truncate(source, 2 << 20)
+    assert "unfinished download" in Contents(make_pack(source, status=3)).left_out["set.tar"]
+
+
+def test_archives_whose_classes_may_be_misread_get_a_note(tmp_path, run):
+    parts = write_folder(tmp_path / "parts", {f"part{number}.tar": tar_bytes(DATASET) for number in (1, 2)})
+    assert '"part1" and "part2" become classes' in run("pack-imagenet", parts, tmp_path / "first").stderr
+    tars = [write_file(tmp_path / f"{name}.tar", tar_bytes(pictures(f"{name}/day/1.jpg"))) for name in ("cat", "dog")]
+    assert '"cat" and "dog", are dropped' in run("pack-imagenet", *tars, tmp_path / "second").stderr
+
+
+def test_dotted_names_keep_their_own_cls_files(tmp_path, make_pack):
+    files = {**pictures("cam.0.jpg", "cam.1.jpg"), "cam.0.cls": b"0", "cam.1.cls": b"1"}
+    assert Contents(make_pack(write_folder(tmp_path, files))).labels == {"cam.0.jpg": 0, "cam.1.jpg": 1}
+
+
 def test_gzip_damage_is_found_though_every_image_decodes(tmp_path, make_pack):
     whole = gzip.compress(tar_bytes(DATASET), compresslevel=0)
     damaged = {"gzip's check": whole.replace(b"JFIF\0\1\1", b"JFIF\0\1\2", 1), "cut short": whole[:-3]}

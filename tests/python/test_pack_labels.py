@@ -55,6 +55,12 @@ def test_devkit_follows_name_order_and_needs_every_renamed_image(tmp_path, run, 
     assert "has 4 images" in run("pack-imagenet", source, tmp_path / "pack", "--labels", devkit, status=1).stderr
 
 
+@pytest.mark.parametrize("names", [["1", "2", "3", "4", "10"], ["a/0", "a/1", "a/2", "b/0", "b/1"]])
+def test_devkit_refuses_names_whose_order_is_unclear(tmp_path, run, devkit, names):
+    source = write_folder(tmp_path / "val", pictures(*(f"{name}.jpg" for name in names)))
+    assert "unclear" in run("pack-imagenet", source, tmp_path / "pack", "--labels", devkit, status=1).stderr
+
+
 def test_damaged_devkit_is_named(tmp_path, run):
     source = write_folder(tmp_path / "val", pictures(*VALIDATION))
     files = devkit_files()
