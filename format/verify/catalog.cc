@@ -65,18 +65,26 @@ Catalog::Catalog(FileSystem& fs, Path pack) : fs_(fs), pack_(std::move(pack)) {
     CheckIndex();
   }
   // A manifest that neither its index nor a shard bears out may have been copied here from another pack.
-  if (!manifest_ || (!index_is_current_ && !HasShardOf(description_.lineage))) {
-    if (std::optional<Description> description = DescriptionOfMostShards()) {
-      description_ = std::move(*description);
-      if (manifest_) problems_ = {{"manifest", std::string(kManifestName), "it belongs to another pack"}};
-      manifest_.reset();
-      index_.reset();
-    } else if (!manifest_) {
-      throw Error(fmt::format("{} is not a pack: it has no shard that can be read, and as to {}, {}",
-                              Printable(pack_.native()), kManifestName, problems_.front().cause));
-    }
-  }
+  if (!manifest_ || (!index_is_current_ && !HasShardOf(description_.lineage))) FollowTheShards();
   if (!index_) OpenAnyIndex();
+}
+
+void Catalog::FollowTheShards() {
+  index_.reset();
+  const int shards = TakeDescriptionOfMostShards();
+  if (!manifest_) {
+    if (shards > 0) return;
+    throw Error(fmt::format("{} is not a pack: it has no shard that can be read, and as to {}, {}",
+                            Printable(pack_.native()), kManifestName, problems_.front().cause));
+  }
+  // It takes two files to outvote the manifest: a single shard could as well be the stranger.
+  if (shards == 1) OpenAnyIndex();
+  if (shards > 1 || index_) {
+    problems_ = {{"manifest", std::string(kManifestName), "it belongs to another pack"}};
+    manifest_.reset();
+  } else {
+    description_ = manifest_->description;
+  }
 }
 
 void Catalog::LoadManifest() {
@@ -120,20 +128,19 @@ bool Catalog::HasShardOf(const Digest& lineage) const {
   });
 }
 
-std::optional<Description> Catalog::DescriptionOfMostShards() const {
+int Catalog::TakeDescriptionOfMostShards() {
   std::map<std::string, int> votes;  // by lineage
-  std::optional<Description> best;
   int best_votes = 0;
   for (const uint32_t number : ListShardFiles(pack_)) {
     DamageOf([&] {
       ShardHead head = ReadShardHead(*fs_.Open(pack_ / ShardName(number), Access::kRead));
       if (const int count = ++votes[head.description.lineage.Hex()]; count > best_votes) {
-        best = std::move(head.description);
+        description_ = std::move(head.description);
         best_votes = count;
       }
     });
   }
-  return best;
+  return best_votes;
 }
 
 void Catalog::OpenIndex(const Path& path) {

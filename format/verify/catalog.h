@@ -54,7 +54,8 @@ class Catalog {
   void LoadManifest();
   void CheckIndex();
   bool HasShardOf(const Digest& lineage) const;
-  std::optional<Description> DescriptionOfMostShards() const;
+  void FollowTheShards();
+  int TakeDescriptionOfMostShards();  // returns how many they are
   void OpenIndex(const Path& path);
   void OpenAnyIndex();
 

@@ -23,6 +23,15 @@ bool FitsDescription(const Table& table, const Description& description) {
 
 bool ListsSameRecords(const Table& a, const Table& b) { return a.locations == b.locations && a.details == b.details; }
 
+// A repair adds and drops records, but never changes one.
+bool HaveOtherRecordOfOneId(const Table& a, const Table& b) {
+  std::unordered_map<uint32_t, uint64_t> checksums;
+  for (const Location& location : a.locations) checksums.emplace(location.id, location.checksum);
+  return std::any_of(b.locations.begin(), b.locations.end(), [&](const Location& location) {
+    return checksums.contains(location.id) && checksums.at(location.id) != location.checksum;
+  });
+}
+
 class ShardChecker {
  public:
   ShardChecker(const Path& path, uint32_t number) : path_(path) { check_.number = number; }
@@ -33,13 +42,15 @@ class ShardChecker {
     Scan(catalog.fs(), catalog.description().lineage, observer);
     if (present()) KeepOwnParts(catalog.description());
 
-    // A digest that matches vouches for the tail. Otherwise the current index knows best what was packed.
+    // A digest that matches vouches for the tail. Otherwise the index knows best, unless it may predate a repair.
     const bool vouched = summary != nullptr && summary->digest == scan().digest && scan().tail;
     std::optional<Table> indexed = catalog.IndexedTable(check_.number);
     if (vouched && catalog.problems().empty() && !(indexed && ListsSameRecords(*indexed, scan().tail->table))) {
       check_.problems.push_back({"index", manifest->IndexName(), "it contradicts " + path_.filename().native()});
     }
-    const bool trust_index = indexed && !vouched && (catalog.index_is_current() || !scan().tail);
+    const bool trust_index =
+        indexed && !vouched &&
+        (catalog.index_is_current() || !scan().tail || HaveOtherRecordOfOneId(*indexed, scan().tail->table));
     if (trust_index) check_.expected = std::move(indexed);
     Judge(summary != nullptr ? summary->bytes : scan().tail_end);
     if (check_.problems.empty() && summary != nullptr && summary->digest != scan().digest) {

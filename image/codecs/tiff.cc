@@ -191,6 +191,10 @@ Planes DecodeTiffAsStored(const TiffFile& tiff, PlaneBuffer& buffer) {
   const Size chunk = TiffChunkSize(tiff, size);
   const TiffSamples samples = DescribeTiffSamples(tiff);
   CheckTiffSamples(samples);
+  constexpr int64_t kMaxChunkBytes = int64_t{1} << 30;
+  if (int64_t{chunk.width} * chunk.height * samples.per_pixel * samples.bits / 8 > kMaxChunkBytes) {
+    throw CorruptDataError("a strip or tile of the TIFF is over the limit of 1 GiB");
+  }
   if (samples.photometric > PHOTOMETRIC_SEPARATED || samples.photometric == PHOTOMETRIC_MASK) {
     return ConvertWithLibtiff(tiff, size, buffer);
   }

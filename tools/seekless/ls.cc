@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "common/json_output.h"
+#include "seekless/pack.h"
 #include "seekless/text.h"
 #include "seekless/verify.h"
 
@@ -50,7 +51,7 @@ void PrintSampleRow(const SampleInfo& sample, const std::string* class_name) {
 }
 
 void RunLs(const LsArguments& arguments) {
-  const std::vector<std::string> classes = DescribePack(arguments.pack).classes;
+  const std::vector<std::string> classes = Pack(arguments.pack).classes();
   const std::vector<SampleInfo> samples = ListSamples(arguments.pack);
   if (arguments.json) {
     fmt::print("[");

@@ -37,10 +37,9 @@ void PrintSound(const std::string& name, const VerifyOutcome& outcome) {
              FormatCount(report.shards, "shard"), FormatBytes(report.bytes), FormatDuration(outcome.seconds));
   if (outcome.options.deep) fmt::print("Every image decodes.\n");
   if (!outcome.options.sources.empty() && !outcome.repair) fmt::print("It matches the source.\n");
-  if (report.rejected + report.lost > 0) {
-    fmt::print("It lacks {} that packing left out and {} that a repair gave up. `seekless ls --left-out` lists them.\n",
-               FormatCount(report.rejected, "file"), FormatCount(report.lost, "sample"));
-  }
+  if (report.rejected > 0) fmt::print("It lacks {} that packing left out.\n", FormatCount(report.rejected, "file"));
+  if (report.lost > 0) fmt::print("It lacks {} that a repair gave up.\n", FormatCount(report.lost, "sample"));
+  if (report.rejected + report.lost > 0) fmt::print("`seekless ls --left-out` has the list.\n");
 }
 
 void PrintUnsound(const std::string& name, const VerifyOutcome& outcome) {
