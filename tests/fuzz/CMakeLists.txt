@@ -1,0 +1,18 @@
+# Each NAME_fuzzer.cc becomes the program NAME_fuzzer, and a short seeded run of it becomes a test.
+add_library(seekless_fuzz_support STATIC forgery.cc harness.cc ../jpeg/samples.cc)
+seekless_configure(seekless_fuzz_support)
+target_link_libraries(seekless_fuzz_support PUBLIC seekless_test_support)
+target_link_options(seekless_fuzz_support PUBLIC -fsanitize=fuzzer -Wl,--wrap=_Znwm)
+target_compile_definitions(seekless_fuzz_support PUBLIC SEEKLESS_GOLDEN_DIR="${PROJECT_SOURCE_DIR}/tests/golden")
+
+file(GLOB targets CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_fuzzer.cc)
+list(TRANSFORM targets REPLACE "_fuzzer\\.cc$" "")
+add_custom_target(fuzzers)
+foreach(target ${targets})
+  add_executable(${target}_fuzzer ${target}_fuzzer.cc)
+  seekless_configure(${target}_fuzzer)
+  target_link_libraries(${target}_fuzzer PRIVATE seekless_fuzz_support)
+  add_dependencies(fuzzers ${target}_fuzzer)
+  add_test(NAME fuzz_${target} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run --fresh 4 ${target})
+  set_tests_properties(fuzz_${target} PROPERTIES LABELS fuzz ENVIRONMENT SEEKLESS_FUZZ_BUILD=${PROJECT_BINARY_DIR})
+endforeach()
