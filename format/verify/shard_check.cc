@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "format/verify/damage.h"
 
@@ -13,10 +14,21 @@ namespace {
 
 using Presence = ShardCheck::Presence;
 
+template <typename Sample>
+bool IsInRange(const Sample& sample, const Description& description) {
+  return sample.id < description.id_count && sample.label < std::ssize(description.classes);
+}
+
+uint64_t CountPossibleIds(const Table& table, const Description& description) {
+  std::unordered_set<uint32_t> ids;
+  for (const Location& location : table.locations) {
+    if (IsInRange(location, description)) ids.insert(location.id);
+  }
+  return ids.size();
+}
+
 bool FitsDescription(const Table& table, const Description& description) {
-  const auto fits = [&](const auto& sample) {
-    return sample.id < description.id_count && sample.label < std::ssize(description.classes);
-  };
+  const auto fits = [&](const auto& sample) { return IsInRange(sample, description); };
   return std::all_of(table.locations.begin(), table.locations.end(), fits) &&
          std::all_of(table.holes.begin(), table.holes.end(), fits);
 }
@@ -53,6 +65,7 @@ class ShardChecker {
         (catalog.index_is_current() || !scan().tail || HaveOtherRecordOfOneId(*indexed, scan().tail->table));
     if (trust_index) check_.expected = std::move(indexed);
     Judge(summary != nullptr ? summary->bytes : scan().tail_end);
+    if (!check_.expected) check_.intact = CountPossibleIds(scan().found, catalog.description());
     if (check_.problems.empty() && summary != nullptr && summary->digest != scan().digest) {
       Report("its checksum is not the one in the manifest");
     }
@@ -66,6 +79,7 @@ class ShardChecker {
       KeepOwnParts(Description(scan().head->description));
     }
     Judge(scan().tail_end);
+    if (!check_.expected) check_.intact = scan().found.locations.size();
     return std::move(check_);
   }
 
@@ -120,7 +134,6 @@ class ShardChecker {
     if (check_.expected) {
       JudgeRecords(*check_.expected);
     } else {
-      check_.intact = scan().found.locations.size();
       Report("no index or table says which samples it should hold, so those that are damaged cannot be named");
     }
     if (check_.problems.empty()) JudgeRest();

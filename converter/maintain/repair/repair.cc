@@ -53,7 +53,7 @@ class PackRepair {
     try {
       fs_.Remove(folder_.spool_path());
       if (!unfinished_shard_.empty()) fs_.Remove(unfinished_shard_);
-    } catch (const std::exception&) {
+    } catch (...) {
       // The next repair removes them.
     }
   }
