@@ -3,6 +3,7 @@
 #include "converter/maintain/target_folder.h"
 #include "format/index.h"
 #include "format/verify/damage.h"
+#include "format/verify/lost.h"
 #include "format/verify/scan_file.h"
 #include "seekless/verify.h"
 
@@ -11,7 +12,7 @@ namespace {
 
 class Extractor {
  public:
-  Extractor(const std::filesystem::path& pack, const std::filesystem::path& target, const StageProgress& on_progress)
+  Extractor(const std::filesystem::path& pack, const std::filesystem::path& target, const BytesProgress& on_progress)
       : index_(format::FileSystem::Default(), pack), target_(target), on_progress_(on_progress) {
     for (const uint32_t bytes : index_.record_bytes()) total_bytes_ += bytes;
   }
@@ -19,6 +20,9 @@ class Extractor {
   ExtractReport Run() {
     for (uint32_t shard = 0; shard < index_.manifest().shards.size(); ++shard) ExtractShard(shard);
     if (folders_are_classes_ && index_.size() > 0) CreateClassFolders();
+    for (const format::Hole& hole : index_.manifest().holes) {
+      if (format::IsLost(hole)) report_.problems.push_back({"sample", "", "a repair gave it up", hole.id, hole.path});
+    }
     return std::move(report_);
   }
 
@@ -66,7 +70,7 @@ class Extractor {
 
   const format::Index index_;
   const converter::TargetFolder target_;
-  const StageProgress& on_progress_;
+  const BytesProgress& on_progress_;
   uint64_t total_bytes_ = 0;
   uint64_t done_bytes_ = 0;
   bool folders_are_classes_ = true;
@@ -77,7 +81,7 @@ class Extractor {
 }  // namespace
 
 ExtractReport ExtractPack(const std::filesystem::path& pack, const std::filesystem::path& target,
-                          const StageProgress& on_progress) {
+                          const BytesProgress& on_progress) {
   return Extractor(pack, target, on_progress).Run();
 }
 

@@ -3,10 +3,25 @@
 #include <algorithm>
 
 #include "format/verify/lost.h"
+#include "image/decoder.h"
 
 namespace seekless::converter {
+namespace {
+
+bool IsGoodImage(format::Bytes file) {
+  try {
+    std::vector<uint8_t> entry_points;
+    image::Decoder().Inspect(file, entry_points);
+    return true;
+  } catch (const CorruptDataError&) {
+    return false;
+  }
+}
+
+}  // namespace
 
 void SourceCheck::AddRecord(const format::Record& record) {
+  labelled_ |= record.label >= 0;
   const std::optional<size_t> number = source_.Find(record.path);
   if (!number) return;
   Packed& packed = packed_[*number];
@@ -40,6 +55,8 @@ void SourceCheck::AddHole(const format::Hole& hole) {
   packed_[*number].id = hole.id;
   if (format::IsLost(hole)) {
     problems_.push_back({"source", "", "it is in the source, but the pack has lost it", hole.id, hole.path});
+  } else {
+    packed_[*number].rejected = hole.label >= 0 || !labelled_;  // otherwise it lacked a label, whatever its bytes
   }
 }
 
@@ -51,14 +68,17 @@ std::vector<Problem> SourceCheck::Finish() {
   };
   std::vector<size_t> to_compare;
   for (size_t number = 0; number < packed_.size(); ++number) {
-    if (packed_[number].file) {
+    if (packed_[number].file || packed_[number].rejected) {
       to_compare.push_back(number);
     } else if (!packed_[number].id && whole_pack_) {
       report(number, "it is in the source, but not in the pack");
     }
   }
   source_.Read(to_compare, "comparing", [&](size_t number, const FileContents& contents) {
-    if (!contents.problem.empty()) {
+    if (packed_[number].rejected) {
+      if (contents.problem.empty() && IsGoodImage(contents.bytes))
+        report(number, "packing left it out, but it is a good image now");
+    } else if (!contents.problem.empty()) {
       report(number, "the source's file cannot be read: " + contents.problem);
     } else if (packed_[number].file != format::Original{contents.bytes.size(), format::Checksum(contents.bytes)}) {
       report(number, "the source's file has other bytes");

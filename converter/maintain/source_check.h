@@ -34,6 +34,7 @@ class SourceCheck {
     std::optional<uint32_t> id;
     std::optional<uint32_t> shard;
     std::optional<format::Original> file;  // absent where the record is not intact
+    bool rejected = false;
   };
 
   const SourceFiles& source_;
@@ -41,6 +42,7 @@ class SourceCheck {
   std::vector<Packed> packed_;  // aligned with the source's images
   std::vector<Problem> problems_;
   std::vector<uint8_t> scratch_;
+  bool labelled_ = false;
 };
 
 }  // namespace seekless::converter

@@ -5,7 +5,7 @@
 
 namespace seekless::converter {
 
-SourceFiles::SourceFiles(const std::vector<std::filesystem::path>& paths, StageProgress on_progress)
+SourceFiles::SourceFiles(const std::vector<std::filesystem::path>& paths, BytesProgress on_progress)
     : on_progress_(on_progress ? std::move(on_progress) : [](std::string_view, uint64_t, uint64_t) {}) {
   const ListingProgress listing_progress = [this](uint64_t) { on_progress_("listing the source", 0, 0); };
   sources_ = OpenSources(paths, listing_progress);

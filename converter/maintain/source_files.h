@@ -19,7 +19,7 @@ namespace seekless::converter {
 class SourceFiles {
  public:
   // Lists the sources. Throws Error for a path that is none.
-  SourceFiles(const std::vector<std::filesystem::path>& paths, StageProgress on_progress);
+  SourceFiles(const std::vector<std::filesystem::path>& paths, BytesProgress on_progress);
 
   const Listing& listing() const { return listing_; }
   // An image's number is its place here. It is its id too, if the sources have not changed.
@@ -31,7 +31,7 @@ class SourceFiles {
             const std::function<void(size_t number, const FileContents& contents)>& take) const;
 
  private:
-  StageProgress on_progress_;
+  BytesProgress on_progress_;
   Sources sources_;
   Listing listing_;
   std::unordered_map<std::string_view, size_t> by_path_;

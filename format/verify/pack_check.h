@@ -12,7 +12,7 @@ namespace seekless::format {
 struct CheckObserver {
   RecordVisitor on_record;                    // each intact record of the pack, wherever it lies
   std::function<void(ShardCheck&)> on_shard;  // after its records; may add problems
-  StageProgress on_progress;
+  BytesProgress on_progress;
 };
 
 VerifyReport CheckPack(const Catalog& catalog, const CheckObserver& observer = {});

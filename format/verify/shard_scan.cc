@@ -49,6 +49,10 @@ class ShardScanner {
     try {
       record = ParseRecord(encoded, lineage_);
     } catch (const CorruptDataError&) {
+      // Where bytes were removed from it, the next record starts within its length. Forged headers that overlap could
+      // make that search quadratic, hence the budget.
+      damaged_bytes_ += bytes;
+      if (damaged_bytes_ <= 2 * scan_.bytes) return SkipGap(offset);
       scan_.gaps.push_back({offset, offset + bytes});
       return offset + bytes;
     }
@@ -96,6 +100,7 @@ class ShardScanner {
   ScanFile& file_;
   const RecordVisitor& visit_;
   Digest lineage_;
+  uint64_t damaged_bytes_ = 0;
   std::vector<uint64_t> shard_ends_;
   ShardScan scan_;
 };

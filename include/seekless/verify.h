@@ -30,13 +30,13 @@ struct Problem {
 };
 
 // Calls never overlap. `total_bytes` is 0 where it is unknown.
-using StageProgress = std::function<void(std::string_view stage, uint64_t done_bytes, uint64_t total_bytes)>;
+using BytesProgress = std::function<void(std::string_view stage, uint64_t done_bytes, uint64_t total_bytes)>;
 
 struct VerifyOptions {
   bool deep = false;                           // also decode every image, and check its entry points
   std::vector<std::filesystem::path> sources;  // compare with what was packed, given as it was to the converter
   int threads = 0;                             // for decoding; 0: the usable cores
-  StageProgress on_progress;
+  BytesProgress on_progress;
 };
 
 struct VerifyReport {
@@ -54,7 +54,7 @@ VerifyReport VerifyPack(const std::filesystem::path& path, const VerifyOptions& 
 
 struct RepairOptions {
   std::vector<std::filesystem::path> sources;  // to restore samples from; only the damaged ones need be there
-  StageProgress on_progress;
+  BytesProgress on_progress;
 };
 
 struct RepairReport {
@@ -128,6 +128,6 @@ struct ExtractReport {
 // Writes each sample's file to its source path below `target`, which is created if need be. It writes nothing outside
 // `target`, follows no link inside it, and replaces nothing.
 ExtractReport ExtractPack(const std::filesystem::path& pack, const std::filesystem::path& target,
-                          const StageProgress& on_progress = {});
+                          const BytesProgress& on_progress = {});
 
 }  // namespace seekless

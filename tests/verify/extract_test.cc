@@ -33,6 +33,8 @@ TEST_F(ExtractTest, LeavesOutDamagedSamples) {
   std::filesystem::remove(Shard(0));
   damaged.insert(DamageRecord(1, 2));
   EXPECT_EQ(IdsIn(ExtractPack(pack_, folder_ / "target").problems), damaged);
+  RepairPack(pack_);
+  EXPECT_EQ(IdsIn(ExtractPack(pack_, folder_ / "target").problems), damaged);
   FolderContents expected;
   for (const int64_t id : AllIdsBut(damaged)) expected.insert(files_[id]);
   EXPECT_EQ(ContentsOf(folder_ / "target"), expected);

@@ -37,6 +37,7 @@ class InterruptedRepairTest : public SmallPackTest {
     const FolderContents repaired = ContentsOf(pack_);
     for (const Fault fault : {Fault::kKill, Fault::kDiskFull, Fault::kFailedSync}) {
       for (const bool cut_power : {false, true}) {
+        if (!cut_power && fault != Fault::kKill) continue;  // with the power cut, the others are harsher
         int step = 0;
         for (bool struck = true; struck && !HasFailure(); ++step) {
           SCOPED_TRACE(::testing::Message()

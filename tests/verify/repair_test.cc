@@ -77,6 +77,14 @@ std::vector<RepairTest::Damage> RepairTest::Damages() {
          return Ids{DamageRecord(0, 0), DamageRecord(0, 1), DamageRecord(2, 4)};
        }},
       {"a record and the index", [=, this] { return remove_catalog(), Ids{DamageRecord(1, 1)}; }},
+      {"removed bytes",
+       [this] {
+         std::vector<uint8_t> bytes = ReadFile(Shard(1));
+         const auto inside = bytes.begin() + RecordOf(1, 2).offset + 70;
+         bytes.erase(inside, inside + 7);
+         WriteFile(Shard(1), bytes);
+         return Ids{RecordOf(1, 2).id};
+       }},
       {"a cut shard", [this] { return CutAfter(1, 3), IdsAfter(1, 3); }},
       {"a cut shard and the manifest", [this] { return remove(ManifestFile()), CutAfter(2, 3), IdsAfter(2, 3); }},
       {"a cut shard and the index", [this] { return remove(IndexFile()), CutAfter(2, 3), IdsAfter(2, 3); }},
@@ -190,6 +198,9 @@ TEST_F(RepairTest, DoesNotTakeALoneForeignShardForThePack) {
   ReplaceWithForeignShard(0);
   remove(IndexFile());
   EXPECT_THROW(RepairPack(pack_), Error);
+  FlipByte(source_ / files_[2].first, 100);
+  EXPECT_THROW(RepairPack(pack_, {.sources = {source_}}), Error);
+  FlipByte(source_ / files_[2].first, 100);
   RepairPack(pack_, {.sources = {source_}});
   EXPECT_TRUE(OwnFiles() == original_);
 }

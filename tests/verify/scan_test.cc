@@ -65,6 +65,10 @@ TEST_F(LargeShardTest, ABadSectorCostsOnlyItsRecord) {
   EXPECT_EQ(IdsIn(converter::Repair(disk, folder_.path(), {}).lost), std::set<int64_t>{2});
   EXPECT_TRUE(converter::Verify(disk, folder_.path(), {}).problems.empty());
   EXPECT_TRUE(Pack(folder_.path()).Read(3).data == noise_);
+
+  // The error passes.
+  std::filesystem::rename(shard_.native() + ".set-aside", shard_);
+  EXPECT_EQ(RepairPack(folder_.path()).after.intact, 5);
 }
 
 TEST_F(LargeShardTest, FindsTheRecordAfterALongStretchWithoutAHeader) {

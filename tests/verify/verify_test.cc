@@ -107,10 +107,12 @@ TEST_F(VerifyTest, ReportsBadSectorsInTheIndexAndTheManifest) {
 TEST_F(VerifyTest, ComparesWithTheSourceBothWays) {
   FlipByte(source_ / files_[3].first, 30);
   std::filesystem::remove(source_ / files_[5].first);
+  WriteFile(source_ / files_[1].first, files_[0].second);
   WriteFile(source_ / "dog/new.png", files_[0].second);
   EXPECT_THAT(
       VerifyPack(pack_, {.sources = {source_}}).problems,
-      ElementsAre(SampleProblem(files_[3].first, "other bytes"), SampleProblem(files_[5].first, "not in the source"),
+      ElementsAre(SampleProblem(files_[1].first, "good image now"), SampleProblem(files_[3].first, "other bytes"),
+                  SampleProblem(files_[5].first, "not in the source"),
                   SampleProblem("dog/new.png", "not in the pack")));
 }
 

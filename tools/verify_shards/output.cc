@@ -36,7 +36,10 @@ void PrintSound(const std::string& name, const VerifyOutcome& outcome) {
   fmt::print("{} is OK: {} in {}, {} checked in {}.\n", name, FormatCount(report.intact, "sample"),
              FormatCount(report.shards, "shard"), FormatBytes(report.bytes), FormatDuration(outcome.seconds));
   if (outcome.options.deep) fmt::print("Every image decodes.\n");
-  if (!outcome.options.sources.empty() && !outcome.repair) fmt::print("It matches the source.\n");
+  if (!outcome.options.sources.empty()) {
+    fmt::print("{}\n", outcome.repair ? "It was not compared with the source: --source without --repair does that."
+                                      : "It matches the source.");
+  }
   if (report.rejected > 0) fmt::print("It lacks {} that packing left out.\n", FormatCount(report.rejected, "file"));
   if (report.lost > 0) fmt::print("It lacks {} that a repair gave up.\n", FormatCount(report.lost, "sample"));
   if (report.rejected + report.lost > 0) fmt::print("`seekless ls --left-out` has the list.\n");

@@ -5,9 +5,23 @@
 #include <algorithm>
 #include <map>
 
+#include "seekless/text.h"
+
 namespace seekless::converter {
+namespace {
 
 using format::ShardName;
+
+format::Path SetAsidePath(const format::Path& file) {
+  std::string path = file.native() + ".set-aside";
+  std::error_code ignored;
+  for (int copy = 2; std::filesystem::exists(std::filesystem::symlink_status(path, ignored)); ++copy) {
+    path = fmt::format("{}.set-aside-{}", file.native(), copy);
+  }
+  return path;
+}
+
+}  // namespace
 
 void RepairFolder::PutShardsInPlace() {
   const format::Description& description = catalog_.description();
@@ -41,13 +55,19 @@ void RepairFolder::PutShardsInPlace() {
 }
 
 void RepairFolder::SetAside(uint32_t number) {
-  std::string name = ShardName(number) + ".set-aside";
-  std::error_code ignored;
-  for (int copy = 2; std::filesystem::exists(std::filesystem::symlink_status(pack_ / name, ignored)); ++copy) {
-    name = fmt::format("{}.set-aside-{}", ShardName(number), copy);
-  }
-  fs_.Rename(pack_ / ShardName(number), pack_ / name);
-  actions_.push_back(fmt::format("renamed a file that does not belong to {}; the pack does not need it", name));
+  const format::Path aside = SetAsidePath(pack_ / ShardName(number));
+  fs_.Rename(pack_ / ShardName(number), aside);
+  actions_.push_back(
+      fmt::format("renamed a file that does not belong to {}; the pack does not need it", aside.filename().native()));
+}
+
+void RepairFolder::KeepUnreadable(const format::Path& shard) {
+  const format::Path aside = SetAsidePath(shard);
+  std::error_code no_hard_links;
+  std::filesystem::create_hard_link(shard, aside, no_hard_links);
+  if (no_hard_links) fs_.Rename(shard, aside);
+  actions_.push_back(fmt::format("kept the old shard as {}; if it can be read again, rename it back and repair again",
+                                 Printable(aside.native())));
 }
 
 void RepairFolder::SetAsideSurplusShards() {

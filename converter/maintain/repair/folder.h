@@ -19,6 +19,8 @@ class RepairFolder {
   // Renames a shard file that does not belong. It may be someone's only copy, so it is not removed.
   void SetAside(uint32_t number);
   void SetAsideSurplusShards();
+  // Gives a shard that is about to be replaced a second name, because read errors can pass.
+  void KeepUnreadable(const format::Path& shard);
   // Removes earlier indexes and the temporary files of an interrupted repair.
   void RemoveLeftovers(const format::Manifest& manifest);
 

@@ -20,7 +20,9 @@ void RepairPlanner::Add(const format::ShardCheck& check) {
         ". The shard may be intact, so the repair stops here. Make it readable, or remove it to give up its samples");
   }
   const std::optional<format::ShardTail>& tail = check.scan.tail;
-  plans_.push_back({.had_table = tail.has_value(), .holds_other_shard = check.presence == Presence::kOtherShard});
+  plans_.push_back({.had_table = tail.has_value(),
+                    .holds_other_shard = check.presence == Presence::kOtherShard,
+                    .had_read_errors = !check.scan.unreadable.empty()});
   unclaimed_.push_back({.holes = tail ? tail->table.holes : std::vector<format::Hole>{}});
   if (std::any_of(check.problems.begin(), check.problems.end(),
                   [](const Problem& problem) { return problem.kind != "index"; })) {

@@ -30,6 +30,7 @@ struct ShardPlan {
   bool changed = false;  // a sound shard that gains a record or gains or loses a hole
   bool had_table = false;
   bool holds_other_shard = false;  // so the file is set aside and not replaced
+  bool had_read_errors = false;
   std::vector<PlannedSample> samples;
   std::vector<format::Hole> rejected;
 

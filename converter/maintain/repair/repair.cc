@@ -116,14 +116,23 @@ class PackRepair {
                                           options_.on_progress("rewriting", bytes_written_, bytes_to_write_);
                                       }};
     const format::ShardSummary summary = RewriteShard(catalog_, number, plan, inputs, unfinished_shard_);
+    const bool original = catalog_.manifest() && catalog_.manifest()->shards[number] == summary;
+    if (restorer_ && restorer_->source_is_untried() && !original) {
+      throw Error("the source does not give the bytes that the manifest lists for " + name);
+    }
     if (plan.holds_other_shard) folder_.SetAside(number);
+    const auto is_given_up = [](const PlannedSample& sample) {
+      return sample.origin == PlannedSample::Origin::kNowhere;
+    };
+    if (plan.had_read_errors && std::any_of(plan.samples.begin(), plan.samples.end(), is_given_up)) {
+      folder_.KeepUnreadable(path);
+    }
     fs_.Rename(unfinished_shard_, path);
     fs_.SyncDirectory(path.parent_path());
 
     const auto unchecked = std::count_if(plan.samples.begin(), plan.samples.end(), [](const PlannedSample& sample) {
       return sample.origin == PlannedSample::Origin::kSpool && !sample.listed;
     });
-    const bool original = catalog_.manifest() && catalog_.manifest()->shards[number] == summary;
     std::string action = fmt::format(fmt::runtime(original ? "restored {} to its original bytes" : "rewrote {}"), name);
     if (!original && unchecked > 0) {
       action += fmt::format("; no checksum was left for {} of its samples, so they are as the source has them now",

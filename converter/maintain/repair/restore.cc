@@ -35,7 +35,7 @@ void Restorer::Compare(const format::ShardCheck& check) {
 }
 
 void Restorer::Restore(std::vector<ShardPlan>& plans) {
-  ids_agree_ = ids_agree_ && compared_ > 0;
+  ids_agree_ = ids_agree_ && (compared_ > 0 || catalog_.manifest());
   if (ids_agree_) {
     FindPlaces();
     PlaceUnlisted(plans);

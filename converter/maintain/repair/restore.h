@@ -26,6 +26,8 @@ class Restorer {
   void Restore(std::vector<ShardPlan>& plans);
 
   const format::File* spool() const { return spool_.get(); }
+  // Whether no sample was left to compare the source with, so that only the manifest's digests can vouch for it.
+  bool source_is_untried() const { return compared_ == 0; }
   // The converter's order within a shard.
   uint32_t OrderOf(uint32_t id) const { return places_.at(id).order; }
 
