@@ -35,9 +35,8 @@ void CheckStatedSize(const EncodedImage& image, Size stored) {
 }
 
 // Keeps the pixels of a box as they are.
-Resampling Unscaled(Size size) {
-  const Box all{0, 0, size.width, size.height};
-  return {.source = all, .scaled = size, .window = all};
+Resampling Unscaled(const Box& box) {
+  return {.source = box, .scaled = box.size(), .window = {0, 0, box.width(), box.height()}};
 }
 
 }  // namespace
@@ -62,6 +61,17 @@ struct Decoder::Scratch {
     for (Planes strip = region.NextStrip(); strip.height > 0; strip = region.NextStrip()) resampler.Feed(strip);
   }
 
+  // The pixels under a box of the oriented image, still as the file stores them.
+  Planes DecodeStored(const EncodedImage& image, const Box& box) {
+    const Box stored_box = StoredBox(image, box);
+    Planes pixels;
+    Stream(image, stored_box, [&] {
+      pixels = stored.Reset(3, stored_box.size());
+      resampler.Start(Unscaled(stored_box), pixels);
+    });
+    return pixels;
+  }
+
   RegionDecoder region_decoder;
   JpegIndexer indexer;
   Resampler resampler;
@@ -74,13 +84,8 @@ Decoder::Decoder() : scratch_(std::make_unique<Scratch>()) {}
 Decoder::~Decoder() = default;
 
 void Decoder::Decode(const EncodedImage& image, const Box& box, const Planes& out) {
-  const Box stored_box = StoredBox(image, box);
-  Planes stored = out;
-  scratch_->Stream(image, stored_box, [&] {
-    if (image.orientation != 1) stored = scratch_->stored.Reset(3, stored_box.size());
-    scratch_->resampler.Start(Unscaled(stored.size()), stored);
-  });
-  if (image.orientation != 1) CopyOriented(stored, image.orientation, out);
+  if (image.orientation == 1) return Render(image, Unscaled(box), out);
+  CopyOriented(scratch_->DecodeStored(image, box), image.orientation, out);
 }
 
 void Decoder::Render(const EncodedImage& image, const Resampling& resampling, const Planes& out) {
@@ -89,11 +94,9 @@ void Decoder::Render(const EncodedImage& image, const Resampling& resampling, co
     scratch_->Stream(image, region, [&] { scratch_->resampler.Start(resampling, out); });
     return;
   }
-  if (int64_t{region.width()} * region.height() > kMaxPixels) {
-    throw CorruptDataError(fmt::format("the image's record says that it has over {} pixels", kMaxPixels));
-  }
+  const Planes stored = scratch_->DecodeStored(image, region);
   const Planes pixels = scratch_->oriented.Reset(3, region.size());
-  Decode(image, region, pixels);
+  CopyOriented(stored, image.orientation, pixels);
   scratch_->resampler.Run(pixels, region, resampling, out);
 }
 

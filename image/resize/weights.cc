@@ -30,9 +30,11 @@ struct Footprint {
         support(filter_support * widening) {}
 
   double Center(int output) const { return (output + 0.5) * scale; }
+  // NOLINTNEXTLINE(bugprone-incorrect-roundings): as Pillow rounds
+  static int Round(double position) { return static_cast<int>(position + 0.5); }
   Taps TapsOf(int output) const {
-    const int first = std::max(static_cast<int>(Center(output) - support + 0.5), 0);
-    return {first, std::min(static_cast<int>(Center(output) + support + 0.5), in_size) - first};
+    const int first = std::max(Round(Center(output) - support), 0);
+    return {first, std::min(Round(Center(output) + support), in_size) - first};
   }
 
   int in_size;

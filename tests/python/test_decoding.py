@@ -4,6 +4,7 @@ import io
 import random
 
 import numpy as np
+import PIL
 import pytest
 from PIL import Image
 
@@ -41,3 +42,15 @@ def test_resizing_equals_pillows(any_pack_path, name, size):
     for image, sample_id in zip(images, ids.tolist(), strict=True):
         expected = pillow_image(pack[sample_id]).resize(size, Image.Resampling[name])
         assert np.array_equal(image.transpose(1, 2, 0), expected), pack[sample_id].path
+
+
+def test_a_very_tall_image_is_resized_in_pillows_order(tmp_path, make_pack):
+    if tuple(map(int, PIL.__version__.split(".")[:2])) < (12, 3):
+        pytest.skip("older versions of Pillow may always resize horizontally first")
+    (tmp_path / "tall" / "noise").mkdir(parents=True)
+    noise = np.random.default_rng(0).integers(0, 256, (900, 7, 3), dtype=np.uint8)
+    Image.fromarray(noise).save(tmp_path / "tall" / "noise" / "0.jpg")
+    path = make_pack(tmp_path / "tall")
+    ((images, _),) = seekless.Loader(path, 1, transform=[T.Resize((300, 20))])
+    expected = pillow_image(seekless.Pack(path)[0]).resize((20, 300), Image.Resampling.BILINEAR)
+    assert np.array_equal(images[0].transpose(1, 2, 0), expected)
