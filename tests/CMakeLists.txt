@@ -30,6 +30,6 @@ if(SEEKLESS_HAS_CUDA)
   target_link_libraries(cuda_test PRIVATE CUDA::cudart_static)
 endif()
 
-if(SEEKLESS_FUZZ AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/fuzz/CMakeLists.txt)  # SCAFFOLD: the EXISTS
+if(SEEKLESS_FUZZ)
   add_subdirectory(fuzz)
 endif()
