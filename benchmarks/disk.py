@@ -5,7 +5,6 @@ Every loader shuffles, with a 128 MiB window and, unless the case says otherwise
 
 import multiprocessing
 import shutil
-import statistics
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -89,18 +88,24 @@ def eight_processes(setup: Setup) -> None:
 
 
 def half_cached(setup: Setup) -> None:
-    def later_epochs(cache_bytes: int) -> float:
-        loader = make_loader(setup.pack, cache_bytes=cache_bytes)
-        return statistics.harmonic_mean([epoch_rate(loader) for _ in range(3)][1:])
+    hit_rates = []
 
-    contenders = {
-        "half cached": setup.cold(lambda: later_epochs(pack_bytes(setup.pack) // 2)),
-        "no cache": setup.cold(lambda: epoch_rate(make_loader(setup.pack))),
-    }
+    def second_epoch() -> float:
+        loader = make_loader(setup.pack, cache_bytes=pack_bytes(setup.pack) // 2)
+        epoch_rate(loader)
+        rate = epoch_rate(loader)
+        hit_rates.append(loader.stats()["cache_hit_bytes"] / loader.stats()["bytes_read"])
+        return rate
+
+    def uncached_second_epoch() -> float:
+        loader = make_loader(setup.pack)
+        epoch_rate(loader)
+        return epoch_rate(loader)
+
+    contenders = {"half cached": setup.cold(second_epoch), "no cache": setup.cold(uncached_second_epoch)}
     cached, uncached = alternate(contenders, setup.rounds, warm_up=False).values()
-    print(
-        f"half cached, later epochs: {cached:,.0f} images/s, {cached / uncached:.2f} times as fast as without a cache"
-    )
+    print(f"half cached, second epoch: {cached:,.0f} images/s, {cached / uncached:.2f} times as fast as uncached")
+    print(f"  hit rates: {', '.join(f'{rate:.0%}' for rate in hit_rates)}")
 
 
 def all_cached(setup: Setup) -> None:
