@@ -11,6 +11,8 @@
 namespace seekless::format {
 namespace {
 
+constexpr std::string_view kKnownTags[] = {kDescriptionTag, kLocationsTag, kDetailsTag, kHolesTag};
+
 constexpr uint32_t kCompressedBlock = 1;
 constexpr uint32_t kIgnorableBlock = 1 << 16;
 constexpr uint32_t kRequiredFrameFlags = 0xffff;
@@ -121,14 +123,21 @@ std::vector<uint8_t> BlockReader::ReadStored(const Header& header) {
   return stored;
 }
 
+void BlockReader::PassOver(const Header& header) {
+  if (std::find(std::begin(kKnownTags), std::end(kKnownTags), header.tag) != std::end(kKnownTags)) {
+    throw CorruptDataError(fmt::format("a {} block is out of place at byte {}", header.tag, offset_));
+  }
+  if (!(header.flags & kIgnorableBlock)) {
+    throw UnsupportedError(fmt::format("the required block {} is unknown", Printable(header.tag)));
+  }
+  ReadStored(header);
+}
+
 BlockReader::Header BlockReader::Find(std::string_view tag) {
   while (true) {
     Header header = ReadHeader();
     if (header.tag == tag) return header;
-    if (!(header.flags & kIgnorableBlock)) {
-      throw CorruptDataError(fmt::format("a {} block stands in the place of {}", Printable(header.tag), tag));
-    }
-    ReadStored(header);
+    PassOver(header);
   }
 }
 
@@ -148,10 +157,7 @@ void BlockReader::Skip(std::string_view tag) {
 
 void BlockReader::ExpectEnd() {
   while (end_ - offset_ >= kAlignment || !IsZero(ReadExactly(file_, offset_, end_ - offset_))) {
-    const uint64_t start = offset_;
-    const Header header = ReadHeader();
-    if (!(header.flags & kIgnorableBlock)) throw CorruptDataError(fmt::format("an extra block is at byte {}", start));
-    ReadStored(header);
+    PassOver(ReadHeader());
   }
 }
 

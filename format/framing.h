@@ -28,6 +28,10 @@ void EncodeStamp(std::string_view magic, const Stamp& stamp, std::vector<uint8_t
 Stamp ReadStamp(const File& file, uint64_t offset, std::string_view magic);
 
 inline constexpr size_t kBlockHeaderBytes = 40;
+inline constexpr std::string_view kDescriptionTag = "DESC";
+inline constexpr std::string_view kLocationsTag = "RECS";
+inline constexpr std::string_view kDetailsTag = "INFO";
+inline constexpr std::string_view kHolesTag = "HOLE";
 
 // `tag` has four letters.
 void EncodeBlock(std::string_view tag, Bytes content, const Digest& identity, std::vector<uint8_t>& out);
@@ -51,6 +55,7 @@ class BlockReader {
   struct Header;
 
   Header ReadHeader();
+  void PassOver(const Header& header);
   Header Find(std::string_view tag);
   std::vector<uint8_t> ReadStored(const Header& header);
 

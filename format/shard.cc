@@ -10,7 +10,6 @@
 namespace seekless::format {
 namespace {
 
-constexpr std::string_view kDescriptionTag = "DESC";
 constexpr uint64_t kWriteBytes = 8 << 20;
 
 void SyncRange(const File& file, uint64_t offset, uint64_t bytes, unsigned flags) {

@@ -13,10 +13,6 @@
 
 namespace seekless::format {
 
-inline constexpr std::string_view kLocationsTag = "RECS";
-inline constexpr std::string_view kDetailsTag = "INFO";
-inline constexpr std::string_view kHolesTag = "HOLE";
-
 // What a reader needs of a record.
 struct Location {
   uint32_t id = 0;

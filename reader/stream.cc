@@ -1,6 +1,7 @@
 #include "reader/stream.h"
 
 #include <algorithm>
+#include <thread>
 #include <utility>
 
 #include "format/machine.h"
@@ -27,6 +28,19 @@ void CheckHugeRecords(const Selection& selection) {
   }
 }
 
+// The position before which the selected records, with the short gaps between them, fit in `cache_bytes`.
+uint32_t CachedEnd(const Selection& selection, uint64_t cache_bytes) {
+  uint64_t previous_end = 0;
+  for (const uint32_t position : selection.positions()) {
+    const format::Location at = selection.index().location(position);
+    const uint64_t cost = at.bytes + std::min(at.offset - previous_end, kMaxCachedGapBytes);
+    if (cost > cache_bytes) return position;
+    cache_bytes -= cost;
+    previous_end = at.offset + at.bytes;
+  }
+  return selection.index().size();
+}
+
 ReadAheadSettings SettingsFor(const Selection& selection, const ReaderOptions& options) {
   if (options.on_damage == OnDamage::kRaise) CheckHugeRecords(selection);
   // Shares are equal in samples but not in bytes, and each chunk is rounded to whole blocks.
@@ -40,14 +54,20 @@ ReadAheadSettings SettingsFor(const Selection& selection, const ReaderOptions& o
     const uint64_t spare = format::SpareMemory() / 5 * 4;
     return spare - std::min(spare, memory_bytes * options.placement.local_ranks);
   };
-  return {memory_bytes, options.cache_bytes ? *options.cache_bytes : default_cache_bytes(),
+  return {memory_bytes, CachedEnd(selection, options.cache_bytes ? *options.cache_bytes : default_cache_bytes()),
           1 + ThreadCount(options) / kDecodersPerCopier};
 }
 
 }  // namespace
 
 int ThreadCount(const ReaderOptions& options) {
-  return options.threads > 0 ? options.threads : std::max(1, format::UsableCores() / options.placement.local_ranks);
+  if (options.threads > 0) return options.threads;
+  const int usable = format::UsableCores();
+  const int ranks = options.placement.local_ranks;
+  // Slurm, MPI and Kubernetes may have given each rank cores of its own. If they are shared after all, the extra
+  // threads cost far less than too few would.
+  const bool may_be_own_share = int64_t{usable} * ranks <= std::thread::hardware_concurrency();
+  return may_be_own_share ? usable : std::max(1, usable / ranks);
 }
 
 Stream::Stream(std::shared_ptr<const Selection> selection, const Output& output, const ReaderOptions& options,

@@ -46,7 +46,7 @@ struct ReaderOptions {
   uint64_t seed = 0;  // the same on every rank
   bool drop_last = false;
   Placement placement;
-  int threads = 0;                  // 0: the usable cores, divided by the local ranks
+  int threads = 0;                  // 0: this rank's share of the usable cores
   uint64_t window_bytes = 1 << 30;  // how far shuffling mixes, and the memory that it takes
   std::optional<uint64_t>
       cache_bytes;  // how much of the pack to keep in the page cache; by default what memory can spare
@@ -96,7 +96,8 @@ class Reader {
   std::optional<Batch> Next();
   // Whether Next would return at once, after waiting up to `timeout`. It lets a caller attend to signals.
   bool Wait(std::chrono::milliseconds timeout);
-  // Abandons the epoch in progress, and frees the threads and the window. The position is kept.
+  // Abandons the epoch in progress, and frees the threads and the window. SaveState still gives its position, but
+  // Start goes on to next_epoch().
   void Stop();
 
   // The batches that this rank gets in a whole epoch.
@@ -118,7 +119,7 @@ class Reader {
   // Throws UsageError for a state of another pack, or of other settings that shape the plan.
   void LoadState(std::string_view state);
 
-  // These abandon an epoch in progress, and keep the position.
+  // These abandon an epoch in progress, as Stop does.
   void SetPlacement(const Placement& placement);
   void SetTransform(const std::vector<Transform>& transform);
 

@@ -12,8 +12,8 @@ struct PythonOwner {
   nb::handle object;
 
   void operator()(std::byte* /*memory*/) const {
-    const nb::gil_scoped_acquire gil;
-    object.dec_ref();
+    const GilHeld gil;
+    TakeGilOrSleep([this] { object.dec_ref(); });  // a destructor in Python may give up the GIL
   }
 };
 
@@ -22,8 +22,11 @@ class PythonAllocator final : public BatchAllocator {
   explicit PythonAllocator(nb::callable allocate) : allocate_(nullptr, PythonOwner{allocate.release()}) {}
 
   std::shared_ptr<std::byte> Allocate(size_t bytes) override {
-    const nb::gil_scoped_acquire gil;
-    const nb::object result = std::get_deleter<PythonOwner>(allocate_)->object(bytes);
+    const GilHeld gil;
+    PyObject* allocate = std::get_deleter<PythonOwner>(allocate_)->object.ptr();
+    const nb::object result =
+        nb::steal(TakeGilOrSleep([&] { return PyObject_CallFunction(allocate, "n", static_cast<Py_ssize_t>(bytes)); }));
+    if (!result.is_valid()) nb::raise_python_error();
     auto* memory = reinterpret_cast<std::byte*>(nb::cast<uintptr_t>(result[1]));
     return {memory, PythonOwner{nb::object(result[0]).release()}};
   }

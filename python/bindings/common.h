@@ -9,6 +9,8 @@
 #include <utility>
 #include <vector>
 
+#include "gil.h"
+
 namespace seekless::python {
 
 void BindPack(nanobind::module_& m);
@@ -44,12 +46,6 @@ NumpyArray ToNumpy(std::vector<T> values, std::vector<size_t> shape = {}) {
   kept->reserve(1);  // for a null pointer, NumPy would allocate
   T* data = kept->data();
   return {data, shape.size(), shape.data(), Keep(std::move(kept)), nullptr, nanobind::dtype<T>()};
-}
-
-template <typename Work>
-auto WithoutGil(Work work) {
-  const nanobind::gil_scoped_release released;
-  return work();
 }
 
 }  // namespace seekless::python

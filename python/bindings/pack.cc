@@ -14,7 +14,7 @@ namespace {
 nb::tuple ReadSample(const Pack& pack, int64_t id) {
   const Sample sample = WithoutGil([&] { return pack.Read(id); });
   return nb::make_tuple(sample.id, sample.label, NameToPython(sample.path),
-                        nb::bytes(sample.data.data(), sample.data.size()));
+                        nb::bytes(sample.data.data(), sample.data.size()), sample.orientation);
 }
 
 NumpyArray DecodeSample(const Pack& pack, int64_t id, const std::optional<std::array<int, 4>>& edges) {

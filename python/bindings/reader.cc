@@ -26,12 +26,27 @@ class SharedReader {
   }
   SharedReader(const SharedReader&) = delete;
 
+  // The allocator runs Python code inside the reader, and with it signal handlers. They may look, as one that saves a
+  // checkpoint does, but not change.
   template <typename Use>
-  auto With(Use use) {
+  auto Look(Use use) {
     // In a forked child, the mutex may be held by a thread that is not there.
-    if (std::exchange(process_, getpid()) != getpid()) new (&mutex_) std::mutex;
+    if (std::exchange(process_, getpid()) != getpid()) {
+      new (&mutex_) std::recursive_mutex;
+      changing_ = false;
+    }
     return WithoutGil([&] {
       const std::lock_guard lock(mutex_);
+      return use(std::as_const(*reader_));
+    });
+  }
+
+  template <typename Use>
+  auto Change(Use use) {
+    return Look([&](const Reader&) {
+      if (std::exchange(changing_, true)) throw UsageError("the loader cannot be changed from inside its own next()");
+      const auto reset = [](bool* flag) { *flag = false; };
+      const std::unique_ptr<bool, decltype(reset)> guard(&changing_, reset);
       return use(*reader_);
     });
   }
@@ -43,33 +58,36 @@ class SharedReader {
       batch = reader.Next();
       return true;
     };
-    while (!With(try_next)) {
+    while (!Change(try_next)) {
       if (PyErr_CheckSignals() != 0) nb::raise_python_error();
     }
     return batch;
   }
 
   std::vector<std::string> TakeWarnings() {
-    return With([this](Reader&) { return std::exchange(warnings_, {}); });
+    return Look([this](const Reader&) { return std::exchange(warnings_, {}); });
   }
 
  private:
   std::vector<std::string> warnings_;
   std::unique_ptr<Reader> reader_;
-  std::mutex mutex_;
+  std::recursive_mutex mutex_;
+  bool changing_ = false;
   pid_t process_ = getpid();
 };
 
 template <typename Result, typename... Args>
 auto Shared(Result (Reader::*method)(Args...)) {
-  return
-      [method](SharedReader& self, Args... args) { return self.With([&](Reader& r) { return (r.*method)(args...); }); };
+  return [method](SharedReader& self, Args... args) {
+    return self.Change([&](Reader& r) { return (r.*method)(args...); });
+  };
 }
 
 template <typename Result, typename... Args>
 auto Shared(Result (Reader::*method)(Args...) const) {
-  return
-      [method](SharedReader& self, Args... args) { return self.With([&](Reader& r) { return (r.*method)(args...); }); };
+  return [method](SharedReader& self, Args... args) {
+    return self.Look([&](const Reader& r) { return (r.*method)(args...); });
+  };
 }
 
 auto SharedArray(std::vector<int64_t> (Reader::*method)() const) {
@@ -164,10 +182,10 @@ void BindReader(nb::module_& m) {
       .def("set_epoch", Shared(&Reader::SetEpoch))
       .def("save_state", Shared(&Reader::SaveState), nb::arg("batches_consumed").none())
       .def("load_state",
-           [](SharedReader& self, const std::string& state) { self.With([&](Reader& r) { r.LoadState(state); }); })
+           [](SharedReader& self, const std::string& state) { self.Change([&](Reader& r) { r.LoadState(state); }); })
       .def("set_placement",
            [](SharedReader& self, int rank, int world_size, int local_ranks) {
-             self.With([&](Reader& r) { r.SetPlacement({rank, world_size, local_ranks}); });
+             self.Change([&](Reader& r) { r.SetPlacement({rank, world_size, local_ranks}); });
            })
       .def("set_transform", Shared(&Reader::SetTransform))
       .def("plan_signature", Shared(&Reader::PlanSignature))

@@ -56,6 +56,8 @@ def weights(values: Any) -> NDArray[np.float64]:
 
 
 def class_names(values: Any) -> list[bytes]:
+    if isinstance(values, set | frozenset):
+        raise UsageError("the order of classes gives the labels, and a set has none; pass sorted(classes)")
     names = list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [None]
     if not all(isinstance(name, str) for name in names):
         raise UsageError("classes must be a sequence of class names, as in pack.classes")

@@ -1,5 +1,7 @@
 """The exceptions that Seekless raises."""
 
+from typing import Any
+
 
 class Error(Exception):
     """The base of all Seekless's exceptions."""
@@ -21,6 +23,9 @@ class IoError(Error, OSError):
     def __init__(self, message: str, errno: int | None = None) -> None:
         super().__init__(message)
         self.errno = errno
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.args[0], self.errno)
 
 
 class CorruptDataError(Error):

@@ -107,6 +107,11 @@ class Loader:
         return self._reader().epoch()
 
     @property
+    def next_epoch(self) -> int:
+        """The epoch that the next iterator will read. After load_state_dict, a training loop starts from it."""
+        return self._reader().next_epoch()
+
+    @property
     def step(self) -> int:
         """How many batches of `epoch` were handed over, including those before a restored state."""
         return self._reader().step()
@@ -156,7 +161,7 @@ class Loader:
         return self._reader().stats()
 
     def close(self) -> None:
-        """Frees the threads and the window now. Iterating again starts them anew."""
+        """Frees the threads and the window now. Iterating again starts them anew, on `next_epoch`."""
         if self._open_reader is not None:
             self._open_reader.stop()
 

@@ -17,12 +17,16 @@ from seekless._errors import NoSuchSampleError, UsageError
 
 @dataclass(frozen=True)
 class Sample:
-    """One stored file. `path` is its place in the source, and `label` is -1 in a pack without labels."""
+    """One stored file. `path` is its place in the source, and `label` is -1 in a pack without labels.
+
+    `orientation` is the EXIF orientation that decoding applies: 1, unless the pack was made with --exif-rotate.
+    """
 
     id: int
     label: int
     path: str
     data: bytes = field(repr=False)
+    orientation: int = 1
 
 
 def _read_only(array: NDArray[np.int64]) -> NDArray[np.int64]:

@@ -40,10 +40,11 @@ void ChunkReader::ReadWhole(const Request& request) {
   const Chunk& chunk = request.chunk;
   if (!chunk.has_gaps) return ReadRange(request, chunk.file_begin, {chunk.memory, chunk.MemoryBytes()});
   const std::vector<uint32_t>& reads = request.schedule.plan.reads;
+  const uint64_t max_gap_bytes = request.route == Route::kUncached ? max_gap_bytes_ : kMaxCachedGapBytes;
   uint32_t first = chunk.first_read;
   for (uint32_t read = first + 1; read < chunk.end_read; ++read) {
     const format::Location previous = index_.location(reads[read - 1]);
-    if (index_.location(reads[read]).offset - (previous.offset + previous.bytes) <= max_gap_bytes_) continue;
+    if (index_.location(reads[read]).offset - (previous.offset + previous.bytes) <= max_gap_bytes) continue;
     CopyRecords(request, first, read);
     first = read;
   }

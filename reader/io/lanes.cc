@@ -1,6 +1,6 @@
 #include "reader/io/lanes.h"
 
-#include <algorithm>
+#include <chrono>
 #include <optional>
 #include <utility>
 
@@ -11,23 +11,28 @@ namespace seekless::reader {
 namespace {
 
 constexpr int kParallelReads = 8;
+constexpr double kBeyondHardDiskBytesPerSecond = 700e6;  // more than SATA carries, even from a drive's cache
+constexpr double kTellingTurnBytes = 16 << 20;
 constexpr uint64_t kMaxGapBytesWithoutSeeks = 64 << 10;
 
 }  // namespace
 
-Lanes::Lanes(const format::Index& index, uint64_t cache_bytes, int copy_threads, Host host)
-    : index_(index), host_(std::move(host)), files_(index), lane_by_shard_(index.manifest().shards.size()) {
-  for (const format::ShardSummary& shard : index.manifest().shards) {
-    cached_bytes_.push_back(std::min(cache_bytes, shard.bytes));
-    cache_bytes -= cached_bytes_.back();
-  }
+Lanes::Lanes(const format::Index& index, uint32_t cached_end, int copy_threads, Host host)
+    : index_(index),
+      host_(std::move(host)),
+      files_(index),
+      cached_end_(cached_end),
+      lane_by_shard_(index.manifest().shards.size()) {
   memory_.max_threads = copy_threads;
 }
 
-Route Lanes::RouteOf(const Chunk& chunk) {
-  if (chunk.file_end > cached_bytes_[chunk.shard]) return Route::kUncached;
+Route Lanes::RouteOf(const Schedule& schedule, const Chunk& chunk) {
+  const uint32_t last = schedule.plan.reads[chunk.end_read - 1];
+  if (last >= cached_end_) return Route::kUncached;
+  // The gaps are not cached, so where there are any, one record stands for all.
+  const uint64_t begin = chunk.has_gaps ? index_.location(last).offset : chunk.file_begin;
   try {
-    if (IsResident(*files_.Get(chunk.shard, true), chunk.file_begin, chunk.file_end)) return Route::kResident;
+    if (IsResident(*files_.Get(chunk.shard, true), begin, chunk.file_end)) return Route::kResident;
   } catch (const IoError&) {
     // The read will meet it again, and retry or report it.
   }
@@ -44,8 +49,11 @@ Lanes::Lane& Lanes::LaneOf(uint32_t shard) {
     const bool seeks = is_new && Seeks(device, *file);
     const std::lock_guard lock(mutex_);
     lane = &devices_[device.name];
-    if (is_new) lane->max_threads = seeks ? 1 : kParallelReads;
-    if (seeks) lane->meeting_point = MeetingPoint(index_.ShardPath(shard));
+    lane->max_threads = kParallelReads;
+    if (seeks) {
+      lane->seeks = true;
+      lane->meeting_point = MeetingPoint(index_.ShardPath(shard));
+    }
     return *lane;
   } catch (const IoError&) {
     return memory_;  // any thread can report it
@@ -56,9 +64,9 @@ void Lanes::Submit(const std::shared_ptr<Schedule>& schedule, const Turn& turn) 
   Job whole_turn{schedule};
   for (size_t i = turn.first_chunk; i < turn.end_chunk; ++i) {
     Chunk& chunk = schedule->chunks[i];
-    const Route route = RouteOf(chunk);
+    const Route route = RouteOf(*schedule, chunk);
     Lane& lane = route == Route::kResident ? memory_ : LaneOf(chunk.shard);
-    if (lane.meeting_point.empty()) {
+    if (!lane.seeks) {
       Push(lane, {schedule, {{&chunk, route}}});
     } else {
       whole_turn.chunks.emplace_back(&chunk, route);
@@ -75,7 +83,7 @@ void Lanes::Push(Lane& lane, Job job) {
     lane.jobs.push_back(std::move(job));
   }
   lane.changed.notify_one();
-  if (lane.threads < lane.max_threads) {
+  if (lane.threads < (lane.seeks ? 1 : lane.max_threads)) {
     ++lane.threads;
     host_.start_thread([this, &lane] { Serve(lane); });
   }
@@ -89,7 +97,7 @@ void Lanes::Wake() {
 
 void Lanes::Serve(Lane& lane) {
   std::optional<DiskQueue> queue;
-  if (!lane.meeting_point.empty()) queue.emplace(lane.meeting_point);
+  if (lane.seeks) queue.emplace(lane.meeting_point);
   ChunkReader reader(index_, files_, queue ? kMaxGapBytes : kMaxGapBytesWithoutSeeks, host_.cancelled);
   while (true) {
     std::unique_lock lock(mutex_);
@@ -99,13 +107,29 @@ void Lanes::Serve(Lane& lane) {
     lane.jobs.pop_front();
     lock.unlock();
 
-    if (queue) queue->Enter(host_.cancelled);
-    for (const auto& [chunk, route] : job.chunks) {
-      if (host_.cancelled) return;
-      reader.Read(*job.schedule, *chunk, route);
-      if (!host_.cancelled) host_.on_read(*chunk);
+    if (!lane.seeks) {
+      Run(job, reader);
+      continue;
     }
-    if (queue) queue->Leave();
+    queue->Enter(host_.cancelled);
+    const auto start = std::chrono::steady_clock::now();
+    Run(job, reader);
+    const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+    queue->Leave();
+
+    // An SSD that others kept busy may have passed for a hard disk.
+    double bytes = 0;
+    for (const auto& [chunk, route] : job.chunks) {
+      if (route == Route::kUncached && !chunk->error) bytes += static_cast<double>(chunk->record_bytes);
+    }
+    if (bytes > kTellingTurnBytes && bytes > elapsed.count() * kBeyondHardDiskBytesPerSecond) lane.seeks = false;
+  }
+}
+
+void Lanes::Run(const Job& job, ChunkReader& reader) {
+  for (const auto& [chunk, route] : job.chunks) {
+    if (!host_.cancelled) reader.Read(*job.schedule, *chunk, route);
+    if (!host_.cancelled) host_.on_read(*chunk);
   }
 }
 

@@ -27,7 +27,7 @@ class Lanes {
     const std::atomic<bool>& cancelled;
   };
 
-  Lanes(const format::Index& index, uint64_t cache_bytes, int copy_threads, Host host);
+  Lanes(const format::Index& index, uint32_t cached_end, int copy_threads, Host host);
 
   // Queues a turn whose chunks have their memory. Call it from one thread.
   void Submit(const std::shared_ptr<Schedule>& schedule, const Turn& turn);
@@ -41,22 +41,24 @@ class Lanes {
   };
 
   struct Lane {
-    int max_threads = 1;
-    format::Path meeting_point;  // set for a hard disk only
+    int max_threads = 1;  // unless it seeks
+    std::atomic<bool> seeks = false;
+    format::Path meeting_point;
     int threads = 0;
     std::deque<Job> jobs;
     std::condition_variable changed;
   };
 
-  Route RouteOf(const Chunk& chunk);
+  Route RouteOf(const Schedule& schedule, const Chunk& chunk);
   Lane& LaneOf(uint32_t shard);
   void Push(Lane& lane, Job job);
   void Serve(Lane& lane);
+  void Run(const Job& job, ChunkReader& reader);
 
   const format::Index& index_;
   Host host_;
   ShardFiles files_;
-  std::vector<uint64_t> cached_bytes_;  // by shard
+  uint32_t cached_end_;
   std::vector<Lane*> lane_by_shard_;
   std::mutex mutex_;
   std::map<std::string, Lane> devices_;

@@ -27,7 +27,7 @@ class ReadAhead::Engine : public std::enable_shared_from_this<Engine> {
   Engine(Pack pack, const ReadAheadSettings& settings)
       : pack_(std::move(pack)),
         ring_(format::AlignUp(settings.memory_bytes)),
-        lanes_(pack_.index(), settings.cache_bytes, settings.copy_threads,
+        lanes_(pack_.index(), settings.cached_end, settings.copy_threads,
                {[this](std::function<void()> work) { StartThread(std::move(work)); },
                 [this](Chunk& chunk) { MarkReady(chunk); }, cancelled_}) {}
 

@@ -13,7 +13,7 @@ namespace seekless::reader {
 
 struct ReadAheadSettings {
   uint64_t memory_bytes = 0;  // the window and the read-ahead together
-  uint64_t cache_bytes = 0;   // the prefix of the pack that is read through the page cache
+  uint32_t cached_end = 0;    // records before this position are read through the page cache
   int copy_threads = 1;       // for what the page cache holds
 };
 

@@ -15,6 +15,8 @@ namespace seekless::reader {
 
 // A gap up to this long is read, since a hard disk passes over it faster than it seeks.
 inline constexpr uint64_t kMaxGapBytes = 1 << 20;
+// Through the page cache, a gap would take up memory, so only those this short are read.
+inline constexpr uint64_t kMaxCachedGapBytes = 2 * format::kAlignment;
 
 // Nearby records of one shard, which are read and freed together.
 struct Chunk {

@@ -30,7 +30,11 @@ Selection::Selection(Pack pack, const ReaderOptions& options) : pack_(std::move(
     throw UsageError(fmt::format("{}: {}", Printable(pack_.path().native()),
                                  index().size() == 0 ? "the pack is empty" : "indices and classes select no sample"));
   }
-  if (positions_.size() < index().size()) subset_digest_ = DigestOfArray(positions_);
+  if (positions_.size() < index().size() || options.classes) {
+    std::vector<uint32_t> choice = positions_;
+    choice.insert(choice.end(), relabelled_.begin(), relabelled_.end());
+    subset_digest_ = DigestOfArray(choice);
+  }
   for (const uint32_t position : positions_) bytes_ += index().record_bytes()[position];
   if (options.weights) SetWeights(WeightsByPosition(*options.weights));
   if (options.balance_classes) SetWeights(BalancingWeights());

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "seekless/internal/random.h"
 
@@ -12,6 +13,8 @@ using internal::Random;
 
 constexpr uint64_t kMinRunsPerWindow = 4;
 constexpr uint64_t kMinRunsPerPack = 32;
+constexpr uint64_t kMinCopiesPerRead = 8;
+constexpr uint64_t kWindowRecordsPerCopy = 256;
 
 uint64_t TotalBytes(const Population& population, std::span<const uint32_t> positions) {
   uint64_t bytes = 0;
@@ -95,19 +98,49 @@ std::vector<Item> ShuffledRuns(const Population& population, uint64_t window_byt
   return items;
 }
 
-// Systematic resampling: each sample gets its expected number of copies, rounded up or down at random.
-std::vector<Item> DrawByWeight(const std::vector<Item>& items, std::span<const uint32_t> weights, Random& random) {
+// Systematic resampling: each sample gets its expected number of copies, rounded up or down at random. A sample with
+// more than `copies_per_read` would crowd a window, so it is read again for the others, at even distances.
+std::vector<Item> DrawByWeight(const std::vector<Item>& items, std::span<const uint32_t> weights,
+                               uint64_t copies_per_read, Random& random) {
   uint64_t total = 0;
   for (const Item& item : items) total += weights[item.position];
-  std::vector<Item> drawn;
-  drawn.reserve(items.size());
-  // Both products fit: weights are below 2^32 and counts below 2^31.
+  std::vector<Item> in_place;
+  std::vector<std::pair<uint64_t, uint32_t>> moved;  // each copy's place in the epoch, and its position
+  // All products fit: weights are below 2^32 and counts below 2^31.
   uint64_t credit = random.Below(total);
   for (const Item& item : items) {
     credit += uint64_t{weights[item.position]} * items.size();
-    for (; credit >= total; credit -= total) drawn.push_back(item);
+    const uint64_t copies = credit / total;
+    credit %= total;
+    if (copies <= copies_per_read) {
+      in_place.insert(in_place.end(), copies, item);
+      continue;
+    }
+    const uint64_t reads = (copies + copies_per_read - 1) / copies_per_read;
+    const uint64_t first_place = random.Below(items.size() / reads);
+    for (uint64_t copy = 0; copy < copies; ++copy) {
+      moved.emplace_back(first_place + copy % reads * items.size() / reads, item.position);
+    }
   }
+  std::sort(moved.begin(), moved.end());
+
+  std::vector<Item> drawn;
+  drawn.reserve(items.size());
+  auto next = in_place.begin();
+  for (const auto& [place, position] : moved) {
+    for (const auto end = in_place.begin() + place * in_place.size() / items.size(); next < end;)
+      drawn.push_back(*next++);
+    drawn.push_back({position, 0});
+  }
+  drawn.insert(drawn.end(), next, in_place.end());
   return drawn;
+}
+
+// With a window of thousands of images, the copies that one read serves would take longer to stream than its seeks.
+uint64_t CopiesPerRead(const Population& population, uint64_t window_bytes) {
+  const uint64_t mean_bytes = TotalBytes(population, population.selected) / population.selected.size();
+  const uint64_t window_records = std::min<uint64_t>(window_bytes / mean_bytes, population.selected.size());
+  return std::max(kMinCopiesPerRead, window_records / kWindowRecordsPerCopy);
 }
 
 // Slice number `part` of `repeats`, with each item repeated, at the same total length.
@@ -133,11 +166,12 @@ std::vector<Item> EpochSequence(const Population& population, const PlanSettings
   items = ShuffledRuns(population, settings.window_bytes, run_random);
   if (!population.weights.empty()) {
     Random weight_random({kWeightStream, settings.seed, round});
-    items = DrawByWeight(items, population.weights, weight_random);
+    items = DrawByWeight(items, population.weights, CopiesPerRead(population, settings.window_bytes), weight_random);
   }
   if (settings.repeats > 1) items = RepeatSlice(items, epoch % settings.repeats, settings.repeats);
-  for (size_t i = 1; i < items.size(); ++i) {
-    if (items[i].position == items[i - 1].position) items[i].repeat = items[i - 1].repeat + 1;
+  if (settings.repeats > 1 || !population.weights.empty()) {
+    std::vector<uint32_t> copies(population.record_bytes.size());
+    for (Item& item : items) item.repeat = copies[item.position]++;
   }
   return items;
 }

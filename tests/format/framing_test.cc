@@ -45,6 +45,14 @@ TEST_F(BlockTest, RefusesAnUnknownRequiredFlag) {
   EXPECT_THROW(Open().Read("RECS"), UnsupportedError);
 }
 
+TEST_F(BlockTest, AnUnknownRequiredBlockIsNotDamageButAMisplacedOneIs) {
+  AddBlock("BOXS", "boxes");
+  EXPECT_THROW(Open().Read("RECS"), UnsupportedError);
+  bytes_.clear();
+  AddBlock("INFO", "details");
+  EXPECT_THROW(Open().Read("RECS"), CorruptDataError);
+}
+
 TEST_F(BlockTest, PaddingMustBeZero) {
   bytes_.resize(100);
   bytes_[99] = 1;

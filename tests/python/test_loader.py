@@ -197,6 +197,7 @@ def test_bench_gives_a_verdict_and_an_epoch_time(run, pack_path):
         ({"indices": []}, "select no sample"),
         ({"indices": [True, False]}, "for a mask"),
         ({"classes": ["cat"]}, 'no class "cat"'),
+        ({"classes": {"class0", "class1"}}, "a set has none"),
         ({"classes": "class0"}, "sequence of class names"),
         ({"weights": [1, 2]}, "weights has 2 values"),
         ({"weights": [float("nan")] * 101}, "finite"),

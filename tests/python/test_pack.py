@@ -51,7 +51,7 @@ def test_a_missing_id_says_why(make_image_folder, make_pack):
 def test_what_is_no_pack_is_named(tmp_path, image_folder):
     with pytest.raises(seekless.IoError, match="nowhere: no such pack") as caught:
         seekless.Pack(tmp_path / "nowhere")
-    assert isinstance(caught.value, OSError) and caught.value.errno == 2
+    assert isinstance(caught.value, OSError) and pickle.loads(pickle.dumps(caught.value)).errno == 2
     with pytest.raises(seekless.Error, match=f"{image_folder} is not a pack"):
         seekless.Pack(image_folder)
     with pytest.raises(seekless.Error, match="a pack is a folder"):

@@ -9,6 +9,7 @@ import textwrap
 import threading
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import seekless
@@ -146,3 +147,37 @@ def test_reading_writes_no_file_and_imports_no_torch(run, pack_copy):
     """
     assert run(sys.executable, "-c", textwrap.dedent(script), status=-9).stdout.split() == ["False", "False"]
     assert sorted(pack_copy.iterdir()) == before
+
+
+def test_the_process_ends_cleanly_while_a_daemon_thread_is_reading(run, pack_path):
+    script = f"""
+        import threading, seekless
+        loader = seekless.Loader({str(pack_path)!r}, 1, decode=False)
+        reading = threading.Event()
+        def read():
+            while True:
+                for _ in loader:
+                    reading.set()
+        threading.Thread(target=read, daemon=True).start()
+        reading.wait()
+    """
+    assert run(sys.executable, "-c", textwrap.dedent(script)).stderr == ""
+
+
+def test_code_that_runs_inside_an_allocation_may_save_the_state(pack_path):
+    seen = []
+
+    def allocate(size):
+        seen.append(loader.state_dict()["epoch"])
+        with pytest.raises(seekless.UsageError, match="from inside"):
+            loader.close()
+        memory = np.empty(size, np.uint8)
+        return memory, memory.ctypes.data
+
+    class Allocating(seekless.Loader):
+        def _reader_options(self):
+            return {**super()._reader_options(), "allocate": allocate}
+
+    loader = Allocating(pack_path, 50, T.CenterCrop(8))
+    assert sum(1 for _ in loader) == 3 and seen == [0, 0, 0]
+    loader = None

@@ -49,6 +49,7 @@ def test_a_state_saved_after_the_loop_leads_to_the_next_epoch(pack_path):
     assert len(json.dumps(state)) < 400
     assert take(restored(make(pack_path), state)) == take(before)
     again = restored(make(pack_path), state)
+    assert (again.epoch, again.next_epoch) == (0, 1)
     again.set_epoch(0)
     assert take(again) == []
 
@@ -94,6 +95,9 @@ def test_a_state_of_another_pack_or_plan_is_refused(pack_path, make_pack, image_
     ):
         with pytest.raises(seekless.UsageError, match=message):
             make(pack_path, **options).load_state_dict(state)
+    with pytest.raises(seekless.UsageError, match="other indices or classes"):
+        swapped = make(pack_path, classes=["class1", "class0"]).state_dict()
+        make(pack_path, classes=["class0", "class1"]).load_state_dict(swapped)
     for change, message in (
         ({"plan_version": 2}, "upgrade"),
         ({"epoch": -1}, "epoch"),

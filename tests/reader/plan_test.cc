@@ -239,6 +239,25 @@ TEST(Plan, WeightsGiveEachSampleItsExpectedCopies) {
   }
 }
 
+TEST(Plan, AVeryRareSampleIsSpreadOverTheEpochAndTheRanks) {
+  PlanCase c = EvenCase(2, 3000, 1000, 120'000);
+  c.weights.assign(6000, 1);
+  c.weights[100] = c.weights[101] = c.weights[4000] = 666;  // a quarter of all draws
+  std::set<std::pair<uint32_t, uint32_t>> draws;
+  for (uint64_t rank = 0; rank < 4; ++rank) {
+    const Plan plan = c.PlanFor({{4, 100}}, rank);
+    for (size_t step = 0; step < plan.batch_count(); ++step) {
+      int rare = 0;
+      for (const Delivery& delivery : plan.Batch(step)) {
+        rare += c.weights[plan.reads[delivery.read]] > 1;
+        draws.emplace(plan.reads[delivery.read], delivery.repeat);
+      }
+      EXPECT_NEAR(rare, 25, 15) << "rank " << rank << ", step " << step;
+    }
+  }
+  EXPECT_EQ(draws.size(), 6000U);
+}
+
 TEST(Plan, RepeatsReadAFractionSpreadTheirCopiesAndCoverThePackInTurn) {
   PlanCase c = EvenCase(3, 1000, 1000, 400'000);
   c.settings.repeats = 3;

@@ -99,6 +99,18 @@ TEST_F(Reading, ServesTheCachedPrefixFromThePageCache) {
   }
 }
 
+TEST_F(Reading, ASubsetThatFitsInTheCacheIsAllCached) {
+  layout_.shard_records = {200};
+  layout_.noise_bytes = [](uint32_t) { return 50'000; };
+  Reader reader(
+      MakePack(),
+      {.batch_size = 8, .cache_bytes = 2'500'000, .classes = std::vector<std::string>{"class0"}, .decode = false});
+  ReadEpoch(reader);
+  EXPECT_EQ(ReadEpoch(reader).size(), 40U);
+  EXPECT_EQ(reader.Stats().io_mode, "cached");
+  EXPECT_LE(reader.Stats().bytes_read, 2'500'000U);
+}
+
 TEST_F(Reading, SaysWhenItReadsBuffered) {
   fs_.refuse_direct = true;
   Reader reader(MakePack(), {.batch_size = 8, .cache_bytes = 0, .decode = false});
