@@ -33,7 +33,6 @@ class Setup:
     disk: SimulatedDisk
     pack: Path
     scratch: Path
-    ram: Path
     rounds: int
 
     def cold(self, measure: Callable[[], float]) -> Callable[[], float]:
@@ -137,22 +136,7 @@ def two_disks(setup: Setup) -> None:
     print(f"two disks, decode=False: {two:,.0f} images/s, {two / one:.2f} times as fast as one")
 
 
-def resized(setup: Setup) -> None:
-    setup.disk.fast()
-    in_ram = make_pack(setup.source, setup.ram / "256.pack", "--max-short-side", "256")
-    on_disk = Path(shutil.copytree(in_ram, setup.disk.path / in_ram.name))
-    contenders = {
-        "disk": setup.cold(lambda: epoch_rate(make_loader(on_disk))),
-        "RAM": lambda: epoch_rate(make_loader(in_ram)),
-    }
-    disk, ram = alternate(contenders, setup.rounds, warm_up=False).values()
-    kilobytes = pack_bytes(in_ram) / len(seekless.Pack(in_ram)) / 1000
-    print(
-        f"--max-short-side 256 ({kilobytes:.1f} KB an image): {disk:,.0f} images/s from the disk, {ram:,.0f} from RAM"
-    )
-
-
-CASES = {case.__name__: case for case in (one_process, eight_processes, half_cached, all_cached, two_disks, resized)}
+CASES = {case.__name__: case for case in (one_process, eight_processes, half_cached, all_cached, two_disks)}
 
 
 def main() -> None:
@@ -163,7 +147,7 @@ def main() -> None:
         source = copy_dataset(arguments.folder, ram / "source", arguments.copies)
         gibibytes = 2 + (3 * sum(file.stat().st_size for file in source.rglob("*")) >> 30)
         with SimulatedDisk(scratch / "first", gibibytes) as disk:
-            setup = Setup(source, disk, make_pack(source, disk.path / "train.pack"), scratch, ram, arguments.rounds)
+            setup = Setup(source, disk, make_pack(source, disk.path / "train.pack"), scratch, arguments.rounds)
             for name in arguments.cases:
                 CASES[name](setup)
 

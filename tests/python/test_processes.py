@@ -129,6 +129,7 @@ def test_ctrl_c_ends_a_stalled_loop_and_the_process(run, pack_copy):
     script = f"""
         import os, signal, threading, seekless
         loader = seekless.Loader({str(pack_copy)!r}, 8, decode=False)
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it as ignored
         threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
         list(loader)
     """

@@ -62,6 +62,7 @@ void SmallPackTest::MakePack(int images, ConvertOptions options) {
   original_ = ContentsOf(pack_);
   index_ = std::make_unique<format::Index>(format::FileSystem::Default(), pack_);
   if (options.max_short_side == 0) return;
+  files_.resize(index_->manifest().description.id_count);  // a test may have put files of its own last
   for (const uint32_t id : index_->ids()) files_[id].second = Pack(pack_).Read(id).data;
 }
 
