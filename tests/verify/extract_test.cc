@@ -75,6 +75,7 @@ TEST_F(ExtractTest, WritesNothingOutsideAndReplacesNothing) {
                                             "good"};
   const std::vector<std::string> accepted = {"good", "..a/b..", "back\\slash", "-rf", "new\nline/\xFF"};
   std::vector<format::Record> records;
+  records.reserve(accepted.size() + refused.size());
   for (const std::string& path : accepted)
     records.push_back({.path = path, .size = {1, 1}, .data = format::AsBytes("first")});
   for (const std::string& path : refused)

@@ -7,7 +7,7 @@
 #include "seekless/ls.h"
 #include "seekless/preview.h"
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): defining fixed options does not throw
   using namespace seekless::tools;
   CLI::App app("Looks into packs. pack-imagenet makes them, and verify-shards checks and repairs them.", "seekless");
   app.require_subcommand(1);

@@ -49,7 +49,7 @@ ExitStatus RunVerifyShards(const VerifyArguments& arguments) {
 }  // namespace
 }  // namespace seekless::tools
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): defining fixed options does not throw
   seekless::tools::VerifyArguments arguments;
   CLI::App app("Checks every byte of a pack, names each damaged sample, and repairs.", "verify-shards");
   app.add_option("PACK", arguments.path, "A pack, or one shard file")->required()->type_name("");
