@@ -106,12 +106,18 @@ def read_resized(disk: SimulatedDisk, source: Path, ram: Path, images: int, roun
     in_ram = shutil.copytree(on_disk, ram / "resized")
     transform = [transforms.RandomResizedCrop(224), transforms.RandomHorizontalFlip()]
 
-    def epoch(pack: Path) -> float:
+    def epoch(pack: Path, window_bytes: int) -> float:
         if pack == on_disk:
             disk.slow()
-        return harness.epoch_rate(seekless.Loader(pack, batch_size=256, transform=transform, shuffle=True))
+        return harness.epoch_rate(seekless.Loader(pack, 256, transform, shuffle=True, window_bytes=window_bytes))
 
-    rates = harness.alternate({"cold hard disk": lambda: epoch(on_disk), "RAM": lambda: epoch(in_ram)}, rounds, False)
+    contenders = {
+        "cold hard disk, 128 MiB window": lambda: epoch(on_disk, 128 * MIB),
+        # A window that holds the whole pack is filled before the first batch, so reading and decoding do not overlap.
+        "cold hard disk, 1 GiB window": lambda: epoch(on_disk, 1024 * MIB),
+        "RAM": lambda: epoch(in_ram, 1024 * MIB),
+    }
+    rates = harness.alternate(contenders, rounds, False)
     kilobytes = harness.pack_bytes(in_ram) / images / 1000
     harness.report(f"An epoch at --max-short-side 256, {kilobytes:.1f} KB an image", rates)
 

@@ -9,6 +9,6 @@ install(DIRECTORY include/seekless TYPE INCLUDE)
 install(EXPORT seekless-targets NAMESPACE seekless:: DESTINATION ${package_dir})
 
 configure_file(cmake/seekless-config.cmake.in seekless-config.cmake @ONLY)
-write_basic_package_version_file(seekless-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(seekless-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES cmake/Dependencies.cmake ${PROJECT_BINARY_DIR}/seekless-config.cmake
               ${PROJECT_BINARY_DIR}/seekless-config-version.cmake DESTINATION ${package_dir})
