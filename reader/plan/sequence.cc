@@ -12,7 +12,8 @@ namespace {
 using internal::Random;
 
 constexpr uint64_t kMinRunsPerWindow = 4;
-constexpr uint64_t kMinRunsPerPack = 32;
+constexpr uint64_t kSmallPackBytes = 8 * kRunBytes;
+constexpr uint64_t kRunsPerSmallPack = 32;
 constexpr uint64_t kMinCopiesPerRead = 8;
 constexpr uint64_t kWindowRecordsPerCopy = 256;
 
@@ -72,10 +73,15 @@ uint64_t ShardStride(uint64_t shards, Random& random) {
   return stride;
 }
 
+// A small pack is cut finer, so that the ranks' shares still change from epoch to epoch.
+uint64_t RunBytes(uint64_t total_bytes, uint64_t window_bytes) {
+  const uint64_t longest = total_bytes < kSmallPackBytes ? total_bytes / kRunsPerSmallPack : kRunBytes;
+  return std::max<uint64_t>(1, std::min(longest, window_bytes / kMinRunsPerWindow));
+}
+
 std::vector<Item> ShuffledRuns(const Population& population, uint64_t window_bytes, Random& random) {
   const std::span<const uint32_t> selected = population.selected;
-  const uint64_t run_bytes = std::clamp<uint64_t>(
-      std::min(window_bytes / kMinRunsPerWindow, TotalBytes(population, selected) / kMinRunsPerPack), 1, kRunBytes);
+  const uint64_t run_bytes = RunBytes(TotalBytes(population, selected), window_bytes);
   std::vector<ShardRuns> shards;
   auto begin = selected.begin();
   for (const uint32_t shard_end : population.shard_starts.subspan(1)) {
