@@ -55,13 +55,15 @@ void DecodePool::Stop() {
 
 Batch DecodePool::NewBatch(size_t count) {
   const Output& output = context_.output;
+  // A short last batch takes a full buffer, which the allocator has at hand, and not a new one of its own size.
+  const size_t capacity = std::max(count, context_.schedule.plan.Batch(0).size());
   Batch batch;
   batch.ids_.resize(count);
   batch.labels_.resize(count);
   if (!output.pipeline) batch.files_.resize(count);
   for (const Shape& shape : output.shapes) {
     Images images{nullptr, count, shape, output.pipeline->dtype(), output.channels_last};
-    images.data = context_.allocator.Allocate(images.bytes());
+    images.data = context_.allocator.Allocate(images.bytes() / count * capacity);
     batch.views_.push_back(std::move(images));
   }
   return batch;
