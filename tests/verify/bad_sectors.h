@@ -7,6 +7,7 @@
 
 #include "format/file.h"
 #include "format/verify/scan_file.h"
+#include "tests/support/hooked_file.h"
 
 namespace seekless::testing {
 
@@ -17,7 +18,7 @@ class BadSectors final : public format::FileSystem {
 
   std::unique_ptr<format::File> Open(const format::Path& path, format::Access access) override {
     std::unique_ptr<format::File> file = Default().Open(path, access);
-    return path == path_ ? std::make_unique<BadFile>(*this, std::move(file)) : std::move(file);
+    return path == path_ ? WithBadSectors(std::move(file)) : std::move(file);
   }
   // A file that replaces the bad one lies elsewhere on the disk.
   void Rename(const format::Path& from, const format::Path& to) override {
@@ -29,26 +30,11 @@ class BadSectors final : public format::FileSystem {
   void SyncDirectory(const format::Path& path) override { Default().SyncDirectory(path); }
 
  private:
-  class BadFile final : public format::File {
-   public:
-    BadFile(const BadSectors& disk, std::unique_ptr<format::File> file) : disk_(disk), file_(std::move(file)) {}
-
-    size_t ReadAt(uint64_t offset, std::span<uint8_t> out) const override {
-      if (offset < disk_.range_.end && disk_.range_.begin < offset + out.size())
-        format::ThrowIoError("read", disk_.path_, disk_.code_);
-      return file_->ReadAt(offset, out);
-    }
-    uint64_t Size() const override { return file_->Size(); }
-    void WriteAt(uint64_t offset, std::span<const uint8_t> bytes) override { file_->WriteAt(offset, bytes); }
-    void Truncate(uint64_t bytes) override { file_->Truncate(bytes); }
-    void Preallocate(uint64_t bytes) override { file_->Preallocate(bytes); }
-    void Sync() override { file_->Sync(); }
-    int descriptor() const override { return file_->descriptor(); }
-
-   private:
-    const BadSectors& disk_;
-    std::unique_ptr<format::File> file_;
-  };
+  std::unique_ptr<format::File> WithBadSectors(std::unique_ptr<format::File> file) const {
+    return std::make_unique<HookedFile>(std::move(file), [this](uint64_t offset, size_t bytes) {
+      if (offset < range_.end && range_.begin < offset + bytes) format::ThrowIoError("read", path_, code_);
+    });
+  }
 
   format::Path path_;
   format::ByteRange range_;
