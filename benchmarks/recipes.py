@@ -57,7 +57,7 @@ def apply_each(views, image):
 
 
 def dino():
-    ours = T.Views(dino_views(T, T.GaussianBlur(13)))
+    ours = T.Views(*dino_views(T, T.GaussianBlur(13)))
     return ours, functools.partial(apply_each, dino_views(transforms, pillow_blur))
 
 

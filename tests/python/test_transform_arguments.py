@@ -20,6 +20,7 @@ timm_data = pytest.importorskip("timm.data")
 
 CROP = T.CenterCrop(32)
 NORMALIZE = T.Normalize([0.5], [0.5])
+PRESET = torchvision.models.ResNet50_Weights.IMAGENET1K_V2.transforms
 
 
 @pytest.mark.parametrize("name", [n for n in T.__all__ if dataclasses.is_dataclass(getattr(T, n)) and hasattr(v2, n)])
@@ -91,6 +92,8 @@ assert not {{"torch", "torchvision", "timm", "PIL"}} & set(sys.modules)
         (lambda: T.Normalize([0, 0], [1, 1]), "mean must have 1 or 3 values"),
         (lambda: T.Normalize([0], [0]), "std must not be 0"),
         (lambda: T.ToDtype(torch.float64), "not float64"),
+        (lambda: T.Views([CROP, T.RandomHorizontalFlip()]), r"Views\(\*views\).*Views\(Compose\(steps\)\)"),
+        (lambda: T.Views([[CROP], [CROP]]), "lone list"),
     ],
 )
 def test_a_wrong_argument_is_refused_at_once(make, words):
@@ -168,6 +171,8 @@ def hooked():
         ([v2.ToImage(), v2.Resize(8, antialias=False)], "Resize.*antialias=False"),
         ([v1.ToTensor(), v1.RandomResizedCrop(8, antialias=None)], "RandomResizedCrop.*antialias=None"),
         ([T.ToTensor(), v1.Resize(8, v1.InterpolationMode.NEAREST)], "NEAREST_EXACT"),
+        ([T.Views(T.Grayscale(), CROP), v2.RGB()], "RGB.*only some of the views"),
+        ([v2.ToImage(), PRESET(interpolation=v1.InterpolationMode.NEAREST)], "ImageClassification.*NEAREST_EXACT"),
         (v1.Pad(-1), "Pad.*padding"),
         (v2.ToDtype(torch.int64), "ToDtype.*int64"),
         (v2.ToDtype({torchvision.tv_tensors.Mask: torch.int64}), "ToDtype.*one value for images"),
@@ -210,14 +215,39 @@ def test_their_steps_run_as_ours(pack_path, theirs, ours):
 @pytest.mark.parametrize(
     "preset",
     [
-        torchvision.models.ResNet50_Weights.IMAGENET1K_V2.transforms(crop_size=48, resize_size=56),
+        PRESET(crop_size=48, resize_size=56),
+        v2.Compose([v2.ToImage(), v2.ToDtype(torch.float32, scale=True), PRESET(crop_size=48, resize_size=56)]),
         timm_data.create_transform(48, interpolation="bicubic", crop_pct=0.9),
     ],
-    ids=["torchvision", "timm"],
+    ids=["torchvision", "torchvision on floats", "timm"],
 )
 def test_evaluation_presets(pack_path, image_folder, preset):
     theirs = np.stack([planes(preset(image)) for image in originals(image_folder)])
     assert difference(load(pack_path, preset), theirs) <= 2.01 / 255 / 0.224
+
+
+@pytest.mark.parametrize("module", [v1, v2], ids=["v1", "v2"])
+@pytest.mark.parametrize("dtypes", [[torch.float32], [torch.uint8], [torch.float32, torch.float16]], ids=str)
+def test_convert_image_dtype_rounds_as_its_version_does(pack_path, image_folder, module, dtypes):
+    steps = v1.Compose([v1.CenterCrop(32), v1.PILToTensor(), *map(module.ConvertImageDtype, dtypes)])
+    theirs = np.stack([planes(steps(image)) for image in originals(image_folder)])
+    np.testing.assert_array_equal(load(pack_path, steps), theirs, strict=True)
+
+
+def test_a_lone_view_is_one_view_and_rgb_restores_grey_ones(pack_path):
+    (images,) = load(pack_path, [T.Views(T.Compose([CROP, T.Grayscale()])), v2.RGB()])
+    assert images.shape == (101, 3, 32, 32)
+
+
+@pytest.mark.parametrize("config", ["rand-m9-mstd0.5-inc1", "rand-m9-mstd0.5"])
+def test_a_timm_that_takes_inc0_for_inc1_keeps_its_policy(pack_path, monkeypatch, config):
+    build = timm_data.rand_augment_transform
+    monkeypatch.setattr(
+        "timm.data.auto_augment.rand_augment_transform",
+        lambda config, hparams: build(config.replace("-inc0", "-inc1"), hparams),
+    )
+    theirs, ours = build(config, {}), T.TimmRandAugment(config)
+    np.testing.assert_array_equal(load(pack_path, [CROP, theirs]), load(pack_path, [CROP, ours]))
 
 
 @pytest.mark.parametrize("interpolation", ["bicubic", "random"])

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from seekless._native import UsageError
+
 from ._step import Transform
 
 
@@ -33,13 +35,16 @@ class RandomChoice(Transform):
 class Views(Transform):
     """Makes several images from each record, which is decoded once. A batch's images become a tuple, one for each view.
 
-    `Views(first, second)` and `Views([first, second])` are the same. Each view is a step or a list of steps, with its
-    own random draws. Steps before Views run once for all views, and steps after it run on each.
+    Each argument is one view, with its own random draws: a step, or a list of steps if there are several views. Steps
+    before Views run once for all views, and steps after it run on each.
     """
 
     views: Sequence[object]
 
     def __init__(self, *views: object) -> None:
         if len(views) == 1 and isinstance(views[0], list | tuple):
-            views = tuple(views[0])
+            raise UsageError(
+                "Views: a lone list could be several views or the steps of one. Write Views(*views) for several, or "
+                "Views(Compose(steps)) for one"
+            )
         object.__setattr__(self, "views", views)

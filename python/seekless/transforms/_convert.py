@@ -25,7 +25,8 @@ class _Image:
     """What a step would receive in torchvision, where some steps treat tensors and PIL images differently."""
 
     is_tensor: bool = False
-    is_gray: bool = False
+    is_float: bool = False
+    is_gray: bool | None = False  # None where views or choices differ
 
 
 def to_native(transform: object) -> list[native.Transform]:
@@ -39,6 +40,9 @@ def _build(given: object, image: _Image, depth: int) -> native.Transform:
     step = _as_ours(given, image)
     if isinstance(step, Leaf):
         image.is_tensor |= isinstance(step, ToTensor | ToImage | ToDtype)
+        image.is_float |= isinstance(step, ToTensor) or (
+            isinstance(step, ToDtype) and arguments.dtype_name(step.dtype) != "uint8"
+        )
         if isinstance(step, Grayscale):
             image.is_gray = step.num_output_channels == 1
         return step._build()
@@ -61,7 +65,9 @@ def _build_container(step: Transform, image: _Image, depth: int) -> native.Trans
     outcomes = [replace(image) for _ in children]
     built = [_build(child, outcome, depth) for child, outcome in zip(children, outcomes, strict=True)]
     image.is_tensor = any(outcome.is_tensor for outcome in outcomes)
-    image.is_gray = all(outcome.is_gray for outcome in outcomes)
+    image.is_float = any(outcome.is_float for outcome in outcomes)
+    grays = {outcome.is_gray for outcome in outcomes}
+    image.is_gray = grays.pop() if len(grays) == 1 else None
     if isinstance(step, Views):
         return native.views(built)
     weights = [] if step.p is None else arguments.several("p", step.p, [len(children)])
@@ -87,7 +93,9 @@ def _as_ours(step: object, image: _Image) -> Transform:
     try:
         ours = None
         if module.startswith(("torchvision.transforms.", "torch.nn.modules.")):
-            ours = _torchvision.translate(step, is_tensor=image.is_tensor, is_gray=image.is_gray)
+            ours = _torchvision.translate(
+                step, is_tensor=image.is_tensor, is_float=image.is_float, is_gray=image.is_gray
+            )
         elif module.startswith("timm.data."):
             ours = _timm.translate(step, is_tensor=image.is_tensor)
     except (UsageError, arguments.WrongArgumentError) as error:

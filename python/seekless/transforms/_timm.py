@@ -51,7 +51,8 @@ def _rand_augment(step: Any) -> Transform:
         config += f"-mmax{first.magnitude_max}"
     resample, fill = first.kwargs["resample"], first.kwargs["fillcolor"]
     build = sys.modules[type(step).__module__].rand_augment_transform
-    for operations in ("-inc0", "-inc1") if step.choice_weights is None else ("-tweights",):
+    # Not "-inc0", which timm 1.0.22 and earlier take for "-inc1".
+    for operations in ("", "-inc1") if step.choice_weights is None else ("-tweights",):
         ours = transforms.TimmRandAugment(config + operations, _warp_filter(resample), fill)
         if _summary(build(ours.config, {"interpolation": resample, "img_mean": fill})) == _summary(step):
             return ours

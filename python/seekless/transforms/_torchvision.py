@@ -12,7 +12,7 @@ from ._arguments import WrongArgumentError
 from ._step import Transform
 
 
-def translate(step: Any, *, is_tensor: bool, is_gray: bool) -> Transform | None:
+def translate(step: Any, *, is_tensor: bool, is_float: bool, is_gray: bool | None) -> Transform | None:
     """Our equivalent of the step, or None. It raises for an argument that cannot be honoured."""
     name = type(step).__name__
     is_v2 = ".v2." in type(step).__module__
@@ -23,13 +23,18 @@ def translate(step: Any, *, is_tensor: bool, is_gray: bool) -> Transform | None:
     if name in ("Identity", "ToPureTensor") or (name == "ToTensor" and is_v2 and is_tensor):
         return transforms.Compose([])
     if name == "RGB":
+        if is_gray is None:
+            raise WrongArgumentError("only some of the views or choices before it are grey; put it inside those")
         return transforms.Grayscale(3) if is_gray else transforms.Compose([])
     if name == "ConvertImageDtype":
-        return transforms.ToDtype(step.dtype, scale=True)
+        return transforms.ToDtype(step.dtype, scale=True) if is_v2 else _v1_convert_dtype(step.dtype, is_float)
     if name == "ImageClassification":  # what weights.transforms() returns
+        if is_tensor:
+            check_tensor_resize(step.interpolation, step.antialias)
         resize = transforms.Resize(step.resize_size, step.interpolation, antialias=step.antialias)
         crop = transforms.CenterCrop(step.crop_size)
-        return transforms.Compose([resize, crop, transforms.ToTensor(), transforms.Normalize(step.mean, step.std)])
+        to_float = _v1_convert_dtype("float32", is_float)
+        return transforms.Compose([resize, crop, to_float, transforms.Normalize(step.mean, step.std)])
     if name not in transforms.__all__ or not dataclasses.is_dataclass(getattr(transforms, name)):
         return None
 
@@ -41,6 +46,14 @@ def translate(step: Any, *, is_tensor: bool, is_gray: bool) -> Transform | None:
         check_tensor_resize(values["interpolation"], values["antialias"])
     ours: Transform = kind(**values)
     return ours
+
+
+def _v1_convert_dtype(dtype: object, is_float: bool) -> Transform:
+    """v1 divides levels by 255, as ToTensor does. v2 multiplies by the inverse, which rounds differently."""
+    convert = transforms.ToDtype(dtype, scale=True)
+    if is_float or arguments.dtype_name(dtype) == "uint8":
+        return convert
+    return transforms.Compose([transforms.ToTensor(), convert])
 
 
 def check_tensor_resize(interpolation: object, antialias: object) -> None:
