@@ -1,11 +1,12 @@
 """Streams a pack as batches."""
 
+import inspect
 import json
 import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -19,7 +20,44 @@ from seekless._stats import Stats
 from seekless.transforms._convert import to_native
 
 
-class Loader:
+class GuardedAttributes:
+    """Refuses assignments that look as if they changed the batches. Frameworks may still add names of their own."""
+
+    _INSTEAD_OF_ASSIGNING: ClassVar[Mapping[str, str]] = {}
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if (advice := self._INSTEAD_OF_ASSIGNING.get(name)) is not None:
+            raise UsageError(f"assigning to {type(self).__name__}.{name} would change no batch: {advice}")
+        super().__setattr__(name, value)
+
+
+def new_loader_advice(names: Iterable[str]) -> dict[str, str]:
+    return {name: f"make a new loader with {name}=" for name in names}
+
+
+class EpochIterator(Iterator[tuple[Any, ...]]):
+    """Stays failed after an error. A bare generator would stop, and pass the short epoch off as a whole one."""
+
+    def __init__(self, batches: Iterator[tuple[Any, ...]]) -> None:
+        self._batches: Iterator[tuple[Any, ...]] | None = batches
+        self._failure = ""  # only a name, since the error's traceback would keep batches alive
+
+    def __next__(self) -> tuple[Any, ...]:
+        if self._batches is None:
+            raise UsageError(
+                f"this iterator's epoch was cut short by {self._failure} and cannot go on. Start a new iterator, or "
+                'make the loader with on_damage="replace" to read past damaged samples'
+            )
+        try:
+            return next(self._batches)
+        except StopIteration:
+            raise
+        except BaseException as error:
+            self._batches, self._failure = None, type(error).__name__
+            raise
+
+
+class Loader(GuardedAttributes):
     """Yields (images, labels) as NumPy arrays: N x 3 x H x W, or N x H x W x 3 with `channels_last`, and int64.
 
     A batch belongs to the caller for as long as the caller holds it. docs/reading.md explains each argument.
@@ -48,6 +86,7 @@ class Loader:
         decode: bool = True,
         channels_last: bool = False,
         dtype: Any = None,
+        reducing_gap: float | None = None,
         on_damage: Literal["raise", "replace"] = "raise",
     ) -> None:
         balanced = isinstance(weights, str) and weights == "balanced"
@@ -67,6 +106,7 @@ class Loader:
             "decode": flag("decode", decode),
             "channels_last": flag("channels_last", channels_last),
             "dtype": None if dtype is None else _arguments.dtype_name(dtype),
+            "reducing_gap": None if reducing_gap is None else _arguments.real("reducing_gap", reducing_gap),
             "on_damage": _arguments.choice("on_damage", on_damage, ("raise", "replace")),
         }
         self._transform = transform
@@ -85,6 +125,12 @@ class Loader:
         self._check_dtype(self._reader().dtype())
         if self._given_rank:
             self._placed_reader()
+
+    _INSTEAD_OF_ASSIGNING: ClassVar[Mapping[str, str]] = {
+        **new_loader_advice(inspect.signature(__init__).parameters.keys() - {"self"}),
+        "transform": "call loader.set_transform(...)",
+        "epoch": "call loader.set_epoch(...)",
+    }
 
     @property
     def pack(self) -> Pack:
@@ -122,7 +168,7 @@ class Loader:
 
     def __iter__(self) -> Iterator[tuple[Any, ...]]:
         """Starts the next epoch if the previous iterator yielded anything, unless one was chosen or restored since."""
-        return map(self._to_tuple, self._batches())
+        return EpochIterator(map(self._to_tuple, self._batches()))
 
     def order(self) -> NDArray[np.int64]:
         """The ids that the next iterator will deliver on this rank, in order."""
@@ -201,7 +247,7 @@ class Loader:
                 raise UsageError("a newer iterator has taken over this loader; make a second loader to read twice")
             batch = [reader.next()]
             self._restored_state = None
-            _warn(reader, stacklevel=3)
+            _warn(reader, stacklevel=4)
             if batch[0] is None:
                 return
             # Popped, so that this frame does not keep a batch that the caller has dropped.

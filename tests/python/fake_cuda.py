@@ -16,6 +16,17 @@ def address(tensor):
     return tensor.untyped_storage().data_ptr()
 
 
+class Event:
+    def __init__(self, blocking=False):
+        self.blocking = blocking
+
+    def record(self, stream):
+        self._stream, self._count = stream, len(stream.queue)
+
+    def synchronize(self):
+        self._stream.run_to(self._count)
+
+
 class Stream:
     def __init__(self, device=None):
         self.device = device
@@ -23,10 +34,12 @@ class Stream:
         self.finished = 0
 
     def record_event(self):
-        return self, len(self.queue)
+        event = Event()
+        event.record(self)
+        return event
 
     def wait_event(self, event):
-        self.queue.append(lambda: event[0].run_to(event[1]))
+        self.queue.append(event.synchronize)
 
     def run_to(self, count):
         while self.finished < count:
@@ -48,13 +61,17 @@ class FakeCuda(TorchFunctionMode):
         self.side_streams = []
         self.copies = []  # (dtype, whether the source was pinned, device), for each non-blocking one
         self.used_on = {}  # address -> the stream given to record_stream
+        self.contexts = set()  # the devices that were set outright, which makes a CUDA context
+        self._device = 1
         self._pinned = weakref.WeakSet()
         self._on_device = weakref.WeakSet()
         replacements = {
             "is_available": lambda: True,
             "is_initialized": lambda: True,
             "device_count": lambda: 2,
-            "current_device": lambda: 1,
+            "current_device": lambda: self._device,
+            "device": self._using_device,
+            "Event": Event,
             "current_stream": lambda device=None: self.current,
             "Stream": self._new_stream,
             "stream": self._using,
@@ -83,6 +100,16 @@ class FakeCuda(TorchFunctionMode):
             yield
         finally:
             self.current = previous
+            self.contexts.add(self._device)  # PyTorch restores a stream by setting its device
+
+    @contextlib.contextmanager
+    def _using_device(self, device):
+        previous, self._device = self._device, device.index
+        self.contexts.add(self._device)
+        try:
+            yield
+        finally:
+            self._device = previous
 
     def _later(self, like, compute):
         result = torch.full_like(like, RUBBISH)

@@ -87,6 +87,15 @@ def test_the_transform_can_change_between_epochs(pack_path):
     assert {images.shape[2:] for images, *_ in loader} == {(40, 40)} and loader.epoch == 1
 
 
+@pytest.mark.parametrize(
+    ("name", "advice"),
+    [("transform", "set_transform"), ("epoch", "set_epoch"), ("shuffle", "shuffle="), ("batch_size", "new loader")],
+)
+def test_assigning_to_an_option_is_refused(pack_path, name, advice):
+    with pytest.raises(seekless.UsageError, match=f"Loader.{name} .*{advice}"):
+        setattr(make(pack_path), name, 1)
+
+
 def test_subsets_keep_the_stored_order_and_classes_are_relabelled(pack_path):
     stored = ids_of(make(pack_path, shuffle=False))
     chosen = range(3, 101, 4)
@@ -145,14 +154,19 @@ def test_damage_raises_or_is_replaced(pack_copy):
     sample = seekless.Pack(pack_copy)[33]
     shard = pack_copy / "shard-00000.bin"
     shard.write_bytes(shard.read_bytes().replace(sample.data, sample.data[:-1] + b"\0"))
+    batches = iter(make(pack_copy))
     with pytest.raises(seekless.CorruptDataError) as caught:
-        list(make(pack_copy))
+        list(batches)
+    for _ in range(2):
+        with pytest.raises(seekless.UsageError, match=r'CorruptDataError.*new iterator.*on_damage="replace"'):
+            next(batches)
     error = pickle.loads(pickle.dumps(caught.value))
     assert (error.shard, error.sample, error.path) == (shard.name, 33, sample.path)
 
     loader = make(pack_copy, on_damage="replace")
-    with pytest.warns(RuntimeWarning, match=sample.path):
+    with pytest.warns(RuntimeWarning, match=sample.path) as warned:
         ids = ids_of(loader)
+    assert warned[0].filename == __file__
     assert len(ids) == 101 and set(ids) == set(range(101)) - {33}
     assert loader.stats()["replaced"] == 1
 

@@ -6,6 +6,7 @@ import os
 import pickle
 import weakref
 
+import numpy as np
 import pytest
 import torch
 from torchvision import datasets
@@ -66,6 +67,69 @@ def test_the_dataset_is_in_the_order_of_unshuffled_delivery(pack_path, image_fol
         (reference.samples[sample][0], label) for sample, label in zip(ids, labels.tolist(), strict=True)
     ]
     assert dataset.ids[list(loader.sampler)].tolist() == next(iter(loader))[2].tolist()
+
+
+def test_places_in_the_dataset_convert_to_indices_and_weights(pack_path):
+    dataset = Loader(pack_path, 101, AUGMENT).dataset
+    chosen = np.array(dataset.targets) == 2
+    for options in (
+        {"indices": dataset.ids[np.flatnonzero(chosen)]},
+        {"weights": 1.0 * chosen[np.argsort(dataset.ids)]},
+    ):
+        _, labels = next(iter(Loader(pack_path, 101, AUGMENT, shuffle=True, **options)))
+        assert set(labels.tolist()) == {2}
+
+
+@pytest.mark.parametrize(
+    ("target", "advice"),
+    [
+        ("transform", "set_transform"),
+        ("shuffle", "new loader with shuffle="),
+        ("device", "new loader with device="),
+        ("dataset", "indices="),
+        ("collate_fn", "training loop"),
+        ("dataset.transform", "set_transform"),
+        ("dataset.target_transform", "training loop"),
+        ("dataset.targets", "training loop"),
+        ("dataset.samples", "indices="),
+        ("dataset.ids", "indices="),
+        ("dataset.classes", "classes="),
+        ("sampler.shuffle", "new loader with shuffle="),
+        ("sampler.epoch", "set_epoch"),
+    ],
+)
+def test_an_assignment_that_would_change_no_batch_is_refused(pack_path, target, advice):
+    loader = Loader(pack_path, 8, AUGMENT)
+    part, _, name = target.rpartition(".")
+    owner = getattr(loader, part) if part else loader
+    with pytest.raises(seekless.UsageError, match=f"{name} would change no batch.*{advice}"):
+        setattr(owner, name, None)
+    owner.a_frameworks_note = 1
+    assert owner.a_frameworks_note == 1
+
+
+def test_the_datasets_ids_are_read_only(pack_path):
+    with pytest.raises(ValueError, match="read-only"):
+        Loader(pack_path, 8, AUGMENT).dataset.ids.sort()
+
+
+@pytest.mark.parametrize("kind", [seekless.Loader, Loader], ids=["numpy", "torch"])
+def test_an_interrupted_iterator_stays_failed_and_a_finished_one_stays_finished(pack_path, monkeypatch, kind):
+    def interrupt(_batch):
+        raise KeyboardInterrupt
+
+    loader = kind(pack_path, 40, AUGMENT)
+    batches = iter(loader)
+    dropped = weakref.ref(next(batches)[0])
+    assert dropped() is None
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(loader, "_wrap_views", interrupt)
+        next(batches)
+    with pytest.raises(seekless.UsageError, match="cut short by KeyboardInterrupt"):
+        next(batches)
+
+    batches = iter(loader)
+    assert (len(list(batches)), list(batches)) == (3, [])
 
 
 def test_the_sampler_sets_the_epoch_even_after_iter(pack_path):

@@ -1,5 +1,8 @@
 """device= and pin_memory=: against a stand-in for CUDA whose work finishes late, and on a real device."""
 
+import shutil
+from pathlib import Path
+
 import pytest
 import torch
 from fake_cuda import FakeCuda, address
@@ -43,9 +46,9 @@ def cuda(monkeypatch):
 
 @each_case
 def test_the_trainers_stream_sees_what_the_cpu_path_delivers(pack_path, cuda, options, crossing):
-    expected = list(Loader(pack_path, 16, shuffle=True, with_ids=True, device="cpu", **options))
+    expected = list(Loader(pack_path, 32, shuffle=True, with_ids=True, device="cpu", **options))
     seen = []
-    for batch in Loader(pack_path, 16, shuffle=True, with_ids=True, device="cuda", **options):
+    for batch in Loader(pack_path, 32, shuffle=True, with_ids=True, device="cuda", **options):
         for tensor in tensors(batch):
             assert cuda.is_on_device(tensor)
             assert cuda.used_on.pop(address(tensor)) is cuda.trainer
@@ -54,7 +57,7 @@ def test_the_trainers_stream_sees_what_the_cpu_path_delivers(pack_path, cuda, op
         cuda.trainer.queue.append(lambda batch=batch: seen.append([tensor.clone() for tensor in tensors(batch)]))
 
     (side,) = cuda.side_streams
-    assert side.finished == 0  # the host waited for nothing
+    assert side.finished == 0  # the host waits for nothing in four batches
     cuda.trainer.synchronize()
     assert_same(seen, [tensors(batch) for batch in expected])
     assert set(cuda.copies) == {(dtype, True, torch.device("cuda:1")) for dtype in (crossing, torch.int64)}
@@ -73,6 +76,25 @@ def test_the_next_batch_is_on_its_way_but_is_neither_awaited_nor_counted(pack_pa
     assert [stream.device for stream in cuda.side_streams] == [torch.device("cuda:0")]
 
 
+def test_uploads_wait_for_a_trainer_that_never_synchronises(pack_path, cuda):
+    steps_run = []
+    for step, _ in enumerate(Loader(pack_path, 8, CLASSIC, device="cuda")):
+        assert len(steps_run) == max(step - 4, 0)
+        cuda.trainer.queue.append(lambda: steps_run.append(None))
+
+
+def test_no_context_is_made_on_the_current_device_for_another(pack_path, cuda):
+    list(Loader(pack_path, 40, CLASSIC, device="cuda:0"))
+    assert (cuda.contexts, torch.cuda.current_device()) == ({0}, 1)
+
+
+def test_a_batch_fetched_ahead_in_inference_mode_can_train(pack_path, cuda):
+    batches = iter(Loader(pack_path, 16, CLASSIC, device="cuda", with_ids=True))
+    with torch.inference_mode():
+        next(batches)
+    assert [tensor.is_inference() for tensor in next(batches)] == [False] * 3
+
+
 def test_an_error_comes_after_the_good_batch_before_it(pack_path, cuda, monkeypatch):
     loader = Loader(pack_path, 8, CLASSIC, device="cuda")
     batches = iter(loader)
@@ -82,6 +104,8 @@ def test_an_error_comes_after_the_good_batch_before_it(pack_path, cuda, monkeypa
     with pytest.raises(ZeroDivisionError):
         next(batches)
     assert loader.step == 2
+    with pytest.raises(seekless.UsageError, match="cut short by ZeroDivisionError"):
+        next(batches)
 
 
 def test_batches_are_pinned_once_the_process_uses_cuda(pack_path, cuda):
@@ -115,6 +139,25 @@ def test_a_missing_device_is_named(pack_path, cuda):
 def test_other_devices_get_a_plain_copy(pack_path):
     images, labels = next(iter(Loader(pack_path, 8, CLASSIC, device="meta")))
     assert (images.device.type, labels.device.type, images.dtype) == ("meta", "meta", torch.float32)
+
+
+@pytest.mark.parametrize(
+    ("machine", "status", "last_words"),
+    [
+        ("", 0, "PyTorch upload benchmark"),
+        ("python() { [[ $1 != -c ]]; }", 1, "PyTorch cannot use it"),
+        ("cuda_test() { echo no CUDA device; }", 1, "the C++ tests found none"),
+        ("cuda_test() { echo GpuTest.NeedsTheToolkit; }", 0, "for want of nvcc"),
+        ("has_gpu() { false; }; cuda_test() { echo no CUDA device; }", 0, "SKIPPED: every test"),
+    ],
+)
+def test_the_gpu_script_does_not_pass_a_skip_off_as_a_success(run, tmp_path, machine, status, last_words):
+    scripts = Path(__file__).parents[2] / "scripts"
+    commands = "install_test_packages configure_release cmake has_gpu python cuda_test upload_benchmark"
+    stubs = [f"{command}() {{ :; }}" for command in commands.split()]
+    (tmp_path / "common.sh").write_text("\n".join([(scripts / "common.sh").read_text(), *stubs, machine]))
+    result = run("bash", shutil.copy(scripts / "test-gpu", tmp_path), status=status)
+    assert last_words in (result.stderr if status else result.stdout).splitlines()[-1]
 
 
 def keep_the_gpu_busy():

@@ -2,29 +2,53 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from seekless._loader import GuardedAttributes, new_loader_advice
 from seekless._pack import Pack
 
 if TYPE_CHECKING:
     from seekless.torch._loader import Loader
 
 
-class Dataset:
+class Dataset(GuardedAttributes):
     """Describes a loader's samples as ImageFolder would, in the order of unshuffled delivery. It reads no images."""
+
+    _INSTEAD_OF_ASSIGNING: ClassVar[Mapping[str, str]] = {
+        **dict.fromkeys(["transform", "transforms"], "call loader.set_transform(...)"),
+        **dict.fromkeys(["samples", "imgs", "ids"], "make a new loader with indices=dataset.ids[places]"),
+        **dict.fromkeys(["classes", "class_to_idx"], "make a new loader with classes="),
+        **dict.fromkeys(
+            ["targets", "target_transform"],
+            "map the labels in the training loop, or make a new loader with classes= or indices=",
+        ),
+        **dict.fromkeys(["root", "loader", "extensions"], "make a new loader on a pack of the files that you want"),
+    }
 
     def __init__(self, pack: Pack, ids: NDArray[np.int64], labels: NDArray[np.int64], classes: list[str]) -> None:
         self._pack = pack
         self._labels = labels
-        self.ids = ids
+        self._ids = ids
+        self._ids.flags.writeable = False
+        self._classes = classes
+
+    @property
+    def ids(self) -> NDArray[np.int64]:
         """Each sample's id, which is its index in the ImageFolder."""
-        self.classes = classes
-        self.class_to_idx = {name: label for label, name in enumerate(classes)}
+        return self._ids
+
+    @property
+    def classes(self) -> list[str]:
+        return self._classes
+
+    @cached_property
+    def class_to_idx(self) -> dict[str, int]:
+        return {name: label for label, name in enumerate(self._classes)}
 
     def __len__(self) -> int:
         """The samples of all ranks together."""
@@ -47,8 +71,17 @@ class Dataset:
         return self.samples
 
 
-class Sampler:
+class Sampler(GuardedAttributes):
     """Stands where a DistributedSampler would."""
+
+    _INSTEAD_OF_ASSIGNING: ClassVar[Mapping[str, str]] = {
+        **new_loader_advice(["shuffle", "seed", "drop_last", "rank", "indices", "weights"]),
+        **dict.fromkeys(["dataset", "data_source", "num_samples", "total_size"], "make a new loader with indices="),
+        "num_replicas": "make a new loader with rank= and world_size=",
+        "replacement": "make a new loader with weights=",
+        "generator": "make a new loader with seed=",
+        "epoch": "call set_epoch(...)",
+    }
 
     def __init__(self, loader: Loader) -> None:
         self._loader = loader

@@ -11,7 +11,7 @@ import warnings
 import weakref
 from collections.abc import Generator, Iterator, Mapping
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import torch
@@ -21,6 +21,7 @@ import seekless
 from seekless import _native
 from seekless._arguments import flag, integer
 from seekless._errors import UsageError
+from seekless._loader import EpochIterator, new_loader_advice
 from seekless._placement import Placement
 from seekless.torch import _upload, _workers
 from seekless.torch._agreement import Agreement, calling_lines
@@ -64,6 +65,16 @@ class Loader(seekless.Loader):
 
     batch_sampler = None  # Lightning reads it from anything that has a sampler
 
+    _INSTEAD_OF_ASSIGNING: ClassVar[Mapping[str, str]] = {
+        **seekless.Loader._INSTEAD_OF_ASSIGNING,
+        **new_loader_advice(["device", "pin_memory", "workers"]),
+        **{
+            name: _INSTEAD_OF_DATALOADER_ARGUMENTS[name]
+            for name in ("sampler", "batch_sampler", "collate_fn", "generator")
+        },
+        "dataset": "make a new loader, with another pack or with indices=",
+    }
+
     def __init__(
         self,
         pack: str | os.PathLike[str] | seekless.Pack,
@@ -85,6 +96,8 @@ class Loader(seekless.Loader):
             _workers.python_steps(transform)
             if not options.get("decode", True):
                 raise UsageError("workers= decodes and transforms images, which contradicts decode=False")
+            if options.get("reducing_gap") is not None:
+                raise UsageError("reducing_gap= needs a native transform, because workers= decodes whole images")
         self._pipeline: weakref.ref[_Batches] | None = None
         # The trainer's position, while the reader may be ahead of it.
         self._handed_over: _Position | None = None
@@ -110,7 +123,7 @@ class Loader(seekless.Loader):
         return super().step if self._handed_over is None else self._handed_over.step
 
     def __iter__(self) -> Iterator[tuple[Any, ...]]:
-        return self._epoch(_upload.resolve_device(self._device))
+        return EpochIterator(self._epoch(_upload.resolve_device(self._device)))
 
     def set_epoch(self, epoch: int) -> None:
         super().set_epoch(epoch)
@@ -244,7 +257,7 @@ class Loader(seekless.Loader):
         else:
             pinned = self._pin_memory and torch.cuda.is_available()
             if self._pinned and not pinned:
-                warnings.warn("pin_memory=True has no effect, because PyTorch finds no CUDA device", stacklevel=3)
+                warnings.warn("pin_memory=True has no effect, because PyTorch finds no CUDA device", stacklevel=4)
         if pinned != self._pinned:
             # A reader keeps its allocator, so a new one takes over at the same position.
             self._first_epoch = self._reader().next_epoch()
@@ -280,5 +293,6 @@ class Loader(seekless.Loader):
         return views
 
     def _wrap_integers(self, values: NDArray[np.int64]) -> Any:
-        tensor = torch.from_numpy(np.asarray(values, np.int64))
-        return tensor.pin_memory() if self._pinned else tensor
+        with torch.inference_mode(False):  # ids stay on the host, and may be fetched ahead for a training step
+            tensor = torch.from_numpy(np.asarray(values, np.int64))
+            return tensor.pin_memory() if self._pinned else tensor

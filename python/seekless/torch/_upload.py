@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import collections
+import contextlib
 import copy
 import functools
-from collections.abc import Callable, Generator, Iterable, MutableMapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, MutableMapping, Sequence
 from typing import Any, NamedTuple
 
 import torch
 
 from seekless._errors import UsageError
+
+_MAX_BATCHES_QUEUED = 4  # handed to the trainer, but not yet reached by its stream
 
 
 class Normalization(NamedTuple):
@@ -87,10 +91,18 @@ class _CudaUploader:
     def __init__(self, device: torch.device, normalizations: Sequence[Normalization]) -> None:
         self._device = device
         self._stream = _side_stream(device)
-        with torch.cuda.stream(self._stream):
+        self._queued: collections.deque[torch.cuda.Event] = collections.deque()
+        with self._on_side_stream():
             # CUDA divides by a Python number by multiplying with its inverse, which rounds differently.
             self._levels = self._constant([255.0])
             self._rules = [(self._constant(mean), self._constant(std), dtype) for mean, std, dtype in normalizations]
+
+    @contextlib.contextmanager
+    def _on_side_stream(self) -> Iterator[None]:
+        # Leaving a stream sets the previous device, which makes a context there. Leaving a device does not.
+        # A batch fetched ahead under inference_mode may be used outside it.
+        with torch.cuda.device(self._device), torch.cuda.stream(self._stream), torch.inference_mode(False):
+            yield
 
     def _constant(self, values: Sequence[float]) -> torch.Tensor:
         return torch.tensor(list(values), dtype=torch.float32, device="cpu").view(-1, 1, 1).to(self._device)
@@ -104,7 +116,7 @@ class _CudaUploader:
 
     def start(self, batch: tuple[Any, ...]) -> _Upload:
         """The host's batch may be dropped at once: PyTorch keeps its pinned memory until the copy has run."""
-        with torch.cuda.stream(self._stream):
+        with self._on_side_stream():
             images, labels = map_tensors(lambda tensor: tensor.to(self._device, non_blocking=True), batch[:2])
             if self._rules and isinstance(images, tuple):
                 images = tuple(self._normalize(view, tensor) for view, tensor in enumerate(images))
@@ -121,6 +133,12 @@ class _CudaUploader:
         for tensor in upload.tensors:
             # Otherwise the side stream could reuse the memory as soon as the trainer drops it, before its step has run.
             tensor.record_stream(trainer)
+        # So each batch is held until its step has run, and a trainer that never synchronises would fill the device.
+        reached = torch.cuda.Event(blocking=True)  # sleeps, where spinning would take a core from decoding
+        reached.record(trainer)
+        self._queued.append(reached)
+        if len(self._queued) > _MAX_BATCHES_QUEUED:
+            self._queued.popleft().synchronize()
         return upload.batch
 
 
