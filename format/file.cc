@@ -169,6 +169,12 @@ void ReplaceFile(FileSystem& fs, const Path& path, std::span<const uint8_t> byte
   fs.SyncDirectory(path.parent_path());
 }
 
+bool IsMediaError(const IoError& error) {
+  // The last three are how file systems and devices report a failed checksum.
+  const int code = error.code();
+  return code == EIO || code == ENODATA || code == EBADMSG || code == EUCLEAN || code == EILSEQ;
+}
+
 void ThrowIoError(std::string_view action, const Path& path, int code) {
   throw IoError(
       fmt::format("cannot {} {}: {}", action, Printable(path.native()), std::generic_category().message(code)), code);

@@ -9,6 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "seekless/error.h"
+
 namespace seekless::format {
 
 using Path = std::filesystem::path;
@@ -75,6 +77,9 @@ std::vector<uint8_t> ReadExactly(const File& file, uint64_t offset, uint64_t byt
 
 // After a crash, `path` has its old contents or the new ones. Goes through `path` + ".tmp".
 void ReplaceFile(FileSystem& fs, const Path& path, std::span<const uint8_t> bytes);
+
+// Whether the medium lost the data, as opposed to a request that was refused.
+bool IsMediaError(const IoError& error);
 
 // Throws IoError: "cannot `action` `path`: the text of `code`".
 [[noreturn]] void ThrowIoError(std::string_view action, const Path& path, int code);

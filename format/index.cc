@@ -137,9 +137,6 @@ CorruptDataError Index::Damage(uint32_t position, std::string_view cause) const 
                           ShardName(shard), ids_[position], source);
 }
 
-bool IsDamage(const IoError& error) {
-  const int code = error.code();
-  return code == ENOENT || code == EIO || code == ENODATA || code == EBADMSG || code == EUCLEAN || code == EISDIR;
-}
+bool IsDamage(const IoError& error) { return IsMediaError(error) || error.code() == ENOENT || error.code() == EISDIR; }
 
 }  // namespace seekless::format

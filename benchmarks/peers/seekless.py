@@ -31,5 +31,5 @@ class Seekless(Contender):
 
     def _epoch(self) -> Batches:
         yield from self._loader
-        # This drops what was read ahead for the next epoch, so each run pays for starting threads and filling a window.
+        # This drops what was read ahead for the next epoch, so each run pays for planning and for starting threads.
         self._loader.close()

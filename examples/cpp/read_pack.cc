@@ -31,8 +31,7 @@ void ReadTwoEpochs(const seekless::Pack& pack) {
     reader.Start();
     while (std::optional<seekless::Batch> batch = reader.Next()) {
       if (uploader) {
-        const seekless::cuda::DeviceBatch ready =
-            uploader->Upload(*batch, reader.deferred_normalization()).On(/*stream=*/nullptr);
+        const seekless::cuda::DeviceBatch ready = uploader->Upload(*batch).On(/*stream=*/nullptr);
         images += ready.size();  // Queue the step here, on ready.images().data and ready.labels().
       } else {
         images += batch->size();  // Run the step here, on batch->images().data and batch->labels().

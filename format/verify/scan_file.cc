@@ -6,12 +6,6 @@
 
 namespace seekless::format {
 
-bool IsMediaError(const IoError& error) {
-  // The last three are how file systems and devices report a failed checksum.
-  const int code = error.code();
-  return code == EIO || code == ENODATA || code == EBADMSG || code == EUCLEAN || code == EILSEQ;
-}
-
 ScanFile::ScanFile(FileSystem& fs, const Path& path, std::function<void(uint64_t)> on_read)
     : file_(fs.Open(path, Access::kReadUncached)), size_(file_->Size()), on_read_(std::move(on_read)) {
   if (size_ == 0) return;

@@ -19,9 +19,6 @@ struct ByteRange {
   uint64_t end = 0;
 };
 
-// Whether the medium lost the data, as opposed to a request that was refused.
-bool IsMediaError(const IoError& error);
-
 // Reads past the page cache, one chunk ahead of the caller. Sectors that the disk cannot read come back as zeros.
 // Use it from one thread. It is a File so that the parsers can read a shard's two ends without a seek.
 class ScanFile final : public File {

@@ -56,6 +56,8 @@ class Batch {
   // One element, or one for each of the transform's Views. None without decoding.
   std::span<const Images> views() const { return views_; }
   const Images& images() const { return views_.at(0); }
+  // What ReaderOptions::defer_normalization has left to do for each view, or nothing.
+  std::span<const Normalization> deferred_normalization() const { return deferred_; }
   // The stored files. None with decoding.
   std::span<const EncodedFile> files() const { return files_; }
 
@@ -65,6 +67,7 @@ class Batch {
   std::vector<int64_t> ids_;
   std::vector<int64_t> labels_;
   std::vector<Images> views_;
+  std::vector<Normalization> deferred_;
   std::vector<EncodedFile> files_;
 };
 

@@ -6,7 +6,7 @@
 //   seekless::Reader reader(pack, options);
 //   reader.Start();
 //   while (std::optional<seekless::Batch> batch = reader.Next()) {
-//     seekless::cuda::DeviceBatch ready = uploader.Upload(*batch, reader.deferred_normalization()).On(stream);
+//     seekless::cuda::DeviceBatch ready = uploader.Upload(*batch).On(stream);
 //     Train(ready.images().data, ready.labels(), stream);
 //   }
 //
@@ -84,7 +84,8 @@ class DeviceBatch {
 // queuing this step, and call On only afterwards.
 class PendingBatch {
  public:
-  // Makes later work on `stream` wait for the upload. The calling thread does not wait.
+  // Makes later work on `stream`, which is of the Uploader's device, wait for the upload. The calling thread does not
+  // wait.
   DeviceBatch On(Stream stream) &&;
 
  private:
@@ -96,7 +97,8 @@ class PendingBatch {
 };
 
 // Copies batches to one device, on a stream of its own. Use it from one thread at a time. CUDA does not survive fork,
-// so make it in the process that uses it. It leaves the thread's current device as it was.
+// so make it in the process that uses it. It leaves the thread's current device as it was, so call cudaSetDevice on
+// each thread that uses it or its batches: otherwise CUDA makes a context on device 0 too.
 class Uploader {
  public:
   // Throws DeviceError, with the reason, where there is no such device.
@@ -109,10 +111,10 @@ class Uploader {
   // A pool of pinned buffers, for ReaderOptions::allocator. Other memory uploads too, but not asynchronously.
   std::shared_ptr<BatchAllocator> allocator() const;
 
-  // Queues the copies and, given one Normalization for each uint8 view, the conversion. The batch may be dropped at
-  // once: its memory is held until the copy has run. To bound memory, this waits when the device is several batches
-  // behind.
-  PendingBatch Upload(const Batch& batch, std::span<const Normalization> normalizations = {});
+  // Queues the copies and the batch's deferred normalization. The batch may be dropped at once: its memory is held
+  // until the copy has run. To bound memory, this waits when the device is several batches behind.
+  PendingBatch Upload(const Batch& batch);
+  // The same for other images, with no Normalization, or one for each uint8 view.
   PendingBatch Upload(std::span<const Images> views, std::span<const int64_t> labels,
                       std::span<const Normalization> normalizations = {});
 

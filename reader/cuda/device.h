@@ -59,7 +59,10 @@ class Lease {
   }
 
   // `stream` must already wait for the work on the old one.
-  void MoveTo(Stream stream) { stream_ = stream; }
+  void MoveTo(Stream stream) {
+    device_->runtime().Record(stream);  // fails for another device's stream here, and not unseen in the destructor
+    stream_ = stream;
+  }
 
  private:
   std::shared_ptr<Device> device_;

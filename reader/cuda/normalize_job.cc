@@ -16,7 +16,7 @@ namespace {
 void CheckNormalizable(const Images& images, const Normalization& normalization) {
   if (images.dtype != DataType::kUint8 || normalization.dtype == DataType::kUint8) {
     throw UsageError(
-        "Upload: a Normalization turns uint8 images into floating point. Pass the Reader's "
+        "Upload: a Normalization turns uint8 images into floating point. Pass the Batch's "
         "deferred_normalization(), or none.");
   }
   const Shape& shape = images.shape;

@@ -48,8 +48,8 @@ Uploader::Uploader(const std::shared_ptr<internal::Runtime>& runtime)
 
 std::shared_ptr<BatchAllocator> Uploader::allocator() const { return device_->pinned_pool(); }
 
-PendingBatch Uploader::Upload(const Batch& batch, std::span<const Normalization> normalizations) {
-  return Upload(batch.views(), batch.labels(), normalizations);
+PendingBatch Uploader::Upload(const Batch& batch) {
+  return Upload(batch.views(), batch.labels(), batch.deferred_normalization());
 }
 
 PendingBatch Uploader::Upload(std::span<const Images> views, std::span<const int64_t> labels,

@@ -26,9 +26,19 @@ size_t SamplesPerTask(const DecodePool::Context& context) {
                               kMaxTaskSamples);
 }
 
+[[noreturn]] void ThrowReadFailure(const IoError& error) {
+  if (format::IsDamage(error)) throw CorruptDataError(error.what());
+  throw error;
+}
+
 }  // namespace
 
-size_t DecodePool::Depth(size_t threads, size_t batch_size) { return 4 + 2 * threads / batch_size; }
+// Batches leave in order, so while one thread decodes an image of many times the usual size, the others need work.
+size_t DecodePool::Depth(size_t threads, size_t batch_size) {
+  constexpr size_t kLeastBatches = 4;
+  constexpr size_t kMoreSamplesPerThread = 8;
+  return kLeastBatches + kMoreSamplesPerThread * threads / batch_size;
+}
 
 DecodePool::DecodePool(const Context& context)
     : context_(context),
@@ -60,7 +70,11 @@ Batch DecodePool::NewBatch(size_t count) {
   Batch batch;
   batch.ids_.resize(count);
   batch.labels_.resize(count);
-  if (!output.pipeline) batch.files_.resize(count);
+  if (output.pipeline) {
+    batch.deferred_.assign(output.pipeline->deferred().begin(), output.pipeline->deferred().end());
+  } else {
+    batch.files_.resize(count);
+  }
   for (const Shape& shape : output.shapes) {
     Images images{nullptr, count, shape, output.pipeline->dtype(), output.channels_last};
     images.data = context_.allocator.Allocate(images.bytes() / count * capacity);
@@ -136,7 +150,8 @@ void DecodePool::Fill(Slot& slot, size_t place, DecodeScratch& scratch, DecodeTi
   const Delivery delivery = slot.deliveries[place];
   const uint32_t position = context_.schedule.plan.reads[delivery.read];
   try {
-    Write(CheckedRecord(delivery.read, times.waiting_for_disk), position, delivery.repeat, slot.batch, place, scratch);
+    Write(CheckedRecord(delivery.read, scratch, times.waiting_for_disk), position, delivery.repeat, slot.batch, place,
+          scratch);
   } catch (const CorruptDataError& error) {
     const std::lock_guard lock(mutex_);
     slot.failures.push_back({place, position, error.what()});
@@ -146,17 +161,18 @@ void DecodePool::Fill(Slot& slot, size_t place, DecodeScratch& scratch, DecodeTi
   }
 }
 
-format::Record DecodePool::CheckedRecord(uint32_t read, std::chrono::nanoseconds& waited) {
+format::Record DecodePool::CheckedRecord(uint32_t read, DecodeScratch& scratch, std::chrono::nanoseconds& waited) {
   const format::Index& index = context_.selection.index();
   Schedule& schedule = context_.schedule;
-  const format::Bytes bytes = context_.read_ahead.Record(schedule, read, waited);
   try {
+    const format::Bytes bytes = context_.read_ahead.Record(schedule, read, scratch.record, waited);
     return format::ParseRecordAt(bytes, index.lineage(), index.location(schedule.plan.reads[read]));
   } catch (const CorruptDataError&) {
     const std::optional<IoError>& error = schedule.chunks[schedule.places[read].chunk].error;
     if (!error) throw;
-    if (format::IsDamage(*error)) throw CorruptDataError(error->what());
-    throw IoError(*error);
+    ThrowReadFailure(*error);
+  } catch (const IoError& error) {
+    ThrowReadFailure(error);
   }
 }
 
@@ -212,7 +228,7 @@ void DecodePool::Replace(Slot& slot, const Failure& failure, DecodeScratch& scra
   for (size_t i = 1; i < count && slot.failures.size() < count; ++i) {
     const uint32_t read = slot.deliveries[(failure.place + i) % count].read;
     std::chrono::nanoseconds waited{};
-    if (replace_with(reads[read], [&] { return CheckedRecord(read, waited); })) return;
+    if (replace_with(reads[read], [&] { return CheckedRecord(read, scratch, waited); })) return;
   }
   const Population population = context_.selection.population();
   internal::Random random({kReplacementStream, context_.options.seed, context_.schedule.epoch, failure.position});

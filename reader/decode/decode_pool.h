@@ -21,6 +21,7 @@ namespace seekless::reader {
 // The memory of one decoding thread, which lasts from epoch to epoch.
 struct DecodeScratch {
   image::Pipeline::Workspace workspace;
+  std::vector<uint8_t> record;
   std::vector<uint8_t> file;
   std::vector<std::byte*> outputs;
 };
@@ -92,7 +93,7 @@ class DecodePool {
   void Fill(Slot& slot, size_t place, DecodeScratch& scratch, DecodeTimes& times);
   void Finish(Slot& slot, DecodeScratch& scratch);
   void Replace(Slot& slot, const Failure& failure, DecodeScratch& scratch);
-  format::Record CheckedRecord(uint32_t read, std::chrono::nanoseconds& waited);
+  format::Record CheckedRecord(uint32_t read, DecodeScratch& scratch, std::chrono::nanoseconds& waited);
   void Write(const format::Record& record, uint32_t position, uint32_t repeat, Batch& batch, size_t place,
              DecodeScratch& scratch) const;
   void Stop();

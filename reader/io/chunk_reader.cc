@@ -1,25 +1,13 @@
 #include "reader/io/chunk_reader.h"
 
 #include <algorithm>
-#include <cerrno>
-#include <chrono>
 #include <cstring>
-#include <thread>
+
+#include "reader/io/retry.h"
 
 namespace seekless::reader {
-namespace {
 
 using format::kAlignment;
-
-constexpr int kMaxRetries = 3;
-constexpr std::chrono::milliseconds kFirstRetryDelay{20};  // four times as long for each further retry
-
-bool MayPass(const IoError& error) {
-  const int code = error.code();
-  return code != ENOENT && code != EACCES && code != EISDIR;
-}
-
-}  // namespace
 
 void ChunkReader::Read(Schedule& schedule, Chunk& chunk, Route route) {
   const Request request{schedule, chunk, route};
@@ -28,10 +16,8 @@ void ChunkReader::Read(Schedule& schedule, Chunk& chunk, Route route) {
       return ReadWhole(request);
     } catch (const IoError& error) {
       files_.Forget(chunk.shard, route != Route::kUncached);
-      if (retry == kMaxRetries || !MayPass(error) || cancelled_) break;
+      if (cancelled_ || !PauseForRetry(error, retry, schedule.counters)) break;
     }
-    ++schedule.counters.retries;
-    std::this_thread::sleep_for(kFirstRetryDelay * (1 << 2 * retry));
   }
   Salvage(request);
 }
@@ -92,7 +78,7 @@ void ChunkReader::ReadRange(const Request& request, uint64_t begin, std::span<ui
   if (got < out.size()) {
     // The records before the cut are good, and their checksums will say so.
     std::fill(out.begin() + got, out.end(), 0);
-    request.chunk.error = IoError("the shard is cut short", ENODATA);
+    request.chunk.error = ShardCutShort();
     return;
   }
   last_block_place_ = {shard, begin + out.size() - kAlignment};

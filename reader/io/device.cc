@@ -17,12 +17,10 @@
 namespace seekless::reader {
 namespace {
 
-// Btrfs, ZFS, overlayfs and bcachefs are local without naming a block device. GFS2 and OCFS2 name one and are shared.
-constexpr uint32_t kLocalWithoutDevice[] = {0x9123683e, 0x2fc12fc1, 0x794c7630, 0xca451a4e};
+// Btrfs, ZFS, overlayfs, bcachefs and tmpfs are local without naming a block device.
+constexpr uint32_t kLocalWithoutDevice[] = {0x9123683e, 0x2fc12fc1, 0x794c7630, 0xca451a4e, 0x01021994};
+// GFS2 and OCFS2 name one and are shared.
 constexpr uint32_t kSharedWithDevice[] = {0x01161970, 0x7461636f};
-
-// A hard disk needs 4 ms for half a rotation alone.
-constexpr std::chrono::microseconds kSeekThreshold{2000};
 
 bool IsOneOf(std::span<const uint32_t> types, const format::File& file) {
   struct statfs status {};

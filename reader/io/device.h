@@ -1,12 +1,16 @@
 // What a shard is stored on.
 #pragma once
 
+#include <chrono>
 #include <optional>
 #include <string>
 
 #include "format/file.h"
 
 namespace seekless::reader {
+
+// A read that takes longer has probably moved a head: a hard disk needs 4 ms for half a rotation alone.
+inline constexpr std::chrono::microseconds kSeekThreshold{2000};
 
 struct Device {
   std::string name;  // equal for files on one disk

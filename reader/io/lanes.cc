@@ -21,6 +21,7 @@ Lanes::Lanes(const format::Index& index, uint32_t cached_end, int copy_threads, 
     : index_(index),
       host_(std::move(host)),
       files_(index),
+      cached_records_(index, files_),
       cached_end_(cached_end),
       lane_by_shard_(index.manifest().shards.size()) {
   memory_.max_threads = copy_threads;
@@ -65,6 +66,10 @@ void Lanes::Submit(const std::shared_ptr<Schedule>& schedule, const Turn& turn) 
   for (size_t i = turn.first_chunk; i < turn.end_chunk; ++i) {
     Chunk& chunk = schedule->chunks[i];
     const Route route = RouteOf(*schedule, chunk);
+    if (route == Route::kResident && cached_records_.Adopt(*schedule, chunk)) {
+      host_.on_read(chunk);
+      continue;
+    }
     Lane& lane = route == Route::kResident ? memory_ : LaneOf(chunk.shard);
     if (!lane.seeks) {
       Push(lane, {schedule, {{&chunk, route}}});

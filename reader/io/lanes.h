@@ -11,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "reader/io/cached_records.h"
 #include "reader/io/chunk_reader.h"
 #include "reader/io/schedule.h"
 #include "reader/io/shard_files.h"
@@ -33,6 +34,8 @@ class Lanes {
   void Submit(const std::shared_ptr<Schedule>& schedule, const Turn& turn);
   // Lets the threads see that the host has cancelled.
   void Wake();
+
+  const CachedRecords& cached_records() const { return cached_records_; }
 
  private:
   struct Job {
@@ -58,6 +61,7 @@ class Lanes {
   const format::Index& index_;
   Host host_;
   ShardFiles files_;
+  CachedRecords cached_records_;
   uint32_t cached_end_;
   std::vector<Lane*> lane_by_shard_;
   std::mutex mutex_;

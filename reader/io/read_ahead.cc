@@ -54,7 +54,8 @@ class ReadAhead::Engine : public std::enable_shared_from_this<Engine> {
     return current_;
   }
 
-  format::Bytes Record(Schedule& schedule, uint32_t read, std::chrono::nanoseconds& waited) {
+  format::Bytes Record(Schedule& schedule, uint32_t read, std::vector<uint8_t>& buffer,
+                       std::chrono::nanoseconds& waited) {
     const Schedule::Place place = schedule.places[read];
     const Chunk& chunk = schedule.chunks[place.chunk];
     if (!chunk.ready.load(std::memory_order_acquire)) {
@@ -65,6 +66,7 @@ class ReadAhead::Engine : public std::enable_shared_from_this<Engine> {
       Await(progressed_, lock, [&] { return chunk.ready.load(); });
       waited += std::chrono::steady_clock::now() - start;
     }
+    if (chunk.cached_file) return lanes_.cached_records().Fetch(schedule, read, buffer);
     return {chunk.memory + place.offset, pack_.index().record_bytes()[schedule.plan.reads[read]]};
   }
 
@@ -195,8 +197,9 @@ std::shared_ptr<Schedule> ReadAhead::Advance() { return engine_->Advance(); }
 
 void ReadAhead::Cancel() { engine_->Cancel(std::make_exception_ptr(Cancelled{})); }
 
-format::Bytes ReadAhead::Record(Schedule& schedule, uint32_t read, std::chrono::nanoseconds& waited) {
-  return engine_->Record(schedule, read, waited);
+format::Bytes ReadAhead::Record(Schedule& schedule, uint32_t read, std::vector<uint8_t>& buffer,
+                                std::chrono::nanoseconds& waited) {
+  return engine_->Record(schedule, read, buffer, waited);
 }
 
 void ReadAhead::Release(Schedule& schedule, std::span<const Delivery> deliveries) {

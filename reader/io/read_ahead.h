@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <span>
+#include <vector>
 
 #include "reader/io/schedule.h"
 #include "seekless/pack.h"
@@ -14,7 +15,7 @@ namespace seekless::reader {
 struct ReadAheadSettings {
   uint64_t memory_bytes = 0;  // the window and the read-ahead together
   uint32_t cached_end = 0;    // records before this position are read through the page cache
-  int copy_threads = 1;       // for what the page cache holds
+  int copy_threads = 1;       // for what is copied from the page cache into the window
 };
 
 // Thrown at those who wait for a record when reading is cancelled.
@@ -38,8 +39,10 @@ class ReadAhead {
 
   // The rest is thread-safe, and takes the current schedule.
 
-  // Waits for a record's chunk, adds the time that took to `waited`, and returns the bytes unchecked.
-  format::Bytes Record(Schedule& schedule, uint32_t read, std::chrono::nanoseconds& waited);
+  // Waits for a record's chunk, adds the time that took to `waited`, and returns the bytes unchecked. They may
+  // be in `buffer`. Throws IoError.
+  format::Bytes Record(Schedule& schedule, uint32_t read, std::vector<uint8_t>& buffer,
+                       std::chrono::nanoseconds& waited);
   void Release(Schedule& schedule, std::span<const Delivery> deliveries);
 
  private:

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstdint>
 #include <deque>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -32,6 +33,8 @@ struct Chunk {
   uint8_t* memory = nullptr;
   format::AlignedBuffer overflow;  // owns `memory` where the ring had no room
   std::optional<IoError> error;    // records that could not be read are zero
+  // Set where the records stay in the page cache. `memory` then only keeps their place in the window, untouched.
+  std::optional<std::weak_ptr<const format::File>> cached_file;
   std::atomic<bool> ready = false;
   std::atomic<uint32_t> deliveries_left = 0;
 

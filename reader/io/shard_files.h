@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cerrno>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -25,6 +26,8 @@ class ShardFiles {
   std::mutex mutex_;
   std::map<std::pair<uint32_t, bool>, std::shared_ptr<const format::File>> open_;
 };
+
+inline IoError ShardCutShort() { return IoError("the shard is cut short", ENODATA); }
 
 // Whether the page cache holds all of a range. It reads nothing, or at most a page.
 bool IsResident(const format::File& file, uint64_t begin, uint64_t end);

@@ -160,7 +160,7 @@ TEST_F(UploaderTest, AReadersBatchesArriveAsTheDecodePoolWouldHaveMadeThem) {
   for_device.Start();
   while (const std::optional<Batch> batch = for_device.Next()) {
     ASSERT_EQ(batch->images().dtype, DataType::kUint8);
-    const cuda::DeviceBatch ready = uploader_->Upload(*batch, for_device.deferred_normalization()).On(&trainer_);
+    const cuda::DeviceBatch ready = uploader_->Upload(*batch).On(&trainer_);
     trainer_.queue.emplace_back([this, actual = ready.images(), expected = on_host.Next().value().images()] {
       ASSERT_EQ(actual.bytes(), expected.bytes());
       EXPECT_EQ(std::memcmp(actual.data, expected.data.get(), actual.bytes()), 0);

@@ -73,7 +73,7 @@ TEST_F(Decoding, AnAllocatorIsUsedOnTheCallersThreadOnly) {
   }
   EXPECT_EQ(allocator->threads, std::set{std::this_thread::get_id()});
   EXPECT_EQ(allocator->live, 0);
-  EXPECT_EQ(allocator->most_live, 4);
+  EXPECT_EQ(allocator->most_live, 6);  // four batches, and eight images for each thread
 }
 
 TEST_F(Decoding, AbandoningAnEpochAtAnyMomentLeavesTheNextOneWhole) {

@@ -1,0 +1,70 @@
+#include "reader/io/cached_records.h"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <chrono>
+
+#include "reader/io/device.h"
+#include "reader/io/retry.h"
+
+namespace seekless::reader {
+namespace {
+
+// For smaller records, a system call each costs more than the copy that it saves.
+constexpr uint64_t kMinMeanRecordBytes = 8 << 10;
+
+void ReloadIntoCache(const format::File& file, uint64_t begin, uint64_t end) {
+  constexpr uint64_t kStepBytes = 128 << 10;  // the kernel cuts longer advice down to the disk's read-ahead
+  for (; begin < end; begin += kStepBytes) {
+    posix_fadvise(file.descriptor(), static_cast<off_t>(begin), static_cast<off_t>(std::min(kStepBytes, end - begin)),
+                  POSIX_FADV_WILLNEED);
+  }
+}
+
+}  // namespace
+
+bool CachedRecords::Adopt(Schedule& schedule, Chunk& chunk) {
+  if (chunk.record_bytes < kMinMeanRecordBytes * (chunk.end_read - chunk.first_read)) return false;
+  try {
+    const std::shared_ptr<const format::File> file = files_.Get(chunk.shard, true);
+    // Even a cached read may wait for a file server, and a decoding thread cannot be left behind if that never answers.
+    std::optional<bool>& is_local = shard_is_local_[chunk.shard];
+    if (!is_local) is_local = DeviceOf(*file).local;
+    if (!*is_local) return false;
+    chunk.cached_file = file;
+  } catch (const IoError&) {
+    return false;  // the copy will meet it again, and retry or report it
+  }
+  schedule.counters.cached_bytes += chunk.record_bytes;
+  return true;
+}
+
+format::Bytes CachedRecords::Fetch(Schedule& schedule, uint32_t read, std::vector<uint8_t>& buffer) const {
+  const Chunk& chunk = schedule.chunks[schedule.places[read].chunk];
+  const format::Location at = index_.location(schedule.plan.reads[read]);
+  if (buffer.size() < at.bytes) buffer.resize(at.bytes);
+  const std::span<uint8_t> record(buffer.data(), at.bytes);
+  for (int retry = 0;; ++retry) {
+    try {
+      ReadOnce(chunk, at.offset, record);
+      return record;
+    } catch (const IoError& error) {
+      if (error.code() == ENODATA || !PauseForRetry(error, retry, schedule.counters)) throw;
+    }
+  }
+}
+
+void CachedRecords::ReadOnce(const Chunk& chunk, uint64_t offset, std::span<uint8_t> out) const {
+  std::shared_ptr<const format::File> file = chunk.cached_file->lock();
+  if (!file) file = files_.Get(chunk.shard, true);
+  const auto start = std::chrono::steady_clock::now();
+  if (file->ReadAt(offset, out) < out.size()) throw ShardCutShort();
+  // The kernel may have evicted the chunk since it was adopted. One seek then brings all of it back.
+  if (std::chrono::steady_clock::now() - start > kSeekThreshold && !chunk.has_gaps) {
+    ReloadIntoCache(*file, chunk.file_begin, chunk.file_end);
+  }
+}
+
+}  // namespace seekless::reader

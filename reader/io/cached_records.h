@@ -1,0 +1,34 @@
+// Records that the page cache holds are not copied into the window. Each decoding thread fetches its own, just before
+// it needs them. So they take no memory twice, cross the memory bus once, and are checked while in the core's cache.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "format/bytes.h"
+#include "reader/io/schedule.h"
+#include "reader/io/shard_files.h"
+
+namespace seekless::reader {
+
+class CachedRecords {
+ public:
+  CachedRecords(const format::Index& index, ShardFiles& files)
+      : index_(index), files_(files), shard_is_local_(index.manifest().shards.size()) {}
+
+  // Takes charge of a chunk that the page cache holds, unless copying it whole is better. Call it from one thread.
+  bool Adopt(Schedule& schedule, Chunk& chunk);
+
+  // Reads a record of an adopted chunk into `buffer`, unchecked. Thread-safe. Throws IoError.
+  format::Bytes Fetch(Schedule& schedule, uint32_t read, std::vector<uint8_t>& buffer) const;
+
+ private:
+  void ReadOnce(const Chunk& chunk, uint64_t offset, std::span<uint8_t> out) const;
+
+  const format::Index& index_;
+  ShardFiles& files_;
+  std::vector<std::optional<bool>> shard_is_local_;
+};
+
+}  // namespace seekless::reader

@@ -1,0 +1,113 @@
+// Records that the page cache holds, which the decoding threads fetch one at a time.
+#include <gmock/gmock.h>
+
+#include <atomic>
+#include <cerrno>
+#include <set>
+
+#include "reader/io/device.h"
+#include "reader/io/shard_files.h"
+#include "tests/reader/fixture.h"
+
+namespace seekless::testing {
+namespace {
+
+class CachedReading : public ReaderFixture {
+ protected:
+  static constexpr size_t kFileBytes = 20'000;
+
+  void SetUp() override {
+    layout_.shard_records = {60};
+    layout_.noise_bytes = [](uint32_t) { return kFileBytes; };
+    fs_.before_read = [this](const format::Path& path, uint64_t offset, size_t bytes) {
+      on_read_(path, offset, bytes);
+    };
+    pack_ = MakePack();
+    shard_ = pack_->index().ShardPath(0);
+    ReadFile(shard_);
+    const auto file = format::FileSystem::Default().Open(shard_, format::Access::kRead);
+    if (!reader::DeviceOf(*file).local || !reader::IsResident(*file, 0, file->Size())) {
+      GTEST_SKIP() << "the temporary folder is not local, or not cached";
+    }
+  }
+
+  Reader MakeReader(OnDamage on_damage = OnDamage::kRaise) {
+    return {*pack_,
+            {.batch_size = 6,
+             .threads = 1,
+             .cache_bytes = 1 << 30,
+             .decode = false,
+             .on_damage = on_damage,
+             .on_warning = [this](const std::string& text) { warnings_.push_back(text); }}};
+  }
+
+  std::function<void(const format::Path&, uint64_t, size_t)> on_read_;
+  std::optional<Pack> pack_;
+  format::Path shard_;
+  std::vector<std::string> warnings_;
+};
+
+TEST_F(CachedReading, EachRecordIsReadAloneAndOnce) {
+  std::multiset<uint64_t> offsets;
+  on_read_ = [&](const format::Path&, uint64_t offset, size_t bytes) {
+    offsets.insert(offset);
+    EXPECT_LT(bytes, 2 * kFileBytes);
+  };
+  Reader reader = MakeReader();
+  EXPECT_EQ(ReadEpoch(reader).size(), 60U);
+  EXPECT_EQ(reader.Stats().cache_hit_bytes, pack_->record_bytes());
+  reader.Stop();
+  EXPECT_EQ(offsets.size(), 60U);
+  EXPECT_EQ(std::set(offsets.begin(), offsets.end()).size(), 60U);
+}
+
+TEST_F(CachedReading, EvictionCostsNoSample) {
+  on_read_ = [](const format::Path& path, uint64_t, size_t) {
+    const auto file = format::FileSystem::Default().Open(path, format::Access::kRead);
+    format::DropCache(*file, 0, file->Size());
+  };
+  Reader reader = MakeReader();
+  const std::vector<int64_t> promised = reader.Order();
+  EXPECT_EQ(ReadEpoch(reader), promised);
+}
+
+TEST_F(CachedReading, AnErrorThatPassesIsRetried) {
+  std::atomic<int> failures = 2;
+  on_read_ = [&](const format::Path& path, uint64_t, size_t) {
+    if (failures-- > 0) format::ThrowIoError("read", path, EIO);
+  };
+  Reader reader = MakeReader();
+  EXPECT_EQ(ReadEpoch(reader).size(), 60U);
+  EXPECT_EQ(reader.Stats().read_retries, 2U);
+}
+
+TEST_F(CachedReading, AMediaErrorCostsOneRecordAndAnyOtherEndsTheEpoch) {
+  const uint64_t bad_offset = pack_->index().location(7).offset;
+  for (const int code : {EILSEQ, EACCES}) {
+    on_read_ = [=](const format::Path& path, uint64_t offset, size_t) {
+      if (offset == bad_offset) format::ThrowIoError("read", path, code);
+    };
+    Reader reader = MakeReader(OnDamage::kReplace);
+    if (code == EACCES) {
+      EXPECT_THROW(ReadEpoch(reader), IoError);
+    } else {
+      EXPECT_EQ(ReadEpoch(reader).size(), 60U);
+      EXPECT_EQ(reader.Stats().replaced, 1U);
+    }
+  }
+}
+
+TEST_F(CachedReading, AShardThatIsCutMeanwhileKeepsTheRecordsBeforeTheCut) {
+  on_read_ = [&](const format::Path& path, uint64_t offset, size_t) {
+    if (offset == pack_->index().location(0).offset) {
+      std::filesystem::resize_file(path, pack_->index().location(58).offset + 100);
+    }
+  };
+  Reader reader = MakeReader(OnDamage::kReplace);
+  ReadEpoch(reader);
+  EXPECT_EQ(reader.Stats().replaced, 2U);
+  EXPECT_THAT(warnings_.at(0), ::testing::HasSubstr("cut short"));
+}
+
+}  // namespace
+}  // namespace seekless::testing
