@@ -6,6 +6,7 @@
 #include <cmath>
 #include <numeric>
 #include <unordered_map>
+#include <utility>
 
 #include "seekless/text.h"
 
@@ -14,6 +15,27 @@ namespace {
 
 std::string DigestOfArray(const std::vector<uint32_t>& values) {
   return format::DigestOf({reinterpret_cast<const uint8_t*>(values.data()), values.size() * sizeof(uint32_t)}).Hex();
+}
+
+// How often a weight differs from the one before it of the same class. Both are by position.
+size_t ChangesWithinClasses(std::span<const double> weights, std::span<const int32_t> labels) {
+  std::unordered_map<int32_t, double> previous;
+  size_t changes = 0;
+  for (size_t i = 0; i < weights.size(); ++i) {
+    changes += std::exchange(previous.try_emplace(labels[i], weights[i]).first->second, weights[i]) != weights[i];
+  }
+  return changes;
+}
+
+// class_weights[dataset.targets] has the right length and the wrong order, and would silently balance nothing.
+void RefuseStoredOrder(std::span<const double> given, std::span<const double> by_position,
+                       std::span<const int32_t> labels) {
+  constexpr size_t kChangesBeyondChance = 16;
+  if (given.size() != labels.size() || ChangesWithinClasses(given, labels) > 0) return;
+  if (ChangesWithinClasses(by_position, labels) < kChangesBeyondChance) return;
+  throw UsageError(
+      "weights follows the stored order, as dataset.targets does, but must follow pack.ids. Use "
+      "class_weights[pack.labels], or weights=\"balanced\"");
 }
 
 }  // namespace
@@ -82,6 +104,7 @@ std::vector<double> Selection::WeightsByPosition(const std::vector<double>& give
     }
     by_position[index().PositionOf(ids[i])] = weight;
   }
+  RefuseStoredOrder(given, by_position, index().labels());
   return by_position;
 }
 

@@ -56,3 +56,12 @@ def test_what_is_no_pack_is_named(tmp_path, image_folder):
         seekless.Pack(image_folder)
     with pytest.raises(seekless.Error, match="a pack is a folder"):
         seekless.Pack(image_folder / "class0/00000.jpg")
+
+
+def test_class_weights_must_follow_the_ids_and_not_the_stored_order(pack_path):
+    pack, class_weights = seekless.Pack(pack_path), np.array([1, 0, 0, 0, 3])
+    stored_labels = pack.labels[seekless.Loader(pack, decode=False).order()]
+    with pytest.raises(seekless.UsageError, match=r"stored order.*pack\.labels"):
+        seekless.Loader(pack, shuffle=True, decode=False, weights=class_weights[stored_labels])
+    loader = seekless.Loader(pack, shuffle=True, decode=False, weights=class_weights[pack.labels])
+    assert set(pack.labels[loader.order()]) == {0, 4}
