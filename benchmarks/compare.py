@@ -29,7 +29,7 @@ from typing import Any
 
 import harness
 from peers import storage
-from peers.contender import TRANSFORMS, Job, Settings
+from peers.contender import TINY_SIDE, TRANSFORMS, Job, Settings
 from peers.process import CONTENDERS, ContenderError, Process, default_environments
 
 TRIAL_BATCHES = 4
@@ -109,7 +109,8 @@ def measure(arguments: argparse.Namespace) -> dict[str, Any]:
     with contextlib.ExitStack() as stack:
         source = arguments.folder
         if arguments.transform == "tiny":
-            source = storage.shrink(source, stack.enter_context(harness.scratch_folder(arguments.scratch)))
+            tiny = stack.enter_context(harness.scratch_folder(arguments.scratch))
+            source = harness.write_jpegs(source, tiny, TINY_SIDE, quality=90)
         # The files, the pack, and at most one more copy for each peer that has a format.
         formats = 2 + len({"webdataset", "dali-tfrecord", "ffcv"}.intersection(arguments.peers))
         size = formats * arguments.copies * sum(path.stat().st_size + 4096 for path in source.glob("*/**/*"))

@@ -40,6 +40,19 @@ def copy_dataset(source: Path, target: Path, copies: int) -> Path:
     return target
 
 
+def write_jpegs(source: Path, target: Path, side: int | None = None, **options: Any) -> Path:
+    """Writes each image of an ImageFolder as a new JPEG, with Pillow's `options`, and as a square if given a `side`."""
+    from PIL import Image
+
+    for path in source.glob("*/**/*"):
+        if path.suffix.lower() in Image.registered_extensions():
+            jpeg = target / f"{path.relative_to(source)}.jpg"
+            jpeg.parent.mkdir(parents=True, exist_ok=True)
+            with Image.open(path) as image:
+                image.convert("RGB").resize((side, side) if side else image.size).save(jpeg, **options)
+    return target
+
+
 def make_pack(source: Path, pack: Path, *options: str) -> Path:
     subprocess.run(["pack-imagenet", source, pack, "--quiet", *options], check=True)
     return pack

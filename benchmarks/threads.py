@@ -5,8 +5,17 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from harness import alternate, copy_dataset, cores, epoch_rate, make_pack, make_parser, report, scratch_folder
-from PIL import Image
+from harness import (
+    alternate,
+    copy_dataset,
+    cores,
+    epoch_rate,
+    make_pack,
+    make_parser,
+    report,
+    scratch_folder,
+    write_jpegs,
+)
 from torchvision import datasets
 from torchvision import transforms as reference
 
@@ -21,15 +30,6 @@ def seekless_run(pack: Path, transform: list[Any], threads: int) -> Callable[[],
     return lambda: epoch_rate(loader)
 
 
-def write_tiny_images(source: Path, target: Path) -> Path:
-    files = sorted(source.glob("*/*"))
-    for number, file in enumerate(files):
-        (folder := target / f"class{number % 10}").mkdir(parents=True, exist_ok=True)
-        with Image.open(file) as image:
-            image.convert("RGB").resize((32, 32)).save(folder / f"{number}.jpg", quality=90)
-    return copy_dataset(target, target.with_name("tiny-copies"), max(1, TINY_IMAGES // len(files)))
-
-
 def main() -> None:
     arguments = make_parser(__doc__).parse_args()
     with scratch_folder(arguments.ram) as ram:
@@ -38,7 +38,8 @@ def main() -> None:
         runs = {f"threads={threads}": seekless_run(pack, crop, threads) for threads in sorted({cores(), 2, 1})[::-1]}
         report("RandomResizedCrop(224) + flip", alternate(runs, arguments.rounds))
 
-        tiny = write_tiny_images(arguments.folder, ram / "tiny")
+        once = write_jpegs(arguments.folder, ram / "once", side=32, quality=90)
+        tiny = copy_dataset(once, ram / "tiny", max(1, TINY_IMAGES // len(list(once.glob("*/**/*.jpg")))))
         pack = make_pack(tiny, ram / "tiny.pack")
         runs = {f"threads={n}": seekless_run(pack, [T.RandomHorizontalFlip()], n) for n in (cores(), 16 * cores())}
         dataset = datasets.ImageFolder(

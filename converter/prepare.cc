@@ -6,6 +6,8 @@
 #include "converter/source/limits.h"
 #include "format/hash.h"
 #include "image/codecs/codecs.h"
+#include "image/codecs/orientation.h"
+#include "image/jpeg/frame.h"
 
 namespace seekless::converter {
 namespace {
@@ -40,14 +42,13 @@ format::Record Preparer::Prepare(format::Bytes file) {
   scratch_is_large_ = int64_t{image.size.width} * image.size.height > kLargeImagePixels;
   if (packing_.exif_rotate) {
     image.orientation = image::ExifOrientation(image.codec, file);
-    if (image.orientation >= 5) std::swap(image.size.width, image.size.height);
+    image.size = image::OrientedSize(image.size, image.orientation);
   }
 
-  const std::optional<Size> downscaled = DownscaledSize(image.size, packing_.max_short_side);
-  if (!downscaled) return Keep(image);
-  scratch_->reencoded = Downscale(image, *downscaled);
-  if (scratch_->reencoded.size() >= file.size()) return Keep(image);
-  format::Record record = Keep(scratch_->decoder.Inspect(scratch_->reencoded, scratch_->entry_points));
+  std::optional<image::EncodedImage> substitute = Downscaled(image);
+  if (!substitute) substitute = Rewritten(image);
+  if (!substitute) return Keep(image);
+  format::Record record = Keep(*substitute);
   record.original = format::Original{file.size(), format::Checksum(file)};
   return record;
 }
@@ -62,12 +63,32 @@ format::Record Preparer::Keep(const image::EncodedImage& image) {
 }
 
 // The filter is that of torchvision's Resize, so validation sees its usual pixels but for the JPEG loss.
-std::vector<uint8_t> Preparer::Downscale(const image::EncodedImage& image, Size size) {
-  image::Planes pixels = scratch_->pixels.Reset(3, size);
-  const Box whole{0, 0, image.size.width, image.size.height};
-  scratch_->decoder.Render(image, {whole, size, {0, 0, size.width, size.height}, Interpolation::kBilinear}, pixels);
+std::optional<image::EncodedImage> Preparer::Downscaled(const image::EncodedImage& image) {
+  const std::optional<Size> size = DownscaledSize(image.size, packing_.max_short_side);
+  if (!size) return {};
+  image::Planes pixels = scratch_->pixels.Reset(3, *size);
+  scratch_->decoder.Render(image, {image::WholeOf(image.size), *size, image::WholeOf(*size), Interpolation::kBilinear},
+                           pixels);
   if (PlanesAreEqual(pixels)) pixels.channels = 1;
-  return image::EncodeJpeg(pixels, static_cast<int>(packing_.quality));
+  scratch_->reencoded = image::EncodeJpeg(pixels, static_cast<int>(packing_.quality));
+  if (scratch_->reencoded.size() >= image.data.size()) return {};
+  return scratch_->decoder.Inspect(scratch_->reencoded, scratch_->entry_points);
+}
+
+std::optional<image::EncodedImage> Preparer::Rewritten(const image::EncodedImage& image) {
+  if (!packing_.rewrite_jpegs || image.codec != Codec::kJpeg || !image.entry_points.empty()) return {};
+  scratch_->reencoded = image::RewriteJpeg(image.data);
+  if (scratch_->reencoded.size() > format::kMaxFileBytes || !image::ParseFrame(scratch_->reencoded)) return {};
+  image::EncodedImage rewritten = scratch_->decoder.Inspect(scratch_->reencoded, scratch_->entry_points);
+  // The same coefficients may still give other pixels: libjpeg smooths a progressive file that lacks its last scans.
+  const auto digest_of_pixels = [this](format::Bytes file) {
+    const image::Planes dense = image::DecodeWhole(Codec::kJpeg, file, scratch_->pixels);
+    return format::DigestOf({dense.Row(0, 0), dense.Row(dense.channels, 0)});
+  };
+  if (rewritten.entry_points.empty() || digest_of_pixels(rewritten.data) != digest_of_pixels(image.data)) return {};
+  rewritten.size = image.size;
+  rewritten.orientation = image.orientation;
+  return rewritten;
 }
 
 }  // namespace seekless::converter

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "format/manifest.h"
@@ -12,8 +13,9 @@
 
 namespace seekless::converter {
 
-// Checks an image by decoding it, finds its entry points, and downscales it if the packing says so. The result
-// depends on the file and the packing alone, so a repair can make the same record again. Use one for each thread.
+// Checks an image by decoding it, finds its entry points, and downscales or rewrites it if the packing says so. The
+// result depends on the file and the packing alone, so a repair can make the same record again. Use one for each
+// thread.
 class Preparer {
  public:
   explicit Preparer(format::Packing packing);
@@ -32,7 +34,9 @@ class Preparer {
   };
 
   format::Record Keep(const image::EncodedImage& image);
-  std::vector<uint8_t> Downscale(const image::EncodedImage& image, Size size);
+  // Each gives nothing where the packing does not ask for it, or it would not help.
+  std::optional<image::EncodedImage> Downscaled(const image::EncodedImage& image);
+  std::optional<image::EncodedImage> Rewritten(const image::EncodedImage& image);
 
   format::Packing packing_;
   std::unique_ptr<Scratch> scratch_;

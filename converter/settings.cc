@@ -85,8 +85,9 @@ Settings CheckOptions(const ConvertOptions& options) {
   if (options.max_short_side > 0) {
     settings.packing.max_short_side = options.max_short_side;
     settings.packing.quality = options.quality;
-    settings.packing.encoder = image::JpegEncoderVersion();
   }
+  settings.packing.rewrite_jpegs = options.rewrite_jpegs;
+  if (options.max_short_side > 0 || options.rewrite_jpegs) settings.packing.encoder = image::JpegEncoderVersion();
   return settings;
 }
 
@@ -122,6 +123,7 @@ Plan MakePlan(const Settings& settings, const Sources& sources, const LabelInput
             packing.max_short_side == 0
                 ? "off"
                 : fmt::format("{} (--quality {}, {})", packing.max_short_side, packing.quality, packing.encoder)),
+      shown("--rewrite-jpegs", packing.rewrite_jpegs ? fmt::format("on ({})", packing.encoder) : "off"),
       shown("the N of --part I/N", settings.part.count),
       {.name = "--classes", .value = inputs.ClassesDigest().Hex(), .needed_for_buckets = false},
       {.name = "--labels", .value = inputs.LabelsDigest().Hex(), .needed_for_buckets = false},

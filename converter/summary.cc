@@ -15,8 +15,8 @@ constexpr size_t kCausesInMessage = 20;
 void CountSamples(const std::vector<format::Details>& samples, ConvertResult& result) {
   result.samples += samples.size();
   for (const format::Details& sample : samples) {
-    result.fast_path_samples += sample.has_entry_points;
-    result.reencoded_samples += sample.reencoded;
+    result.fast_path += sample.has_entry_points;
+    result.reencoded += sample.reencoded;
   }
 }
 
@@ -40,7 +40,7 @@ FinishedShard ReadFinishedShard(format::FileSystem& fs, const format::Path& path
 }
 
 ConvertResult SummarizeCatalog(const Catalog& catalog) {
-  return {.classes = catalog.labelling.classes.size(),
+  return {.class_count = catalog.labelling.classes.size(),
           .labelled = catalog.labelling.labelled,
           .labels_without_image = catalog.labelling.labels_without_image,
           .junk_files = catalog.listing.junk_files,
@@ -50,7 +50,7 @@ ConvertResult SummarizeCatalog(const Catalog& catalog) {
 void SummarizeShard(format::FileSystem& fs, const format::Path& path, ConvertResult& result) {
   const FinishedShard shard = ReadFinishedShard(fs, path);
   ++result.shards;
-  result.pack_bytes += shard.bytes;
+  result.bytes += shard.bytes;
   CountSamples(shard.tail.table.details, result);
   AddRejected(shard.tail.table.holes, result);
 }
@@ -60,9 +60,9 @@ void SummarizePack(format::FileSystem& fs, const format::Path& pack, ConvertResu
   const format::Manifest& manifest = index.manifest();
   result.fingerprint = manifest.Fingerprint().Hex();
   result.shards = manifest.shards.size();
-  result.pack_bytes = manifest.index_bytes + std::filesystem::file_size(pack / format::kManifestName);
+  result.bytes = manifest.index_bytes + std::filesystem::file_size(pack / format::kManifestName);
   for (uint32_t shard = 0; shard < manifest.shards.size(); ++shard) {
-    result.pack_bytes += manifest.shards[shard].bytes;
+    result.bytes += manifest.shards[shard].bytes;
     CountSamples(index.ReadDetails(shard), result);
   }
   AddRejected(manifest.holes, result);

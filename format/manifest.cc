@@ -34,6 +34,7 @@ void PutIdentity(const Description& description, Json& json) {
                      {"max_short_side", packing.max_short_side},
                      {"quality", packing.quality},
                      {"encoder", BytesToJson(packing.encoder)}};
+  if (packing.rewrite_jpegs) json["packing"]["rewrite_jpegs"] = true;
 }
 
 void PutClasses(const Description& description, Json& json) {
@@ -62,7 +63,8 @@ Description GetDescription(const Json& json) {
                          BoolMember(packing, "exif_rotate"),
                          static_cast<uint32_t>(UnsignedMember(packing, "max_short_side", kMaxSide)),
                          static_cast<uint32_t>(UnsignedMember(packing, "quality", 100)),
-                         JsonToBytes(Member(packing, "encoder"))};
+                         JsonToBytes(Member(packing, "encoder")),
+                         packing.contains("rewrite_jpegs") && BoolMember(packing, "rewrite_jpegs")};
   return description;
 }
 

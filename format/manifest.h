@@ -21,9 +21,10 @@ struct Packing {
   uint64_t shard_bytes = 0;
   bool keep_order = false;
   bool exif_rotate = false;
-  uint32_t max_short_side = 0;  // 0 where the files are kept unchanged; then the next two are 0 and empty
+  uint32_t max_short_side = 0;  // 0 without downscaling, and then the quality is 0 too
   uint32_t quality = 0;
-  std::string encoder;
+  std::string encoder;  // empty where all files are kept unchanged
+  bool rewrite_jpegs = false;
 
   friend bool operator==(const Packing&, const Packing&) = default;
 };

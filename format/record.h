@@ -8,6 +8,7 @@
 
 #include "format/bytes.h"
 #include "format/hash.h"
+#include "seekless/internal/codec.h"
 #include "seekless/types.h"
 
 namespace seekless::format {

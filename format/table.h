@@ -9,6 +9,7 @@
 
 #include "format/bytes.h"
 #include "format/record.h"
+#include "seekless/internal/codec.h"
 #include "seekless/types.h"
 
 namespace seekless::format {

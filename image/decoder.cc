@@ -6,47 +6,35 @@
 #include "image/codecs/orientation.h"
 #include "image/jpeg/indexer.h"
 #include "image/jpeg/region_decoder.h"
+#include "image/reduction.h"
 #include "seekless/error.h"
 
 namespace seekless::image {
 namespace {
 
-// Where a box of the oriented image lies in the image as its file stores it.
-Box StoredBox(const EncodedImage& image, Box box) {
-  const int orientation = image.orientation;
-  const Size size = image.size;
-  if (orientation == 2 || orientation == 3 || orientation == 6 || orientation == 7) {
-    box = {size.width - box.right, box.top, size.width - box.left, box.bottom};
-  }
-  if (orientation == 3 || orientation == 4 || orientation == 7 || orientation == 8) {
-    box = {box.left, size.height - box.bottom, box.right, size.height - box.top};
-  }
-  return orientation >= 5 ? Box{box.top, box.left, box.bottom, box.right} : box;
+void CheckOrientation(const EncodedImage& image) {
+  if (image.orientation >= 1 && image.orientation <= 8) return;
+  throw CorruptDataError(fmt::format("the orientation is {}, not one of 1 to 8", image.orientation));
 }
 
 void CheckStatedSize(const EncodedImage& image, Size stored) {
-  if (image.orientation < 1 || image.orientation > 8) {
-    throw CorruptDataError(fmt::format("the orientation is {}, not one of 1 to 8", image.orientation));
-  }
   const Size actual = OrientedSize(stored, image.orientation);
   if (actual == image.size) return;
   throw CorruptDataError(fmt::format("the image is {} x {}, but its record says {} x {}", actual.width, actual.height,
                                      image.size.width, image.size.height));
 }
 
-// Keeps the pixels of a box as they are.
-Resampling Unscaled(const Box& box) {
-  return {.source = box, .scaled = box.size(), .window = {0, 0, box.width(), box.height()}};
-}
+bool TakesFastPath(const EncodedImage& image) { return image.codec == Codec::kJpeg && !image.entry_points.empty(); }
 
 }  // namespace
 
+// Boxes refer to the image as reduced, which only the fast path can do.
 struct Decoder::Scratch {
   // Feeds the pixels of `box`, which refers to the stored image, to the resampler that `start` starts. That is called
   // only once the image has proved to be of its stated size.
   template <class Start>
-  void Stream(const EncodedImage& image, const Box& box, const Start& start) {
-    if (image.codec != Codec::kJpeg || image.entry_points.empty()) {
+  void Stream(const EncodedImage& image, int reduction, const Box& box, const Start& start) {
+    if (!TakesFastPath(image)) {
       const Planes pixels = DecodeWhole(image.codec, image.data, whole);
       CheckStatedSize(image, pixels.size());
       start();
@@ -56,16 +44,16 @@ struct Decoder::Scratch {
     const std::optional<Frame> frame = ParseFrame(image.data);
     if (!frame) throw CorruptDataError("the JPEG's header is damaged, or not of a kind that has entry points");
     CheckStatedSize(image, frame->size);
-    YccRegion& region = region_decoder.Decode(*frame, EntryTable(*frame, image.entry_points), box);
+    YccRegion& region = region_decoder.Decode(*frame, EntryTable(*frame, image.entry_points), box, reduction);
     start();
     for (Planes strip = region.NextStrip(); strip.height > 0; strip = region.NextStrip()) resampler.Feed(strip);
   }
 
   // The pixels under a box of the oriented image, still as the file stores them.
-  Planes DecodeStored(const EncodedImage& image, const Box& box) {
-    const Box stored_box = StoredBox(image, box);
+  Planes DecodeStored(const EncodedImage& image, int reduction, const Box& box) {
+    const Box stored_box = StoredBox(box, ReducedSize(image.size, reduction), image.orientation);
     Planes pixels;
-    Stream(image, stored_box, [&] {
+    Stream(image, reduction, stored_box, [&] {
       pixels = stored.Reset(3, stored_box.size());
       resampler.Start(Unscaled(stored_box), pixels);
     });
@@ -85,16 +73,21 @@ Decoder::~Decoder() = default;
 
 void Decoder::Decode(const EncodedImage& image, const Box& box, const Planes& out) {
   if (image.orientation == 1) return Render(image, Unscaled(box), out);
-  CopyOriented(scratch_->DecodeStored(image, box), image.orientation, out);
+  CheckOrientation(image);
+  CopyOriented(scratch_->DecodeStored(image, 1, box), image.orientation, out);
 }
 
-void Decoder::Render(const EncodedImage& image, const Resampling& resampling, const Planes& out) {
+void Decoder::Render(const EncodedImage& image, Resampling resampling, const Planes& out,
+                     std::optional<double> reducing_gap) {
+  CheckOrientation(image);
+  const int reduction = reducing_gap && TakesFastPath(image) ? ChooseReduction(resampling, *reducing_gap) : 1;
+  if (reduction > 1) resampling = ReducedResampling(resampling, reduction, image.size, image.orientation);
   const Box region = NeededRegion(resampling);
   if (image.orientation == 1 && Resampler::TakesStrips(resampling)) {
-    scratch_->Stream(image, region, [&] { scratch_->resampler.Start(resampling, out); });
+    scratch_->Stream(image, reduction, region, [&] { scratch_->resampler.Start(resampling, out); });
     return;
   }
-  const Planes stored = scratch_->DecodeStored(image, region);
+  const Planes stored = scratch_->DecodeStored(image, reduction, region);
   const Planes pixels = scratch_->oriented.Reset(3, region.size());
   CopyOriented(stored, image.orientation, pixels);
   scratch_->resampler.Run(pixels, region, resampling, out);

@@ -3,11 +3,13 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "image/planes.h"
 #include "image/resample.h"
+#include "seekless/internal/codec.h"
 #include "seekless/types.h"
 
 namespace seekless::image {
@@ -31,8 +33,10 @@ class Decoder {
   // Decodes `box`, which is inside the image and not empty, into three planes of its size.
   void Decode(const EncodedImage& image, const Box& box, const Planes& out);
 
-  // Decodes and resamples into three planes of the window's size. The pixels equal those of Decode and a Resampler.
-  void Render(const EncodedImage& image, const Resampling& resampling, const Planes& out);
+  // Decodes and resamples into three planes of the window's size. The pixels equal those of Decode and a Resampler,
+  // unless there is a `reducing_gap`: then a JPEG with entry points is decoded as small as ChooseReduction allows.
+  void Render(const EncodedImage& image, Resampling resampling, const Planes& out,
+              std::optional<double> reducing_gap = {});
 
   // The converter's check: finds the codec by content and decodes the whole file with the reference library. The
   // result has orientation 1 and refers to `file` and to `entry_points`, which is filled where the region decoder

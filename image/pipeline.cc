@@ -70,10 +70,20 @@ std::vector<Normalization> Deferrable(const std::vector<Signature>& results, Dat
 struct Pipeline::Workspace::Scratch {
   Canvas trunk;
   Canvas view;
+  int64_t most_pixels = 0;
 };
 
 Pipeline::Workspace::Workspace() : scratch_(std::make_unique<Scratch>()) {}
 Pipeline::Workspace::~Workspace() = default;
+
+// Buffers only grow, so in time every thread would hold room for the dataset's largest image.
+void Pipeline::Workspace::FitTo(Size image) {
+  constexpr int64_t kHugePixels = 8'000'000;
+  constexpr int64_t kMostWaste = 8;
+  const int64_t pixels = int64_t{image.width} * image.height;
+  if (scratch_->most_pixels > std::max(kHugePixels, kMostWaste * pixels)) scratch_ = std::make_unique<Scratch>();
+  scratch_->most_pixels = std::max(scratch_->most_pixels, pixels);
+}
 
 struct Pipeline::Program {
   explicit Program(const std::vector<Transform>& steps) : trunk(steps) {
@@ -109,6 +119,7 @@ struct Pipeline::Program {
   std::vector<ComposeStep> views;  // each followed by the steps after Views
   DataType dtype = DataType::kUint8;
   bool channels_last = false;
+  std::optional<double> reducing_gap;
   bool depends_on_source_size = false;
   std::vector<Normalization> deferred;
 };
@@ -118,6 +129,7 @@ Pipeline::Pipeline(const std::vector<Transform>& steps, const OutputFormat& form
   const std::vector<Signature> results = program->Check({});
   program->dtype = ResultType(results, format.dtype);
   program->channels_last = format.channels_last;
+  program->reducing_gap = format.reducing_gap;
   for (const Signature& result : results) {
     program->depends_on_source_size |= result.sizes.empty() || result.source_size_matters;
   }
@@ -144,8 +156,9 @@ std::vector<Shape> Pipeline::Shapes(Size source) const {
 void Pipeline::Run(const EncodedImage& image, const SampleKey& key, std::span<const Shape> shapes,
                    std::span<std::byte* const> outputs, Workspace& workspace) const try {
   if (image.size.width <= 0 || image.size.height <= 0) throw CorruptDataError("the image has no pixels");
+  workspace.FitTo(image.size);
   Canvas& trunk = workspace.scratch_->trunk;
-  trunk.Start(image);
+  trunk.Start(image, program_->reducing_gap);
   Draws trunk_draws = DrawsFor(key, 0);
   program_->trunk.Apply(trunk, trunk_draws);
   const std::vector<ComposeStep>& views = program_->views;

@@ -15,8 +15,9 @@ namespace seekless::image {
 
 struct OutputFormat {
   bool channels_last = false;
-  std::optional<DataType> dtype;     // replaces the floating-point type that the transform ends in
-  bool defer_normalization = false;  // where only ToTensor and Normalize remain, stop at uint8
+  std::optional<DataType> dtype;       // replaces the floating-point type that the transform ends in
+  bool defer_normalization = false;    // where only ToTensor and Normalize remain, stop at uint8
+  std::optional<double> reducing_gap;  // see Decoder::Render
 };
 
 // All that a sample's random draws depend on.
@@ -30,7 +31,7 @@ struct SampleKey {
 // Immutable, so threads share it.
 class Pipeline {
  public:
-  // One thread's scratch memory. Once it has grown, Run allocates nothing.
+  // One thread's scratch memory. Once it has grown, Run allocates nothing, except around the odd huge image.
   class Workspace {
    public:
     Workspace();
@@ -39,6 +40,7 @@ class Pipeline {
    private:
     friend class Pipeline;
     struct Scratch;
+    void FitTo(Size image);
     std::unique_ptr<Scratch> scratch_;
   };
 

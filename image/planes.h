@@ -9,6 +9,16 @@
 
 namespace seekless::image {
 
+constexpr int DivideRoundingUp(int value, int divisor) { return (value + divisor - 1) / divisor; }
+
+inline Box WholeOf(Size size) { return {0, 0, size.width, size.height}; }
+
+// The cells of a grid that `box` touches.
+inline Box CellsUnder(const Box& box, Size cell) {
+  return {box.left / cell.width, box.top / cell.height, DivideRoundingUp(box.right, cell.width),
+          DivideRoundingUp(box.bottom, cell.height)};
+}
+
 // A view of pixels that someone else owns. Sample (c, y, x) is at data[c * plane_stride + y * row_stride + x].
 struct Planes {
   uint8_t* data = nullptr;
@@ -40,7 +50,10 @@ class PlaneBuffer {
   // Returns dense planes with unspecified contents. Earlier views become invalid.
   Planes Reset(int channels, Size size) {
     const size_t bytes = static_cast<size_t>(channels) * size.width * size.height + 2 * kSlackBytes;
-    if (bytes > bytes_.size()) bytes_.resize(bytes);
+    if (bytes > bytes_.size()) {
+      bytes_ = std::vector<uint8_t>();  // freed first, and not copied
+      bytes_.resize(bytes);
+    }
     return Planes::Dense(bytes_.data() + kSlackBytes, channels, size);
   }
 

@@ -1,17 +1,16 @@
 #include "image/resample.h"
 
 #include "image/resize/strip_resizer.h"
-#include "image/resize/weights.h"
 
 namespace seekless::image {
 namespace {
 
 Axis AxisAcross(const Resampling& r) {
-  return {r.source.width(), r.scaled.width, r.window.left, r.window.right, r.filter};
+  return {r.source.width(), r.scaled.width, r.window.left, r.window.right, r.filter, r.across};
 }
 
 Axis AxisDown(const Resampling& r) {
-  return {r.source.height(), r.scaled.height, r.window.top, r.window.bottom, r.filter};
+  return {r.source.height(), r.scaled.height, r.window.top, r.window.bottom, r.filter, r.down};
 }
 
 Axis UnchangedAxis(int size) { return {size, size, 0, size}; }
@@ -51,8 +50,9 @@ void Resampler::Run(const Planes& in, const Box& region, const Resampling& resam
 
 // Pillow shrinks a very tall image vertically first, which rounds differently.
 bool Resampler::TakesStrips(const Resampling& resampling) {
+  constexpr int64_t kMaxHeightToWidth = 100;
   const Size size = resampling.source.size();
-  return size.height <= int64_t{100} * size.width || resampling.scaled.height >= size.height;
+  return size.height <= kMaxHeightToWidth * size.width || resampling.scaled.height >= size.height;
 }
 
 void Resampler::Start(const Resampling& resampling, const Planes& out) {

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "image/planes.h"
+#include "image/resize/weights.h"
 #include "seekless/types.h"
 
 namespace seekless::image {
@@ -16,7 +17,14 @@ struct Resampling {
   Box window;
   Interpolation filter = Interpolation::kBilinear;
   bool flip = false;
+  Overhang across;  // of `source`
+  Overhang down;
 };
+
+// Keeps the pixels of a box as they are.
+inline Resampling Unscaled(const Box& box) {
+  return {.source = box, .scaled = box.size(), .window = WholeOf(box.size())};
+}
 
 // The part of the image that the window's filter taps reach. It lies inside `source`.
 Box NeededRegion(const Resampling& resampling);

@@ -22,6 +22,9 @@ void CheckOptions(const ReaderOptions& options) {
   CheckRange("threads", options.threads, 0, kMaxThreads);
   CheckRange("window_bytes", options.window_bytes, 1, kMaxWindowBytes);
   CheckRange("repeats", options.repeats, 1, kMaxRepeats);
+  if (options.reducing_gap && !(*options.reducing_gap >= 1)) {
+    throw UsageError(fmt::format("reducing_gap is {}, but must be at least 1", *options.reducing_gap));
+  }
   CheckPlacement(options.placement);
   if (options.weights && options.balance_classes) throw UsageError("give weights or balance_classes, not both");
   if (!options.shuffle && (options.weights || options.balance_classes || options.repeats > 1)) {

@@ -15,8 +15,6 @@ from simulated_disk import SimulatedDisk
 
 import seekless
 
-from .contender import TINY_SIDE
-
 
 def evict(folder: Path) -> None:
     """Drops the contents of the files under `folder`, and of no others, from the page cache.
@@ -70,16 +68,3 @@ def fill(source: Path, folder: Path, copies: int) -> int:
     random.Random(0).shuffle(samples)
     (folder / "samples.json").write_text(json.dumps(samples))
     return len(samples)
-
-
-def shrink(source: Path, target: Path) -> Path:
-    """Writes a tiny JPEG of each image of an ImageFolder."""
-    from PIL import Image
-
-    for path in source.glob("*/**/*"):
-        if path.suffix.lower() in Image.registered_extensions():
-            tiny = target / f"{path.relative_to(source)}.jpg"
-            tiny.parent.mkdir(parents=True, exist_ok=True)
-            with Image.open(path) as image:
-                image.convert("RGB").resize((TINY_SIDE, TINY_SIDE)).save(tiny, quality=90)
-    return target

@@ -62,6 +62,7 @@ PackInfo DescribePack(const std::filesystem::path& pack) {
                    .shard_bytes = packing.shard_bytes,
                    .keep_order = packing.keep_order,
                    .exif_rotate = packing.exif_rotate,
+                   .rewrite_jpegs = packing.rewrite_jpegs,
                    .max_short_side = static_cast<int>(packing.max_short_side),
                    .quality = static_cast<int>(packing.quality),
                    .encoder = packing.encoder};

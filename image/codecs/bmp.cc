@@ -13,6 +13,21 @@ namespace {
 
 enum BmpCompression : uint32_t { kBmpPlain = 0, kBmpRle8 = 1, kBmpRle4 = 2, kBmpBitFields = 3 };
 
+// The offsets of the header's fields in the file. OS/2's header is shorter.
+enum BmpOffset : size_t {
+  kBmpPixelsOffset = 10,
+  kBmpWidth = 18,
+  kOs2Height = 20,
+  kBmpHeight = 22,
+  kOs2Bits = 24,
+  kBmpBits = 28,
+  kBmpCompression = 30,
+  kBmpColours = 46,
+  kBmpRedMask = 54,
+  kBmpGreenMask = 58,
+  kBmpBlueMask = 62,
+};
+
 using BmpMasks = std::array<uint32_t, 3>;
 
 struct BmpHeader {
@@ -41,7 +56,8 @@ uint32_t BmpField(std::span<const uint8_t> file, size_t at, int bytes) {
 
 BmpMasks ReadBmpMasks(std::span<const uint8_t> file, const BmpHeader& header) {
   if (header.compression == kBmpBitFields) {
-    const BmpMasks masks = {BmpField(file, 54, 4), BmpField(file, 58, 4), BmpField(file, 62, 4)};
+    const BmpMasks masks = {BmpField(file, kBmpRedMask, 4), BmpField(file, kBmpGreenMask, 4),
+                            BmpField(file, kBmpBlueMask, 4)};
     if (std::count(masks.begin(), masks.end(), 0) == 0) return masks;
     if (masks != BmpMasks{}) throw CorruptDataError("unsupported BMP: a colour has no bits");
   }
@@ -56,11 +72,12 @@ BmpHeader ReadBmpHeader(std::span<const uint8_t> file) {
     throw CorruptDataError(fmt::format("unsupported BMP: a header of {} bytes", info_bytes));
   }
   BmpHeader header;
-  const int64_t height = os2 ? int64_t{BmpField(file, 20, 2)} : static_cast<int32_t>(BmpField(file, 22, 4));
-  header.size = CheckedImageSize("BMP", BmpField(file, 18, os2 ? 2 : 4), std::abs(height));
+  const int64_t height =
+      os2 ? int64_t{BmpField(file, kOs2Height, 2)} : static_cast<int32_t>(BmpField(file, kBmpHeight, 4));
+  header.size = CheckedImageSize("BMP", BmpField(file, kBmpWidth, os2 ? 2 : 4), std::abs(height));
   header.top_down = height < 0;
-  header.bits = static_cast<int>(BmpField(file, os2 ? 24 : 28, 2));
-  header.compression = os2 ? kBmpPlain : BmpField(file, 30, 4);
+  header.bits = static_cast<int>(BmpField(file, os2 ? kOs2Bits : kBmpBits, 2));
+  header.compression = os2 ? kBmpPlain : BmpField(file, kBmpCompression, 4);
   const int bits = header.bits;
   const bool whole_bytes = bits == 16 || bits == 24 || bits == 32;
   if (!((header.compression == kBmpPlain && (whole_bytes || bits == 1 || bits == 2 || bits == 4 || bits == 8)) ||
@@ -72,7 +89,7 @@ BmpHeader ReadBmpHeader(std::span<const uint8_t> file) {
   size_t tables_end = kFileHeaderBytes + info_bytes;
   if (header.indexed()) {
     const size_t entry_bytes = os2 ? 3 : 4;
-    const size_t stated_colours = os2 ? 0 : BmpField(file, 46, 4);
+    const size_t stated_colours = os2 ? 0 : BmpField(file, kBmpColours, 4);
     const size_t colours = stated_colours != 0 ? stated_colours : size_t{1} << bits;
     for (size_t i = 0; i < std::min(colours, header.palette.size()) && i >> bits == 0; ++i) {
       if (tables_end + (i + 1) * entry_bytes > file.size()) break;
@@ -85,7 +102,7 @@ BmpHeader ReadBmpHeader(std::span<const uint8_t> file) {
     if (header.compression == kBmpBitFields && info_bytes == 40) tables_end += sizeof(BmpMasks);
   }
   // Some writers leave the offset out, or forget to count the palette.
-  header.pixels_at = BmpField(file, 10, 4);
+  header.pixels_at = BmpField(file, kBmpPixelsOffset, 4);
   if (header.pixels_at <= kFileHeaderBytes + info_bytes) header.pixels_at = tables_end;
   return header;
 }

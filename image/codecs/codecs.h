@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "image/planes.h"
+#include "seekless/internal/codec.h"
 #include "seekless/types.h"
 
 namespace seekless::image {
@@ -27,7 +28,10 @@ int ExifOrientation(Codec codec, std::span<const uint8_t> file);
 // A baseline JPEG of one or three planes that the region decoder takes.
 std::vector<uint8_t> EncodeJpeg(const Planes& image, int quality);
 
-// The encoder's name and version, which a resized pack records.
+// The coefficients of a JPEG that DecodeWhole accepts, in one Huffman-coded sequential scan. Empty if that cannot be.
+std::vector<uint8_t> RewriteJpeg(std::span<const uint8_t> file);
+
+// The name and version of the library behind those two, which a pack records if it uses them.
 const char* JpegEncoderVersion();
 
 std::vector<uint8_t> EncodePng(const Planes& image);

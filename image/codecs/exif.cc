@@ -6,6 +6,7 @@
 
 #include "image/codecs/codecs.h"
 #include "image/codecs/decoders.h"
+#include "image/jpeg/markers.h"
 
 namespace seekless::image {
 namespace {
@@ -29,18 +30,18 @@ uint32_t NumberAt(std::string_view bytes, size_t at, size_t count, bool big_endi
 }
 
 ImageMetadata JpegMetadata(std::string_view file) {
-  constexpr uint8_t kApp1 = 0xE1;
-  constexpr uint8_t kStartOfScan = 0xDA;
   ImageMetadata found;
   for (size_t at = file.find('\xFF'); at < file.size(); at = file.find('\xFF', at)) {
     const uint32_t marker = NumberAt(file, ++at, 1, true);
     if (marker == kStartOfScan) break;
-    const bool has_segment = marker >= 0xC0 && marker != 0xFF && (marker < 0xD0 || marker > 0xD9);
+    const bool has_segment =
+        marker >= kBaselineFrame && marker != kMarkerPrefix && (marker < kFirstRestart || marker > kEndOfImage);
     if (!has_segment) continue;
     const size_t length = NumberAt(file, at + 1, 2, true);
     const std::string_view segment = Clipped(Clipped(file, at + 1, length), 2);
-    if (marker == kApp1 && segment.starts_with(kExifSignature)) found.exif += segment.substr(kExifSignature.size());
-    if (marker == kApp1 && segment.starts_with("http://ns.adobe.com/xap/1.0/")) found.xmp = segment;
+    if (marker == kExifSegment && segment.starts_with(kExifSignature))
+      found.exif += segment.substr(kExifSignature.size());
+    if (marker == kExifSegment && segment.starts_with("http://ns.adobe.com/xap/1.0/")) found.xmp = segment;
     at += 1 + length;
   }
   return found;

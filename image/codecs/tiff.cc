@@ -53,9 +53,10 @@ TiffSamples DescribeTiffSamples(const TiffFile& tiff) {
 void CheckTiffSamples(const TiffSamples& samples) {
   constexpr int kMaxSamplesPerPixel = 8;
   const bool whole = samples.format != SAMPLEFORMAT_IEEEFP && samples.format <= SAMPLEFORMAT_VOID;
-  const bool known_depth = samples.grey() ? (whole && samples.bits <= 16) || (samples.bits == 32 && samples.format <= 3)
-                           : samples.photometric == PHOTOMETRIC_PALETTE ? whole && samples.bits <= 8
-                                                                        : whole && samples.bits <= 16;
+  const bool known_depth =
+      samples.grey() ? (whole && samples.bits <= 16) || (samples.bits == 32 && samples.format <= SAMPLEFORMAT_IEEEFP)
+      : samples.photometric == PHOTOMETRIC_PALETTE ? whole && samples.bits <= 8
+                                                   : whole && samples.bits <= 16;
   if (!known_depth || samples.bits == 0 || samples.per_pixel < samples.used() ||
       samples.per_pixel > kMaxSamplesPerPixel) {
     throw CorruptDataError(fmt::format("unsupported TIFF: colour model {} with {} samples of {} bits in format {}",

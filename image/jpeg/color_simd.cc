@@ -74,14 +74,18 @@ struct Rgb {
 // R = Y + 1.402 Cr, G = Y - 0.34414 Cb - 0.71414 Cr, B = Y + 1.772 Cb. Whole multiples are split off so that the rest
 // fits in 16 bits, and each constant rounds as libjpeg's does for every value.
 HWY_INLINE Rgb ToRgb(Shorts luma, Shorts stored_cb, Shorts stored_cr) {
+  constexpr int16_t kRedFromCr = 13173;     // 0.402 x 2^15
+  constexpr int16_t kBlueFromCb = -7471;    // -0.228 x 2^15
+  constexpr int16_t kGreenFromCb = -22554;  // -0.34414 x 2^16
+  constexpr int16_t kGreenFromCr = 18734;   // 0.28586 x 2^16
   const Shorts cb = hn::Sub(stored_cb, hn::Set(kShorts, 128));
   const Shorts cr = hn::Sub(stored_cr, hn::Set(kShorts, 128));
   const Ints half = hn::Set(kInts, 1 << 15);
-  const Ints lower = hn::Add(WeighPairs(hn::InterleaveLower(kShorts, cb, cr), -22554, 18734), half);
-  const Ints upper = hn::Add(WeighPairs(hn::InterleaveUpper(kShorts, cb, cr), -22554, 18734), half);
-  return {hn::Add(hn::Add(luma, cr), hn::MulFixedPoint15(cr, hn::Set(kShorts, 13173))),
+  const Ints lower = hn::Add(WeighPairs(hn::InterleaveLower(kShorts, cb, cr), kGreenFromCb, kGreenFromCr), half);
+  const Ints upper = hn::Add(WeighPairs(hn::InterleaveUpper(kShorts, cb, cr), kGreenFromCb, kGreenFromCr), half);
+  return {hn::Add(hn::Add(luma, cr), hn::MulFixedPoint15(cr, hn::Set(kShorts, kRedFromCr))),
           hn::Add(hn::Sub(luma, cr), Pack(hn::ShiftRight<16>(lower), hn::ShiftRight<16>(upper))),
-          hn::Add(hn::Add(luma, hn::Add(cb, cb)), hn::MulFixedPoint15(cb, hn::Set(kShorts, -7471)))};
+          hn::Add(hn::Add(luma, hn::Add(cb, cb)), hn::MulFixedPoint15(cb, hn::Set(kShorts, kBlueFromCb)))};
 }
 
 template <class Upsampler>
@@ -103,9 +107,11 @@ HWY_INLINE void ConvertRow(const YccRow row, const Upsampler upsampler, const Pl
 void ConvertToRgb(const YccRow& row, const Planes& rgb, int y) {
   if (row.subsampling.width == 2) {
     const int reach = row.blends_across ? 1 : 0;
-    ConvertRow(row, row.subsampling.height == 2 ? HalfWidthChroma{reach, 8, 7} : HalfWidthChroma{reach, 4, 8}, rgb, y);
+    const HalfWidthChroma half_height{.reach = reach, .even_rounding = 8, .odd_rounding = 7};
+    const HalfWidthChroma full_height{.reach = reach, .even_rounding = 4, .odd_rounding = 8};
+    ConvertRow(row, row.subsampling.height == 2 ? half_height : full_height, rgb, y);
   } else if (row.subsampling.height == 2) {
-    ConvertRow(row, row.is_lower ? HalfHeightChroma{2} : HalfHeightChroma{1}, rgb, y);
+    ConvertRow(row, row.is_lower ? HalfHeightChroma{.rounding = 2} : HalfHeightChroma{.rounding = 1}, rgb, y);
   } else {
     ConvertRow(row, FullChroma{}, rgb, y);
   }

@@ -22,12 +22,9 @@ class FrameParser {
   bool Parse(std::span<const uint8_t> file) {
     if (file.size() < 2 || file[0] != kMarkerPrefix || file[1] != kStartOfImage) return false;
     std::span<const uint8_t> rest = file.subspan(2);
-    while (const uint8_t marker = TakeMarker(rest)) {
-      if (rest.size() < 2) return false;
-      const size_t length = BigEndian16(rest.data());
-      if (length < 2 || length > rest.size() || !ReadSegment(marker, rest.subspan(2, length - 2))) return false;
-      rest = rest.subspan(length);
-      if (marker == kStartOfScan) {
+    while (const std::optional<Segment> segment = TakeSegment(rest)) {
+      if (!ReadSegment(segment->marker, segment->body)) return false;
+      if (segment->marker == kStartOfScan) {
         frame_.scan = rest;
         return true;
       }

@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 
+#include "image/planes.h"
 #include "seekless/types.h"
 
 namespace seekless::image {
@@ -13,8 +14,6 @@ namespace seekless::image {
 inline constexpr int kBlockSide = 8;
 inline constexpr int kBlockCoefficients = kBlockSide * kBlockSide;
 inline constexpr int kMaxComponents = 3;
-
-constexpr int DivideRoundingUp(int value, int divisor) { return (value + divisor - 1) / divisor; }
 
 struct Component {
   Size blocks;                                            // in each MCU

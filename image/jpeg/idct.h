@@ -1,4 +1,4 @@
-// The inverse DCT, with the results of libjpeg's "islow".
+// The inverse DCT, with the results of libjpeg's "islow" and of its reduced-size forms.
 #pragma once
 
 #include <cstddef>
@@ -20,9 +20,9 @@ struct alignas(32) PairQuantization {
   int16_t factors[kPairCoefficients];
 };
 
-// Turns blocks [begin, end) of a chunk's band into eight rows of samples, and clears all the band's `blocks`. `out` is
-// where block `begin` goes. May write over the place of block `end` too.
-void InverseDct(int16_t* band, int blocks, int begin, int end, const PairQuantization& quantization, uint8_t* out,
-                ptrdiff_t stride);
+// Turns blocks [begin, end) of a chunk's band into squares of samples, whose `side` is 8, 4, 2 or 1, and clears all
+// the band's `blocks`. `out` is where block `begin` goes. May write over the place of block `end` too.
+void InverseDct(int16_t* band, int blocks, int begin, int end, const PairQuantization& quantization, int side,
+                uint8_t* out, ptrdiff_t stride);
 
 }  // namespace seekless::image

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cstring>
 
 #include "image/jpeg/idct.h"
 #include "image/simd.h"
@@ -15,6 +16,7 @@ namespace {
 
 // Each 128-bit half of a vector works on a block of its own. The comments describe one half.
 
+constexpr int kMidGrey = 128;
 constexpr int kCosineBits = 13;
 constexpr int kBitsBetweenPasses = 2;
 constexpr int kColumnShift = kCosineBits - kBitsBetweenPasses;
@@ -71,9 +73,9 @@ HWY_INLINE Shorts Dequantize(const int16_t* block, const int16_t* factors, int v
 }
 
 // `group` 0 is columns 0 4 2 6, and 1 is columns 1 3 5 7.
-HWY_INLINE Outputs TransformColumns(const int16_t* block, const int16_t* factors, int group) {
-  return Transform<kColumnShift, 0>({Dequantize(block, factors, group), Dequantize(block, factors, 2 + group),
-                                     Dequantize(block, factors, 4 + group), Dequantize(block, factors, 6 + group)});
+HWY_INLINE Frequencies LoadColumns(const int16_t* block, const int16_t* factors, int group) {
+  return {Dequantize(block, factors, group), Dequantize(block, factors, 2 + group),
+          Dequantize(block, factors, 4 + group), Dequantize(block, factors, 6 + group)};
 }
 
 // Regroups four rows, given as their even and their odd columns, by pairs of columns.
@@ -112,7 +114,7 @@ HWY_INLINE void StoreTwoRows(Ints rows, uint8_t* out, ptrdiff_t stride) {
 }
 
 HWY_INLINE void TransformFourRows(const Frequencies& rows, uint8_t* out, ptrdiff_t stride) {
-  const Outputs columns = Transform<kRowShift, 128>(rows);
+  const Outputs columns = Transform<kRowShift, kMidGrey>(rows);
   const Ints left = ToRows(columns.first);
   const Ints right = ToRows(columns.last);
   StoreTwoRows(hn::InterleaveLower(kInts, left, right), out, stride);
@@ -120,27 +122,86 @@ HWY_INLINE void TransformFourRows(const Frequencies& rows, uint8_t* out, ptrdiff
 }
 
 HWY_INLINE void TransformBlocks(const int16_t* blocks, const int16_t* factors, uint8_t* out, ptrdiff_t stride) {
-  const Outputs even = TransformColumns(blocks, factors, 0);
-  const Outputs odd = TransformColumns(blocks, factors, 1);
+  const Outputs even = Transform<kColumnShift, 0>(LoadColumns(blocks, factors, 0));
+  const Outputs odd = Transform<kColumnShift, 0>(LoadColumns(blocks, factors, 1));
   const Frequencies top = Transpose(even.first, odd.first);
   const Frequencies bottom = Transpose(even.last, odd.last);
   TransformFourRows(top, out, stride);
   TransformFourRows(bottom, out + 4 * stride, stride);
 }
 
-}  // namespace
+// Each output is the mean of 8 / kSide of the full transform's, with libjpeg's weights for that. They have one more bit
+// for each halving. Two outputs are given twice.
+template <int kSide, int kShift, int kLevel>
+HWY_INLINE Samples TransformReduced(const Frequencies& in) {
+  constexpr int kWiderShift = kShift + (kSide == 4 ? 1 : 2);
+  const Ints offset = hn::Set(kInts, (kLevel << kWiderShift) + (1 << (kWiderShift - 1)));
+  // The weight of frequency 0 may be 2^15, which fits only as a negative number.
+  const Ints mean = hn::Sub(offset, WeighPairs(in.f04, -8192 * (kBlockSide / kSide), 0));
+  if constexpr (kSide == 2) {
+    const Mirrored m = Butterfly<kWiderShift>(mean, OddPart(in, 29692, -10426, 6967, -5906));
+    return {m.early, m.late, m.early, m.late};
+  } else {
+    const Ints even26 = WeighPairs(in.f26, 15137, -6270);
+    const Mirrored m0 = Butterfly<kWiderShift>(hn::Add(mean, even26), OddPart(in, 20995, 7373, -4926, -4176));
+    const Mirrored m1 = Butterfly<kWiderShift>(hn::Sub(mean, even26), OddPart(in, 8697, -17799, 11893, -1730));
+    return {m0.early, m1.early, m1.late, m0.late};
+  }
+}
 
-void InverseDct(int16_t* band, int blocks, int begin, int end, const PairQuantization& quantization, uint8_t* out,
-                ptrdiff_t stride) {
+template <int kSide>
+HWY_INLINE void TransformBlocksReduced(const int16_t* blocks, const int16_t* factors, uint8_t* out, ptrdiff_t stride) {
+  const Samples even = TransformReduced<kSide, kColumnShift, 0>(LoadColumns(blocks, factors, 0));
+  const Samples odd = TransformReduced<kSide, kColumnShift, 0>(LoadColumns(blocks, factors, 1));
+  alignas(kVectorBytes) int32_t rows[kHalves][4];
+  hn::Store(ToRows(TransformReduced<kSide, kRowShift, kMidGrey>(Transpose(even, odd))), kInts, rows[0]);
+  for (int half = 0; half < kHalves; ++half) {
+    for (int y = 0; y < kSide; ++y) std::memcpy(out + y * stride + half * kSide, &rows[half][y], kSide);
+  }
+}
+
+// The DC coefficient is eight times a block's mean.
+HWY_INLINE void AverageBlocks(const int16_t* blocks, const int16_t* factors, uint8_t* out) {
+  for (int half = 0; half < kHalves; ++half) {
+    out[half] = std::clamp(((blocks[BlockOffset(half)] * factors[0] + 4) >> 3) + kMidGrey, 0, 255);
+  }
+}
+
+template <int kSide>
+HWY_NOINLINE void TransformBand(int16_t* band, int blocks, int begin, int end, const int16_t* factors, uint8_t* out,
+                                ptrdiff_t stride) {
   for (int pair = 0; pair < blocks; pair += 2) {
     // A right block on its own is loaded as if it were a left one. What follows it in memory yields the spare block.
     for (int block = std::max(pair, begin); block < std::min(pair + 2, end); block += kHalves) {
-      TransformBlocks(band + BlockOffset(block), quantization.factors, out + (block - begin) * kBlockSide, stride);
+      uint8_t* const square = out + (block - begin) * kSide;
+      if constexpr (kSide == kBlockSide) {
+        TransformBlocks(band + BlockOffset(block), factors, square, stride);
+      } else if constexpr (kSide == 1) {
+        AverageBlocks(band + BlockOffset(block), factors, square);
+      } else {
+        TransformBlocksReduced<kSide>(band + BlockOffset(block), factors, square, stride);
+      }
     }
     int16_t* const coefficients = band + BlockOffset(pair);
 #pragma GCC unroll 16
     for (int i = 0; i < kPairCoefficients; i += kVectorBytes / 2)
       hn::Store(hn::Zero(kShorts), kShorts, coefficients + i);
+  }
+}
+
+}  // namespace
+
+void InverseDct(int16_t* band, int blocks, int begin, int end, const PairQuantization& quantization, int side,
+                uint8_t* out, ptrdiff_t stride) {
+  switch (side) {
+    case 1:
+      return TransformBand<1>(band, blocks, begin, end, quantization.factors, out, stride);
+    case 2:
+      return TransformBand<2>(band, blocks, begin, end, quantization.factors, out, stride);
+    case 4:
+      return TransformBand<4>(band, blocks, begin, end, quantization.factors, out, stride);
+    default:
+      return TransformBand<kBlockSide>(band, blocks, begin, end, quantization.factors, out, stride);
   }
 }
 
@@ -151,9 +212,9 @@ HWY_AFTER_NAMESPACE();
 namespace seekless::image {
 
 HWY_EXPORT(InverseDct);
-void InverseDct(int16_t* band, int blocks, int begin, int end, const PairQuantization& quantization, uint8_t* out,
-                ptrdiff_t stride) {
-  HWY_DYNAMIC_DISPATCH(InverseDct)(band, blocks, begin, end, quantization, out, stride);
+void InverseDct(int16_t* band, int blocks, int begin, int end, const PairQuantization& quantization, int side,
+                uint8_t* out, ptrdiff_t stride) {
+  HWY_DYNAMIC_DISPATCH(InverseDct)(band, blocks, begin, end, quantization, side, out, stride);
 }
 
 }  // namespace seekless::image

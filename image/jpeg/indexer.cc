@@ -10,7 +10,8 @@ namespace {
 // A pack is to be at most 2% larger than its files, and a record has other costs too.
 size_t TableBudget(size_t file_bytes) {
   constexpr size_t kRecordBytes = 160;
-  return std::max(file_bytes * 19 / 1000, kRecordBytes) - kRecordBytes;
+  constexpr size_t kThousandths = 19;
+  return std::max(file_bytes * kThousandths / 1000, kRecordBytes) - kRecordBytes;
 }
 
 bool HasPixels(YccRegion& region, const Planes& expected) {

@@ -15,6 +15,16 @@ uint8_t TakeMarker(std::span<const uint8_t>& bytes) {
   return 0;
 }
 
+std::optional<Segment> TakeSegment(std::span<const uint8_t>& bytes) {
+  const uint8_t marker = TakeMarker(bytes);
+  if (marker == 0 || bytes.size() < 2) return std::nullopt;
+  const size_t length = bytes[0] << 8 | bytes[1];
+  if (length < 2 || length > bytes.size()) return std::nullopt;
+  const Segment segment{marker, bytes.subspan(2, length - 2)};
+  bytes = bytes.subspan(length);
+  return segment;
+}
+
 size_t TakeCodedData(std::span<const uint8_t>& bytes, uint8_t* out) {
   size_t written = 0;
   while (!bytes.empty()) {

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 
 namespace seekless::image {
@@ -20,6 +21,8 @@ enum JpegMarker : uint8_t {
   kQuantizationTables = 0xDB,
   kRestartInterval = 0xDD,
   kFirstApplicationSegment = 0xE0,
+  kExifSegment = 0xE1,  // XMP too
+  kProfileSegment = 0xE2,
   kAdobeSegment = 0xEE,
   kLastApplicationSegment = 0xEF,
   kComment = 0xFE,
@@ -30,6 +33,14 @@ constexpr uint8_t RestartMarker(int interval) { return kFirstRestart + interval 
 
 // Advances `bytes` past the next marker and returns its code, or 0 if there is none.
 uint8_t TakeMarker(std::span<const uint8_t>& bytes);
+
+struct Segment {
+  uint8_t marker = 0;
+  std::span<const uint8_t> body;
+};
+
+// Advances `bytes` past the next marker and the length and body that follow it. Returns nothing if they do not fit.
+std::optional<Segment> TakeSegment(std::span<const uint8_t>& bytes);
 
 // Advances `bytes` to the next marker, or to their end, and copies what it passes to `out` without the stuffed zeros.
 // `out` has room for all of `bytes`. Returns how many bytes of it now hold data.

@@ -8,10 +8,10 @@
 
 namespace seekless::image {
 
-YccRegion& RegionDecoder::Decode(const Frame& frame, const EntryTable& table, const Box& box) {
+YccRegion& RegionDecoder::Decode(const Frame& frame, const EntryTable& table, const Box& box, int reduction) {
   entropy_.Prepare(frame);
   for (int c = 0; c < frame.components; ++c) quantizations_[c].Assign(frame.component[c]);
-  region_.Reset(frame, box);
+  region_.Reset(frame, box, reduction);
 
   const Box mcus = region_.mcus();
   int next_row = mcus.top;
@@ -91,15 +91,16 @@ void RegionDecoder::TransformChunk(const Frame& frame, int lane) {
   for (int c = 0; c < frame.components; ++c) {
     const Size blocks = frame.component[c].blocks;
     const Box& needed = region_.blocks(c);
+    const int side = region_.block_side(c);
     const int band_blocks = layout.mcus * blocks.width;
     const int band_left = (cursor.column + cursor.chunk_mcus) * blocks.width - band_blocks;
     const int left = std::max(needed.left, cursor.column * blocks.width);
     for (int y = 0; y < blocks.height; ++y) {
       const int row = cursor.row * blocks.height + y;
       const int right = row >= needed.top && row < needed.bottom ? std::min(needed.right, band_left + band_blocks) : 0;
-      uint8_t* const out = left < right ? region_.Sample(c, left * kBlockSide, row * kBlockSide) : nullptr;
+      uint8_t* const out = left < right ? region_.Sample(c, left * side, row * side) : nullptr;
       InverseDct(entropy_.chunk(lane) + layout.BandOffset(c, y), band_blocks, left - band_left, right - band_left,
-                 quantizations_[c], out, region_.stride(c));
+                 quantizations_[c], side, out, region_.stride(c));
     }
   }
 }

@@ -17,9 +17,10 @@ namespace seekless::image {
 // Keeps scratch memory between calls. Use one for each thread.
 class RegionDecoder {
  public:
-  // `box` is inside the image and not empty. The result lasts until the next call. Damage to the scan or the table
-  // gives wrong pixels or a CorruptDataError, and nothing worse.
-  YccRegion& Decode(const Frame& frame, const EntryTable& table, const Box& box);
+  // `reduction` is 1, 2, 4 or 8, as libjpeg's scale_denom, and `box` is inside the reduced image and not empty. The
+  // result lasts until the next call. Damage to the scan or the table gives wrong pixels or a CorruptDataError, and
+  // nothing worse.
+  YccRegion& Decode(const Frame& frame, const EntryTable& table, const Box& box, int reduction = 1);
 
  private:
   // The progress of a lane along a row of MCUs.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <span>
 
@@ -18,7 +19,7 @@ namespace seekless::image {
 //
 // Those bits hold the codes as well as the value. The bias cancels the codes and applies the sign.
 //
-// The fields share one word because the decoder is short of loads, not of shifts.
+// The fields share one word because the decoder is short of loads. Rotating it, unlike shifting, takes no copy on x86.
 class HuffmanStep {
  public:
   // Stops the decoder, at a pattern that no step covers.
@@ -29,11 +30,11 @@ class HuffmanStep {
   static constexpr HuffmanStep Idle() { return {64, 0}; }
 
   bool stops() const { return static_cast<uint8_t>(word_) == 0; }
-  int16_t leading() const { return static_cast<int16_t>(word_ >> 16); }
+  int16_t leading() const { return static_cast<int16_t>(std::rotr(word_, 16)); }
   size_t NextPlace(size_t place) const {
     return (place | static_cast<uint8_t>(word_ >> 8)) + (static_cast<int64_t>(word_) >> 48);
   }
-  int16_t Value(uint64_t bits) const { return static_cast<int16_t>((bits >> -word_ % 64) + (word_ >> 32)); }
+  int16_t Value(uint64_t bits) const { return static_cast<int16_t>((bits >> -word_ % 64) + std::rotr(word_, 32)); }
   uint64_t Consume(uint64_t bits) const { return bits << word_ % 64; }
 
  private:

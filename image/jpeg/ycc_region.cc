@@ -3,55 +3,59 @@
 #include <algorithm>
 
 #include "image/jpeg/color.h"
+#include "image/reduction.h"
 
 namespace seekless::image {
 namespace {
 
 constexpr int kStripRows = 4;
 
-// The cells of a grid that `box` touches.
-Box CellsUnder(const Box& box, Size cell) {
-  return {box.left / cell.width, box.top / cell.height, DivideRoundingUp(box.right, cell.width),
-          DivideRoundingUp(box.bottom, cell.height)};
-}
-
 }  // namespace
 
-void YccRegion::Reset(const Frame& frame, const Box& box) {
+void YccRegion::Reset(const Frame& frame, const Box& box, int reduction) {
   is_grey_ = frame.components == 1;
   box_ = box;
   next_row_ = box.top;
-  ResetComponent(0, box);
+  const int luma_side = kBlockSide / reduction;
+  ResetComponent(0, box, luma_side);
   mcus_ = blocks(0);
   if (is_grey_) return;
 
-  subsampling_ = frame.subsampling();
-  chroma_size_ = CellsUnder({0, 0, frame.size.width, frame.size.height}, subsampling_).size();
-  // libjpeg repeats samples where it would blend them, if halving leaves no more than two in a row.
-  const bool repeats = subsampling_.width == 2 && chroma_size_.width <= 2;
+  // Where both axes are subsampled, libjpeg reduces chroma half as much, in place of upsampling it.
+  const bool spares_chroma = reduction > 1 && frame.subsampling() == Size{2, 2};
+  const int chroma_side = spares_chroma ? 2 * luma_side : luma_side;
+  subsampling_ = spares_chroma ? Size{1, 1} : frame.subsampling();
+  const Size size = ReducedSize(frame.size, reduction);
+  chroma_size_ = CellsUnder(WholeOf(size), subsampling_).size();
+  // It repeats samples where it would blend them, if a block is one sample or halving leaves at most two in a row.
+  const bool repeats = luma_side == 1 || (subsampling_.width == 2 && chroma_size_.width <= 2);
   chroma_reach_ = repeats ? Size{0, 0} : Size{subsampling_.width - 1, subsampling_.height - 1};
   const Box reached{std::max(box.left - chroma_reach_.width, 0), std::max(box.top - chroma_reach_.height, 0),
-                    std::min(box.right + chroma_reach_.width, frame.size.width),
-                    std::min(box.bottom + chroma_reach_.height, frame.size.height)};
-  for (int c = 1; c < frame.components; ++c) ResetComponent(c, CellsUnder(reached, subsampling_));
+                    std::min(box.right + chroma_reach_.width, size.width),
+                    std::min(box.bottom + chroma_reach_.height, size.height)};
+  for (int c = 1; c < frame.components; ++c) ResetComponent(c, CellsUnder(reached, subsampling_), chroma_side);
   mcus_ = blocks(1);
 }
 
-void YccRegion::ResetComponent(int component, const Box& samples) {
+void YccRegion::ResetComponent(int component, const Box& samples, int block_side) {
   Samples& own = components_[component];
-  own.blocks = CellsUnder(samples, {kBlockSide, kBlockSide});
+  own.block_side = block_side;
+  own.blocks = CellsUnder(samples, {block_side, block_side});
+  own.left = own.blocks.left * block_side;
+  own.top = own.blocks.top * block_side;
   // The spare block, and one more to end in the sample that is left of the next row.
-  own.plane = own.buffer.Reset(1, {(own.blocks.width() + 2) * kBlockSide, own.blocks.height() * kBlockSide});
+  own.plane = own.buffer.Reset(1, {(own.blocks.width() + 2) * block_side, own.blocks.height() * block_side});
 }
 
 // Beyond the image, libjpeg blends with the last real sample and not with what fills the rest of the block.
 void YccRegion::RepeatChromaEdges() {
   const Box& chroma = blocks(1);
+  const int side = block_side(1);
   const int last = chroma_size_.width - 1;
   for (int c = 1; c < kMaxComponents; ++c) {
-    for (int y = chroma.top * kBlockSide; y < chroma.bottom * kBlockSide; ++y) {
+    for (int y = chroma.top * side; y < chroma.bottom * side; ++y) {
       if (chroma.left == 0) *Sample(c, -1, y) = *Sample(c, 0, y);
-      if (last < chroma.right * kBlockSide) *Sample(c, last + 1, y) = *Sample(c, last, y);
+      if (last < chroma.right * side) *Sample(c, last + 1, y) = *Sample(c, last, y);
     }
   }
 }

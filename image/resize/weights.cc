@@ -25,11 +25,12 @@ struct CubicFilter {
 struct Footprint {
   Footprint(const Axis& axis, double filter_support)
       : in_size(axis.in_size),
-        scale(static_cast<double>(axis.in_size) / axis.out_size),
+        origin(axis.overhang.before),
+        scale((axis.in_size - origin - axis.overhang.after) / axis.out_size),
         widening(std::max(scale, 1.0)),
         support(filter_support * widening) {}
 
-  double Center(int output) const { return (output + 0.5) * scale; }
+  double Center(int output) const { return origin + (output + 0.5) * scale; }
   // NOLINTNEXTLINE(bugprone-incorrect-roundings): as Pillow rounds
   static int Round(double position) { return static_cast<int>(position + 0.5); }
   Taps TapsOf(int output) const {
@@ -38,6 +39,7 @@ struct Footprint {
   }
 
   int in_size;
+  double origin;
   double scale;
   double widening;
   double support;

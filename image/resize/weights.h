@@ -12,6 +12,15 @@ namespace seekless::image {
 // Weights are fixed-point numbers with this many bits after the point.
 inline constexpr int kWeightBits = 22;
 
+// How much of the first and of the last input sample lies outside the picture, each below 1, as with the box of
+// Pillow's resize. Only a bilinear or bicubic reduction has any.
+struct Overhang {
+  double before = 0;
+  double after = 0;
+
+  friend bool operator==(const Overhang&, const Overhang&) = default;
+};
+
 // A resize from `in_size` to `out_size` samples, of which only the outputs in [begin, end) are wanted.
 struct Axis {
   int in_size = 0;
@@ -19,6 +28,7 @@ struct Axis {
   int begin = 0;
   int end = 0;
   Interpolation filter = Interpolation::kBilinear;
+  Overhang overhang;
 
   friend bool operator==(const Axis&, const Axis&) = default;
 };

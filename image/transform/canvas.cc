@@ -6,17 +6,13 @@
 #include "seekless/error.h"
 
 namespace seekless::image {
-namespace {
 
-Resampling Unchanged(Size size) { return {.source = WholeOf(size), .scaled = size, .window = WholeOf(size)}; }
-
-}  // namespace
-
-void Canvas::Start(const EncodedImage& image) {
+void Canvas::Start(const EncodedImage& image, std::optional<double> reducing_gap) {
   encoded_ = &image;
+  reducing_gap_ = reducing_gap;
   owns_base_ = false;
   spare_ = 0;
-  pending_ = Unchanged(image.size);
+  pending_ = Unscaled(WholeOf(image.size));
   values_ = {};
   patches_.clear();
 }
@@ -27,7 +23,7 @@ void Canvas::StartFrom(Canvas& part, const Box& region, Size size) {
   base_region_ = region;
   owns_base_ = false;
   spare_ = 0;
-  pending_ = Unchanged(size);
+  pending_ = Unscaled(WholeOf(size));
   values_ = part.values_;
   patches_ = part.patches_;
 }
@@ -76,8 +72,9 @@ void Canvas::WriteTo(const Destination& destination) {
 Planes Canvas::SpareBuffer(int channels, Size size) {
   const int64_t pixels = int64_t{size.width} * size.height;
   if (pixels > kMaxPixels) {
-    throw CorruptDataError(fmt::format("the transform makes it {} x {} pixels, over the limit of {}", size.width,
-                                       size.height, kMaxPixels));
+    throw CorruptDataError(fmt::format(
+        "the transform makes it {} x {} pixels, over the limit of {}; crop it first, or give Resize a max_size",
+        size.width, size.height, kMaxPixels));
   }
   const int plane_bytes = static_cast<int>(pixels) + kPlaneSlack;
   uint8_t* data = buffers_[spare_].Reset(channels, {plane_bytes, 1}).data;
@@ -90,12 +87,12 @@ void Canvas::Adopt(const Planes& planes) {
   base_region_ = WholeOf(planes.size());
   owns_base_ = true;
   spare_ ^= 1;
-  pending_ = Unchanged(planes.size());
+  pending_ = Unscaled(WholeOf(planes.size()));
 }
 
 void Canvas::Render(const Planes& out) {
   if (encoded_) {
-    decoder_.Render(*encoded_, pending_, out);
+    decoder_.Render(*encoded_, pending_, out, reducing_gap_);
   } else {
     resampler_.Run(base_, base_region_, pending_, out);
   }

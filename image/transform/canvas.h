@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "image/decoder.h"
@@ -14,8 +15,6 @@
 namespace seekless::image {
 
 using Color = std::array<uint8_t, 3>;
-
-inline Box WholeOf(Size size) { return {0, 0, size.width, size.height}; }
 
 // `inner` is relative to the corner of `outer`.
 inline Box Nested(const Box& outer, const Box& inner) {
@@ -30,8 +29,8 @@ class Canvas {
   // run over a plane in whole vectors.
   static constexpr int kPlaneSlack = 256;
 
-  // `image` outlives the work on it.
-  void Start(const EncodedImage& image);
+  // `image` outlives the work on it. Decoder::Render explains the gap.
+  void Start(const EncodedImage& image, std::optional<double> reducing_gap = {});
   // Starts from an image of this size, of which `part` holds `region`. No step may read the rest.
   void StartFrom(Canvas& part, const Box& region, Size size);
 
@@ -61,6 +60,7 @@ class Canvas {
 
   // The image is pending_ applied to encoded_ or, without that, to base_.
   const EncodedImage* encoded_ = nullptr;
+  std::optional<double> reducing_gap_;
   Planes base_;
   Box base_region_;  // the part of pending_'s input that base_ holds
   bool owns_base_ = false;

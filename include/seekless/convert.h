@@ -28,8 +28,9 @@ struct ConvertOptions {
   std::filesystem::path classes;  // a list of class names, or a pack whose classes to take; optional
   std::filesystem::path labels;   // a file that gives each image its class, or ImageNet's devkit; optional
 
-  int max_short_side = 0;  // downscale and re-encode larger images; 0 keeps every file unchanged
-  int quality = 90;        // of the re-encoded JPEGs, 1 to 100
+  int max_short_side = 0;      // downscale and re-encode larger images; 0 is off
+  int quality = 90;            // of the re-encoded JPEGs, 1 to 100
+  bool rewrite_jpegs = false;  // store progressive JPEGs as sequential ones with the same pixels, for the fast path
   bool exif_rotate = false;
   bool keep_order = false;  // store by id, not shuffled
   uint64_t seed = 0;
@@ -62,12 +63,12 @@ struct ConvertResult {
   bool resumed = false;
 
   uint64_t samples = 0;
-  uint64_t fast_path_samples = 0;  // those that the region decoder takes
-  uint64_t reencoded_samples = 0;
-  uint64_t classes = 0;
+  uint64_t fast_path = 0;  // samples that the region decoder takes
+  uint64_t reencoded = 0;  // samples that were downscaled or rewritten
+  uint64_t class_count = 0;
   bool labelled = false;  // if not, every label is -1
   uint64_t shards = 0;
-  uint64_t pack_bytes = 0;
+  uint64_t bytes = 0;
 
   std::vector<RejectedFile> rejected;  // by rising id
   uint64_t labels_without_image = 0;

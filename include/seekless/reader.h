@@ -59,6 +59,9 @@ struct ReaderOptions {
   bool channels_last = false;
   std::optional<DataType> dtype;     // replaces the floating-point type that the transform ends in
   bool defer_normalization = false;  // see Reader::deferred_normalization
+  // Gives up exact pixels for speed on large JPEGs. They are decoded at 1/2, 1/4 or 1/8 of their size, where the first
+  // resize then still shrinks them this many times. At least 1.
+  std::optional<double> reducing_gap;
   OnDamage on_damage = OnDamage::kRaise;
   std::shared_ptr<BatchAllocator> allocator;           // by default, recycled ordinary memory
   std::function<void(const std::string&)> on_warning;  // called inside Reader's methods; by default, prints to stderr

@@ -27,8 +27,8 @@ class Step;
 // One step of a transform. Immutable and cheap to copy.
 class Transform {
  public:
+  // For Seekless itself.
   explicit Transform(std::shared_ptr<const image::Step> step) : step_(std::move(step)) {}
-
   const image::Step& step() const { return *step_; }
 
  private:

@@ -46,9 +46,6 @@ constexpr size_t ElementBytes(DataType type) {
 
 enum class Interpolation { kNearest, kBilinear, kBicubic };
 
-// The file format of a stored image. The numbers are those in a pack.
-enum class Codec : uint8_t { kJpeg = 1, kPng = 2, kWebp = 3, kBmp = 4, kTiff = 5, kPnm = 6, kGif = 7 };
-
 // The last steps of a transform, left for a GPU: value = (byte / 255 - mean[channel]) / std[channel].
 struct Normalization {
   float mean[3] = {0, 0, 0};

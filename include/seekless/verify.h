@@ -105,11 +105,12 @@ struct PackInfo {
   Size largest;
   Size mean_size;
 
-  // The converter's options. The last three are 0 or empty unless it resized.
+  // The converter's options. The last three are 0 or empty where they do not apply.
   uint64_t seed = 0;
   uint64_t shard_bytes = 0;
   bool keep_order = false;
   bool exif_rotate = false;
+  bool rewrite_jpegs = false;
   int max_short_side = 0;
   int quality = 0;
   std::string encoder;
@@ -121,7 +122,7 @@ PackInfo DescribePack(const std::filesystem::path& pack);
 struct ExtractReport {
   uint64_t written = 0;
   uint64_t present = 0;           // files that were there already, with the same bytes
-  uint64_t reencoded = 0;         // of both, those that are not the source's bytes because the pack is resized
+  uint64_t reencoded = 0;         // of both, those that were downscaled or rewritten
   std::vector<Problem> problems;  // samples that are damaged ("sample"), or whose path is unsafe or taken ("path")
 };
 

@@ -117,6 +117,7 @@ ReaderOptions OptionsFrom(const nb::kwargs& given) {
   take("repeats", options.repeats);
   take("decode", options.decode);
   take("channels_last", options.channels_last);
+  take("reducing_gap", options.reducing_gap);
   take("defer_normalization", options.defer_normalization);
   options.indices = VectorOrNone<int64_t>(given["indices"]);
   options.weights = VectorOrNone<double>(given["weights"]);

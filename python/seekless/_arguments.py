@@ -1,5 +1,6 @@
 """Turns users' arguments into the exact types that the native module takes, or raises UsageError."""
 
+import numbers
 import operator
 from collections.abc import Iterable
 from typing import Any
@@ -22,6 +23,12 @@ def integer(name: str, value: Any, low: int, high: int) -> int:
     if not low <= number <= high:
         raise UsageError(f"{name} is {number}, but must be from {low} to {high}")
     return number
+
+
+def real(name: str, value: Any) -> float:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise UsageError(f"{name} must be a number, not {value!r}")
+    return float(value)
 
 
 def flag(name: str, value: Any) -> bool:

@@ -55,10 +55,12 @@ std::vector<Shape> CommonShapes(const image::Pipeline& pipeline, const Selection
 Output::Output(const Selection& selection, const ReaderOptions& options, const std::vector<Transform>& transform)
     : channels_last(options.channels_last) {
   if (!options.decode) {
-    if (transform.empty() && !options.dtype && !options.channels_last) return;
-    throw UsageError("decode=False delivers the stored files, so it takes no transform, dtype or channels_last");
+    if (transform.empty() && !options.dtype && !options.channels_last && !options.reducing_gap) return;
+    throw UsageError(
+        "decode=False delivers the stored files, so it takes no transform, dtype, channels_last or reducing_gap");
   }
-  pipeline.emplace(transform, image::OutputFormat{options.channels_last, options.dtype, options.defer_normalization});
+  pipeline.emplace(transform, image::OutputFormat{options.channels_last, options.dtype, options.defer_normalization,
+                                                  options.reducing_gap});
   shapes = pipeline->depends_on_source_size() ? CommonShapes(*pipeline, selection) : pipeline->Shapes({256, 256});
 }
 

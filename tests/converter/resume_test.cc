@@ -326,7 +326,7 @@ TEST_F(ResumeTest, TemporarySpaceIsAboutOneShard) {
   };
   const ConvertResult result = Run();
   EXPECT_EQ(result.shards, 9);
-  EXPECT_LT(peak, result.pack_bytes + options_.shard_bytes);
+  EXPECT_LT(peak, result.bytes + options_.shard_bytes);
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 // libjpeg-turbo.
 #include <new>
 
+#include "image/codecs/codecs.h"
 #include "image/decoder.h"
 #include "image/jpeg/libjpeg.h"
 #include "tests/fuzz/harness.h"
@@ -23,6 +24,14 @@ void CompareBoxes(image::Decoder& decoder, const image::EncodedImage& image, int
     const ::testing::AssertionResult same = testing::SamePixels(actual.planes(), expected.Crop(box));
     Require(static_cast<bool>(same), same.message());
   }
+}
+
+// The converter checks the result as it would any file, and takes an error there for the source's.
+void Rewrite(image::Decoder& decoder, const image::EncodedImage& image) {
+  const Buffer rewritten = image::RewriteJpeg(image.data);
+  if (!image::ParseFrame(rewritten)) return;
+  Buffer entry_points;
+  Require(decoder.Inspect(rewritten, entry_points).size == image.size, "rewriting changed the size");
 }
 
 }  // namespace
@@ -51,6 +60,7 @@ void Fuzz(Bytes input) {
   }
   LimitAllocations(SIZE_MAX);
   if (!entry_points.empty()) CompareBoxes(decoder, image, random);
+  if (entry_points.empty()) Rewrite(decoder, image);
 }
 
 }  // namespace seekless::fuzz

@@ -41,7 +41,8 @@ void Fuzz(Bytes input) {
     decoder.Decode(image, box, testing::Pixels(3, box.size()).planes());
     const image::Resampling resampling = testing::RandomResampling(random, image.size, 20);
     if (int64_t{image.size.width} * image.size.height > kJpegAllocationBytes) return;
-    decoder.Render(image, resampling, testing::Pixels(3, resampling.window.size()).planes());
+    const auto reducing_gap = random.Below(2) == 0 ? std::optional(1.0) : std::nullopt;
+    decoder.Render(image, resampling, testing::Pixels(3, resampling.window.size()).planes(), reducing_gap);
   } catch (const CorruptDataError&) {
   } catch (const std::bad_alloc&) {
   }

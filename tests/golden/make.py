@@ -20,6 +20,7 @@ import seekless
 PACKS = {
     "plain.pack": ["--seed", "7", "--shard-size", "6KiB"],
     "resized.pack": ["--max-short-side", "24", "--exif-rotate", "--keep-order"],
+    "rewritten.pack": ["--rewrite-jpegs", "--exif-rotate"],
 }
 REJECTED = {"jpeg/truncated.jpg", "other/empty.png"}
 SHUFFLED = {"batch_size": 4, "shuffle": True, "seed": 3}

@@ -34,7 +34,7 @@ def two_epochs(case, rank):
     return [[ids.tolist() for _, _, ids in loader] for _ in range(2)]
 
 
-@pytest.mark.parametrize("name", ["plain", "resized"])
+@pytest.mark.parametrize("name", ["plain", "resized", "rewritten"])
 def test_contents(name, run):
     pack = seekless.Pack(GOLDEN / f"{name}.pack")
     assert pack.classes == ["jpeg", "other", "raw"]

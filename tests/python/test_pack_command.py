@@ -151,3 +151,15 @@ def test_terminal_gets_a_bar(tmp_path, image_folder):
             while block := terminal.read(4096):
                 shown += block
     assert b"\rReading (1/2) [" in shown and shown.endswith(b"\r\x1b[K")
+
+
+def test_numbers_are_decimal(tmp_path, run, image_folder):
+    pack = tmp_path / "pack"
+    run("pack-imagenet", image_folder, pack, "--max-short-side", "010", "--quality", "075", "--seed", "011")
+    packing = Contents(pack).manifest["packing"]
+    assert (packing["max_short_side"], packing["quality"], packing["seed"]) == (10, 75, 11)
+    for name, ids in [("padded", "010,009"), ("plain", "10,9")]:
+        run("seekless", "preview", pack, tmp_path / f"{name}.png", "--ids", ids)
+    assert (tmp_path / "padded.png").read_bytes() == (tmp_path / "plain.png").read_bytes()
+    for command in (["verify-shards", pack], ["seekless", "bench", pack], ["pack-imagenet", image_folder, pack]):
+        assert "--threads" in run(*command, "--threads", "0x2", status=2).stderr

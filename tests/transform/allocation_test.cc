@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cstdlib>
 #include <new>
 
@@ -15,9 +16,11 @@
 #ifndef SEEKLESS_SANITIZED
 
 static size_t allocations_so_far = 0;
+static size_t largest_allocation = 0;
 
 void* operator new(size_t bytes) {
   ++allocations_so_far;
+  largest_allocation = std::max(largest_allocation, bytes);
   void* memory = std::malloc(bytes);
   if (memory == nullptr) throw std::bad_alloc();
   return memory;
@@ -43,6 +46,25 @@ TEST(TransformPipeline, AllocatesNothingOnceTheWorkspaceHasGrown) {
   };
   EXPECT_GT(allocations_in_a_pass(), 0u);
   EXPECT_EQ(allocations_in_a_pass(), 0u);
+}
+
+TEST(TransformPipeline, KeepsRoomForAHugeImageOnlyWhileOthersAreLargeToo) {
+  const image::Pipeline pipeline({T::Resize(Size{8, 8})}, {});
+  const NoiseImage huge({3000, 2700});
+  const NoiseImage small({20, 20});
+  const Shape shape{3, 8, 8};
+  std::vector<std::byte> output(shape.elements());
+  std::byte* const data = output.data();
+  image::Pipeline::Workspace workspace;
+  const auto allocates_for_pixels = [&](const NoiseImage& source) {
+    largest_allocation = 0;
+    pipeline.Run(source.encoded(), {}, {&shape, 1}, {&data, 1}, workspace);
+    return largest_allocation > 8'000'000;
+  };
+  EXPECT_TRUE(allocates_for_pixels(huge));
+  EXPECT_FALSE(allocates_for_pixels(huge));
+  EXPECT_FALSE(allocates_for_pixels(small));
+  EXPECT_TRUE(allocates_for_pixels(huge));
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <CLI/CLI.hpp>
 #include <atomic>
 #include <cerrno>
+#include <charconv>
 #include <csignal>
 #include <cstdio>
 #include <cstring>
@@ -13,6 +14,7 @@
 
 #include "common/units.h"
 #include "seekless/error.h"
+#include "seekless/text.h"
 
 namespace seekless::tools {
 namespace {
@@ -72,6 +74,13 @@ void SayOnInterrupt(const char* message) {
   for (const int signal : {SIGINT, SIGTERM}) {
     if (std::signal(signal, OnInterrupt) == SIG_IGN) std::signal(signal, SIG_IGN);  // a background job stays deaf
   }
+}
+
+std::string AsDecimal(const std::string& text) {
+  uint64_t value = 0;
+  const auto parsed = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (parsed.ec == std::errc() && parsed.ptr == text.data() + text.size()) return std::to_string(value);
+  throw CLI::ValidationError(fmt::format("\"{}\" is not a whole number from 0 to 2^64 - 1", Printable(text)));
 }
 
 CLI::Option* AddBytesOption(CLI::App& app, const std::string& name, uint64_t& bytes, const std::string& help) {

@@ -27,6 +27,9 @@ int RunCommand(CLI::App& app, int argc, char** argv, const std::function<ExitSta
 // print `message`, which must be a string literal.
 void SayOnInterrupt(const char* message);
 
+// For Option::transform. Alone, CLI11 would read 010 as 8 and 0x10 as 16, and -1 as a large unsigned number.
+std::string AsDecimal(const std::string& text);
+
 // Adds an option that takes a size such as 512MiB. The present value of `bytes` is its default.
 CLI::Option* AddBytesOption(CLI::App& app, const std::string& name, uint64_t& bytes, const std::string& help);
 

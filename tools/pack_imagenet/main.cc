@@ -20,7 +20,6 @@ struct Arguments {
   std::vector<std::string> paths;
   std::string classes;
   std::string labels;
-  std::string seed = "0";
   std::string part = "0/1";
   bool skip_bad = false;
   bool json = false;
@@ -41,15 +40,25 @@ void DefineOptions(CLI::App& app, Arguments& arguments) {
       ->check(not_empty);
   CLI::Option* const resize =
       app.add_option("--max-short-side", options.max_short_side, "Downscale and re-encode larger images")
+          ->transform(AsDecimal)
           ->type_name("PX")
           ->check(CLI::Range(1, 65500).description(""));
-  app.add_option("--quality", options.quality, "Of re-encoded JPEGs, 1 to 100")->capture_default_str()->needs(resize);
+  app.add_option("--quality", options.quality, "Of re-encoded JPEGs, 1 to 100")
+      ->transform(AsDecimal)
+      ->capture_default_str()
+      ->needs(resize);
+  app.add_flag("--rewrite-jpegs", options.rewrite_jpegs,
+               "Store progressive JPEGs as sequential ones, which decode faster to the same pixels");
   app.add_flag("--exif-rotate", options.exif_rotate, "Turn images upright, as their EXIF orientation says");
   app.add_flag("--skip-bad", arguments.skip_bad, "Exit with 0, and not 3, when files are left out");
-  app.add_option("--seed", arguments.seed, "Of the shuffle")->type_name("INT")->capture_default_str();
+  app.add_option("--seed", options.seed, "Of the shuffle")
+      ->transform(AsDecimal)
+      ->type_name("INT")
+      ->capture_default_str();
   AddBytesOption(app, "--shard-size", options.shard_bytes, "Of the source's bytes in each shard");
   AddBytesOption(app, "--memory", options.memory_bytes, "The most to use");
   app.add_option("--threads", options.threads, "That decode; by default one for each core")
+      ->transform(AsDecimal)
       ->type_name("N")
       ->check(CLI::Range(1, 1024).description(""));
   app.add_flag("--keep-order", options.keep_order, "Store the samples by id, unshuffled, as for a test set");
@@ -63,9 +72,7 @@ void DefineOptions(CLI::App& app, Arguments& arguments) {
       "Exit status: 0 done; 1 failed; 2 wrong usage; 3 done, but with files left out.");
 }
 
-// Stricter than CLI11, which reads -1 as a large unsigned number, and 010 as 8.
-template <typename T>
-bool ParseDecimal(std::string_view text, T& value) {
+bool ParseDecimal(std::string_view text, int& value) {
   const auto parsed = std::from_chars(text.data(), text.data() + text.size(), value);
   return parsed.ec == std::errc() && parsed.ptr == text.data() + text.size();
 }
@@ -79,10 +86,6 @@ ConvertOptions ToOptions(const Arguments& arguments) {
   options.pack = arguments.paths.back();
   options.classes = arguments.classes;
   options.labels = arguments.labels;
-  if (!ParseDecimal(arguments.seed, options.seed)) {
-    throw UsageError(
-        fmt::format("--seed must be a whole number from 0 to 2^64 - 1, not \"{}\"", Printable(arguments.seed)));
-  }
   const std::string_view part = arguments.part;
   const size_t slash = part.find('/');
   if (slash == std::string_view::npos || !ParseDecimal(part.substr(0, slash), options.part) ||

@@ -46,11 +46,11 @@ void PrintTextReport(const Report& report) {
   const ConvertResult& result = report.result;
   const std::string pack = Printable(report.pack);
   fmt::print("Packed {} {} into {} in {}\n", FormatCount(result.samples, "image"),
-             result.labelled ? "of " + FormatCount(result.classes, "class") : "without labels (all -1)", pack,
+             result.labelled ? "of " + FormatCount(result.class_count, "class") : "without labels (all -1)", pack,
              FormatDuration(report.seconds));
-  fmt::print("  {} in {}; {} on the fast path", FormatBytes(result.pack_bytes), FormatCount(result.shards, "shard"),
-             FormatCount(result.fast_path_samples, "image"));
-  fmt::print("{}\n", result.reencoded_samples > 0 ? "; " + FormatCount(result.reencoded_samples) + " downscaled" : "");
+  fmt::print("  {} in {}; {} on the fast path", FormatBytes(result.bytes), FormatCount(result.shards, "shard"),
+             FormatCount(result.fast_path, "image"));
+  fmt::print("{}\n", result.reencoded > 0 ? "; " + FormatCount(result.reencoded) + " re-encoded" : "");
   if (!result.rejected.empty()) {
     fmt::print("  Left out {}: see \"left_out\" in the pack's manifest.json\n",
                FormatCount(result.rejected.size(), "file"));
@@ -83,17 +83,17 @@ void PrintJsonReport(const Report& report) {
   for (const auto& [extension, count] : result.other_files) {
     other_files.push_back({{"extension", JsonText(extension)}, {"count", count}});
   }
-  PrintJson({{"pack", JsonText(report.pack)},
+  PrintJson({{"path", JsonText(report.pack)},
              {"fingerprint", result.fingerprint.empty() ? Json() : Json(result.fingerprint)},
              {"unfinished_parts", result.unfinished_parts},
              {"resumed", result.resumed},
              {"samples", result.samples},
-             {"fast_path_samples", result.fast_path_samples},
-             {"reencoded_samples", result.reencoded_samples},
-             {"classes", result.classes},
+             {"fast_path", result.fast_path},
+             {"reencoded", result.reencoded},
+             {"class_count", result.class_count},
              {"labelled", result.labelled},
              {"shards", result.shards},
-             {"bytes", result.pack_bytes},
+             {"bytes", result.bytes},
              {"left_out", left_out},
              {"labels_without_image", result.labels_without_image},
              {"junk_files", result.junk_files},

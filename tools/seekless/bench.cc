@@ -7,6 +7,7 @@
 #include <memory>
 #include <string>
 
+#include "common/command.h"
 #include "common/json_output.h"
 #include "common/units.h"
 #include "seekless/reader.h"
@@ -131,7 +132,8 @@ void AddBenchCommand(CLI::App& app) {
   command->add_option("PACK", arguments->pack, "The pack")->required()->type_name("");
   command->add_option("--seconds", arguments->seconds, "The length of each of the three measurements")
       ->capture_default_str();
-  command->add_option("--threads", arguments->threads, "Decoding threads (default: all usable cores)");
+  command->add_option("--threads", arguments->threads, "Decoding threads (default: all usable cores)")
+      ->transform(AsDecimal);
   command->add_flag("--json", arguments->json, "Print JSON");
   command->callback([arguments] {
     if (!(arguments->seconds > 0 && arguments->seconds <= 3600)) throw UsageError("--seconds must be above 0, to 3600");

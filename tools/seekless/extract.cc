@@ -29,7 +29,7 @@ void PrintExtractText(const ExtractReport& report, const std::string& target) {
   if (!report.problems.empty()) fmt::print("; {} not extracted", FormatCount(report.problems.size()));
   fmt::print(".\n");
   if (report.reencoded > 0) {
-    fmt::print("The pack is resized, so {} of them are JPEGs under their original names, not the original files.\n",
+    fmt::print("{} of them were downscaled or rewritten: they are new JPEGs under the original names.\n",
                FormatCount(report.reencoded));
   }
 }

@@ -38,6 +38,7 @@ std::string BalanceText(const PackInfo& info) {
 std::string PackingText(const PackInfo& info) {
   std::string text = fmt::format("--seed {} --shard-size {}", info.seed, info.shard_bytes);
   if (info.keep_order) text += " --keep-order";
+  if (info.rewrite_jpegs) text += " --rewrite-jpegs";
   if (info.exif_rotate) text += " --exif-rotate";
   if (info.max_short_side > 0)
     text += fmt::format(" --max-short-side {} --quality {}", info.max_short_side, info.quality);
@@ -64,7 +65,7 @@ void PrintInfoText(const PackInfo& info) {
     row("Fast path", fmt::format("{} ({:.1f}%)", FormatCount(info.fast_path), 100 * FastPathShare(info)));
   }
   row("Packed with", PackingText(info));
-  if (info.max_short_side > 0)
+  if (!info.encoder.empty())
     row("Re-encoded", fmt::format("{}, by {}", FormatCount(info.reencoded), Printable(info.encoder)));
   row("Version", std::to_string(info.format_version));
   row("Fingerprint", info.fingerprint);
@@ -96,9 +97,10 @@ void PrintInfoJson(const PackInfo& info) {
                {"shard_bytes", info.shard_bytes},
                {"keep_order", info.keep_order},
                {"exif_rotate", info.exif_rotate},
+               {"rewrite_jpegs", info.rewrite_jpegs},
                {"max_short_side", resized ? Json(info.max_short_side) : Json()},
                {"quality", resized ? Json(info.quality) : Json()},
-               {"encoder", resized ? JsonText(info.encoder) : Json()}}},
+               {"encoder", info.encoder.empty() ? Json() : JsonText(info.encoder)}}},
              {"classes", classes},
              {"class_samples", info.class_samples}});
 }

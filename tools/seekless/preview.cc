@@ -121,13 +121,15 @@ void AddPreviewCommand(CLI::App& app, int& status) {
       ->type_name("NAME")
       ->capture_default_str();
   CLI::Option* count = command->add_option("--count", options->count, "How many random samples to show");
-  count->check(few)->type_name("N")->capture_default_str();
+  count->transform(AsDecimal)->check(few)->type_name("N")->capture_default_str();
   CLI::Option* ids = command->add_option("--ids", options->ids, "Show these samples instead, such as 7,12,40");
-  ids->delimiter(',')->allow_extra_args(false)->type_name("ID")->excludes(count);
+  ids->delimiter(',')->transform(AsDecimal)->allow_extra_args(false)->type_name("ID")->excludes(count);
   command->add_option("--columns", options->columns, "Samples in a row; by default, what fits a screen")
+      ->transform(AsDecimal)
       ->check(few)
       ->type_name("N");
   command->add_option("--seed", options->seed, "Chooses the samples and their augmentations")
+      ->transform(AsDecimal)
       ->type_name("N")
       ->capture_default_str();
   command->add_flag("--force", options->force, "Replace OUT.png even if it is not an earlier preview");

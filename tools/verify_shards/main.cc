@@ -62,6 +62,7 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): definin
   app.add_flag("--repair", arguments.repair,
                "Rebuild what is damaged, and give up the samples that cannot be restored");
   app.add_option("--threads", arguments.threads, "For --deep; by default, one for each core")
+      ->transform(seekless::tools::AsDecimal)
       ->check(CLI::Range(1, 4096).description(""))
       ->type_name("N");
   app.add_flag("--json", arguments.json, "Print the result as JSON");
