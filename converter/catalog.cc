@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "converter/labels/plain_text.h"
+#include "converter/plain_text.h"
 #include "converter/source/names.h"
 #include "format/hash.h"
 
@@ -72,14 +72,14 @@ uint64_t EstimatePackBytes(const Listing& listing, const format::Packing& packin
   // At 256 pixels and quality 90 this is 20 KB, where photographs average 28.
   const double side = packing.max_short_side;
   const double downscaled_bytes = side == 0 ? 1e18 : side * side * packing.quality / 300;
-  constexpr double kOverhead = 1.02;
+  constexpr double kRawCompression = 4;
   double total = 0;
   for (const ListedImage& image : listing.images) {
     const std::string extension = ExtensionOf(image.path);
     const bool may_be_raw = extension == ".bmp" || extension.starts_with(".tif") || extension.ends_with('m');
-    total += std::min(static_cast<double>(image.bytes) / (may_be_raw ? 4 : 1), downscaled_bytes);
+    total += std::min(static_cast<double>(image.bytes) / (may_be_raw ? kRawCompression : 1), downscaled_bytes);
   }
-  return static_cast<uint64_t>(total * kOverhead);
+  return WithPackOverhead(static_cast<uint64_t>(total));
 }
 
 }  // namespace seekless::converter

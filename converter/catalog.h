@@ -28,4 +28,7 @@ format::Description Describe(const Catalog& catalog, const Placement& placement,
 // About how large the pack will be. It errs low where that depends on compression.
 uint64_t EstimatePackBytes(const Listing& listing, const format::Packing& packing);
 
+// A pack is at most 2% larger than its files.
+constexpr uint64_t WithPackOverhead(uint64_t file_bytes) { return file_bytes + file_bytes / 50; }
+
 }  // namespace seekless::converter

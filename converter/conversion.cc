@@ -80,7 +80,7 @@ class Conversion {
     const bool is_whole = std::filesystem::exists(settings_.pack / kWorkFolderName / format::kManifestName);
     const uint64_t space = is_whole ? UINT64_MAX : SpaceForWork(settings_.pack);
     if (streamed_bytes <= tuning_.list_archives_below_bytes || options_.keep_order ||
-        with_spare(source_bytes_ + source_bytes_ / 50) > space) {
+        with_spare(WithPackOverhead(source_bytes_)) > space) {
       const uint64_t needed = with_spare(EstimatePackBytes(ListedCatalog().listing, settings_.packing));
       if (needed > space) {
         throw IoError(fmt::format("{} needs about {} MiB of space, but its disk has {} MiB free. Make room, choose "

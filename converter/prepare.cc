@@ -12,16 +12,17 @@
 namespace seekless::converter {
 namespace {
 
-constexpr int64_t kMaxJpegSide = 65500;
-// Scratch memory only grows, so it is given back after an image of more pixels than this.
+// Scratch memory only grows, so after an image of more pixels than this it is given back, unless the next file is
+// large too.
 constexpr int64_t kLargeImagePixels = 2'000'000;
+constexpr size_t kMostWaste = 4;
 
 // The size that torchvision's Resize(short_side) gives, if that is smaller and fits in a JPEG.
 std::optional<Size> DownscaledSize(Size size, uint32_t short_side) {
   const int64_t shorter = std::min(size.width, size.height);
   if (short_side == 0 || shorter <= short_side) return {};
   const int64_t long_side = int64_t{short_side} * std::max(size.width, size.height) / shorter;
-  if (long_side > kMaxJpegSide) return {};
+  if (long_side > image::kMaxJpegSide) return {};
   const Size portrait{static_cast<int>(short_side), static_cast<int>(long_side)};
   return size.width <= size.height ? portrait : Size{portrait.height, portrait.width};
 }
@@ -36,10 +37,15 @@ Preparer::Preparer(format::Packing packing) : packing_(std::move(packing)), scra
 
 format::Record Preparer::Prepare(format::Bytes file) {
   if (file.size() > format::kMaxFileBytes) throw CorruptDataError(kFileTooLarge);
+  if (file.size() < large_file_bytes_ / kMostWaste) {
+    scratch_ = std::make_unique<Scratch>();
+    large_file_bytes_ = 0;
+  }
   // A failure may come after a large allocation too.
-  if (std::exchange(scratch_is_large_, true)) scratch_ = std::make_unique<Scratch>();
+  const size_t large_before = std::exchange(large_file_bytes_, SIZE_MAX);
   image::EncodedImage image = scratch_->decoder.Inspect(file, scratch_->entry_points);
-  scratch_is_large_ = int64_t{image.size.width} * image.size.height > kLargeImagePixels;
+  const bool is_large = int64_t{image.size.width} * image.size.height > kLargeImagePixels;
+  large_file_bytes_ = is_large ? std::max(large_before, file.size()) : large_before > 0 ? SIZE_MAX : 0;
   if (packing_.exif_rotate) {
     image.orientation = image::ExifOrientation(image.codec, file);
     image.size = image::OrientedSize(image.size, image.orientation);
@@ -75,7 +81,7 @@ std::optional<image::EncodedImage> Preparer::Downscaled(const image::EncodedImag
   return scratch_->decoder.Inspect(scratch_->reencoded, scratch_->entry_points);
 }
 
-std::optional<image::EncodedImage> Preparer::Rewritten(const image::EncodedImage& image) {
+std::optional<image::EncodedImage> Preparer::Rewritten(const image::EncodedImage& image) try {
   if (!packing_.rewrite_jpegs || image.codec != Codec::kJpeg || !image.entry_points.empty()) return {};
   scratch_->reencoded = image::RewriteJpeg(image.data);
   if (scratch_->reencoded.size() > format::kMaxFileBytes || !image::ParseFrame(scratch_->reencoded)) return {};
@@ -89,6 +95,8 @@ std::optional<image::EncodedImage> Preparer::Rewritten(const image::EncodedImage
   rewritten.size = image.size;
   rewritten.orientation = image.orientation;
   return rewritten;
+} catch (const CorruptDataError&) {
+  return {};  // the source is good, so it is kept
 }
 
 }  // namespace seekless::converter

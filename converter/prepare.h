@@ -40,7 +40,8 @@ class Preparer {
 
   format::Packing packing_;
   std::unique_ptr<Scratch> scratch_;
-  bool scratch_is_large_ = false;
+  // Of the largest file that the scratch has grown large for: 0 for none, and SIZE_MAX to have it freed in any case.
+  size_t large_file_bytes_ = 0;
 };
 
 }  // namespace seekless::converter

@@ -18,7 +18,6 @@ constexpr int kWorkVersion = 1;
 constexpr uint64_t kMinShardBytes = 1 << 10;
 constexpr uint64_t kMinMemoryBytes = 1 << 20;
 constexpr int kMaxThreads = 1024;
-constexpr int kMaxShortSide = 65500;
 
 constexpr uint64_t kProgramBytes = 48 << 20;  // libraries and I/O blocks
 constexpr uint64_t kThreadBytes = 16 << 20;   // decoded pixels, for photographs of ImageNet's size
@@ -64,7 +63,7 @@ void CheckPaths(const std::vector<format::Path>& sources, const format::Path& pa
 
 Settings CheckOptions(const ConvertOptions& options) {
   CheckPaths(options.sources, options.pack);
-  RequireRange("--max-short-side", options.max_short_side, 0, kMaxShortSide);
+  RequireRange("--max-short-side", options.max_short_side, 0, image::kMaxJpegSide);
   RequireRange("--quality", options.quality, 1, 100);
   RequireRange("--threads", options.threads, 0, kMaxThreads);
   RequireRange("the N of --part I/N", options.parts, 1, format::kMaxShards);

@@ -13,7 +13,10 @@ namespace seekless::format {
 AlignedBuffer::AlignedBuffer(size_t bytes) {
   if (bytes == 0) return;
   void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (memory == MAP_FAILED) throw IoError(fmt::format("out of memory for a buffer of {} bytes", bytes), ENOMEM);
+  if (memory == MAP_FAILED)
+    throw IoError(
+        fmt::format("out of memory for a buffer of {} bytes. Lower window_bytes, or --memory when packing", bytes),
+        ENOMEM);
   madvise(memory, bytes, MADV_DONTFORK);
   madvise(memory, bytes, MADV_HUGEPAGE);  // lets the kernel build larger requests
   bytes_ = {static_cast<uint8_t*>(memory), bytes};

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <system_error>
@@ -167,6 +168,17 @@ void ReplaceFile(FileSystem& fs, const Path& path, std::span<const uint8_t> byte
   }
   fs.Rename(temporary, path);
   fs.SyncDirectory(path.parent_path());
+}
+
+std::vector<std::string> ListNames(const Path& folder) {
+  std::vector<std::string> names;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(folder, error), end; entry != end; entry.increment(error)) {
+    names.push_back(entry->path().filename());
+  }
+  if (error) ThrowIoError("list", folder, error.value());
+  std::sort(names.begin(), names.end());
+  return names;
 }
 
 bool IsMediaError(const IoError& error) {

@@ -78,6 +78,9 @@ std::vector<uint8_t> ReadExactly(const File& file, uint64_t offset, uint64_t byt
 // After a crash, `path` has its old contents or the new ones. Goes through `path` + ".tmp".
 void ReplaceFile(FileSystem& fs, const Path& path, std::span<const uint8_t> bytes);
 
+// The names in a folder, sorted.
+std::vector<std::string> ListNames(const Path& folder);
+
 // Whether the medium lost the data, as opposed to a request that was refused.
 bool IsMediaError(const IoError& error);
 

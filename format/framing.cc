@@ -60,8 +60,7 @@ Stamp ReadStamp(const File& file, uint64_t offset, std::string_view magic) {
   }
   const auto version = in.Get<uint32_t>();
   const auto flags = in.Get<uint32_t>();
-  if (version == 0) throw CorruptDataError("there is no format version 0");
-  if (version > kVersion) throw UnsupportedError(fmt::format("format version {} is newer than {}", version, kVersion));
+  CheckVersion(version);
   if (flags & kRequiredFrameFlags) throw UnsupportedError(fmt::format("the required flags {:#x} are unknown", flags));
   return {in.Get<Digest>(), in.Get<uint64_t>(), in.Get<uint64_t>()};
 }

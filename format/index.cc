@@ -117,6 +117,8 @@ Record Index::ReadRecord(uint32_t position, std::vector<uint8_t>& buffer) const 
     return ParseRecordAt(buffer, lineage(), expected);
   } catch (const CorruptDataError& error) {
     throw Damage(position, error.what());
+  } catch (const UnsupportedError& error) {
+    throw UnsupportedError(Printable(ShardPath(ShardOf(position)).native()), error);
   } catch (const IoError& error) {
     if (IsDamage(error)) throw Damage(position, error.what());
     throw;

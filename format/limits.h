@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 
 #include "seekless/error.h"
 
@@ -30,5 +31,11 @@ class UnsupportedError : public Error {
   explicit UnsupportedError(const std::string& what) : Error(what + "; upgrade Seekless to read this pack") {}
   UnsupportedError(const std::string& file, const UnsupportedError& cause) : Error(file + ": " + cause.what()) {}
 };
+
+inline void CheckVersion(uint64_t version) {
+  if (version == 0) throw CorruptDataError("there is no format version 0");
+  if (version <= kVersion) return;
+  throw UnsupportedError("format version " + std::to_string(version) + " is newer than " + std::to_string(kVersion));
+}
 
 }  // namespace seekless::format

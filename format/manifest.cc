@@ -19,6 +19,13 @@ constexpr size_t kChecksummedFrom = kChecksumPrefix.size() + kChecksumDigits;
 
 std::string ManifestChecksum(std::string_view text) { return DigestOf(AsBytes(text.substr(kChecksummedFrom))).Hex(); }
 
+bool HasForm(std::string_view name, std::string_view prefix, size_t digits) {
+  constexpr std::string_view kSuffix = ".bin";
+  return name.starts_with(prefix) && name.ends_with(kSuffix) &&
+         name.size() == prefix.size() + digits + kSuffix.size() &&
+         name.find_first_not_of("0123456789abcdef", prefix.size()) == prefix.size() + digits;
+}
+
 void PutIdentity(const Description& description, Json& json) {
   json["format"] = "seekless";
   json["version"] = kVersion;
@@ -45,8 +52,7 @@ void PutClasses(const Description& description, Json& json) {
 Description GetDescription(const Json& json) {
   if (Member(json, "format") != "seekless") throw CorruptDataError("it does not describe a Seekless pack");
   const uint64_t version = UnsignedMember(json, "version");
-  if (version == 0) throw CorruptDataError("there is no format version 0");
-  if (version > kVersion) throw UnsupportedError(fmt::format("format version {} is newer than {}", version, kVersion));
+  CheckVersion(version);
   if (const Json& required = ArrayMember(json, "requires", SIZE_MAX); !required.empty()) {
     throw UnsupportedError(fmt::format("the required feature \"{}\" is unknown", Printable(JsonToBytes(required[0]))));
   }
@@ -103,6 +109,9 @@ Hole GetHole(const Json& json, const Description& description) {
 }
 
 }  // namespace
+
+bool IsShardName(std::string_view name) { return HasForm(name, "shard-", 5); }
+bool IsIndexName(std::string_view name) { return HasForm(name, "index-", 16); }
 
 std::string ShardName(uint64_t number) { return fmt::format("shard-{:05}.bin", number); }
 

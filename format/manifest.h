@@ -68,6 +68,8 @@ struct Manifest {
 };
 
 std::string ShardName(uint64_t number);
+bool IsShardName(std::string_view name);
+bool IsIndexName(std::string_view name);
 
 // Throws Error if the text would be over the limit.
 std::string EncodeManifest(const Manifest& manifest);

@@ -152,7 +152,7 @@ Record ParseRecord(Bytes bytes, const Digest& lineage) {
   if (flags & kRequiredRecordFlags & ~kCompressedRecord) {
     throw UnsupportedError(fmt::format("sample {} has the unknown required flags {:#x}", record.id, flags));
   }
-  if (record.codec > Codec::kGif) {
+  if (record.codec > kLastCodec) {
     throw UnsupportedError(
         fmt::format("sample {} has the unknown codec {}", record.id, static_cast<int>(record.codec)));
   }

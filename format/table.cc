@@ -111,7 +111,7 @@ std::vector<Details> ParseDetails(Bytes content, size_t record_count) {
     if (!IsValidSide(width) || !IsValidSide(height) || entry.file_bytes > kMaxFileBytes || entry.codec < Codec::kJpeg) {
       throw CorruptDataError("a sample's details hold a value that is out of range");
     }
-    if (entry.codec > Codec::kGif) {
+    if (entry.codec > kLastCodec) {
       throw UnsupportedError(fmt::format("a sample has the unknown codec {}", static_cast<int>(entry.codec)));
     }
   }

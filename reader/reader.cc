@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <tuple>
 #include <utility>
 
 #include "reader/meter.h"
@@ -95,6 +96,7 @@ class Reader::Impl {
             return reader::PlanEpoch(selection->population(), settings, epoch, {&whole, 1}, rank);
           });
     }
+    threads = stream->threads();
     stream_ = std::move(stream);
     stream_process_ = getpid();
     cursor.Start(std::move(progress));
@@ -137,17 +139,18 @@ class Reader::Impl {
   std::unique_ptr<const reader::Output> output;
   reader::Cursor cursor;
   reader::Meter meter;
+  int threads = 0;  // of the last Start
 
  private:
   std::unique_ptr<reader::Stream>& Running() {
     // A forked child has neither the stream's threads nor its buffers, so it can only forget it.
-    if (stream_process_ != getpid()) [[maybe_unused]]
-      const reader::Stream* forgotten = stream_.release();
+    if (stream_process_ != getpid()) std::ignore = stream_.release();
     return stream_;
   }
 
   reader::DecodePool& Pool() {
-    if (!Running()) throw UsageError("no epoch is in progress: it was not started, or was abandoned, or failed");
+    if (!Running())
+      throw UsageError("no epoch is in progress: it was not started, or was abandoned, or failed. Start another");
     return stream_->pool();
   }
 
@@ -246,6 +249,8 @@ std::span<const Normalization> Reader::deferred_normalization() const {
   return impl_->output->pipeline->deferred();
 }
 
-ReaderStats Reader::Stats() const { return impl_->meter.Stats(reader::ThreadCount(impl_->options)); }
+ReaderStats Reader::Stats() const {
+  return impl_->meter.Stats(impl_->threads > 0 ? impl_->threads : reader::ThreadCount(impl_->options));
+}
 
 }  // namespace seekless

@@ -44,7 +44,9 @@ uint32_t CachedEnd(const Selection& selection, uint64_t cache_bytes) {
 ReadAheadSettings SettingsFor(const Selection& selection, const ReaderOptions& options) {
   if (options.on_damage == OnDamage::kRaise) CheckHugeRecords(selection);
   // Shares are equal in samples but not in bytes, and each chunk is rounded to whole blocks.
-  const uint64_t share_bytes = selection.bytes() / options.placement.world_size * 9 / 8 + (1 << 20);
+  constexpr uint64_t kRoundingBytes = 1 << 20;
+  const uint64_t mean_share_bytes = selection.bytes() / options.placement.world_size;
+  const uint64_t share_bytes = mean_share_bytes + mean_share_bytes / 8 + kRoundingBytes;
   const uint64_t window_bytes = options.shuffle ? options.window_bytes : 0;
   const uint64_t batch_bytes = options.batch_size * selection.mean_record_bytes();
   const uint64_t memory_bytes = std::min(window_bytes + kReadAheadBytes + batch_bytes, share_bytes);

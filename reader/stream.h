@@ -11,7 +11,8 @@
 
 namespace seekless::reader {
 
-// The threads and memory of a running reader. They last for as long as one whole epoch follows another.
+// The threads and memory of a running reader. They last for as long as one whole epoch follows another. Use it
+// from one thread at a time.
 class Stream {
  public:
   // `output` and `options` outlive the stream.
@@ -23,6 +24,7 @@ class Stream {
   bool LeadsTo(uint64_t epoch) const { return pool_ && pool_->done() && epoch == schedule_->epoch + 1; }
   void Advance();
 
+  int threads() const { return static_cast<int>(scratch_.size()); }
   DecodePool& pool() { return *pool_; }
   const ReadCounters& counters() const { return schedule_->counters; }
 

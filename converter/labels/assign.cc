@@ -10,7 +10,7 @@
 
 #include "converter/labels/class_numbers.h"
 #include "converter/labels/match.h"
-#include "converter/labels/plain_text.h"
+#include "converter/plain_text.h"
 #include "converter/source/names.h"
 
 namespace seekless::converter {
@@ -181,9 +181,9 @@ Labelling LabelFromFolders(Listing& listing, const LabelInputs& inputs, const No
 
 Labelling ChooseAndLabel(Listing& listing, const LabelInputs& inputs, const Notice& notice) {
   if (inputs.table)
-    return NamingFile(inputs.labels_name, [&] { return LabelFromTable(listing, *inputs.table, inputs, notice); });
+    return NamingLabelFile(inputs.labels_name, [&] { return LabelFromTable(listing, *inputs.table, inputs, notice); });
   if (inputs.devkit) {
-    return NamingFile(inputs.labels_name, [&] {
+    return NamingLabelFile(inputs.labels_name, [&] {
       return LabelFromTable(listing, DevkitLabels(*inputs.devkit, listing.images, notice), inputs, notice);
     });
   }

@@ -8,7 +8,7 @@
 #include <span>
 #include <unordered_map>
 
-#include "converter/labels/plain_text.h"
+#include "converter/plain_text.h"
 #include "converter/source/names.h"
 #include "format/limits.h"
 #include "seekless/error.h"

@@ -6,7 +6,7 @@
 #include <map>
 #include <set>
 
-#include "converter/labels/plain_text.h"
+#include "converter/plain_text.h"
 #include "converter/source/names.h"
 
 namespace seekless::converter {

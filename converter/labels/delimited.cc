@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "converter/labels/plain_text.h"
+#include "converter/plain_text.h"
 #include "converter/source/names.h"
 
 namespace seekless::converter {

@@ -11,7 +11,7 @@
 #include <memory>
 #include <optional>
 
-#include "converter/labels/plain_text.h"
+#include "converter/plain_text.h"
 #include "converter/source/names.h"
 #include "format/bytes.h"
 #include "format/file.h"

@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "converter/labels/class_list.h"
-#include "converter/labels/plain_text.h"
+#include "converter/plain_text.h"
 #include "converter/source/archive.h"
 #include "converter/source/archive_reader.h"
 #include "converter/source/names.h"
@@ -50,7 +50,7 @@ bool IsFolder(const stdfs::path& path) {
 }
 
 std::vector<std::string> ReadClasses(format::FileSystem& fs, const stdfs::path& path, const std::string& name) {
-  if (!IsFolder(path)) return NamingFile(name, [&] { return ParseClassList(ReadTextFile(path)); });
+  if (!IsFolder(path)) return NamingLabelFile(name, [&] { return ParseClassList(ReadTextFile(path)); });
   std::vector<std::string> classes = format::ReadManifest(fs, path).description.classes;
   if (classes.empty()) throw Error(name + " is a pack without classes, so --classes cannot take them from it");
   return classes;
@@ -91,9 +91,9 @@ LabelInputs ReadLabelInputs(format::FileSystem& fs, const stdfs::path& classes, 
   if (!classes.empty()) inputs.classes = ReadClasses(fs, classes, inputs.classes_name);
   if (IsFolder(labels) || ArchiveStem(labels.native())) {
     const Sources devkit = OpenSources({labels});
-    inputs.devkit = NamingFile(inputs.labels_name, [&] { return ReadDevkit(*devkit[0]); });
+    inputs.devkit = NamingLabelFile(inputs.labels_name, [&] { return ReadDevkit(*devkit[0]); });
   } else if (!labels.empty()) {
-    inputs.table = NamingFile(inputs.labels_name, [&] { return ParseLabelTable(ReadTextFile(labels)); });
+    inputs.table = NamingLabelFile(inputs.labels_name, [&] { return ParseLabelTable(ReadTextFile(labels)); });
   }
   return inputs;
 }

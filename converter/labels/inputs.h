@@ -31,7 +31,7 @@ LabelInputs ReadLabelInputs(format::FileSystem& fs, const std::filesystem::path&
 
 // Runs `body`, and puts `name` in front of the message of an Error that has only a line and a cause.
 template <typename Body>
-auto NamingFile(const std::string& name, const Body& body) {
+auto NamingLabelFile(const std::string& name, const Body& body) {
   try {
     return body();
   } catch (const IoError&) {

@@ -9,7 +9,7 @@
 #include <span>
 
 #include "converter/labels/delimited.h"
-#include "converter/labels/plain_text.h"
+#include "converter/plain_text.h"
 #include "converter/source/names.h"
 #include "seekless/error.h"
 

@@ -8,7 +8,7 @@
 #include <unordered_map>
 #include <utility>
 
-#include "converter/labels/plain_text.h"
+#include "converter/plain_text.h"
 #include "converter/source/names.h"
 #include "seekless/text.h"
 
@@ -77,10 +77,12 @@ class ImageFinder {
   }
 
   std::optional<NameMatch> Find(std::string_view name) {
+    constexpr int kStemDistance = 3;
+    constexpr int kOtherExtensionDistance = 6;
     // With its extension, as a name without one, and with the wrong one.
     if (auto match = FindIn(whole_, ends_, name, 0)) return match;
-    if (auto match = FindIn(stems_, stem_ends_, name, 3)) return match;
-    return FindIn(stems_, stem_ends_, WithoutImageExtension(name), 6);
+    if (auto match = FindIn(stems_, stem_ends_, name, kStemDistance)) return match;
+    return FindIn(stems_, stem_ends_, WithoutImageExtension(name), kOtherExtensionDistance);
   }
 
  private:

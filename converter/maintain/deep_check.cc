@@ -71,26 +71,38 @@ void DeepCheck::Add(const format::Record& record) {
 
 std::vector<Problem> DeepCheck::TakeProblems() {
   DecodeWaiting();
+  AwaitDecoding();
   return std::exchange(problems_, {});
 }
 
 void DeepCheck::DecodeWaiting() {
-  std::vector<std::string> faults(waiting_.size());
+  AwaitDecoding();
+  decoding_ = std::async(std::launch::async, Decode, std::exchange(waiting_, {}), threads_);
+  waiting_bytes_ = 0;
+}
+
+void DeepCheck::AwaitDecoding() {
+  if (!decoding_.valid()) return;
+  for (Problem& problem : decoding_.get()) problems_.push_back(std::move(problem));
+}
+
+std::vector<Problem> DeepCheck::Decode(const std::vector<Waiting>& batch, int threads) {
+  std::vector<std::string> faults(batch.size());
   std::atomic<size_t> next = 0;
   const auto work = [&] {
     ImageChecker checker;
-    for (size_t i = next++; i < waiting_.size(); i = next++) faults[i] = checker.FaultOf(waiting_[i].record);
+    for (size_t i = next++; i < batch.size(); i = next++) faults[i] = checker.FaultOf(batch[i].record);
   };
-  std::vector<std::future<void>> workers(std::min<size_t>(threads_, waiting_.size()));
+  std::vector<std::future<void>> workers(std::min<size_t>(threads, batch.size()));
   for (std::future<void>& worker : workers) worker = std::async(std::launch::async, work);
   for (std::future<void>& worker : workers) worker.get();
 
+  std::vector<Problem> problems;
   for (size_t i = 0; i < faults.size(); ++i) {
-    const format::Record& record = waiting_[i].record;
-    if (!faults[i].empty()) problems_.push_back({"image", "", faults[i], record.id, std::string(record.path)});
+    const format::Record& record = batch[i].record;
+    if (!faults[i].empty()) problems.push_back({"image", "", faults[i], record.id, std::string(record.path)});
   }
-  waiting_.clear();
-  waiting_bytes_ = 0;
+  return problems;
 }
 
 }  // namespace seekless::converter

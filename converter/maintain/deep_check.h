@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <future>
 #include <string>
 #include <vector>
 
@@ -15,7 +16,7 @@ class DeepCheck {
  public:
   explicit DeepCheck(int threads) : threads_(threads) {}
 
-  // Keeps a copy of the record, and decodes a batch of them once enough are waiting.
+  // Keeps a copy of the record, and once enough are waiting, decodes them while the caller reads on.
   void Add(const format::Record& record);
   // Finishes the records that were added, and returns their problems in that order, without the file's name.
   std::vector<Problem> TakeProblems();
@@ -29,10 +30,13 @@ class DeepCheck {
   };
 
   void DecodeWaiting();
+  void AwaitDecoding();
+  static std::vector<Problem> Decode(const std::vector<Waiting>& batch, int threads);
 
   int threads_;
   std::vector<Waiting> waiting_;
   uint64_t waiting_bytes_ = 0;
+  std::future<std::vector<Problem>> decoding_;
   std::vector<Problem> problems_;
 };
 

@@ -9,7 +9,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "converter/labels/plain_text.h"
+#include "converter/plain_text.h"
 #include "converter/source/names.h"
 #include "format/hash.h"
 #include "format/limits.h"
@@ -139,7 +139,8 @@ class Arranger {
     RenameRepeatedPaths();
     SortAsImageFolder(unreadable_);
     listing_.images.insert(listing_.images.end(), unreadable_.begin(), unreadable_.end());
-    if (listing_.images.size() > format::kMaxIds) throw Error("the sources hold more images than a pack can");
+    if (listing_.images.size() > format::kMaxIds)
+      throw Error("the sources hold more images than a pack can. Split them into several packs");
     listing_.folders.assign(folders_.begin(), folders_.end());
     std::sort(listing_.folders.begin(), listing_.folders.end(),
               [](const std::string& a, const std::string& b) { return WithSurrogates(a) < WithSurrogates(b); });
@@ -179,7 +180,7 @@ void ListFiles(Source& source, std::vector<SourceFile>& files, const ListingProg
   uint64_t images = 0;
   source.Scan({.wants = [&](const SourceFile& file) {
     files.push_back(file);
-    if (file.kind == FileKind::kImage && ++images % 256 == 0 && progress) progress(images);
+    if (file.kind == FileKind::kImage && ++images % kImagesPerProgress == 0 && progress) progress(images);
     return false;
   }});
 }

@@ -11,6 +11,8 @@
 
 namespace seekless::converter {
 
+inline constexpr uint64_t kImagesPerProgress = 256;  // between two reports, while listing
+
 // Tells the files of unchanged sources apart, even two of one name.
 struct FileKey {
   uint32_t source = 0;   // which of the sources

@@ -127,7 +127,7 @@ class Walker {
   void Examine(FolderEntry& entry) {
     SourceFile& file = entry.file;
     if (file.kind != FileKind::kImage && file.kind != FileKind::kClassNumber) return;
-    if (file.kind == FileKind::kImage && ++images_ % 256 == 0 && progress_) progress_(images_);
+    if (file.kind == FileKind::kImage && ++images_ % kImagesPerProgress == 0 && progress_) progress_(images_);
     struct stat status {};
     if (fstatat(folder_.get(), file.path.c_str(), &status, 0) != 0 && IsFaultOfMachine(errno)) {
       format::ThrowIoError("read", root_ / file.path, errno);

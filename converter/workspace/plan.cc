@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "converter/labels/plain_text.h"
+#include "converter/plain_text.h"
 #include "seekless/text.h"
 
 namespace seekless::converter {

@@ -17,16 +17,6 @@ namespace {
 using format::Path;
 using std::filesystem::exists;
 
-bool HasForm(std::string_view name, std::string_view prefix, size_t digits) {
-  constexpr std::string_view kSuffix = ".bin";
-  return name.starts_with(prefix) && name.ends_with(kSuffix) &&
-         name.size() == prefix.size() + digits + kSuffix.size() &&
-         name.find_first_not_of("0123456789abcdef", prefix.size()) == prefix.size() + digits;
-}
-
-bool IsShardName(std::string_view name) { return HasForm(name, "shard-", 5); }
-bool IsIndexName(std::string_view name) { return HasForm(name, "index-", 16); }
-
 bool StartsAsShard(format::FileSystem& fs, const Path& path) {
   std::vector<uint8_t> start(format::kShardMagic.size());
   return std::filesystem::is_regular_file(path) && fs.Open(path, format::Access::kRead)->ReadAt(0, start) > 0 &&
@@ -39,23 +29,13 @@ bool HoldsPack(format::FileSystem& fs, const Path& pack, const std::vector<std::
     format::ReadManifest(fs, pack);
     return true;
   } catch (const Error&) {
-    return std::any_of(names.begin(), names.end(),
-                       [&](const std::string& name) { return IsShardName(name) && StartsAsShard(fs, pack / name); });
+    return std::any_of(names.begin(), names.end(), [&](const std::string& name) {
+      return format::IsShardName(name) && StartsAsShard(fs, pack / name);
+    });
   }
 }
 
 }  // namespace
-
-std::vector<std::string> NamesIn(const Path& folder) {
-  std::vector<std::string> names;
-  std::error_code error;
-  for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
-    names.push_back(entry->path().filename());
-  }
-  if (error) format::ThrowIoError("list", folder, error.value());
-  std::sort(names.begin(), names.end());
-  return names;
-}
 
 void CheckTarget(format::FileSystem& fs, const Path& pack, bool force) {
   std::error_code error;
@@ -68,7 +48,7 @@ void CheckTarget(format::FileSystem& fs, const Path& pack, bool force) {
   }
   // Whether that work may go on is decided under its lock.
   if (std::filesystem::is_directory(std::filesystem::symlink_status(pack / kWorkFolderName, error))) return;
-  const std::vector<std::string> names = NamesIn(pack);
+  const std::vector<std::string> names = format::ListNames(pack);
   const auto counts = [](const std::string& entry) {
     return entry != "lost+found" && ClassifyFile(entry) != FileKind::kJunk;
   };
@@ -102,7 +82,7 @@ uint64_t SpaceForWork(const Path& pack) {
   if (statvfs(existing.c_str(), &space) != 0 || space.f_blocks == 0) return UINT64_MAX;  // it does not say
   uint64_t bytes = static_cast<uint64_t>(space.f_bavail) * space.f_frsize;
   const Path work = pack / kWorkFolderName;
-  for (const std::string& name : exists(work) ? NamesIn(work) : std::vector<std::string>()) {
+  for (const std::string& name : exists(work) ? format::ListNames(work) : std::vector<std::string>()) {
     struct stat status {};
     if (stat((work / name).c_str(), &status) == 0) bytes += status.st_blocks * 512;
   }
@@ -133,8 +113,8 @@ void Publish(format::FileSystem& fs, const Path& pack) {
   }
   format::ReplaceFile(fs, pack / format::kManifestName, format::AsBytes(format::EncodeManifest(manifest)));
   bool removed = false;
-  for (const std::string& name : NamesIn(pack)) {
-    if (own_names.contains(name) || !(IsShardName(name) || IsIndexName(name))) continue;
+  for (const std::string& name : format::ListNames(pack)) {
+    if (own_names.contains(name) || !(format::IsShardName(name) || format::IsIndexName(name))) continue;
     fs.Remove(pack / name);
     removed = true;
   }

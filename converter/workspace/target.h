@@ -14,9 +14,6 @@ namespace seekless::converter {
 // The folder, inside the pack's, that holds all unfinished work.
 inline constexpr std::string_view kWorkFolderName = "seekless-unfinished";
 
-// The sorted names in a folder.
-std::vector<std::string> NamesIn(const format::Path& folder);
-
 // Throws Error unless `pack` is absent, empty, unfinished, or a pack that `force` allows to replace.
 void CheckTarget(format::FileSystem& fs, const format::Path& pack, bool force);
 

@@ -45,7 +45,9 @@ Workspace::Workspace(format::FileSystem& fs, format::Path pack, const Plan& plan
       lock_(fs, folder_ / kLockName) {
   const std::string name = Printable(pack_.native());
   if (!lock_.supported()) {
-    if (part_.count > 1) throw Error("--part needs file locks, which the file system of " + name + " does not have");
+    if (part_.count > 1)
+      throw Error("--part needs file locks, which the file system of " + name +
+                  " does not have. Pack without --part, or onto another disk");
     notice("the file system of " + name + " has no locks: make sure that no other converter writes this pack");
   }
   // A run that was killed may have left names that are visible, but not yet durable.
@@ -96,7 +98,7 @@ bool Workspace::HoldsWholePack() const { return std::filesystem::exists(folder_ 
 
 std::map<uint32_t, format::Digest> Workspace::FinishedShards() const {
   std::map<uint32_t, format::Digest> shards;
-  for (const std::string& name : NamesIn(folder_)) {
+  for (const std::string& name : format::ListNames(folder_)) {
     const auto number = static_cast<uint32_t>(std::strtoul(name.c_str() + (name.find('-') + 1), nullptr, 10));
     const std::optional<format::Digest> digest = format::Digest::FromHex(name.substr(name.rfind('-') + 1));
     if (digest && name == StagedShardName(number, *digest)) shards[number] = *digest;
@@ -120,7 +122,7 @@ int Workspace::FinishPart() {
   if (part_.count == 1 || HoldsWholePack()) return 0;
   fs_.Open(folder_ / fmt::format("{}{}", kPartMarkPrefix, part_.number), format::Access::kUpdate)->Sync();
   fs_.SyncDirectory(folder_);
-  const std::vector<std::string> names = NamesIn(folder_);
+  const std::vector<std::string> names = format::ListNames(folder_);
   const auto is_mark = [](const std::string& name) { return name.starts_with(kPartMarkPrefix); };
   return static_cast<int>(part_.count - std::count_if(names.begin(), names.end(), is_mark));
 }
@@ -137,7 +139,7 @@ void Workspace::Discard() {
 
 // The plan goes first, so that no later run trusts a part of what it described.
 void Workspace::Empty() {
-  const std::vector<std::string> names = NamesIn(folder_);
+  const std::vector<std::string> names = format::ListNames(folder_);
   if (names.size() == 1) return;
   fs_.Remove(folder_ / kPlanName);
   fs_.SyncDirectory(folder_);

@@ -31,17 +31,6 @@ std::optional<ShardIdentity> IdentifyShard(FileSystem& fs, const Path& path) {
   return ShardIdentity{stamp->identity, static_cast<uint32_t>(stamp->number)};
 }
 
-std::vector<std::string> ListNames(const Path& folder) {
-  std::vector<std::string> names;
-  std::error_code error;
-  for (std::filesystem::directory_iterator entry(folder, error), end; entry != end; entry.increment(error)) {
-    names.push_back(entry->path().filename());
-  }
-  if (error) ThrowIoError("list", folder, error.value());
-  std::sort(names.begin(), names.end());
-  return names;
-}
-
 std::vector<uint32_t> ListShardFiles(const Path& pack) {
   std::vector<uint32_t> numbers;
   for (const std::string& name : ListNames(pack)) {
@@ -51,11 +40,6 @@ std::vector<uint32_t> ListShardFiles(const Path& pack) {
   }
   std::sort(numbers.begin(), numbers.end());
   return numbers;
-}
-
-bool IsIndexName(std::string_view name) {
-  constexpr std::string_view kExample = "index-0123456789abcdef.bin";
-  return name.size() == kExample.size() && name.starts_with("index-") && name.ends_with(".bin");
 }
 
 Catalog::Catalog(FileSystem& fs, Path pack) : fs_(fs), pack_(std::move(pack)) {

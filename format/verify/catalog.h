@@ -24,13 +24,8 @@ struct ShardIdentity {
 // Reads the two stamps. Empty where neither can be read, or they disagree.
 std::optional<ShardIdentity> IdentifyShard(FileSystem& fs, const Path& path);
 
-// The names in a folder, sorted.
-std::vector<std::string> ListNames(const Path& folder);
-
 // The numbers in the names of the shard files in a folder, rising.
 std::vector<uint32_t> ListShardFiles(const Path& pack);
-
-bool IsIndexName(std::string_view name);
 
 class Catalog {
  public:

@@ -13,6 +13,7 @@
 namespace seekless::image {
 
 inline constexpr int64_t kMaxPixels = 180'000'000;
+inline constexpr int kMaxJpegSide = 65500;
 inline constexpr int kMaxJpegScans = 500;
 
 // The codec that the file's first bytes announce.

@@ -38,7 +38,7 @@ struct ConvertOptions {
 
   // The pack's bytes depend on none of the following.
   uint64_t memory_bytes = uint64_t{4} << 30;
-  int threads = 0;  // 0: one for each usable core
+  int threads = 0;  // 0: one for each usable core, and at most one for each 32 MiB of memory
   // Write only this share of the shards. Parts count from 0 or from 1: part `parts` is part 0.
   int part = 0;
   int parts = 1;

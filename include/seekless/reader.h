@@ -95,7 +95,8 @@ class Reader {
 
   // Begins next_epoch(), at the restored position if there is one. It abandons an epoch in progress.
   void Start();
-  // The next batch, or nothing once the epoch has ended. After an exception, only Start reads on.
+  // The next batch, or nothing once the epoch has ended. Before Start, and after Stop or an exception, it and Wait
+  // throw UsageError.
   std::optional<Batch> Next();
   // Whether Next would return at once, after waiting up to `timeout`. It lets a caller attend to signals.
   bool Wait(std::chrono::milliseconds timeout);

@@ -20,6 +20,7 @@ namespace seekless {
 struct Problem {
   // "manifest", "index" or "shard": that file is missing, damaged or the wrong one.
   // "sample": its record is. "image": the record is intact, but decodes wrongly. "source": it differs from the source.
+  // "path": it cannot be extracted to its path.
   std::string kind;
   std::string file;  // the name in the pack; empty for a sample that the pack does not hold
   std::string cause;

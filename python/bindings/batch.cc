@@ -1,6 +1,7 @@
 #include "batch.h"
 
 #include "common.h"
+#include "seekless/error.h"
 
 namespace nb = nanobind;
 
@@ -77,6 +78,13 @@ std::shared_ptr<BatchAllocator> MakePythonAllocator(nb::callable allocate) {
 const char* DataTypeName(DataType type) {
   constexpr const char* kNames[] = {"uint8", "float32", "float16", "bfloat16"};
   return kNames[static_cast<int>(type)];
+}
+
+DataType DataTypeNamed(std::string_view name) {
+  for (const DataType type : {DataType::kUint8, DataType::kFloat32, DataType::kFloat16, DataType::kBfloat16}) {
+    if (name == DataTypeName(type)) return type;
+  }
+  throw UsageError("dtype must be uint8, float32, float16 or bfloat16, not " + std::string(name));
 }
 
 void BindBatch(nb::module_& m) {

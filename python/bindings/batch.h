@@ -3,6 +3,7 @@
 #include <nanobind/nanobind.h>
 
 #include <memory>
+#include <string_view>
 
 #include "seekless/batch.h"
 
@@ -14,5 +15,7 @@ void BindBatch(nanobind::module_& m);
 std::shared_ptr<BatchAllocator> MakePythonAllocator(nanobind::callable allocate);
 
 const char* DataTypeName(DataType type);
+// Throws UsageError for any other name.
+DataType DataTypeNamed(std::string_view name);
 
 }  // namespace seekless::python

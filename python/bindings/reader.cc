@@ -127,10 +127,7 @@ ReaderOptions OptionsFrom(const nb::kwargs& given) {
       options.classes->emplace_back(name.c_str(), name.size());
     }
   }
-  const auto dtype = nb::cast<std::optional<std::string>>(given["dtype"]);
-  for (const DataType type : {DataType::kUint8, DataType::kFloat32, DataType::kFloat16, DataType::kBfloat16}) {
-    if (dtype == DataTypeName(type)) options.dtype = type;
-  }
+  if (!given["dtype"].is_none()) options.dtype = DataTypeNamed(nb::cast<std::string>(given["dtype"]));
   if (nb::cast<std::string>(given["on_damage"]) == "replace") options.on_damage = OnDamage::kReplace;
   if (!given["allocate"].is_none()) options.allocator = MakePythonAllocator(nb::cast<nb::callable>(given["allocate"]));
   return options;

@@ -25,14 +25,6 @@ std::optional<T::Range> ToOptionalRange(std::optional<Bounds> bounds) {
   return bounds ? std::optional(ToRange(*bounds)) : std::nullopt;
 }
 
-DataType StepDataType(std::string_view name) {
-  if (name == "uint8") return DataType::kUint8;
-  if (name == "float32") return DataType::kFloat32;
-  if (name == "float16") return DataType::kFloat16;
-  if (name == "bfloat16") return DataType::kBfloat16;
-  throw UsageError("ToDtype: dtype must be uint8, float32, float16 or bfloat16, not " + std::string(name));
-}
-
 void BindStepTypes(nb::module_& m) {
   const nb::class_<Transform> transform(m, "Transform");
   nb::class_<T::Padding>(m, "Padding").def(nb::init<int, int, int, int>());
@@ -104,7 +96,7 @@ void BindPolicySteps(nb::module_& m) {
 
 void BindValueSteps(nb::module_& m) {
   m.def("to_tensor", T::ToTensor);
-  m.def("to_dtype", [](std::string_view name, bool scale) { return T::ToDtype(StepDataType(name), scale); });
+  m.def("to_dtype", [](std::string_view name, bool scale) { return T::ToDtype(DataTypeNamed(name), scale); });
   m.def("normalize", T::Normalize);
   m.def("random_erasing", [](double p, Bounds scale, Bounds ratio, const std::vector<double>& value) {
     return T::RandomErasing({p, ToRange(scale), ToRange(ratio), value});

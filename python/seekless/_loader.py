@@ -26,7 +26,8 @@ class GuardedAttributes:
     _INSTEAD_OF_ASSIGNING: ClassVar[Mapping[str, str]] = {}
 
     def __setattr__(self, name: str, value: object) -> None:
-        if (advice := self._INSTEAD_OF_ASSIGNING.get(name)) is not None:
+        # A user's subclass may have its own use for any name.
+        if type(self).__module__.startswith("seekless.") and (advice := self._INSTEAD_OF_ASSIGNING.get(name)):
             raise UsageError(f"assigning to {type(self).__name__}.{name} would change no batch: {advice}")
         super().__setattr__(name, value)
 

@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <utility>
 
+#include "format/limits.h"
 #include "reader/decode/stored_image.h"
 #include "reader/plan/sequence.h"
 #include "seekless/internal/random.h"
+#include "seekless/text.h"
 
 namespace seekless::reader {
 namespace {
@@ -171,6 +173,9 @@ format::Record DecodePool::CheckedRecord(uint32_t read, DecodeScratch& scratch, 
     const std::optional<IoError>& error = schedule.chunks[schedule.places[read].chunk].error;
     if (!error) throw;
     ThrowReadFailure(*error);
+  } catch (const format::UnsupportedError& error) {
+    throw format::UnsupportedError(
+        Printable(index.ShardPath(schedule.chunks[schedule.places[read].chunk].shard).native()), error);
   } catch (const IoError& error) {
     ThrowReadFailure(error);
   }

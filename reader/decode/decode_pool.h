@@ -44,7 +44,8 @@ struct DecodeTimes {
   std::chrono::nanoseconds waiting_for_disk{};
 };
 
-// Turns one schedule's records into batches. Its threads write each sample straight into its place.
+// Turns one schedule's records into batches. Its threads write each sample straight into its place. Use it from
+// one thread at a time.
 class DecodePool {
  public:
   // All of it outlives the pool.

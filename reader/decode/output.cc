@@ -10,6 +10,8 @@
 namespace seekless::reader {
 namespace {
 
+constexpr Size kAnySourceSize{256, 256};
+
 std::string DescribeImage(const format::Details& image) {
   return fmt::format("{} ({} x {})", Printable(image.path), image.size.width, image.size.height);
 }
@@ -61,7 +63,7 @@ Output::Output(const Selection& selection, const ReaderOptions& options, const s
   }
   pipeline.emplace(transform, image::OutputFormat{options.channels_last, options.dtype, options.defer_normalization,
                                                   options.reducing_gap});
-  shapes = pipeline->depends_on_source_size() ? CommonShapes(*pipeline, selection) : pipeline->Shapes({256, 256});
+  shapes = pipeline->depends_on_source_size() ? CommonShapes(*pipeline, selection) : pipeline->Shapes(kAnySourceSize);
 }
 
 }  // namespace seekless::reader

@@ -2,6 +2,7 @@
 // it needs them. So they take no memory twice, cross the memory bus once, and are checked while in the core's cache.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -20,11 +21,15 @@ class CachedRecords {
   // Takes charge of a chunk that the page cache holds, unless copying it whole is better. Call it from one thread.
   bool Adopt(Schedule& schedule, Chunk& chunk);
 
-  // Reads a record of an adopted chunk into `buffer`, unchecked. Thread-safe. Throws IoError.
-  format::Bytes Fetch(Schedule& schedule, uint32_t read, std::vector<uint8_t>& buffer) const;
+  // Reads a record of an adopted chunk into `buffer`, unchecked, and adds any wait for the disk to `waited`.
+  // Thread-safe. Throws IoError.
+  format::Bytes Fetch(Schedule& schedule, uint32_t read, std::vector<uint8_t>& buffer,
+                      std::chrono::nanoseconds& waited) const;
 
  private:
-  void ReadOnce(const Chunk& chunk, uint64_t offset, std::span<uint8_t> out) const;
+  // Returns how long it waited for the disk.
+  std::chrono::nanoseconds ReadOnce(Chunk& chunk, uint64_t offset, std::span<uint8_t> out,
+                                    ReadCounters& counters) const;
 
   const format::Index& index_;
   ShardFiles& files_;

@@ -19,8 +19,8 @@ namespace {
 
 // Btrfs, ZFS, overlayfs, bcachefs and tmpfs are local without naming a block device.
 constexpr uint32_t kLocalWithoutDevice[] = {0x9123683e, 0x2fc12fc1, 0x794c7630, 0xca451a4e, 0x01021994};
-// GFS2 and OCFS2 name one and are shared.
-constexpr uint32_t kSharedWithDevice[] = {0x01161970, 0x7461636f};
+// GFS2, OCFS2, Lustre and GPFS are shared, though they may have a device number.
+constexpr uint32_t kSharedWithDevice[] = {0x01161970, 0x7461636f, 0x0bd00bd0, 0x47504653};
 
 bool IsOneOf(std::span<const uint32_t> types, const format::File& file) {
   struct statfs status {};
@@ -61,10 +61,11 @@ Device DeviceOf(const format::File& file) {
   const std::string number = fmt::format("{}:{}", major(status.st_dev), minor(status.st_dev));
   std::error_code error;
   format::Path disk = std::filesystem::canonical("/sys/dev/block/" + number, error);
-  if (error) return {number, major(status.st_dev) != 0 || IsOneOf(kLocalWithoutDevice, file)};
+  const bool local = major(status.st_dev) != 0 ? !IsOneOf(kSharedWithDevice, file) : IsOneOf(kLocalWithoutDevice, file);
+  if (error) return {number, local};
 
   if (std::filesystem::exists(disk / "partition", error)) disk = disk.parent_path();
-  Device device{disk, !IsOneOf(kSharedWithDevice, file)};
+  Device device{disk, local};
   if (bool rotational = false; std::ifstream(disk / "queue/rotational") >> rotational) device.rotational = rotational;
   return device;
 }

@@ -66,7 +66,7 @@ class ReadAhead::Engine : public std::enable_shared_from_this<Engine> {
       Await(progressed_, lock, [&] { return chunk.ready.load(); });
       waited += std::chrono::steady_clock::now() - start;
     }
-    if (chunk.cached_file) return lanes_.cached_records().Fetch(schedule, read, buffer);
+    if (chunk.stays_in_cache) return lanes_.cached_records().Fetch(schedule, read, buffer, waited);
     return {chunk.memory + place.offset, pack_.index().record_bytes()[schedule.plan.reads[read]]};
   }
 

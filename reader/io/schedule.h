@@ -33,10 +33,13 @@ struct Chunk {
   uint8_t* memory = nullptr;
   format::AlignedBuffer overflow;  // owns `memory` where the ring had no room
   std::optional<IoError> error;    // records that could not be read are zero
-  // Set where the records stay in the page cache. `memory` then only keeps their place in the window, untouched.
-  std::optional<std::weak_ptr<const format::File>> cached_file;
   std::atomic<bool> ready = false;
   std::atomic<uint32_t> deliveries_left = 0;
+
+  // For CachedRecords. `memory` then only keeps the records' place in the window, and is not touched.
+  bool stays_in_cache = false;
+  std::weak_ptr<const format::File> cached_file;
+  std::atomic<bool> reloaded = false;
 
   uint64_t MemoryBytes() const { return has_gaps ? format::AlignUp(record_bytes) : file_end - file_begin; }
 };

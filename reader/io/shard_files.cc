@@ -13,8 +13,6 @@
 namespace seekless::reader {
 namespace {
 
-constexpr size_t kMaxOpenShards = 200;  // well below the usual limit of 1024 descriptors
-
 // `begin` is a multiple of the page size.
 bool MincoreSaysResident(int fd, uint64_t begin, uint64_t bytes, uint64_t page_bytes) {
   void* map = mmap(nullptr, bytes, PROT_READ, MAP_SHARED, fd, static_cast<off_t>(begin));
@@ -31,15 +29,24 @@ std::shared_ptr<const format::File> ShardFiles::Get(uint32_t shard, bool through
   const std::pair key(shard, through_cache);
   {
     const std::lock_guard lock(mutex_);
-    if (const auto found = open_.find(key); found != open_.end()) return found->second;
+    if (const auto found = open_.find(key); found != open_.end()) {
+      found->second.last_use = ++uses_;
+      return found->second.file;
+    }
   }
   std::shared_ptr<const format::File> file =
       index_.fs().Open(index_.ShardPath(shard), through_cache ? format::Access::kRead : format::Access::kReadUncached);
   // The kernel's own read-ahead would run on past the end of each run.
   if (through_cache) posix_fadvise(file->descriptor(), 0, 0, POSIX_FADV_RANDOM);
+  std::shared_ptr<const format::File> evicted;  // closed once the lock is released
   const std::lock_guard lock(mutex_);
-  if (open_.size() >= kMaxOpenShards) open_.erase(open_.begin());
-  return open_[key] = std::move(file);
+  if (open_.size() >= kMaxOpen) {
+    const auto oldest = std::min_element(
+        open_.begin(), open_.end(), [](const auto& a, const auto& b) { return a.second.last_use < b.second.last_use; });
+    evicted = std::move(oldest->second.file);
+    open_.erase(oldest);
+  }
+  return open_.try_emplace(key, Entry{file, ++uses_}).first->second.file;
 }
 
 void ShardFiles::Forget(uint32_t shard, bool through_cache) {

@@ -11,9 +11,11 @@
 
 namespace seekless::reader {
 
-// Keeps a bounded number of shards open. Thread-safe.
+// Keeps the shards open that were used last. Thread-safe.
 class ShardFiles {
  public:
+  static constexpr size_t kMaxOpen = 200;  // well below the usual limit of 1024 descriptors
+
   explicit ShardFiles(const format::Index& index) : index_(index) {}
 
   // Throws IoError.
@@ -22,9 +24,15 @@ class ShardFiles {
   void Forget(uint32_t shard, bool through_cache);
 
  private:
+  struct Entry {
+    std::shared_ptr<const format::File> file;
+    uint64_t last_use = 0;
+  };
+
   const format::Index& index_;
   std::mutex mutex_;
-  std::map<std::pair<uint32_t, bool>, std::shared_ptr<const format::File>> open_;
+  std::map<std::pair<uint32_t, bool>, Entry> open_;
+  uint64_t uses_ = 0;
 };
 
 inline IoError ShardCutShort() { return IoError("the shard is cut short", ENODATA); }

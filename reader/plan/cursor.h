@@ -29,6 +29,7 @@ class Cursor {
   Progress Upcoming() const;
 
   void Start(Progress progress);
+  // These two follow a Start.
   void CountBatch();
   void End();
   void SetEpoch(uint64_t epoch);

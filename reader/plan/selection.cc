@@ -6,6 +6,7 @@
 #include <cmath>
 #include <numeric>
 #include <unordered_map>
+#include <unordered_set>
 #include <utility>
 
 #include "seekless/text.h"
@@ -31,6 +32,8 @@ size_t ChangesWithinClasses(std::span<const double> weights, std::span<const int
 void RefuseStoredOrder(std::span<const double> given, std::span<const double> by_position,
                        std::span<const int32_t> labels) {
   constexpr size_t kChangesBeyondChance = 16;
+  // Where most classes have one sample, any order looks like class weights.
+  if (std::unordered_set(labels.begin(), labels.end()).size() > labels.size() / 2) return;
   if (given.size() != labels.size() || ChangesWithinClasses(given, labels) > 0) return;
   if (ChangesWithinClasses(by_position, labels) < kChangesBeyondChance) return;
   throw UsageError(

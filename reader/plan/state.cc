@@ -28,8 +28,10 @@ void CheckStateFits(const Json& state, const Selection& selection, const PlanSet
                                  kPlanVersion));
   }
   if (const std::string saved = format::DigestMember(state, "pack").Hex(); saved != selection.pack().fingerprint()) {
-    throw UsageError(fmt::format("the state is of another pack: its fingerprint is {}, and that of {} is {}", saved,
-                                 Printable(selection.pack().path().native()), selection.pack().fingerprint()));
+    throw UsageError(
+        fmt::format("the state is of another pack: its fingerprint is {}, and that of {} is {}. Open that pack, or "
+                    "leave the state and call set_epoch",
+                    saved, Printable(selection.pack().path().native()), selection.pack().fingerprint()));
   }
   const Json ours = SettingsJson(selection, settings);
   for (const auto& setting : ours.items()) {

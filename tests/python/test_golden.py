@@ -79,7 +79,9 @@ def test_later_additions_are_ignored(run):
 def test_a_later_format_is_refused_and_not_taken_for_damage(path, run, tmp_path):
     with pytest.raises(seekless.Error, match="upgrade") as caught:
         seekless.Pack(path)[0]
-    assert not isinstance(caught.value, seekless.CorruptDataError)
+    assert not isinstance(caught.value, seekless.CorruptDataError) and str(path) in str(caught.value)
+    with pytest.raises(seekless.Error, match=f"{path.name}.*upgrade"):
+        list(seekless.Loader(path, decode=False))
     copy = shutil.copytree(path, tmp_path / "pack")
     assert "upgrade" in run("verify-shards", copy, "--repair", status=1).stderr
     assert contents(copy) == contents(path)

@@ -227,3 +227,12 @@ def test_bench_gives_a_verdict_and_an_epoch_time(run, pack_path):
 def test_wrong_arguments_are_refused_when_the_loader_is_built(pack_path, options, message):
     with pytest.raises(seekless.UsageError, match=message):
         make(pack_path, **options)
+
+
+def test_a_subclass_may_use_an_arguments_name(pack_path):
+    class Mine(seekless.Loader):
+        def __init__(self):
+            super().__init__(pack_path, decode=False)
+            self.seed = 5
+
+    assert Mine().seed == 5

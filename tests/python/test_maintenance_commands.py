@@ -113,3 +113,10 @@ def test_bad_arguments(run, command, image_folder):
     run(*command, status=2)
     assert "nowhere" in run(*command, image_folder / "nowhere", status=1).stderr
     assert "not a pack" in run(*command, image_folder, status=1).stderr
+
+
+def test_a_repair_removes_no_file_that_only_resembles_an_index(run, pack_copy):
+    (mine := pack_copy / "index-backup-of-monday.bin").write_text("mine")
+    (pack_copy / "manifest.json").unlink()
+    run("verify-shards", pack_copy, "--repair")
+    assert mine.read_text() == "mine"

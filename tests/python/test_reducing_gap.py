@@ -10,6 +10,7 @@ from packing import picture, write_folder
 from PIL import Image, ImageOps
 
 import seekless
+import seekless.torch
 from seekless import transforms as T
 
 
@@ -87,6 +88,8 @@ def test_a_wrong_gap_is_refused(pack_path, gap):
         seekless.Loader(pack_path, 8, T.Resize((9, 9)), reducing_gap=gap)
 
 
-def test_it_contradicts_reading_files(pack_path):
+def test_it_contradicts_reading_files_and_workers(pack_path):
+    with pytest.raises(seekless.UsageError, match="reducing_gap"):
+        seekless.torch.Loader(pack_path, transform=np.asarray, workers=1, reducing_gap=2)
     with pytest.raises(seekless.UsageError, match="reducing_gap"):
         seekless.Loader(pack_path, decode=False, reducing_gap=2)

@@ -1,9 +1,11 @@
 // Records that the page cache holds, which the decoding threads fetch one at a time.
 #include <gmock/gmock.h>
+#include <sys/resource.h>
 
 #include <atomic>
 #include <cerrno>
 #include <set>
+#include <thread>
 
 #include "reader/io/device.h"
 #include "reader/io/shard_files.h"
@@ -61,14 +63,35 @@ TEST_F(CachedReading, EachRecordIsReadAloneAndOnce) {
   EXPECT_EQ(std::set(offsets.begin(), offsets.end()).size(), 60U);
 }
 
-TEST_F(CachedReading, EvictionCostsNoSample) {
-  on_read_ = [](const format::Path& path, uint64_t, size_t) {
-    const auto file = format::FileSystem::Default().Open(path, format::Access::kRead);
-    format::DropCache(*file, 0, file->Size());
+TEST_F(CachedReading, AnEvictedChunkIsReloadedWholeAndIsNoHit) {
+  const auto file = format::FileSystem::Default().Open(shard_, format::Access::kRead);
+  const auto blocks_read = [] {
+    rusage usage{};
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_inblock;
+  };
+  const long before = blocks_read();
+  format::DropCache(*file, 0, file->Size());
+  ReadFile(shard_);
+  if (blocks_read() == before) GTEST_SKIP() << "the temporary folder is in memory, or its reads are not counted";
+
+  const format::Index& index = pack_->index();
+  bool was_reloaded = false;
+  on_read_ = [&](const format::Path&, uint64_t offset, size_t) {
+    if (offset == index.location(0).offset) {
+      format::DropCache(*file, 0, file->Size());
+      std::this_thread::sleep_for(reader::kSeekThreshold);
+    }
+    for (int i = 0; offset == index.location(1).offset && !was_reloaded && i < 3000; ++i) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));
+      was_reloaded = reader::IsResident(*file, offset, index.location(59).offset);
+    }
   };
   Reader reader = MakeReader();
   const std::vector<int64_t> promised = reader.Order();
   EXPECT_EQ(ReadEpoch(reader), promised);
+  EXPECT_TRUE(was_reloaded);
+  EXPECT_EQ(reader.Stats().io_mode, "buffered");
 }
 
 TEST_F(CachedReading, AnErrorThatPassesIsRetried) {
@@ -107,6 +130,26 @@ TEST_F(CachedReading, AShardThatIsCutMeanwhileKeepsTheRecordsBeforeTheCut) {
   ReadEpoch(reader);
   EXPECT_EQ(reader.Stats().replaced, 2U);
   EXPECT_THAT(warnings_.at(0), ::testing::HasSubstr("cut short"));
+}
+
+using ManyShards = ReaderFixture;
+
+TEST_F(ManyShards, TheFilesThatWereUsedLastStayOpen) {
+  constexpr uint32_t kShards = reader::ShardFiles::kMaxOpen + 2;
+  layout_.shard_records.assign(kShards, 1);
+  layout_.noise_bytes = [](uint32_t) { return 10'000; };
+  const Pack pack = MakePack();
+  reader::ShardFiles files(pack.index());
+  std::vector<std::weak_ptr<const format::File>> opened;
+  for (uint32_t shard = 0; shard < kShards; ++shard) {
+    opened.push_back(files.Get(shard, true));
+    files.Get(0, true);
+  }
+  for (uint32_t shard = 0; shard < kShards; ++shard) EXPECT_EQ(opened[shard].expired(), shard == 1 || shard == 2);
+
+  // The window holds more shards than stay open, so the decoding threads open some again.
+  Reader reader(pack, {.batch_size = 8, .shuffle = true, .cache_bytes = 1 << 30, .decode = false});
+  for (int epoch = 0; epoch < 2; ++epoch) EXPECT_EQ(ReadEpoch(reader).size(), kShards);
 }
 
 }  // namespace

@@ -57,7 +57,7 @@ void DefineOptions(CLI::App& app, Arguments& arguments) {
       ->capture_default_str();
   AddBytesOption(app, "--shard-size", options.shard_bytes, "Of the source's bytes in each shard");
   AddBytesOption(app, "--memory", options.memory_bytes, "The most to use");
-  app.add_option("--threads", options.threads, "That decode; by default one for each core")
+  app.add_option("--threads", options.threads, "That decode; by default one for each core, as --memory allows")
       ->transform(AsDecimal)
       ->type_name("N")
       ->check(CLI::Range(1, 1024).description(""));

@@ -19,6 +19,7 @@ namespace {
 constexpr size_t kBenchBatchSize = 64;
 constexpr uint64_t kBenchWindowBytes = 128 << 20;  // the smallest that has full-length runs, so it fills soonest
 constexpr double kDecodeSampleBytes = 256 << 20;
+constexpr int kThreadsPerDecodeSample = 16;  // more threads need a larger one, or starting its epochs would count
 
 struct BenchArguments {
   std::string pack;
@@ -86,7 +87,8 @@ BenchResult RunBench(const Pack& pack, const BenchArguments& arguments) {
     result.together = Measure(reader, arguments.seconds, /*once=*/true).last;
   }
   // The start of the pack is a fair sample. A first pass brings it into the page cache.
-  from_memory.indices->resize(std::min(pack.size(), static_cast<size_t>(kDecodeSampleBytes / image_bytes) + 1));
+  const double sample_bytes = kDecodeSampleBytes * std::max(1, result.together.threads / kThreadsPerDecodeSample);
+  from_memory.indices->resize(std::min(pack.size(), static_cast<size_t>(sample_bytes / image_bytes) + 1));
   from_memory.cache_bytes = UINT64_MAX;
   Reader reader(pack, from_memory);
   for (reader.Start(); reader.Next();) {

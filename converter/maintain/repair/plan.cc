@@ -31,7 +31,7 @@ void RepairPlanner::Add(const format::ShardCheck& check) {
   plans_.back().sound = {check.scan.bytes, static_cast<uint32_t>(check.intact), check.scan.digest};
   for (const format::Location& location : check.scan.found.locations) {
     if (!Claim(location.id, location.label)) {
-      throw Error(fmt::format("{} cannot be repaired: its shards hold the id {} twice",
+      throw Error(fmt::format("{} cannot be repaired: its shards hold the id {} twice. Pack the source again",
                               Printable(catalog_.path().native()), location.id));
     }
   }
@@ -126,7 +126,8 @@ bool RepairPlanner::AddHole(const format::Hole& hole, ShardPlan& plan) {
 
 // Ids that no table lists come from a shard that has lost its table.
 ShardPlan& RepairPlanner::ShardForStrayIds() {
-  if (plans_.empty()) throw Error(Printable(catalog_.path().native()) + " cannot be repaired: it has no shards");
+  if (plans_.empty())
+    throw Error(Printable(catalog_.path().native()) + " cannot be repaired: it has no shards. Pack the source again");
   const auto without_table =
       std::find_if(plans_.begin(), plans_.end(), [](const ShardPlan& plan) { return !plan.had_table; });
   ShardPlan& plan = without_table != plans_.end() ? *without_table : plans_.front();

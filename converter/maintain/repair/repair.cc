@@ -118,7 +118,8 @@ class PackRepair {
     const format::ShardSummary summary = RewriteShard(catalog_, number, plan, inputs, unfinished_shard_);
     const bool original = catalog_.manifest() && catalog_.manifest()->shards[number] == summary;
     if (restorer_ && restorer_->source_is_untried() && !original) {
-      throw Error("the source does not give the bytes that the manifest lists for " + name);
+      throw Error("the source does not give the bytes that the manifest lists for " + name + " of " +
+                  Printable(catalog_.path().native()) + ". Give the source that was packed");
     }
     if (plan.holds_other_shard) folder_.SetAside(number);
     const auto is_given_up = [](const PlannedSample& sample) {

@@ -1,4 +1,4 @@
-#include "converter/labels/plain_text.h"
+#include "converter/plain_text.h"
 
 #include <fmt/core.h>
 #include <iconv.h>
