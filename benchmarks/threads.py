@@ -1,6 +1,7 @@
 """How the decode pool scales, from RAM: with real images, and with 32 x 32 JPEGs, where coordination dominates."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -30,12 +31,24 @@ def seekless_run(pack: Path, transform: list[Any], threads: int) -> Callable[[],
     return lambda: epoch_rate(loader)
 
 
+def unrelated_run(pack: Path, transform: list[Any]) -> Callable[[], float]:
+    """Two loaders of one thread that share nothing. Virtual cores are often less than two whole ones."""
+    halves = [seekless.Loader(pack, 256, transform, shuffle=True, threads=1, rank=n, world_size=2) for n in (0, 1)]
+
+    def run() -> float:
+        with ThreadPoolExecutor(2) as pool:
+            return sum(pool.map(epoch_rate, halves))
+
+    return run
+
+
 def main() -> None:
     arguments = make_parser(__doc__).parse_args()
     with scratch_folder(arguments.ram) as ram:
         pack = make_pack(copy_dataset(arguments.folder, ram / "real", arguments.copies), ram / "real.pack")
         crop = [T.RandomResizedCrop(224), T.RandomHorizontalFlip()]
         runs = {f"threads={threads}": seekless_run(pack, crop, threads) for threads in sorted({cores(), 2, 1})[::-1]}
+        runs["two unrelated loaders"] = unrelated_run(pack, crop)
         report("RandomResizedCrop(224) + flip", alternate(runs, arguments.rounds))
 
         once = write_jpegs(arguments.folder, ram / "once", side=32, quality=90)
