@@ -42,7 +42,7 @@ class Pack:
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         if not isinstance(path, str | bytes | os.PathLike):
-            raise UsageError(f"a pack is given by its path, not by a {type(path).__name__}")
+            raise UsageError(f"a pack is given by its path, but got {type(path).__name__}. pack-imagenet makes one")
         self._path = Path(os.fsdecode(path)).absolute()
         self._native = _native.Pack(os.fsencode(path))
 

@@ -4,6 +4,7 @@
 
 #include "image/codecs/codecs.h"
 #include "image/decoder.h"
+#include "image/jpeg/frame.h"
 #include "image/jpeg/libjpeg.h"
 #include "tests/fuzz/harness.h"
 #include "tests/fuzz/jpeg_inputs.h"

@@ -87,7 +87,7 @@ RESIZES = [
 
 @pytest.mark.parametrize(
     ("steps", "tolerance"),
-    [(steps, tolerance) for tolerance, group in enumerate([EXACT, WITHIN_ONE, RESIZES]) for steps in group],
+    [(steps, tolerance) for tolerance, group in enumerate([EXACT + RESIZES, WITHIN_ONE]) for steps in group],
     ids=lambda value: repr(value(T)) if callable(value) else None,
 )
 def test_a_step_gives_torchvisions_levels(sample, steps, tolerance):
@@ -158,9 +158,7 @@ def test_half_precision_is_float32_rounded_once(sample, dtype, channels_last):
 def test_validation_crops_of_real_images(real_images, real_pack_path):
     theirs = v1.Compose([v1.Resize(256), v1.CenterCrop(224)])
     for ours, image in zip(load(real_pack_path, theirs), originals(real_images / "imagenet-400"), strict=True):
-        errors = np.abs(ours.astype(np.int16) - planes(theirs(image)))
-        assert errors.max() <= 2
-        assert errors.mean() <= 0.1
+        assert np.array_equal(ours, planes(theirs(image)))
 
 
 def test_a_transform_must_give_one_size(pack_path):

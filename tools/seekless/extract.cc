@@ -60,7 +60,7 @@ void AddExtractCommand(CLI::App& app, int& status) {
   command->add_option("PACK", arguments->pack, "The pack")->required()->type_name("");
   command->add_option("FOLDER", arguments->target, "Where to write; created if need be")->required()->type_name("");
   command->add_flag("--json", arguments->json, "Print the result as JSON");
-  command->add_flag("--quiet", arguments->quiet, "Show no progress");
+  command->add_flag("-q,--quiet", arguments->quiet, "Show no progress");
   command->callback([arguments, &status] { status = static_cast<int>(RunExtract(*arguments)); });
 }
 

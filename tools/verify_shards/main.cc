@@ -66,7 +66,7 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): definin
       ->check(CLI::Range(1, 4096).description(""))
       ->type_name("N");
   app.add_flag("--json", arguments.json, "Print the result as JSON");
-  app.add_flag("--quiet", arguments.quiet, "Show no progress");
+  app.add_flag("-q,--quiet", arguments.quiet, "Show no progress");
   app.footer("Exit status: 0 sound, or fully repaired; 1 damaged, or failed; 2 wrong usage; 3 repaired with loss.");
   return seekless::tools::RunCommand(app, argc, argv, [&] { return seekless::tools::RunVerifyShards(arguments); });
 }
