@@ -16,6 +16,7 @@ namespace {
 
 // A thread claims about a millisecond of work at once, so that even 128 threads rarely meet at the mutex.
 constexpr uint64_t kTaskBytes = 256 << 10;
+constexpr uint64_t kShortTaskBytes = 48 << 10;
 constexpr uint64_t kMaxTaskSamples = 32;
 
 // Added to the place in the batch, it gives a replacement other random draws than the sample that it copies.
@@ -23,9 +24,15 @@ constexpr uint32_t kFirstReplacementRepeat = 1U << 31;
 constexpr int kMaxReplacementReads = 100;
 
 size_t SamplesPerTask(const DecodePool::Context& context) {
-  const uint64_t fair_share = context.options.batch_size * 2 / context.scratch.size();
-  return std::clamp<uint64_t>(std::min(kTaskBytes / context.selection.mean_record_bytes(), fair_share), 1,
-                              kMaxTaskSamples);
+  const size_t threads = context.scratch.size();
+  const size_t batch_size = context.options.batch_size;
+  const auto samples_for = [&](uint64_t task_bytes, size_t batches) {
+    return std::min(task_bytes / context.selection.mean_record_bytes(), batches * batch_size / threads);
+  };
+  // The threads share two batches. Tiny images may spread over all that are open, or waking would outweigh the work.
+  const uint64_t samples =
+      std::max(samples_for(kTaskBytes, 2), samples_for(kShortTaskBytes, DecodePool::Depth(threads, batch_size)));
+  return std::clamp<uint64_t>(samples, 1, kMaxTaskSamples);
 }
 
 [[noreturn]] void ThrowReadFailure(const IoError& error) {
