@@ -1,7 +1,5 @@
 #include "format/machine.h"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <fstream>
 #include <optional>
@@ -9,6 +7,8 @@
 #include <string>
 #include <thread>
 #include <vector>
+
+#include "format/cores.h"
 
 namespace seekless::format {
 namespace {
@@ -65,9 +65,8 @@ constexpr MemoryFiles kMemoryFiles[] = {
 }  // namespace
 
 int UsableCores(const path& root) {
-  cpu_set_t mask;
-  uint64_t cores =
-      sched_getaffinity(0, sizeof mask, &mask) == 0 ? CPU_COUNT(&mask) : std::thread::hardware_concurrency();
+  const std::optional<cpu_set_t> mask = AllowedCores();
+  uint64_t cores = mask ? CPU_COUNT(&*mask) : std::thread::hardware_concurrency();
   for (const path& group : ControlGroups(root, "cpu")) cores = std::min(cores, CpuQuota(group).value_or(cores));
   return std::max(1, static_cast<int>(cores));
 }

@@ -6,7 +6,7 @@
 
 namespace seekless::format {
 
-// By the affinity mask and the control groups' CPU quota.
+// By AllowedCores and the control groups' CPU quota.
 int UsableCores(const std::filesystem::path& root = "/");
 
 // The memory that is free or holds only cached files, within the control groups' limits.

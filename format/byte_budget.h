@@ -1,0 +1,37 @@
+#pragma once
+
+#include <condition_variable>
+#include <cstdint>
+#include <mutex>
+
+namespace seekless::format {
+
+// Admits jobs, in the order in which they ask, for as long as their memory fits together. A job that is larger than
+// the whole budget runs alone. Thread-safe.
+class ByteBudget {
+ public:
+  // Holds a part of the budget. Its owner must not wait for a thread that may be waiting for a share.
+  class Share {
+   public:
+    // Waits until the bytes fit. A share of none never waits.
+    Share(ByteBudget& budget, uint64_t bytes);
+    Share(const Share&) = delete;
+    ~Share();
+
+   private:
+    ByteBudget& budget_;
+    const uint64_t bytes_;
+  };
+
+  explicit ByteBudget(uint64_t bytes) : total_bytes_(bytes) {}
+
+ private:
+  const uint64_t total_bytes_;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  uint64_t held_bytes_ = 0;
+  uint64_t arrived_ = 0;
+  uint64_t admitted_ = 0;
+};
+
+}  // namespace seekless::format
