@@ -26,6 +26,11 @@ void CheckStatedSize(const EncodedImage& image, Size stored) {
 
 bool TakesFastPath(const EncodedImage& image) { return image.codec == Codec::kJpeg && !image.entry_points.empty(); }
 
+// What the region decoder holds of a box of this many pixels: its luma, and its chroma as subsampled.
+uint64_t RegionBytes(const Frame& frame, uint64_t pixels) {
+  return pixels + (frame.components - 1) * pixels / frame.subsampling().width / frame.subsampling().height;
+}
+
 }  // namespace
 
 // Boxes refer to the image as reduced, which only the fast path can do.
@@ -102,6 +107,18 @@ EncodedImage Decoder::Inspect(std::span<const uint8_t> file, std::vector<uint8_t
                         ? scratch_->indexer.Index(file, scratch_->region_decoder, scratch_->whole, entry_points)
                         : DecodeWhole(*codec, file, scratch_->whole).size();
   return {.codec = *codec, .size = size, .data = file, .entry_points = entry_points};
+}
+
+DecodingCost Decoder::CostOfInspecting(std::span<const uint8_t> file) {
+  const std::optional<Codec> codec = SniffCodec(file);
+  if (!codec) return {};
+  DecodingCost cost = CostOfDecoding(*codec, file);
+  if (const std::optional<Frame> frame = codec == Codec::kJpeg ? ParseFrame(file) : std::nullopt) {
+    // The indexer copies the scan and lists the MCUs, in a vector that doubles. Then it decodes a second time.
+    const uint64_t mcus = static_cast<uint64_t>(frame->mcu_columns()) * frame->mcu_rows();
+    cost.bytes += file.size() + 2 * mcus * sizeof(EntryPoint) + RegionBytes(*frame, cost.pixels());
+  }
+  return cost;
 }
 
 }  // namespace seekless::image

@@ -164,6 +164,8 @@ void DecodeBmpRuns(std::span<const uint8_t> file, const BmpHeader& header, const
 
 }  // namespace
 
+DecodingCost CostOfBmp(std::span<const uint8_t> file) { return DecodingCost::PerPixel(ReadBmpHeader(file).size, 3); }
+
 Planes DecodeBmp(std::span<const uint8_t> file, PlaneBuffer& buffer) {
   const BmpHeader header = ReadBmpHeader(file);
   // The last row may lack its padding.

@@ -1,5 +1,7 @@
 #include "image/codecs/codecs.h"
 
+#include <cerrno>
+#include <new>
 #include <string_view>
 
 #include "image/codecs/decoders.h"
@@ -7,6 +9,35 @@
 #include "seekless/error.h"
 
 namespace seekless::image {
+namespace {
+
+struct FileFormat {
+  Planes (*decode)(std::span<const uint8_t> file, PlaneBuffer& buffer);
+  DecodingCost (*cost)(std::span<const uint8_t> file);
+};
+
+FileFormat FormatOf(Codec codec, std::span<const uint8_t> file) {
+  if (SniffCodec(file) != codec) throw CorruptDataError("the file does not begin as its image format must");
+  switch (codec) {
+    case Codec::kJpeg:
+      return {[](std::span<const uint8_t> jpeg, PlaneBuffer& buffer) { return DecodeJpeg(jpeg, buffer); }, CostOfJpeg};
+    case Codec::kPng:
+      return {DecodePng, CostOfPng};
+    case Codec::kWebp:
+      return {DecodeWebp, CostOfWebp};
+    case Codec::kBmp:
+      return {DecodeBmp, CostOfBmp};
+    case Codec::kTiff:
+      return {DecodeTiff, CostOfTiff};
+    case Codec::kPnm:
+      return {DecodePnm, CostOfPnm};
+    case Codec::kGif:
+      return {DecodeGif, CostOfGif};
+  }
+  throw CorruptDataError("unknown image format");
+}
+
+}  // namespace
 
 std::optional<Codec> SniffCodec(std::span<const uint8_t> file) {
   using std::string_view_literals::operator""sv;
@@ -27,24 +58,22 @@ std::optional<Codec> SniffCodec(std::span<const uint8_t> file) {
 }
 
 Planes DecodeWhole(Codec codec, std::span<const uint8_t> file, PlaneBuffer& buffer) {
-  if (SniffCodec(file) != codec) throw CorruptDataError("the file does not begin as its image format must");
-  switch (codec) {
-    case Codec::kJpeg:
-      return DecodeJpeg(file, buffer);
-    case Codec::kPng:
-      return DecodePng(file, buffer);
-    case Codec::kWebp:
-      return DecodeWebp(file, buffer);
-    case Codec::kBmp:
-      return DecodeBmp(file, buffer);
-    case Codec::kTiff:
-      return DecodeTiff(file, buffer);
-    case Codec::kPnm:
-      return DecodePnm(file, buffer);
-    case Codec::kGif:
-      return DecodeGif(file, buffer);
+  errno = 0;
+  try {
+    return FormatOf(codec, file).decode(file, buffer);
+  } catch (const CorruptDataError&) {
+    // Most of the libraries report a failed allocation as they do a bad file.
+    if (errno == ENOMEM) throw std::bad_alloc();
+    throw;
   }
-  throw CorruptDataError("unknown image format");
+}
+
+DecodingCost CostOfDecoding(Codec codec, std::span<const uint8_t> file) {
+  try {
+    return FormatOf(codec, file).cost(file);
+  } catch (const CorruptDataError&) {
+    return {};
+  }
 }
 
 }  // namespace seekless::image

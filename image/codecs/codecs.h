@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "image/codecs/cost.h"
 #include "image/planes.h"
 #include "seekless/internal/codec.h"
 #include "seekless/types.h"
@@ -20,8 +21,11 @@ inline constexpr int kMaxJpegScans = 500;
 std::optional<Codec> SniffCodec(std::span<const uint8_t> file);
 
 // Decodes the first frame to three planes in `buffer`, as Pillow's convert("RGB") does. Throws CorruptDataError, with
-// the cause alone, for a damaged file or, before allocating, for one over a limit.
+// the cause alone, for a damaged file or, before allocating, for one over a limit, and std::bad_alloc without memory.
 Planes DecodeWhole(Codec codec, std::span<const uint8_t> file, PlaneBuffer& buffer);
+
+// Of DecodeWhole, from the header alone. All zero for a header that it refuses.
+DecodingCost CostOfDecoding(Codec codec, std::span<const uint8_t> file);
 
 // The orientation, 1 to 8, that Pillow's exif_transpose would apply to DecodeWhole's result. Broken EXIF gives 1.
 int ExifOrientation(Codec codec, std::span<const uint8_t> file);

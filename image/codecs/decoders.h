@@ -6,6 +6,7 @@
 #include <span>
 #include <string_view>
 
+#include "image/codecs/cost.h"
 #include "image/planes.h"
 #include "seekless/types.h"
 
@@ -17,6 +18,14 @@ Planes DecodeBmp(std::span<const uint8_t> file, PlaneBuffer& buffer);
 Planes DecodeTiff(std::span<const uint8_t> file, PlaneBuffer& buffer);
 Planes DecodePnm(std::span<const uint8_t> file, PlaneBuffer& buffer);
 Planes DecodeGif(std::span<const uint8_t> file, PlaneBuffer& buffer);
+
+// Each throws CorruptDataError for a header that its decoder refuses.
+DecodingCost CostOfPng(std::span<const uint8_t> file);
+DecodingCost CostOfWebp(std::span<const uint8_t> file);
+DecodingCost CostOfBmp(std::span<const uint8_t> file);
+DecodingCost CostOfTiff(std::span<const uint8_t> file);
+DecodingCost CostOfPnm(std::span<const uint8_t> file);
+DecodingCost CostOfGif(std::span<const uint8_t> file);
 
 using Palette = std::array<std::array<uint8_t, 3>, 256>;
 

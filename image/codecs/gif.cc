@@ -61,20 +61,39 @@ void ReadGifFrame(GifFileType* gif, const Planes& frame) {
   read_rows(1, 2);
 }
 
+using OpenedGif = std::unique_ptr<GifFileType, void (*)(GifFileType*)>;
+
+// Reading advances `rest`, which outlives the result.
+OpenedGif OpenGif(std::span<const uint8_t>& rest) {
+  int error = 0;
+  OpenedGif gif(DGifOpen(&rest, ReadGifBytes, &error), [](GifFileType* opened) { DGifCloseFile(opened, nullptr); });
+  if (!gif) ThrowGifError(error);
+  return gif;
+}
+
+// The screen, enlarged to hold the frame that was read last.
+Size GifCanvasSize(const GifFileType& gif) {
+  const GifImageDesc& frame = gif.Image;
+  CheckedImageSize("GIF", frame.Width, frame.Height);
+  return CheckedImageSize("GIF", std::max(gif.SWidth, frame.Left + frame.Width),
+                          std::max(gif.SHeight, frame.Top + frame.Height));
+}
+
 }  // namespace
 
+DecodingCost CostOfGif(std::span<const uint8_t> file) {
+  const OpenedGif gif = OpenGif(file);
+  SeekFirstGifFrame(gif.get());
+  return DecodingCost::PerPixel(GifCanvasSize(*gif), 3);
+}
+
 Planes DecodeGif(std::span<const uint8_t> file, PlaneBuffer& buffer) {
-  int error = 0;
-  const auto close = [](GifFileType* gif) { DGifCloseFile(gif, nullptr); };
-  const std::unique_ptr<GifFileType, decltype(close)> gif(DGifOpen(&file, ReadGifBytes, &error), close);
-  if (!gif) ThrowGifError(error);
+  const OpenedGif gif = OpenGif(file);
   const uint8_t surround = SeekFirstGifFrame(gif.get());
 
   const GifImageDesc& frame = gif->Image;
-  CheckedImageSize("GIF", frame.Width, frame.Height);
   const Box box = {frame.Left, frame.Top, frame.Left + frame.Width, frame.Top + frame.Height};
-  const Size size = CheckedImageSize("GIF", std::max(gif->SWidth, box.right), std::max(gif->SHeight, box.bottom));
-  const Planes out = buffer.Reset(3, size);
+  const Planes out = buffer.Reset(3, GifCanvasSize(*gif));
   std::fill_n(out.data, out.plane_stride, surround);
   ReadGifFrame(gif.get(), out.Crop(box));
 

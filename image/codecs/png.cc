@@ -70,10 +70,7 @@ void AskPngForRgb(png_structp png, png_infop info) {
   png_set_strip_alpha(png);
 }
 
-}  // namespace
-
-Planes DecodePng(std::span<const uint8_t> file, PlaneBuffer& buffer) {
-  PngReader reader(file);
+Size ReadPngHeader(PngReader& reader, size_t file_bytes) {
   reader.Run([&] {
     png_set_user_limits(reader.png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
     png_set_keep_unknown_chunks(reader.png, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);  // inflates no text or profile
@@ -81,9 +78,27 @@ Planes DecodePng(std::span<const uint8_t> file, PlaneBuffer& buffer) {
   });
   const Size size = CheckedImageSize("PNG", png_get_image_width(reader.png, reader.info),
                                      png_get_image_height(reader.png, reader.info));
-  if (png_get_rowbytes(reader.png, reader.info) * size.height / kMaxDeflateRatio > file.size()) {
+  if (png_get_rowbytes(reader.png, reader.info) * size.height / kMaxDeflateRatio > file_bytes) {
     throw CorruptDataError("damaged PNG: the file is truncated");
   }
+  return size;
+}
+
+}  // namespace
+
+DecodingCost CostOfPng(std::span<const uint8_t> file) {
+  constexpr uint64_t kRowBytesPerColumn = 2 * 8 + 3;  // two rows of libpng's, at up to 64 bits a pixel, and ours
+  PngReader reader(file);
+  const Size size = ReadPngHeader(reader, file.size());
+  const bool interlaced = png_get_interlace_type(reader.png, reader.info) != PNG_INTERLACE_NONE;
+  DecodingCost cost = DecodingCost::PerPixel(size, interlaced ? 6 : 3);
+  cost.bytes += kRowBytesPerColumn * size.width;
+  return cost;
+}
+
+Planes DecodePng(std::span<const uint8_t> file, PlaneBuffer& buffer) {
+  PngReader reader(file);
+  const Size size = ReadPngHeader(reader, file.size());
   int passes = 1;
   reader.Run([&] {
     AskPngForRgb(reader.png, reader.info);

@@ -79,7 +79,17 @@ std::vector<uint8_t> PnmLevels(int64_t largest) {
   return levels;
 }
 
+Size ReadPnmSize(PnmText& text) {
+  const int64_t width = text.Number();
+  return CheckedImageSize("PPM/PGM/PBM", width, text.Number());
+}
+
 }  // namespace
+
+DecodingCost CostOfPnm(std::span<const uint8_t> file) {
+  PnmText text(file.subspan(2));
+  return DecodingCost::PerPixel(ReadPnmSize(text), 3);
+}
 
 Planes DecodePnm(std::span<const uint8_t> file, PlaneBuffer& buffer) {
   const int kind = file[1] - '0';
@@ -87,8 +97,8 @@ Planes DecodePnm(std::span<const uint8_t> file, PlaneBuffer& buffer) {
   const bool bilevel = kind % 3 == 1;
   const int channels = kind % 3 == 0 ? 3 : 1;
   PnmText text(file.subspan(2));
-  const int64_t width = text.Number();
-  const Size size = CheckedImageSize("PPM/PGM/PBM", width, text.Number());
+  const Size size = ReadPnmSize(text);
+  const int64_t width = size.width;
   const std::vector<uint8_t> levels = bilevel ? std::vector<uint8_t>{255, 0} : PnmLevels(text.Number());
   const int sample_bytes = binary && levels.size() > 256 ? 2 : 1;
   const size_t row_bytes = binary && bilevel ? (width + 7) / 8 : width * channels * sample_bytes;  // text needs more

@@ -186,33 +186,63 @@ Planes ConvertWithLibtiff(const TiffFile& tiff, Size size, PlaneBuffer& buffer) 
   return out;
 }
 
-Planes DecodeTiffAsStored(const TiffFile& tiff, PlaneBuffer& buffer) {
+struct TiffLayout {
+  Size size;
+  Size chunk;
+  TiffSamples samples;
+
+  int64_t chunk_bytes() const { return int64_t{chunk.width} * chunk.height * samples.per_pixel * samples.bits / 8; }
+  bool left_to_libtiff() const {
+    return samples.photometric > PHOTOMETRIC_SEPARATED || samples.photometric == PHOTOMETRIC_MASK;
+  }
+};
+
+TiffLayout ReadTiffLayout(const TiffFile& tiff) {
   const Size size =
       CheckedImageSize("TIFF", tiff.Field<uint32_t>(TIFFTAG_IMAGEWIDTH), tiff.Field<uint32_t>(TIFFTAG_IMAGELENGTH));
-  const Size chunk = TiffChunkSize(tiff, size);
-  const TiffSamples samples = DescribeTiffSamples(tiff);
-  CheckTiffSamples(samples);
+  const TiffLayout layout{size, TiffChunkSize(tiff, size), DescribeTiffSamples(tiff)};
+  CheckTiffSamples(layout.samples);
   constexpr int64_t kMaxChunkBytes = int64_t{1} << 30;
-  if (int64_t{chunk.width} * chunk.height * samples.per_pixel * samples.bits / 8 > kMaxChunkBytes) {
+  if (layout.chunk_bytes() > kMaxChunkBytes) {
     throw CorruptDataError("a strip or tile of the TIFF is over the limit of 1 GiB");
   }
-  if (samples.photometric > PHOTOMETRIC_SEPARATED || samples.photometric == PHOTOMETRIC_MASK) {
-    return ConvertWithLibtiff(tiff, size, buffer);
-  }
-  Planes out = buffer.Reset(std::max(3, samples.used()), size);
-  ReadTiffSamples(tiff, samples, chunk, out);
-  TiffSamplesToRgb(tiff, samples, out);
+  return layout;
+}
+
+Planes DecodeTiffAsStored(const TiffFile& tiff, PlaneBuffer& buffer) {
+  const TiffLayout layout = ReadTiffLayout(tiff);
+  if (layout.left_to_libtiff()) return ConvertWithLibtiff(tiff, layout.size, buffer);
+  Planes out = buffer.Reset(std::max(3, layout.samples.used()), layout.size);
+  ReadTiffSamples(tiff, layout.samples, layout.chunk, out);
+  TiffSamplesToRgb(tiff, layout.samples, out);
   out.channels = 3;
   return out;
 }
 
+// Unlike that of other formats, a TIFF's orientation is always applied by Pillow.
+int TiffOrientation(const TiffFile& tiff) {
+  const int orientation = tiff.Field<uint16_t>(TIFFTAG_ORIENTATION);
+  return orientation >= 2 && orientation <= 8 ? orientation : 1;
+}
+
 }  // namespace
+
+DecodingCost CostOfTiff(std::span<const uint8_t> file) {
+  const TiffFile tiff(file);
+  const TiffLayout layout = ReadTiffLayout(tiff);
+  const int orientation = TiffOrientation(tiff);
+  const int planes = layout.left_to_libtiff() ? 4 + 3 : std::max(3, layout.samples.used());
+  DecodingCost cost =
+      DecodingCost::PerPixel(OrientedSize(layout.size, orientation), planes + (orientation > 1 ? 3 : 0));
+  // One strip or tile, decompressed and as stored.
+  cost.bytes += layout.chunk_bytes() + std::min<uint64_t>(file.size(), 2 * layout.chunk_bytes());
+  return cost;
+}
 
 Planes DecodeTiff(std::span<const uint8_t> file, PlaneBuffer& buffer) {
   const TiffFile tiff(file);
-  // Unlike that of other formats, a TIFF's orientation is always applied by Pillow.
-  const int orientation = tiff.Field<uint16_t>(TIFFTAG_ORIENTATION);
-  if (orientation < 2 || orientation > 8) return DecodeTiffAsStored(tiff, buffer);
+  const int orientation = TiffOrientation(tiff);
+  if (orientation == 1) return DecodeTiffAsStored(tiff, buffer);
   PlaneBuffer scratch;
   const Planes stored = DecodeTiffAsStored(tiff, scratch);
   const Planes out = buffer.Reset(3, OrientedSize(stored.size(), orientation));

@@ -30,14 +30,29 @@ Planes DecodeAnimatedWebp(std::span<const uint8_t> file, Size size, PlaneBuffer&
   return SplitWebpPixels(decoded ? rgba : nullptr, 4, size, buffer);
 }
 
-}  // namespace
-
-Planes DecodeWebp(std::span<const uint8_t> file, PlaneBuffer& buffer) {
+WebPBitstreamFeatures ReadWebpHeader(std::span<const uint8_t> file) {
   WebPBitstreamFeatures features;
   if (WebPGetFeatures(file.data(), file.size(), &features) != VP8_STATUS_OK) {
     throw CorruptDataError("damaged WebP: its header is truncated or invalid");
   }
-  Size size = CheckedImageSize("WebP", features.width, features.height);
+  CheckedImageSize("WebP", features.width, features.height);
+  return features;
+}
+
+}  // namespace
+
+DecodingCost CostOfWebp(std::span<const uint8_t> file) {
+  constexpr int kLossy = 1;
+  const WebPBitstreamFeatures features = ReadWebpHeader(file);
+  const int result = features.has_animation ? 2 * 4 : 3;  // an animation keeps two RGBA canvases
+  // Lossless data is first decoded to 32 bits a pixel. So is a lossy picture's alpha, which then takes a plane too.
+  const int working = features.format == kLossy && !features.has_alpha ? 0 : 4 + 1;
+  return DecodingCost::PerPixel({features.width, features.height}, 3 + result + working);
+}
+
+Planes DecodeWebp(std::span<const uint8_t> file, PlaneBuffer& buffer) {
+  const WebPBitstreamFeatures features = ReadWebpHeader(file);
+  Size size{features.width, features.height};
   if (features.has_animation) return DecodeAnimatedWebp(file, size, buffer);
   const std::unique_ptr<uint8_t, decltype(&WebPFree)> rgb(
       WebPDecodeRGB(file.data(), file.size(), &size.width, &size.height), WebPFree);

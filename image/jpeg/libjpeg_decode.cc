@@ -40,6 +40,23 @@ class JpegDecompression {
   ~JpegDecompression() { jpeg_destroy_decompress(&codec_); }
 
   Planes Run(PlaneBuffer& buffer) {
+    const Planes out = buffer.Reset(3, CheckedSize());
+    if (!errors_.Try([&] { ReadPixels(out); })) ThrowFailure();
+    return out;
+  }
+
+  DecodingCost Cost() {
+    DecodingCost cost = DecodingCost::PerPixel(CheckedSize(), 3);
+    // Between scans, libjpeg keeps every coefficient.
+    if (!jpeg_has_multiple_scans(&codec_)) return cost;
+    for (const jpeg_component_info& component : std::span(codec_.comp_info, codec_.num_components)) {
+      cost.bytes += sizeof(JBLOCK) * component.width_in_blocks * component.height_in_blocks;
+    }
+    return cost;
+  }
+
+ private:
+  Size CheckedSize() {
     if (!errors_.Try([&] { ReadHeader(); })) ThrowFailure();
     const Size size{static_cast<int>(codec_.image_width), static_cast<int>(codec_.image_height)};
     if (int64_t{size.width} * size.height > kMaxPixels) {
@@ -49,12 +66,9 @@ class JpegDecompression {
     if (const int count = codec_.num_components; count != 1 && count != 3 && count != 4) {
       throw CorruptDataError(fmt::format("the JPEG has {} components, so it is not grey, RGB or CMYK", count));
     }
-    const Planes out = buffer.Reset(3, size);
-    if (!errors_.Try([&] { ReadPixels(out); })) ThrowFailure();
-    return out;
+    return size;
   }
 
- private:
   void ReadHeader() {
     codec_.err = &errors_;
     jpeg_create_decompress(&codec_);
@@ -97,5 +111,7 @@ class JpegDecompression {
 Planes DecodeJpeg(std::span<const uint8_t> file, PlaneBuffer& buffer, HuffmanCodes codes) {
   return JpegDecompression(file, codes).Run(buffer);
 }
+
+DecodingCost CostOfJpeg(std::span<const uint8_t> file) { return JpegDecompression(file, HuffmanCodes::kCheck).Cost(); }
 
 }  // namespace seekless::image

@@ -4,6 +4,7 @@
 #include <csetjmp>
 #include <cstddef>
 #include <cstdio>
+#include <new>
 
 // jpeglib.h needs size_t and FILE, and jerror.h needs jpeglib.h.
 #include <jpeglib.h>
@@ -24,9 +25,13 @@ class LibjpegErrors : public jpeg_error_mgr {
   }
 
   // Returns false if libjpeg failed during `work`, which must hold nothing with a destructor while it calls libjpeg.
+  // A lack of memory is no fault of the file, and throws std::bad_alloc.
   template <class Work>
   bool Try(const Work& work) {
-    if (setjmp(landing_) != 0) return false;
+    if (setjmp(landing_) != 0) {
+      if (msg_code == JERR_OUT_OF_MEMORY) throw std::bad_alloc();
+      return false;
+    }
     work();
     return true;
   }

@@ -103,6 +103,19 @@ TEST(CodecsTest, CutExifIsHarmless) {
   }
 }
 
+TEST(CodecsTest, TheCostHasTheSizeThatDecodingGives) {
+  EXPECT_EQ(CostOfDecoding(Codec::kBmp, AsFile(BmpOfSize(13000, 9000))).size, (Size{13000, 9000}));
+  EXPECT_EQ(CostOfDecoding(Codec::kBmp, AsFile(BmpOfSize(20000, 20000))).bytes, 0U);
+  const auto images = testing::RealImages();
+  if (!images) GTEST_SKIP() << "SEEKLESS_TEST_IMAGES is not set";
+  for (const auto& path : testing::FilesBelow(*images / "formats")) {
+    const std::vector<uint8_t> file = testing::ReadFile(path);
+    const Codec codec = SniffCodec(file).value();
+    PlaneBuffer buffer;
+    EXPECT_EQ(CostOfDecoding(codec, file).size, DecodeWhole(codec, file, buffer).size()) << path;
+  }
+}
+
 TEST(CodecsTest, ThreadsDecodeRealFilesAlike) {
   const auto images = testing::RealImages();
   if (!images) GTEST_SKIP() << "SEEKLESS_TEST_IMAGES is not set";
