@@ -2,11 +2,14 @@
 
 #include <fmt/core.h>
 #include <iconv.h>
+#include <utf8proc.h>
 
 #include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <cstdlib>
+#include <memory>
 
 #include "seekless/error.h"
 #include "seekless/text.h"
@@ -71,6 +74,18 @@ std::string AsUtf8(std::string_view name) {
   return IsUtf8(name) ? std::string(name) : ConvertToUtf8(name, "CP1252").value_or(std::string(name));
 }
 
+std::string Composed(std::string_view name) {
+  std::string text = AsUtf8(name);
+  if (IsAscii(text)) return text;
+  const std::unique_ptr<void, void (*)(void*)> composed(utf8proc_NFC(reinterpret_cast<const uint8_t*>(text.c_str())),
+                                                        std::free);
+  return composed ? static_cast<const char*>(composed.get()) : text;
+}
+
+bool IsAscii(std::string_view text) {
+  return std::all_of(text.begin(), text.end(), [](char c) { return (c & 0x80) == 0; });
+}
+
 std::string_view Trim(std::string_view text) {
   constexpr std::array kBlanks = {" "sv, "\t"sv, "\n"sv, "\r"sv, "\x1a"sv, "\xc2\xa0"sv, kUtf8Mark};
   for (size_t before = 0; before != text.size();) {
@@ -112,6 +127,14 @@ std::optional<int64_t> ParseWholeNumber(std::string_view text) {
   if (std::from_chars(text.data(), end, real).ptr != end || real != std::floor(real) || std::abs(real) > 1e15)
     return {};
   return static_cast<int64_t>(real);
+}
+
+bool IsNumber(std::string_view text) {
+  std::string plain(text.substr(text.starts_with('+') ? 1 : 0));
+  std::replace(plain.begin(), plain.end(), ',', '.');
+  double number = 0;
+  const char* const end = plain.data() + plain.size();
+  return !plain.empty() && std::from_chars(plain.data(), end, number).ptr == end;
 }
 
 bool IsWordNetId(std::string_view text) {

@@ -18,6 +18,10 @@ std::string DecodeText(std::string_view bytes);
 // Reads what is not UTF-8 as Windows-1252, so that a name compares equal however it was saved.
 std::string AsUtf8(std::string_view name);
 
+// AsUtf8, in Unicode's composed form. macOS writes an accent apart from its letter, and most programs do not.
+std::string Composed(std::string_view name);
+bool IsAscii(std::string_view text);
+
 // Removes white space from both ends, no-break spaces and stray byte order marks included.
 std::string_view Trim(std::string_view text);
 
@@ -26,6 +30,9 @@ std::vector<std::string_view> SplitWords(std::string_view text);
 
 // Takes 7, -7, 007, and the 7.0 or 7.00e+00 that a column of floats gives.
 std::optional<int64_t> ParseWholeNumber(std::string_view text);
+
+// Whether all of the text is a number, such as 0.37, 0,37, 1e-3 or NaN.
+bool IsNumber(std::string_view text);
 
 // Whether this is a WordNet id, such as ImageNet's n01440764.
 bool IsWordNetId(std::string_view text);

@@ -18,13 +18,12 @@ namespace {
 
 class PosixFile final : public File {
  public:
-  PosixFile(const Path& path, int flags) : path_(path), fd_(open(path.c_str(), flags | O_CLOEXEC, 0666)) {
+  PosixFile(const Path& path, int flags) : path_(path), fd_(OpenUnlessFifo(AT_FDCWD, path.c_str(), flags)) {
     if (fd_ < 0) ThrowIoError("open", path_, errno);
   }
   PosixFile(const PosixFile&) = delete;
   ~PosixFile() override { close(fd_); }
 
-  // Opening was non-blocking so that a FIFO in a file's place could not hang it.
   void RequireRegular() {
     const mode_t mode = Status().st_mode;
     if (!S_ISREG(mode)) ThrowIoError("open", path_, S_ISDIR(mode) ? EISDIR : EINVAL);
@@ -107,7 +106,7 @@ class PosixFileSystem final : public FileSystem {
     const int flags = access == Access::kCreate   ? O_RDWR | O_CREAT | O_TRUNC
                       : access == Access::kUpdate ? O_RDWR | O_CREAT
                                                   : O_RDONLY;
-    auto file = std::make_unique<PosixFile>(path, flags | O_NONBLOCK);
+    auto file = std::make_unique<PosixFile>(path, flags);
     file->RequireRegular();
     if (access == Access::kReadUncached) file->BypassCache();
     return file;
@@ -137,6 +136,33 @@ FileSystem& FileSystem::Default() {
   // Never destroyed: a reading thread that is stuck in the kernel may outlive main.
   static auto* const fs = new PosixFileSystem;
   return *fs;
+}
+
+int OpenUnlessFifo(int folder, const char* path, int flags) {
+  const int descriptor = openat(folder, path, flags | O_CLOEXEC | O_NONBLOCK, 0666);
+  if (descriptor >= 0 || errno != EWOULDBLOCK) return descriptor;
+  // Only a regular file can be under a lease.
+  return TEMP_FAILURE_RETRY(openat(folder, path, flags | O_CLOEXEC, 0666));
+}
+
+void RefuseUrl(const Path& path) {
+  // One slash is enough, since Python's pathlib turns s3://bucket into s3:/bucket.
+  const std::string& text = path.native();
+  const size_t end = text.find(":/");
+  if (end == std::string::npos || end == 0 || text.find('/') < end) return;
+  // The rest may hold a key, so it is not shown.
+  throw UsageError(
+      fmt::format("{}://... is a URL, but Seekless reads and writes local paths only. Mount the store, or "
+                  "use a local folder and copy it with a tool such as rclone",
+                  Printable(text.substr(0, end))));
+}
+
+void RefuseMistakenTarget(const Path& path) {
+  RefuseUrl(path);
+  std::error_code ignored;
+  if (path.native().starts_with("~/") && !std::filesystem::exists("~", ignored)) {
+    throw UsageError(Printable(path.native()) + " would make a folder called ~. Write out the home folder's path");
+  }
 }
 
 bool IsDirect(const File& file) {

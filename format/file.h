@@ -66,6 +66,14 @@ class FileSystem {
   virtual void SyncDirectory(const Path& path) = 0;
 };
 
+// As openat, but a FIFO in a file's place does not hang it. It does wait for a file server to give up its lease.
+int OpenUnlessFifo(int folder, const char* path, int flags);
+
+// Throws UsageError for a URL, which would otherwise be taken for a local folder with a colon in its name.
+void RefuseUrl(const Path& path);
+// RefuseUrl, for a folder that is about to be created. It also refuses a ~ that no shell has expanded.
+void RefuseMistakenTarget(const Path& path);
+
 // Whether reads of the file use O_DIRECT.
 bool IsDirect(const File& file);
 

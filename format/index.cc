@@ -125,7 +125,30 @@ Record Index::ReadRecord(uint32_t position, std::vector<uint8_t>& buffer) const 
   }
 }
 
+void Index::RequireSameRecordOnDisk(uint32_t position) const {
+  const auto fail = [&](const char* what) {
+    throw Error(fmt::format("{} was {} while it was open. Open it again", Printable(path_.native()), what));
+  };
+  const std::lock_guard lock(successor_mutex_);
+  try {
+    if (std::string checksum = ReadManifestChecksum(fs_, path_); checksum != successor_checksum_) {
+      successor_ = ReadManifest(fs_, path_) == manifest_ ? nullptr : std::make_unique<Index>(fs_, path_);
+      successor_checksum_ = std::move(checksum);
+    }
+  } catch (const CorruptDataError&) {
+    return;
+  } catch (const IoError& error) {
+    if (error.code() == ENOENT) fail("removed or replaced");
+    return;
+  }
+  if (!successor_) return;
+  // A repair keeps the lineage, and leaves each record in its place or gives it up.
+  const std::optional<uint32_t> now = successor_->Find(ids_[position]);
+  if (successor_->lineage() != lineage() || (now && successor_->location(*now) != location(position))) fail("replaced");
+}
+
 CorruptDataError Index::Damage(uint32_t position, std::string_view cause) const {
+  RequireSameRecordOnDisk(position);
   const uint32_t shard = ShardOf(position);
   std::string source;
   try {

@@ -51,11 +51,13 @@ class Index {
   // Reads and checks one record, which then refers to `buffer`. Throws Damage(...).
   Record ReadRecord(uint32_t position, std::vector<uint8_t>& buffer) const;
 
-  // An error that names the record's shard, id and source path.
+  // An error that names the record's shard, id and source path. Throws a plain Error instead if the record is not
+  // damaged, but gone with a pack that was replaced or removed since it was opened.
   CorruptDataError Damage(uint32_t position, std::string_view cause) const;
 
  private:
   void ReadLocations();
+  void RequireSameRecordOnDisk(uint32_t position) const;
 
   FileSystem& fs_;
   Path path_;
@@ -72,6 +74,9 @@ class Index {
   mutable std::vector<uint32_t> positions_;  // by id
   mutable std::mutex details_mutex_;
   mutable std::vector<uint64_t> details_offsets_;  // by shard, as far as they are known
+  mutable std::mutex successor_mutex_;
+  mutable std::unique_ptr<const Index> successor_;  // the pack that is at the path now, if that is another
+  mutable std::string successor_checksum_;          // of the manifest from which that was learned
 };
 
 // Whether the error means that data is gone, as a missing shard or a bad sector does and a lack of permission does not.

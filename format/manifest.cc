@@ -218,4 +218,9 @@ Manifest ReadManifest(FileSystem& fs, const Path& pack) {
   });
 }
 
+std::string ReadManifestChecksum(FileSystem& fs, const Path& pack) {
+  const auto file = fs.Open(pack / kManifestName, Access::kRead);
+  return std::string(AsText(ReadExactly(*file, kChecksumPrefix.size(), kChecksumDigits)));
+}
+
 }  // namespace seekless::format

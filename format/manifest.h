@@ -77,5 +77,7 @@ Manifest ParseManifest(std::string_view text);
 
 // Unlike the parsers, names the file. Throws a plain Error where `pack` does not exist or has no manifest.
 Manifest ReadManifest(FileSystem& fs, const Path& pack);
+// The checksum that the manifest states, which tells cheaply whether it has changed.
+std::string ReadManifestChecksum(FileSystem& fs, const Path& pack);
 
 }  // namespace seekless::format

@@ -48,7 +48,7 @@ install_packages() {
 install_build_packages() {
   install_packages g++ cmake ninja-build pkg-config ccache ca-certificates python3-dev python3-venv \
     libarchive-dev libcli11-dev libfmt-dev libgif-dev libhwy-dev libjpeg-dev libmatio-dev libpng-dev libtiff-dev \
-    libwebp-dev libxxhash-dev libzstd-dev nlohmann-json3-dev zlib1g-dev "$@"
+    libutf8proc-dev libwebp-dev libxxhash-dev libzstd-dev nlohmann-json3-dev zlib1g-dev "$@"
 }
 
 install_test_packages() { install_build_packages libbenchmark-dev libgmock-dev libgtest-dev iproute2 "$@"; }

@@ -37,6 +37,7 @@ TargetFolder::Descriptor::~Descriptor() {
 }
 
 TargetFolder::TargetFolder(std::filesystem::path path) : path_(std::move(path)) {
+  format::RefuseMistakenTarget(path_);
   std::error_code error;
   std::filesystem::create_directories(path_, error);
   if (error) format::ThrowIoError("create the folder", path_, error.value());
@@ -56,8 +57,9 @@ bool TargetFolder::WriteNew(std::string_view path, format::Bytes bytes) const {
   const std::string name(path.substr(name_at));
 
   if (struct stat status{}; fstatat(folder.get(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0) {
-    const int flags = O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC;
-    if (S_ISREG(status.st_mode) && HoldsExactly(Descriptor(openat(folder.get(), name.c_str(), flags)).get(), bytes)) {
+    const int flags = O_RDONLY | O_NOFOLLOW;
+    if (S_ISREG(status.st_mode) &&
+        HoldsExactly(Descriptor(format::OpenUnlessFifo(folder.get(), name.c_str(), flags)).get(), bytes)) {
       return false;
     }
     Fail(path, EEXIST);

@@ -10,14 +10,15 @@
 #include <cstdint>
 #include <utility>
 
+#include "format/file.h"
+
 namespace seekless::converter {
 
 // A file of a source, open for reading. A failure to open is the file's own problem, so it is kept and not thrown.
 class Descriptor {
  public:
-  // Does not wait for the other end of a FIFO.
   explicit Descriptor(const char* path, int folder = AT_FDCWD)
-      : fd_(openat(folder, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)), error_(fd_ < 0 ? errno : 0) {}
+      : fd_(format::OpenUnlessFifo(folder, path, O_RDONLY | O_NOCTTY)), error_(fd_ < 0 ? errno : 0) {}
   Descriptor(Descriptor&& other) noexcept : fd_(std::exchange(other.fd_, -1)), error_(other.error_) {}
   ~Descriptor() {
     if (fd_ >= 0) close(fd_);
@@ -33,8 +34,9 @@ class Descriptor {
 
 // These errno values say nothing about a file, which must not be left out for them.
 inline bool IsFaultOfMachine(int code) {
-  constexpr std::array kCodes = {EMFILE,    ENFILE,    ENOMEM,       ESTALE, ENOTCONN,  ECONNABORTED,
-                                 ETIMEDOUT, EHOSTDOWN, EHOSTUNREACH, ENODEV, ENOMEDIUM, ESHUTDOWN};
+  constexpr std::array kCodes = {EMFILE,    ENFILE,     ENOMEM,       ESTALE,     ENOTCONN,  ECONNABORTED,
+                                 ETIMEDOUT, EHOSTDOWN,  EHOSTUNREACH, ENODEV,     ENOMEDIUM, ESHUTDOWN,
+                                 EAGAIN,    ECONNRESET, ENETDOWN,     ENETUNREACH};
   return std::find(kCodes.begin(), kCodes.end(), code) != kCodes.end();
 }
 
