@@ -49,9 +49,7 @@ class Conversion {
     result.resumed = workspace.resumed();
     result.unfinished_parts = workspace.FinishPart();
     if (result.unfinished_parts > 0) {
-      for (const auto& [number, digest] : workspace.FinishedShards()) {
-        if (settings_.part.Owns(number)) SummarizeShard(fs_, workspace.FinishedShardPath(number, digest), result);
-      }
+      SummarizeShards(fs_, workspace.FinishedShardPaths(settings_.part), result);
       return result;
     }
     if (!workspace.HoldsWholePack()) Commit(workspace, catalog);
@@ -176,7 +174,7 @@ class Conversion {
   void Commit(Workspace& workspace, const Catalog& catalog) {
     const format::Description description = Describe(catalog, placement_, settings_.packing);
     format::PackCommit commit(description);
-    std::vector<format::Hole> holes;
+    uint64_t samples = 0;
     for (const auto& [number, digest] : workspace.FinishedShards()) {
       const FinishedShard shard = ReadFinishedShard(fs_, workspace.FinishedShardPath(number, digest));
       if (shard.tail.lineage != description.lineage) {
@@ -185,11 +183,13 @@ class Conversion {
       }
       const format::Table& table = shard.tail.table;
       commit.AddShard({shard.bytes, static_cast<uint32_t>(table.locations.size()), digest}, table);
-      holes.insert(holes.end(), table.holes.begin(), table.holes.end());
+      samples += table.locations.size();
     }
-    if (holes.size() == description.id_count) {
+    if (samples == 0) {
+      ConvertResult result;
+      SummarizeShards(fs_, workspace.FinishedShardPaths(Part()), result);
       workspace.Discard();
-      FailWithoutSamples(std::move(holes), SourcesName());
+      FailWithoutSamples(result.rejected, SourcesName());
     }
     commit.Write(fs_, workspace.folder());
   }

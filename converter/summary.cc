@@ -20,11 +20,13 @@ void CountSamples(const std::vector<format::Details>& samples, ConvertResult& re
   }
 }
 
-void AddRejected(const std::vector<format::Hole>& holes, ConvertResult& result) {
-  std::vector<RejectedFile>& rejected = result.rejected;
-  for (const format::Hole& hole : holes) rejected.push_back({hole.id, hole.path, hole.cause});
-  std::inplace_merge(rejected.begin(), rejected.end() - std::ssize(holes), rejected.end(),
-                     [](const RejectedFile& a, const RejectedFile& b) { return a.id < b.id; });
+void AddRejected(const format::Hole& hole, ConvertResult& result) {
+  result.rejected.push_back({hole.id, hole.path, hole.cause});
+}
+
+void SortRejected(ConvertResult& result) {
+  std::sort(result.rejected.begin(), result.rejected.end(),
+            [](const RejectedFile& a, const RejectedFile& b) { return a.id < b.id; });
 }
 
 }  // namespace
@@ -47,12 +49,15 @@ ConvertResult SummarizeCatalog(const Catalog& catalog) {
           .other_files = catalog.listing.other_files};
 }
 
-void SummarizeShard(format::FileSystem& fs, const format::Path& path, ConvertResult& result) {
-  const FinishedShard shard = ReadFinishedShard(fs, path);
-  ++result.shards;
-  result.bytes += shard.bytes;
-  CountSamples(shard.tail.table.details, result);
-  AddRejected(shard.tail.table.holes, result);
+void SummarizeShards(format::FileSystem& fs, const std::vector<format::Path>& paths, ConvertResult& result) {
+  for (const format::Path& path : paths) {
+    const FinishedShard shard = ReadFinishedShard(fs, path);
+    ++result.shards;
+    result.bytes += shard.bytes;
+    CountSamples(shard.tail.table.details, result);
+    for (const format::Hole& hole : shard.tail.table.holes) AddRejected(hole, result);
+  }
+  SortRejected(result);
 }
 
 void SummarizePack(format::FileSystem& fs, const format::Path& pack, ConvertResult& result) {
@@ -65,16 +70,17 @@ void SummarizePack(format::FileSystem& fs, const format::Path& pack, ConvertResu
     result.bytes += manifest.shards[shard].bytes;
     CountSamples(index.ReadDetails(shard), result);
   }
-  AddRejected(manifest.holes, result);
+  result.rejected.reserve(manifest.description.id_count - index.size());
+  index.ForEachHole([&](const format::Hole& hole) { AddRejected(hole, result); });
+  SortRejected(result);
 }
 
-void FailWithoutSamples(std::vector<format::Hole> holes, const std::string& sources_name) {
-  std::sort(holes.begin(), holes.end(), [](const format::Hole& a, const format::Hole& b) { return a.id < b.id; });
+void FailWithoutSamples(const std::vector<RejectedFile>& files, const std::string& sources_name) {
   std::string message = fmt::format("no image of {} can be packed, so no pack was made:", sources_name);
-  for (size_t i = 0; i < std::min(holes.size(), kCausesInMessage); ++i) {
-    message += fmt::format("\n  {}: {}", Printable(holes[i].path), Printable(holes[i].cause));
+  for (size_t i = 0; i < std::min(files.size(), kCausesInMessage); ++i) {
+    message += fmt::format("\n  {}: {}", Printable(files[i].path), Printable(files[i].cause));
   }
-  if (holes.size() > kCausesInMessage) message += fmt::format("\n  and {} more", holes.size() - kCausesInMessage);
+  if (files.size() > kCausesInMessage) message += fmt::format("\n  and {} more", files.size() - kCausesInMessage);
   throw Error(message);
 }
 

@@ -23,10 +23,10 @@ FinishedShard ReadFinishedShard(format::FileSystem& fs, const format::Path& path
 ConvertResult SummarizeCatalog(const Catalog& catalog);
 
 // Each adds to `result`.
-void SummarizeShard(format::FileSystem& fs, const format::Path& path, ConvertResult& result);
+void SummarizeShards(format::FileSystem& fs, const std::vector<format::Path>& paths, ConvertResult& result);
 void SummarizePack(format::FileSystem& fs, const format::Path& pack, ConvertResult& result);
 
 // Throws Error, with the first few causes.
-[[noreturn]] void FailWithoutSamples(std::vector<format::Hole> holes, const std::string& sources_name);
+[[noreturn]] void FailWithoutSamples(const std::vector<RejectedFile>& files, const std::string& sources_name);
 
 }  // namespace seekless::converter

@@ -8,7 +8,9 @@
 
 namespace seekless::format {
 
-PackCommit::PackCommit(Description description) { manifest_.description = std::move(description); }
+PackCommit::PackCommit(Description description, size_t most_listed_holes) : most_listed_holes_(most_listed_holes) {
+  manifest_.description = std::move(description);
+}
 
 void PackCommit::Claim(uint32_t id, int32_t label) {
   const Description& description = manifest_.description;
@@ -24,10 +26,13 @@ void PackCommit::AddShard(const ShardSummary& summary, const Table& table) {
   for (const Location& location : table.locations) Claim(location.id, location.label);
   for (const Hole& hole : table.holes) Claim(hole.id, hole.label);
   manifest_.shards.push_back(summary);
-  manifest_.holes.insert(manifest_.holes.end(), table.holes.begin(), table.holes.end());
+  hole_count_ += table.holes.size();
+  if (hole_count_ <= most_listed_holes_)
+    manifest_.holes.insert(manifest_.holes.end(), table.holes.begin(), table.holes.end());
   const Digest& lineage = manifest_.description.lineage;
   EncodeBlock(kLocationsTag, EncodeLocations(table.locations), lineage, location_blocks_);
   EncodeBlock(kDetailsTag, EncodeDetails(table.details), lineage, detail_blocks_);
+  EncodeBlock(kHolesTag, EncodeHoles(table.holes), lineage, hole_blocks_);
 }
 
 Manifest PackCommit::Write(FileSystem& fs, const Path& pack) const {
@@ -44,6 +49,11 @@ Manifest PackCommit::Write(FileSystem& fs, const Path& pack) const {
   EncodeStamp(kIndexMagic, {manifest.Fingerprint(), manifest.shards.size(), details_offset}, index);
   PutBytes(index, location_blocks_);
   PutBytes(index, detail_blocks_);
+  if (hole_count_ > most_listed_holes_) {
+    PutBytes(index, hole_blocks_);
+    manifest.holes.clear();
+    manifest.indexed_holes = hole_count_;
+  }
   manifest.index_bytes = index.size();
   manifest.index_digest = DigestOf(index);
 

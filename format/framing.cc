@@ -23,7 +23,7 @@ constexpr uint64_t kMaxExpansion = 64;
 constexpr uint64_t kFreeExpansionBytes = 4096;
 
 bool ExpandsWithinLimit(uint64_t stored_bytes, uint64_t content_bytes) {
-  return content_bytes <= stored_bytes * kMaxExpansion + kFreeExpansionBytes;
+  return content_bytes <= MostBlockContent(stored_bytes, 1);
 }
 
 // Ends the frame that began at `start` with its checksum.
@@ -80,6 +80,10 @@ void EncodeBlock(std::string_view tag, Bytes content, const Digest& identity, st
   Put<uint64_t>(out, Checksum(stored));
   Seal(start, identity.Seed(), out);
   PutBytes(out, stored);
+}
+
+uint64_t MostBlockContent(uint64_t file_bytes, uint64_t blocks) {
+  return file_bytes * kMaxExpansion + blocks * kFreeExpansionBytes;
 }
 
 struct BlockReader::Header {

@@ -36,6 +36,9 @@ inline constexpr std::string_view kHolesTag = "HOLE";
 // `tag` has four letters.
 void EncodeBlock(std::string_view tag, Bytes content, const Digest& identity, std::vector<uint8_t>& out);
 
+// The most content that this many blocks can have in a file of this length.
+uint64_t MostBlockContent(uint64_t file_bytes, uint64_t blocks);
+
 // Walks the blocks in a range of a file. It passes over those of a later release that it may ignore.
 class BlockReader {
  public:

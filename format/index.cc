@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "format/framing.h"
 #include "format/naming_file.h"
 
 namespace seekless::format {
@@ -39,6 +38,9 @@ void Index::ReadLocations() {
   const uint32_t count = manifest_.record_count();
   if (stamp.offset > manifest_.index_bytes || count > stamp.offset / 4) {
     throw CorruptDataError("the index is too short for the manifest's count of samples");
+  }
+  if (manifest_.indexed_holes * kHoleHeaderBytes > MostBlockContent(manifest_.index_bytes, manifest_.shards.size())) {
+    throw CorruptDataError("the index is too short for the manifest's count of holes");
   }
   details_offsets_.push_back(stamp.offset);
   ids_.reserve(count);
@@ -85,28 +87,50 @@ std::optional<uint32_t> Index::Find(int64_t id) const {
 
 uint32_t Index::PositionOf(int64_t id) const {
   if (const std::optional<uint32_t> position = Find(id)) return *position;
-  const std::vector<Hole>& holes = manifest_.holes;
-  const auto hole = std::partition_point(holes.begin(), holes.end(), [&](const Hole& h) { return h.id < id; });
-  const std::string reason = hole != holes.end() && hole->id == id
-                                 ? fmt::format("{} was left out: {}", Printable(hole->path), Printable(hole->cause))
-                                 : fmt::format("its ids are from 0 and below {}", manifest_.description.id_count);
+  std::string reason = fmt::format("its ids are from 0 and below {}", manifest_.description.id_count);
+  if (id >= 0 && id < manifest_.description.id_count) {
+    ForEachHole([&](const Hole& hole) {
+      if (hole.id == id) reason = fmt::format("{} was left out: {}", Printable(hole.path), Printable(hole.cause));
+    });
+  }
   throw UsageError(fmt::format("{} has no sample {}: {}", Printable(path_.native()), id, reason));
+}
+
+BlockReader Index::BlocksFromDetails(uint32_t shard) const {
+  const auto blocks_at = [&](uint64_t offset) { return BlockReader(*file_, lineage(), offset, manifest_.index_bytes); };
+  const std::lock_guard lock(details_mutex_);
+  while (details_offsets_.size() <= shard) {
+    BlockReader blocks = blocks_at(details_offsets_.back());
+    blocks.Skip(kDetailsTag);
+    details_offsets_.push_back(blocks.offset());
+  }
+  return blocks_at(details_offsets_[shard]);
 }
 
 std::vector<Details> Index::ReadDetails(uint32_t shard) const {
   return NamingFile(path_ / manifest_.IndexName(), [&] {
-    const auto blocks_at = [&](uint64_t offset) {
-      return BlockReader(*file_, lineage(), offset, manifest_.index_bytes);
-    };
-    std::unique_lock lock(details_mutex_);
-    while (details_offsets_.size() <= shard) {
-      BlockReader blocks = blocks_at(details_offsets_.back());
-      blocks.Skip(kDetailsTag);
-      details_offsets_.push_back(blocks.offset());
+    return ParseDetails(BlocksFromDetails(shard).Read(kDetailsTag), manifest_.shards[shard].records);
+  });
+}
+
+void Index::ForEachHole(const HoleVisitor& visit) const {
+  for (const Hole& hole : manifest_.holes) visit(hole);
+  if (manifest_.indexed_holes == 0) return;
+  NamingFile(path_ / manifest_.IndexName(), [&] {
+    const Description& description = manifest_.description;
+    std::vector<bool> seen(description.id_count);
+    for (const uint32_t id : ids_) seen[id] = true;
+    BlockReader blocks = BlocksFromDetails(description.shard_count);
+    for (uint32_t shard = 0; shard < description.shard_count; ++shard) {
+      VisitHoles(blocks.Read(kHolesTag), {description.id_count, description.classes.size()}, [&](const Hole& hole) {
+        if (seen[hole.id]) throw CorruptDataError(fmt::format("the id {} occurs twice", hole.id));
+        seen[hole.id] = true;
+        visit(hole);
+      });
     }
-    BlockReader blocks = blocks_at(details_offsets_[shard]);
-    lock.unlock();
-    return ParseDetails(blocks.Read(kDetailsTag), manifest_.shards[shard].records);
+    if (std::find(seen.begin(), seen.end(), false) != seen.end()) {
+      throw CorruptDataError("the index and the manifest count differently");
+    }
   });
 }
 

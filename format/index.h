@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "format/file.h"
+#include "format/framing.h"
 #include "format/manifest.h"
 #include "format/table.h"
 #include "seekless/error.h"
@@ -48,6 +49,9 @@ class Index {
   // Reads the details of a shard's records from the index file.
   std::vector<Details> ReadDetails(uint32_t shard) const;
 
+  // Visits every hole, in no particular order. Where the manifest only counts them, this reads the index file.
+  void ForEachHole(const HoleVisitor& visit) const;
+
   // Reads and checks one record, which then refers to `buffer`. Throws Damage(...).
   Record ReadRecord(uint32_t position, std::vector<uint8_t>& buffer) const;
 
@@ -57,6 +61,8 @@ class Index {
 
  private:
   void ReadLocations();
+  // The index file from this shard's details on. The holes follow the last shard's.
+  BlockReader BlocksFromDetails(uint32_t shard) const;
   void RequireSameRecordOnDisk(uint32_t position) const;
 
   FileSystem& fs_;

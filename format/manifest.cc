@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cerrno>
 
 #include "format/json.h"
@@ -16,6 +17,9 @@ namespace {
 constexpr std::string_view kChecksumPrefix = "{\n  \"checksum\": \"";
 constexpr size_t kChecksumDigits = 32;
 constexpr size_t kChecksummedFrom = kChecksumPrefix.size() + kChecksumDigits;
+
+// The feature that a manifest requires where it leaves the holes to the index, and the member that counts them.
+constexpr const char* kIndexedHoles = "indexed_holes";
 
 std::string ManifestChecksum(std::string_view text) { return DigestOf(AsBytes(text.substr(kChecksummedFrom))).Hex(); }
 
@@ -53,8 +57,9 @@ Description GetDescription(const Json& json) {
   if (Member(json, "format") != "seekless") throw CorruptDataError("it does not describe a Seekless pack");
   const uint64_t version = UnsignedMember(json, "version");
   CheckVersion(version);
-  if (const Json& required = ArrayMember(json, "requires", SIZE_MAX); !required.empty()) {
-    throw UnsupportedError(fmt::format("the required feature \"{}\" is unknown", Printable(JsonToBytes(required[0]))));
+  for (const Json& feature : ArrayMember(json, "requires", SIZE_MAX)) {
+    if (feature == kIndexedHoles) continue;
+    throw UnsupportedError(fmt::format("the required feature \"{}\" is unknown", Printable(JsonToBytes(feature))));
   }
 
   Description description;
@@ -83,6 +88,36 @@ Hole GetHole(const Json& json, const Description& description) {
     throw CorruptDataError("an entry of \"left_out\" is out of range");
   }
   return hole;
+}
+
+void PutHoles(const Manifest& manifest, Json& json) {
+  if (manifest.indexed_holes > 0) {
+    json["requires"].push_back(kIndexedHoles);
+    json[kIndexedHoles] = manifest.indexed_holes;
+    return;
+  }
+  Json& holes = json["left_out"] = Json::array();
+  for (const Hole& hole : manifest.holes) {
+    holes.push_back({{"id", hole.id},
+                     {"label", hole.label < 0 ? Json() : Json(hole.label)},
+                     {"path", BytesToJson(hole.path)},
+                     {"cause", BytesToJson(hole.cause)}});
+  }
+}
+
+void GetHoles(const Json& json, Manifest& manifest) {
+  const Json& required = Member(json, "requires");
+  if (std::find(required.begin(), required.end(), kIndexedHoles) != required.end()) {
+    manifest.indexed_holes = UnsignedMember(json, kIndexedHoles, kMaxIds);
+    return;
+  }
+  for (const Json& entry : ArrayMember(json, "left_out", kMaxIds)) {
+    Hole hole = GetHole(entry, manifest.description);
+    if (!manifest.holes.empty() && hole.id <= manifest.holes.back().id) {
+      throw CorruptDataError("\"left_out\" is not in the order of ids");
+    }
+    manifest.holes.push_back(std::move(hole));
+  }
 }
 
 // A damaged digit and a file from the future look alike once the checksum fails, so the message names both.
@@ -150,18 +185,11 @@ std::string EncodeManifest(const Manifest& manifest) {
                       {"digest", shard.digest.Hex()}});
   }
   json["shards"] = std::move(shards);
-  Json holes = Json::array();
-  for (const Hole& hole : manifest.holes) {
-    holes.push_back({{"id", hole.id},
-                     {"label", hole.label < 0 ? Json() : Json(hole.label)},
-                     {"path", BytesToJson(hole.path)},
-                     {"cause", BytesToJson(hole.cause)}});
-  }
-  json["left_out"] = std::move(holes);
+  PutHoles(manifest, json);
   PutClasses(manifest.description, json);
 
   std::string text = json.dump(2) + '\n';
-  if (text.size() > kMaxManifestBytes) throw Error("the manifest would be over 256 MiB: too many classes or bad files");
+  if (text.size() > kMaxManifestBytes) throw Error("the manifest would be over 256 MiB: too many classes");
   return text.replace(kChecksumPrefix.size(), kChecksumDigits, ManifestChecksum(text));
 }
 
@@ -182,19 +210,13 @@ Manifest ParseManifest(std::string_view text) {
     manifest.shards.push_back({bytes, static_cast<uint32_t>(count), DigestMember(shard, "digest")});
     records += count;
   }
-  for (const Json& entry : ArrayMember(json, "left_out", kMaxIds)) {
-    Hole hole = GetHole(entry, manifest.description);
-    if (!manifest.holes.empty() && hole.id <= manifest.holes.back().id) {
-      throw CorruptDataError("\"left_out\" is not in the order of ids");
-    }
-    manifest.holes.push_back(std::move(hole));
-  }
+  GetHoles(json, manifest);
   const Json& index = Member(json, "index");
   manifest.index_bytes = UnsignedMember(index, "bytes", kMaxShardBytes);
   manifest.index_digest = DigestMember(index, "digest");
 
   if (manifest.shards.size() != manifest.description.shard_count || records != UnsignedMember(json, "samples") ||
-      records + manifest.holes.size() != manifest.description.id_count) {
+      records + manifest.holes.size() + manifest.indexed_holes != manifest.description.id_count) {
     throw CorruptDataError("its counts of shards, samples and ids do not agree");
   }
   if (DigestMember(json, "fingerprint") != manifest.Fingerprint() || Member(index, "file") != manifest.IndexName()) {

@@ -54,7 +54,9 @@ struct ShardSummary {
 struct Manifest {
   Description description;
   std::vector<ShardSummary> shards;
-  std::vector<Hole> holes;  // by rising id
+  // A pack's holes are either listed here, by rising id, or counted here and listed in the index.
+  std::vector<Hole> holes;
+  uint32_t indexed_holes = 0;
   uint64_t index_bytes = 0;
   Digest index_digest;
 
@@ -62,7 +64,7 @@ struct Manifest {
   Digest Fingerprint() const;
   // It follows the fingerprint, so a repair can write the new index beside the old and switch in one rename.
   std::string IndexName() const;
-  uint32_t record_count() const { return description.id_count - static_cast<uint32_t>(holes.size()); }
+  uint32_t record_count() const { return description.id_count - static_cast<uint32_t>(holes.size()) - indexed_holes; }
 
   friend bool operator==(const Manifest&, const Manifest&) = default;
 };

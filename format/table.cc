@@ -134,16 +134,21 @@ std::vector<uint8_t> EncodeHoles(const std::vector<Hole>& holes) {
 
 std::vector<Hole> ParseHoles(Bytes content, const TableBounds& bounds) {
   std::vector<Hole> holes;
+  VisitHoles(content, bounds, [&](const Hole& hole) { holes.push_back(hole); });
+  return holes;
+}
+
+void VisitHoles(Bytes content, const TableBounds& bounds, const HoleVisitor& visit) {
+  Hole hole;
   for (ByteReader in(content); !in.empty();) {
-    Hole& hole = holes.emplace_back();
     hole.id = in.Get<uint32_t>();
     hole.label = in.Get<int32_t>();
     CheckIdAndLabel(hole.id, hole.label, bounds);
     hole.path = AsText(in.Take(in.Get<uint16_t>()));
     hole.cause = AsText(in.Take(in.Get<uint16_t>()));
     if (hole.cause.size() > kMaxCauseBytes) throw CorruptDataError("the cause of a hole is too long");
+    visit(hole);
   }
-  return holes;
 }
 
 Record ParseRecordAt(Bytes bytes, const Digest& lineage, const Location& expected) {

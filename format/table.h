@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -47,6 +48,9 @@ struct Hole {
   friend bool operator==(const Hole&, const Hole&) = default;
 };
 
+// Of a hole in a table, without its path and cause.
+inline constexpr uint64_t kHoleHeaderBytes = 12;
+
 struct Table {
   std::vector<Location> locations;  // by rising offset
   std::vector<Details> details;     // aligned with `locations`
@@ -72,6 +76,10 @@ struct TableBounds {
 std::vector<Location> ParseLocations(Bytes content, const TableBounds& bounds);
 std::vector<Details> ParseDetails(Bytes content, size_t record_count);
 std::vector<Hole> ParseHoles(Bytes content, const TableBounds& bounds);
+
+// As ParseHoles, for one hole at a time.
+using HoleVisitor = std::function<void(const Hole&)>;
+void VisitHoles(Bytes content, const TableBounds& bounds, const HoleVisitor& visit);
 
 // Checks every byte of a record, and that it is the one expected. Throws as ParseRecord does.
 Record ParseRecordAt(Bytes bytes, const Digest& lineage, const Location& expected);

@@ -8,6 +8,9 @@ target_link_libraries(seekless_tools_common PUBLIC seekless::converter seekless:
                       nlohmann_json::nlohmann_json)
 # The commands only parse and print, and CLI11 is slow to optimise.
 target_compile_options(seekless_tools_common PUBLIC -O0)
+# These two run for each of millions of rows.
+set_source_files_properties(common/abridged.cc common/json_output.cc
+                            PROPERTIES COMPILE_OPTIONS -O2 SKIP_UNITY_BUILD_INCLUSION ON)
 
 foreach(command pack-imagenet verify-shards seekless)
   string(REPLACE - _ folder ${command})

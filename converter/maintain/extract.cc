@@ -20,9 +20,9 @@ class Extractor {
   ExtractReport Run() {
     for (uint32_t shard = 0; shard < index_.manifest().shards.size(); ++shard) ExtractShard(shard);
     if (folders_are_classes_ && index_.size() > 0) CreateClassFolders();
-    for (const format::Hole& hole : index_.manifest().holes) {
+    index_.ForEachHole([&](const format::Hole& hole) {
       if (format::IsLost(hole)) report_.problems.push_back({"sample", "", "a repair gave it up", hole.id, hole.path});
-    }
+    });
     return std::move(report_);
   }
 

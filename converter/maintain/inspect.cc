@@ -30,9 +30,9 @@ void ForEachIndexEntry(const format::Index& index, const Visit& visit) {
 std::vector<SampleInfo> ListSamples(const std::filesystem::path& pack) {
   const format::Index index(format::FileSystem::Default(), pack);
   std::vector<SampleInfo> samples(index.manifest().description.id_count);
-  for (const format::Hole& hole : index.manifest().holes) {
+  index.ForEachHole([&](const format::Hole& hole) {
     samples[hole.id] = {hole.id, hole.label, hole.path, hole.cause.empty() ? "left out" : hole.cause};
-  }
+  });
   ForEachIndexEntry(index, [&](uint32_t shard, const format::Location& location, format::Details& details) {
     samples[location.id] = {.id = location.id,
                             .label = location.label,
@@ -67,7 +67,7 @@ PackInfo DescribePack(const std::filesystem::path& pack) {
                    .quality = static_cast<int>(packing.quality),
                    .encoder = packing.encoder};
   for (const format::ShardSummary& shard : manifest.shards) info.bytes += shard.bytes;
-  for (const format::Hole& hole : manifest.holes) ++(format::IsLost(hole) ? info.lost : info.rejected);
+  index.ForEachHole([&](const format::Hole& hole) { ++(format::IsLost(hole) ? info.lost : info.rejected); });
 
   uint64_t widths = 0;
   uint64_t heights = 0;

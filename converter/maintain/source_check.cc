@@ -45,8 +45,7 @@ void SourceCheck::AddShard(const format::ShardCheck& shard) {
           {"source", format::ShardName(shard.number), "it is not in the source", table.locations[i].id, path});
     }
   }
-  if (!shard.scan.tail) return;
-  for (const format::Hole& hole : shard.scan.tail->table.holes) AddHole(hole);
+  for (const format::Hole& hole : shard.holes()) AddHole(hole);
 }
 
 void SourceCheck::AddHole(const format::Hole& hole) {

@@ -110,6 +110,14 @@ format::Path Workspace::FinishedShardPath(uint32_t number, const format::Digest&
   return folder_ / StagedShardName(number, digest);
 }
 
+std::vector<format::Path> Workspace::FinishedShardPaths(Part part) const {
+  std::vector<format::Path> paths;
+  for (const auto& [number, digest] : FinishedShards()) {
+    if (part.Owns(number)) paths.push_back(FinishedShardPath(number, digest));
+  }
+  return paths;
+}
+
 format::Path Workspace::DraftShardPath(uint32_t number) const { return folder_ / fmt::format("draft-{:05}", number); }
 
 void Workspace::FinishShard(uint32_t number, const format::Digest& digest) {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <vector>
 
 #include "converter/notice.h"
 #include "converter/part.h"
@@ -31,6 +32,7 @@ class Workspace {
   // The digests of all parts' finished shards, by number.
   std::map<uint32_t, format::Digest> FinishedShards() const;
   format::Path FinishedShardPath(uint32_t number, const format::Digest& digest) const;
+  std::vector<format::Path> FinishedShardPaths(Part part) const;
   format::Path DraftShardPath(uint32_t number) const;
   // The draft must be complete and synced.
   void FinishShard(uint32_t number, const format::Digest& digest);

@@ -96,7 +96,7 @@ void Catalog::CheckIndex() {
     if (!file.unreadable().empty()) throw CorruptDataError(DescribeUnreadable(file.unreadable()));
     if (digest != manifest_->index_digest) throw CorruptDataError("its checksum does not match");
     try {
-      const Index index(fs_, pack_);
+      Index(fs_, pack_).ForEachHole([](const Hole&) {});
     } catch (const CorruptDataError&) {
       throw CorruptDataError("its checksum matches, but its contents are impossible");
     }
@@ -145,7 +145,8 @@ void Catalog::OpenIndex(const Path& path) {
     return blocks.offset();
   };
   const uint64_t locations_end = walk(kStampBytes, kLocationsTag, locations_offsets_);
-  walk(stamp ? stamp->offset : locations_end, kDetailsTag, details_offsets_);
+  const uint64_t details_end = walk(stamp ? stamp->offset : locations_end, kDetailsTag, details_offsets_);
+  walk(details_end, kHolesTag, holes_offsets_);
   index_is_current_ = manifest_ && stamp && stamp->identity == manifest_->Fingerprint();
   if (!locations_offsets_.empty()) index_ = std::move(file);
 }
@@ -168,6 +169,9 @@ std::optional<Table> Catalog::IndexedTable(uint32_t shard) const {
     table.details = ParseDetails(read(details_offsets_[shard], kDetailsTag), table.locations.size());
   });
   if (damage) return std::nullopt;
+  if (shard < holes_offsets_.size()) {
+    DamageOf([&] { table.holes = ParseHoles(read(holes_offsets_[shard], kHolesTag), bounds); });
+  }
   return table;
 }
 

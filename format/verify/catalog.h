@@ -40,7 +40,7 @@ class Catalog {
   // Of the manifest and the index.
   const std::vector<Problem>& problems() const { return problems_; }
 
-  // A shard's locations and details, if that part of an index is intact.
+  // A shard's locations and details, if that part of an index is intact. It has the holes too if the index lists them.
   std::optional<Table> IndexedTable(uint32_t shard) const;
   // Whether they come from the index that the manifest names, and not from one that may be out of date.
   bool index_is_current() const { return index_is_current_; }
@@ -64,6 +64,7 @@ class Catalog {
   bool index_is_current_ = false;
   std::vector<uint64_t> locations_offsets_;  // of each shard's block, as far as they can be found
   std::vector<uint64_t> details_offsets_;
+  std::vector<uint64_t> holes_offsets_;
 };
 
 }  // namespace seekless::format

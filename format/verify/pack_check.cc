@@ -28,12 +28,11 @@ void AddShardCheck(ShardCheck& check, const CheckObserver& observer, VerifyRepor
   report.problems.insert(report.problems.end(), check.problems.begin(), check.problems.end());
 }
 
-void CountHoles(const std::vector<Hole>& holes, VerifyReport& report) {
-  report.lost = std::count_if(holes.begin(), holes.end(), IsLost);
-  report.rejected = holes.size() - report.lost;
-}
-
 }  // namespace
+
+void CountHoles(std::span<const Hole> holes, VerifyReport& report) {
+  for (const Hole& hole : holes) ++(IsLost(hole) ? report.lost : report.rejected);
+}
 
 VerifyReport CheckPack(const Catalog& catalog, const CheckObserver& observer) {
   VerifyReport report = {.problems = catalog.problems()};
@@ -48,21 +47,26 @@ VerifyReport CheckPack(const Catalog& catalog, const CheckObserver& observer) {
   }
 
   const ScanObserver scan_observer = ObserveScan(observer, total_bytes, report);
+  const std::optional<Manifest>& manifest = catalog.manifest();
+  const bool manifest_lists_holes = manifest && manifest->indexed_holes == 0;
   std::vector<Hole> holes;
   for (uint32_t number = 0; number < shard_count; ++number) {
     ShardCheck check = CheckShard(catalog, number, scan_observer);
-    if (const auto& tail = check.scan.tail)
-      holes.insert(holes.end(), tail->table.holes.begin(), tail->table.holes.end());
+    if (manifest_lists_holes) {
+      holes.insert(holes.end(), check.holes().begin(), check.holes().end());
+    } else {
+      CountHoles(check.holes(), report);
+    }
     AddShardCheck(check, observer, report);
   }
+  if (!manifest_lists_holes) return report;
 
-  const std::optional<Manifest>& manifest = catalog.manifest();
   std::sort(holes.begin(), holes.end(), [](const Hole& a, const Hole& b) { return a.id < b.id; });
-  if (manifest && report.problems.empty() && holes != manifest->holes) {
+  if (report.problems.empty() && holes != manifest->holes) {
     report.problems.push_back(
         {"manifest", std::string(kManifestName), "it lists other absent samples than the shards"});
   }
-  CountHoles(manifest ? manifest->holes : holes, report);
+  CountHoles(manifest->holes, report);
   return report;
 }
 
@@ -72,7 +76,7 @@ VerifyReport CheckShardFile(FileSystem& fs, const Path& path, const CheckObserve
   if (check.presence == ShardCheck::Presence::kPresent && !check.scan.head && !check.scan.tail) {
     check.problems = {{"shard", path.filename(), "it is not a shard, or both of its ends are damaged"}};
   }
-  if (check.scan.tail) CountHoles(check.scan.tail->table.holes, report);
+  CountHoles(check.holes(), report);
   AddShardCheck(check, observer, report);
   return report;
 }

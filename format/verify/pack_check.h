@@ -15,6 +15,9 @@ struct CheckObserver {
   BytesProgress on_progress;
 };
 
+// Adds to the report's `lost` and `rejected`.
+void CountHoles(std::span<const Hole> holes, VerifyReport& report);
+
 VerifyReport CheckPack(const Catalog& catalog, const CheckObserver& observer = {});
 
 // Checks one shard file without its pack.

@@ -57,7 +57,11 @@ class ShardChecker {
     // A digest that matches vouches for the tail. Otherwise the index knows best, unless it may predate a repair.
     const bool vouched = summary != nullptr && summary->digest == scan().digest && scan().tail;
     std::optional<Table> indexed = catalog.IndexedTable(check_.number);
-    if (vouched && catalog.problems().empty() && !(indexed && ListsSameRecords(*indexed, scan().tail->table))) {
+    const auto agrees_with_tail = [&](const Table& table) {
+      return ListsSameRecords(table, scan().tail->table) &&
+             (manifest->indexed_holes == 0 || table.holes == scan().tail->table.holes);
+    };
+    if (vouched && catalog.problems().empty() && !(indexed && agrees_with_tail(*indexed))) {
       check_.problems.push_back({"index", manifest->IndexName(), "it contradicts " + path_.filename().native()});
     }
     const bool trust_index =

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "format/verify/catalog.h"
@@ -23,9 +24,15 @@ struct ShardCheck {
   uint32_t number = 0;
   Presence presence = Presence::kPresent;
   ShardScan scan;                 // its head, tail and records are this shard's, or absent
-  std::optional<Table> expected;  // from the index or the shard's tail; has holes only in the second case
+  std::optional<Table> expected;  // from the index or the shard's tail
   uint64_t intact = 0;            // records that are as expected
   std::vector<Problem> problems;
+
+  // The shard's holes by its own table, or else as far as the index lists them.
+  std::span<const Hole> holes() const {
+    if (scan.tail) return scan.tail->table.holes;
+    return expected ? expected->holes : std::span<const Hole>();
+  }
 };
 
 struct ScanObserver {

@@ -33,6 +33,15 @@ TEST(Manifest, ComesBackWholeWithAnyBytesInItsNames) {
   EXPECT_EQ(ParseDescription(EncodeDescription(SmallManifest().description)), SmallManifest().description);
 }
 
+TEST(Manifest, OnlyCountsTheHolesThatTheIndexLists) {
+  Manifest manifest = SmallManifest();
+  manifest.holes.clear();
+  manifest.indexed_holes = 2;
+  EXPECT_EQ(ParseManifest(EncodeManifest(manifest)), manifest);
+  manifest.indexed_holes = 1;
+  EXPECT_THROW(ParseManifest(EncodeManifest(manifest)), CorruptDataError);
+}
+
 TEST(Manifest, IgnoresUnknownMembers) {
   EXPECT_EQ(ParseManifest(Edited("\"samples\"", "\"later\": {\"a\": [1]}, \"samples\"", true)), SmallManifest());
 }

@@ -104,7 +104,8 @@ def read_pack(folder):
     text = (folder / "manifest.json").read_bytes()
     assert text[:49] == b'{\n  "checksum": "' + digest(text[49:]).encode()
     manifest = json.loads(text)
-    assert (manifest["format"], manifest["version"], manifest["requires"]) == ("seekless", 1, [])
+    assert (manifest["format"], manifest["version"]) == ("seekless", 1)
+    assert manifest["requires"] == ([] if "left_out" in manifest else ["indexed_holes"])
     lineage, fingerprint, shards = manifest["lineage"], manifest["fingerprint"], manifest["shards"]
     assert fingerprint == digest(b"".join(bytes.fromhex(shard["digest"]) for shard in shards))
     assert manifest["index"]["file"] == f"index-{fingerprint[:16]}.bin"
@@ -113,28 +114,35 @@ def read_pack(folder):
     index_bytes = read_file(folder, manifest["index"])
     index_recs = Cursor(index_bytes)
     index_info = Cursor(index_bytes, index_recs.stamp(b"SKLINDEX", fingerprint, manifest["shard_count"]))
-    records, holes = [], []
+    records, hole_blocks = [], []
     for number, entry in enumerate(shards):
         shard = read_file(folder, entry)
         assert entry["file"] == f"shard-{number:05}.bin" and len(shard) % 4096 == 0
         head = Cursor(shard)
         start = head.stamp(b"SKLSHARD", lineage, number)
         description = json.loads(head.block(b"DESC", seed))
-        assert head.at == start and len(description) == 8 and description.items() <= manifest.items()
+        assert (
+            head.at == start and len(description) == 8 and description.items() <= {**manifest, "requires": []}.items()
+        )
         end = Cursor(shard[-56:]).stamp(b"SKLSHEND", lineage, number)
         table = Cursor(shard[:-56], end)
         recs, info = table.block(b"RECS", seed), table.block(b"INFO", seed)
         assert (recs, info) == (index_recs.block(b"RECS", seed), index_info.block(b"INFO", seed))
-        holes += read_holes(table.block(b"HOLE", seed))
+        hole_blocks.append(table.block(b"HOLE", seed))
         assert not any(table.data[table.at :])
         in_shard = list(read_records(shard, recs, info, seed, start, end))
         assert len(in_shard) == entry["records"]
         records += in_shard
 
-    assert sorted(holes) == [
-        (hole["id"], -1 if hole["label"] is None else hole["label"], from_json(hole["path"]), from_json(hole["cause"]))
-        for hole in manifest["left_out"]
-    ]
+    holes = [hole for block in hole_blocks for hole in read_holes(block)]
+    if "indexed_holes" in manifest["requires"]:
+        assert hole_blocks == [index_info.block(b"HOLE", seed) for _ in shards]
+        assert len(holes) == manifest["indexed_holes"]
+    else:
+        assert sorted(holes) == [
+            (hole["id"], -1 if hole["label"] is None else hole["label"], *map(from_json, (hole["path"], hole["cause"])))
+            for hole in manifest["left_out"]
+        ]
     assert sorted(entry[0] for entry in records + holes) == list(range(manifest["id_count"]))
     assert len(records) == manifest["samples"] and not index_info.more()
     return manifest, records, sorted(holes)

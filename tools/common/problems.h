@@ -1,17 +1,17 @@
 // How the commands print a Problem.
 #pragma once
 
-#include <string>
+#include <cstdio>
+#include <string_view>
 #include <vector>
 
-#include "common/json_output.h"
 #include "seekless/verify.h"
 
 namespace seekless::tools {
 
-// "shard-00002.bin: sample 17 (cat/a.jpg): its record is damaged", safe on a terminal.
-std::string ProblemLine(const Problem& problem);
+// Prints lines such as "shard-00002.bin: sample 17 (cat/a.jpg): its record is damaged", abridged if they are many.
+void PrintProblemLines(std::FILE* out, const std::vector<Problem>& problems, std::string_view prefix = "");
 
-Json ProblemsJson(const std::vector<Problem>& problems);
+void PrintProblemsJson(const std::vector<Problem>& problems);
 
 }  // namespace seekless::tools

@@ -126,9 +126,7 @@ ExitStatus Pack(const Arguments& arguments) {
   report.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   bar.Clear();
 
-  for (const RejectedFile& file : report.result.rejected) {
-    bar.Note(fmt::format("left out {}: {}", Printable(file.path), Printable(file.cause)));
-  }
+  for (const std::string& line : LeftOutLines(report.result.rejected)) bar.Note(line);
   if (arguments.json) {
     PrintJsonReport(report);
   } else if (!arguments.quiet) {

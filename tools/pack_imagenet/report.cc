@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/abridged.h"
 #include "common/json_output.h"
 #include "common/units.h"
 #include "seekless/text.h"
@@ -42,6 +43,14 @@ std::string DescribeOtherFiles(const ConvertResult& result) {
 
 }  // namespace
 
+std::vector<std::string> LeftOutLines(const std::vector<RejectedFile>& files) {
+  const auto cause_of = [&](size_t i) -> std::string_view { return files[i].cause; };
+  const auto line_of = [&](size_t i) {
+    return fmt::format("left out {}: {}", Printable(files[i].path), Printable(files[i].cause));
+  };
+  return AbridgedLines(files.size(), cause_of, line_of, "`seekless ls --left-out` lists them all.");
+}
+
 void PrintTextReport(const Report& report) {
   const ConvertResult& result = report.result;
   const std::string pack = Printable(report.pack);
@@ -52,8 +61,7 @@ void PrintTextReport(const Report& report) {
              FormatCount(result.fast_path, "image"));
   fmt::print("{}\n", result.reencoded > 0 ? "; " + FormatCount(result.reencoded) + " re-encoded" : "");
   if (!result.rejected.empty()) {
-    fmt::print("  Left out {}: see \"left_out\" in the pack's manifest.json\n",
-               FormatCount(result.rejected.size(), "file"));
+    fmt::print("  Left out {}: `seekless ls --left-out` has the list\n", FormatCount(result.rejected.size(), "file"));
   }
   if (result.labels_without_image > 0) {
     fmt::print("  Found no image for {}\n", FormatCount(result.labels_without_image, "label"));
@@ -75,31 +83,33 @@ void PrintTextReport(const Report& report) {
 
 void PrintJsonReport(const Report& report) {
   const ConvertResult& result = report.result;
-  Json left_out = Json::array();
-  for (const RejectedFile& file : result.rejected) {
-    left_out.push_back({{"id", file.id}, {"path", JsonText(file.path)}, {"cause", JsonText(file.cause)}});
-  }
   Json other_files = Json::array();
   for (const auto& [extension, count] : result.other_files) {
     other_files.push_back({{"extension", JsonText(extension)}, {"count", count}});
   }
-  PrintJson({{"path", JsonText(report.pack)},
-             {"fingerprint", result.fingerprint.empty() ? Json() : Json(result.fingerprint)},
-             {"unfinished_parts", result.unfinished_parts},
-             {"resumed", result.resumed},
-             {"samples", result.samples},
-             {"fast_path", result.fast_path},
-             {"reencoded", result.reencoded},
-             {"class_count", result.class_count},
-             {"labelled", result.labelled},
-             {"shards", result.shards},
-             {"bytes", result.bytes},
-             {"left_out", left_out},
-             {"labels_without_image", result.labels_without_image},
-             {"junk_files", result.junk_files},
-             {"other_files", other_files},
-             {"notes", report.notices},
-             {"seconds", report.seconds}});
+  BeginJsonObject({{"path", JsonText(report.pack)},
+                   {"fingerprint", result.fingerprint.empty() ? Json() : Json(result.fingerprint)},
+                   {"unfinished_parts", result.unfinished_parts},
+                   {"resumed", result.resumed},
+                   {"samples", result.samples},
+                   {"fast_path", result.fast_path},
+                   {"reencoded", result.reencoded},
+                   {"class_count", result.class_count},
+                   {"labelled", result.labelled},
+                   {"shards", result.shards},
+                   {"bytes", result.bytes},
+                   {"labels_without_image", result.labels_without_image},
+                   {"junk_files", result.junk_files},
+                   {"other_files", other_files},
+                   {"notes", report.notices},
+                   {"seconds", report.seconds}},
+                  "left_out");
+  PrintJsonRows(result.rejected.size(), [&](size_t i) {
+    const RejectedFile& file = result.rejected[i];
+    return fmt::format(R"(    {{"id": {}, "path": {}, "cause": {}}})", file.id, EncodeJsonText(file.path),
+                       EncodeJsonText(file.cause));
+  });
+  fmt::print("\n}}\n");
 }
 
 }  // namespace seekless::tools

@@ -15,6 +15,9 @@ struct Report {
   double seconds = 0;
 };
 
+// For stderr.
+std::vector<std::string> LeftOutLines(const std::vector<RejectedFile>& files);
+
 void PrintTextReport(const Report& report);
 void PrintJsonReport(const Report& report);
 

@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "common/command.h"
+#include "common/json_output.h"
 #include "common/problems.h"
 #include "common/progress.h"
 #include "common/units.h"
@@ -23,7 +24,7 @@ struct ExtractArguments {
 };
 
 void PrintExtractText(const ExtractReport& report, const std::string& target) {
-  for (const Problem& problem : report.problems) fmt::print(stderr, "Not extracted: {}\n", ProblemLine(problem));
+  PrintProblemLines(stderr, report.problems, "Not extracted: ");
   fmt::print("Wrote {} to {}", FormatCount(report.written, "file"), Printable(target));
   if (report.present > 0) fmt::print("; {} already there", FormatCount(report.present));
   if (!report.problems.empty()) fmt::print("; {} not extracted", FormatCount(report.problems.size()));
@@ -42,10 +43,10 @@ ExitStatus RunExtract(const ExtractArguments& arguments) {
                   [&](std::string_view stage, uint64_t done, uint64_t total) { bar.Update(stage, done, total); });
   bar.Clear();
   if (arguments.json) {
-    PrintJson({{"written", report.written},
-               {"present", report.present},
-               {"reencoded", report.reencoded},
-               {"problems", ProblemsJson(report.problems)}});
+    BeginJsonObject({{"written", report.written}, {"present", report.present}, {"reencoded", report.reencoded}},
+                    "problems");
+    PrintProblemsJson(report.problems);
+    fmt::print("\n}}\n");
   } else {
     PrintExtractText(report, arguments.target);
   }

@@ -5,7 +5,6 @@
 
 #include <CLI/CLI.hpp>
 #include <memory>
-#include <utility>
 
 #include "common/json_output.h"
 #include "seekless/pack.h"
@@ -21,23 +20,20 @@ struct LsArguments {
   bool json = false;
 };
 
-Json SampleJson(const SampleInfo& sample, const std::string* class_name) {
-  Json json = {{"id", sample.id},
-               {"label", sample.label},
-               {"class", class_name != nullptr ? JsonText(*class_name) : Json()},
-               {"path", JsonText(sample.path)}};
-  if (!sample.absent.empty()) {
-    json["cause"] = JsonText(sample.absent);
-    return json;
-  }
-  json.update({{"format", sample.format},
-               {"width", sample.size.width},
-               {"height", sample.size.height},
-               {"bytes", sample.bytes},
-               {"fast_path", sample.fast_path},
-               {"reencoded", sample.reencoded},
-               {"shard", sample.shard}});
-  return json;
+void PrintSamplesJson(const std::vector<SampleInfo>& samples, const std::vector<std::string>& classes) {
+  std::vector<std::string> class_texts = {"null"};  // by label + 1
+  for (const std::string& name : classes) class_texts.push_back(EncodeJsonText(name));
+  PrintJsonRows(samples.size(), [&](size_t i) {
+    const SampleInfo& sample = samples[i];
+    const std::string start = fmt::format(R"({{"id":{},"label":{},"class":{},"path":{})", sample.id, sample.label,
+                                          class_texts.at(sample.label + 1), EncodeJsonText(sample.path));
+    if (!sample.absent.empty()) return fmt::format(R"({},"cause":{}}})", start, EncodeJsonText(sample.absent));
+    return fmt::format(
+        R"({},"format":"{}","width":{},"height":{},"bytes":{},"fast_path":{},"reencoded":{},"shard":"{}"}})", start,
+        sample.format, sample.size.width, sample.size.height, sample.bytes, sample.fast_path, sample.reencoded,
+        sample.shard);
+  });
+  fmt::print("\n");
 }
 
 void PrintSampleRow(const SampleInfo& sample, const std::string* class_name) {
@@ -52,25 +48,14 @@ void PrintSampleRow(const SampleInfo& sample, const std::string* class_name) {
 
 void RunLs(const LsArguments& arguments) {
   const std::vector<std::string> classes = Pack(arguments.pack).classes();
-  const std::vector<SampleInfo> samples = ListSamples(arguments.pack);
-  if (arguments.json) {
-    fmt::print("[");
-  } else if (isatty(STDOUT_FILENO) != 0) {
+  std::vector<SampleInfo> samples = ListSamples(arguments.pack);
+  std::erase_if(samples, [&](const SampleInfo& sample) { return sample.absent.empty() == arguments.left_out; });
+  if (arguments.json) return PrintSamplesJson(samples, classes);
+  if (isatty(STDOUT_FILENO) != 0) {
     fmt::print("id\tlabel\tclass\tpath\t{}\n", arguments.left_out ? "cause" : "format\twidth\theight\tbytes");
   }
-  const char* separator = "";
-  for (const SampleInfo& sample : samples) {
-    if (sample.absent.empty() == arguments.left_out) continue;
-    const std::string* class_name = sample.label < 0 ? nullptr : &classes.at(sample.label);
-    if (arguments.json) {
-      // One at a time: a million of them in one document would take gigabytes.
-      fmt::print("{}\n{}", std::exchange(separator, ","),
-                 SampleJson(sample, class_name).dump(-1, ' ', /*ensure_ascii=*/true));
-    } else {
-      PrintSampleRow(sample, class_name);
-    }
-  }
-  if (arguments.json) fmt::print("\n]\n");
+  for (const SampleInfo& sample : samples)
+    PrintSampleRow(sample, sample.label < 0 ? nullptr : &classes.at(sample.label));
 }
 
 }  // namespace

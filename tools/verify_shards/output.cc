@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/json_output.h"
 #include "common/problems.h"
 #include "common/units.h"
 #include "seekless/text.h"
@@ -16,14 +17,10 @@ size_t CountOfKind(const VerifyReport& report, std::string_view kind) {
                        [&](const Problem& problem) { return problem.kind == kind; });
 }
 
-void PrintProblemLines(const std::vector<Problem>& problems, std::string_view prefix = "") {
-  for (const Problem& problem : problems) fmt::print("{}{}\n", prefix, ProblemLine(problem));
-}
-
 void PrintRepair(const std::string& name, const RepairReport& repair) {
-  PrintProblemLines(repair.before.problems);
+  PrintProblemLines(stdout, repair.before.problems);
   for (const std::string& action : repair.actions) fmt::print("Repair: {}\n", action);
-  PrintProblemLines(repair.lost, "Lost: ");
+  PrintProblemLines(stdout, repair.lost, "Lost: ");
   fmt::print("{} is repaired: it holds {}; {} restored from the source, {} lost.\n", name,
              FormatCount(repair.after.intact, "sample"), FormatCount(repair.restored), FormatCount(repair.lost.size()));
   if (!repair.lost.empty()) {
@@ -47,7 +44,7 @@ void PrintSound(const std::string& name, const VerifyOutcome& outcome) {
 
 void PrintUnsound(const std::string& name, const VerifyOutcome& outcome) {
   const VerifyReport& report = outcome.now;
-  PrintProblemLines(report.problems);
+  PrintProblemLines(stdout, report.problems);
   const size_t differences = CountOfKind(report, "source");
   const size_t undecodable = CountOfKind(report, "image");
   if (differences + undecodable < report.problems.size()) {
@@ -79,22 +76,25 @@ void PrintVerifyText(const VerifyOutcome& outcome) {
 
 void PrintVerifyJson(const VerifyOutcome& outcome) {
   const VerifyReport& report = outcome.now;
-  Json json = {{"path", JsonText(outcome.path.native())},
-               {"ok", report.problems.empty()},
-               {"shards", report.shards},
-               {"bytes", report.bytes},
-               {"intact", report.intact},
-               {"rejected", report.rejected},
-               {"lost", report.lost},
-               {"seconds", outcome.seconds},
-               {"problems", ProblemsJson(report.problems)}};
+  BeginJsonObject({{"path", JsonText(outcome.path.native())},
+                   {"ok", report.problems.empty()},
+                   {"shards", report.shards},
+                   {"bytes", report.bytes},
+                   {"intact", report.intact},
+                   {"rejected", report.rejected},
+                   {"lost", report.lost},
+                   {"seconds", outcome.seconds}},
+                  "problems");
+  PrintProblemsJson(report.problems);
   if (const std::optional<RepairReport>& repair = outcome.repair) {
-    json["repair"] = {{"problems", ProblemsJson(repair->before.problems)},
-                      {"actions", repair->actions},
-                      {"restored", repair->restored},
-                      {"lost", ProblemsJson(repair->lost)}};
+    fmt::print(",\n  \"repair\": ");
+    BeginJsonObject({{"actions", repair->actions}, {"restored", repair->restored}}, "problems");
+    PrintProblemsJson(repair->before.problems);
+    fmt::print(",\n  \"lost\": ");
+    PrintProblemsJson(repair->lost);
+    fmt::print("}}");
   }
-  PrintJson(json);
+  fmt::print("\n}}\n");
 }
 
 }  // namespace seekless::tools

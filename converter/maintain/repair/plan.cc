@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <utility>
 
 #include "format/verify/lost.h"
 #include "seekless/text.h"
@@ -19,11 +20,10 @@ void RepairPlanner::Add(const format::ShardCheck& check) {
         check.problems.front().cause +
         ". The shard may be intact, so the repair stops here. Make it readable, or remove it to give up its samples");
   }
-  const std::optional<format::ShardTail>& tail = check.scan.tail;
-  plans_.push_back({.had_table = tail.has_value(),
+  plans_.push_back({.had_table = check.scan.tail.has_value(),
                     .holds_other_shard = check.presence == Presence::kOtherShard,
                     .had_read_errors = !check.scan.unreadable.empty()});
-  unclaimed_.push_back({.holes = tail ? tail->table.holes : std::vector<format::Hole>{}});
+  unclaimed_.push_back({.holes = {check.holes().begin(), check.holes().end()}});
   if (std::any_of(check.problems.begin(), check.problems.end(),
                   [](const Problem& problem) { return problem.kind != "index"; })) {
     return AddDamaged(check);
@@ -80,7 +80,9 @@ std::vector<ShardPlan> RepairPlanner::Finish() {
     }
   }
   for (size_t shard = 0; shard < plans_.size(); ++shard) {
-    for (const format::Hole& hole : unclaimed_[shard].holes) plans_[shard].changed |= !AddHole(hole, plans_[shard]);
+    for (const format::Hole& hole : std::exchange(unclaimed_[shard].holes, {})) {
+      plans_[shard].changed |= !AddHole(hole, plans_[shard]);
+    }
   }
 
   const uint32_t id_count = catalog_.description().id_count;
@@ -89,8 +91,10 @@ std::vector<ShardPlan> RepairPlanner::Finish() {
   if (catalog_.manifest()) {
     for (const format::Hole& hole : catalog_.manifest()->holes) AddHole(hole, plan);
   }
-  constexpr uint64_t kMaxUnknownIds = 1'000'000;  // about as many as a manifest can list
-  if (id_count - claimed_count_ > kMaxUnknownIds) {
+  // Only the description speaks for these ids, so a tiny file could ask for all memory.
+  constexpr uint64_t kFreeUnknownIds = 1'000'000;
+  constexpr uint64_t kUnknownIdsForEachKnown = 100;
+  if (id_count - claimed_count_ > kFreeUnknownIds + kUnknownIdsForEachKnown * claimed_count_) {
     throw Error(fmt::format("{} cannot be repaired: nothing is left of {} of its {} samples. Pack the source again",
                             Printable(catalog_.path().native()), id_count - claimed_count_, id_count));
   }

@@ -15,7 +15,6 @@
 #include "converter/workspace/target.h"
 #include "format/commit.h"
 #include "format/shard.h"
-#include "format/verify/lost.h"
 #include "format/verify/pack_check.h"
 #include "seekless/text.h"
 
@@ -144,11 +143,15 @@ class PackRepair {
   }
 
   format::Manifest Commit() {
-    format::PackCommit commit(catalog_.description());
+    // An earlier release's manifest may list more, and a repair gives a pack its own bytes back.
+    const size_t listed_holes = catalog_.manifest() ? catalog_.manifest()->holes.size() : 0;
+    format::PackCommit commit(catalog_.description(), std::max(listed_holes, format::PackCommit::kMostListedHoles));
     for (uint32_t number = 0; number < plans_.size(); ++number) {
       const format::ShardSummary& summary = plans_[number].sound.value();
       const auto file = fs_.Open(catalog_.path() / format::ShardName(number), format::Access::kRead);
-      commit.AddShard(summary, format::ReadShardTail(*file, summary.bytes).table);
+      const format::Table table = format::ReadShardTail(*file, summary.bytes).table;
+      commit.AddShard(summary, table);
+      format::CountHoles(table.holes, report_.after);
       report_.after.bytes += summary.bytes;
     }
     format::Manifest manifest = commit.Write(fs_, catalog_.path());
@@ -156,8 +159,6 @@ class PackRepair {
       report_.actions.emplace_back("rebuilt the index and the manifest");
     report_.after.shards = manifest.shards.size();
     report_.after.intact = manifest.record_count();
-    report_.after.lost = std::count_if(manifest.holes.begin(), manifest.holes.end(), format::IsLost);
-    report_.after.rejected = manifest.holes.size() - report_.after.lost;
     return manifest;
   }
 
