@@ -3,8 +3,11 @@
 import os
 import re
 import sys
+import warnings
+from collections.abc import Callable
 from typing import NamedTuple
 
+from seekless import _slurm
 from seekless._errors import UsageError
 
 
@@ -14,39 +17,63 @@ class Placement(NamedTuple):
     local_ranks: int = 1
 
 
-# The variables for rank, world size and ranks on this machine: torchrun and Ray, Open MPI, MPICH, and srun. A Slurm
-# batch script has SLURM_NTASKS too, but is one process, so only a step's variables count.
-_LAUNCHERS = (
-    ("RANK", "WORLD_SIZE", "LOCAL_WORLD_SIZE"),
-    ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE"),
-    ("PMI_RANK", "PMI_SIZE", "MPI_LOCALNRANKS"),
-    ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_STEP_TASKS_PER_NODE"),
-)
-_USUAL_RANKS_PER_MACHINE = 8
-
-
 def _number(variable: str) -> int:
-    # Slurm writes "4(x2)" for four tasks on each of two nodes.
-    match = re.fullmatch(r"\s*(\d{1,7})([(,].*)?\s*", os.environ[variable])
+    match = re.fullmatch(r"\s*(\d{1,7})\s*", os.environ[variable])
     if not match:
         raise UsageError(f"the environment variable {variable} is {os.environ[variable]!r}, which is no rank or count")
     return int(match[1])
+
+
+def _first_number(*variables: str) -> int | None:
+    return next((_number(variable) for variable in variables if variable in os.environ), None)
+
+
+class _Launcher(NamedTuple):
+    rank: str  # the names of its variables
+    world_size: str
+    local_ranks: Callable[[], int | None]
+
+
+_TORCHRUN = _Launcher("RANK", "WORLD_SIZE", lambda: _first_number("LOCAL_WORLD_SIZE", "LOCAL_SIZE"))  # Ray, DeepSpeed
+_OPEN_MPI = _Launcher(
+    "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", lambda: _first_number("OMPI_COMM_WORLD_LOCAL_SIZE")
+)
+_PMI = _Launcher("PMI_RANK", "PMI_SIZE", lambda: _first_number("MPI_LOCALNRANKS"))  # MPICH, and srun --mpi=pmi2
+# A batch script has SLURM_NTASKS too, but is one process, so only a step's variables count.
+_SRUN = _Launcher("SLURM_PROCID", "SLURM_STEP_NUM_TASKS", _slurm.tasks_on_this_node)
+_USUAL_RANKS_PER_MACHINE = 8
+
+
+def _launchers() -> list[_Launcher]:
+    """Those that started this process, innermost first."""
+    launchers = [_TORCHRUN, _OPEN_MPI, _PMI, _SRUN]
+    if _slurm.runs_alone():
+        launchers.remove(_SRUN)
+        if _PMI.local_ranks() is None:  # which only MPICH sets
+            launchers.remove(_PMI)
+    return [launcher for launcher in launchers if launcher.rank in os.environ and launcher.world_size in os.environ]
 
 
 def _launched() -> tuple[int, int]:
     distributed = sys.modules.get("torch.distributed")
     if distributed is not None and distributed.is_available() and distributed.is_initialized():
         return distributed.get_rank(), distributed.get_world_size()
-    for rank, world_size, _ in _LAUNCHERS:
-        if rank in os.environ and world_size in os.environ:
-            return _number(rank), _number(world_size)
+    for launcher in _launchers():
+        return _number(launcher.rank), _number(launcher.world_size)
+    if _slurm.runs_alone() and (tasks := _first_number(_SRUN.world_size) or 1) > 1:
+        warnings.warn(
+            f"this process descends from an srun --pty shell of {tasks} tasks, so the loader takes it to run alone and "
+            "reads every sample. Pass distributed=False to confirm that, or rank= and world_size= if all tasks run it",
+            RuntimeWarning,
+            stacklevel=1,  # one place, so that it shows once
+        )
     return 0, 1
 
 
 def _local_ranks(world_size: int) -> int:
-    for rank, size, local in _LAUNCHERS:
-        if rank in os.environ and size in os.environ and local in os.environ and _number(size) >= world_size:
-            return max(1, _number(local))
+    for launcher in _launchers():
+        if _number(launcher.world_size) >= world_size and (local_ranks := launcher.local_ranks()) is not None:
+            return max(1, local_ranks)
     return min(world_size, _USUAL_RANKS_PER_MACHINE)
 
 
