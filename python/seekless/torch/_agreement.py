@@ -6,13 +6,15 @@ They compare notes in torch.distributed's key-value store. A collective would ha
 from __future__ import annotations
 
 import collections
+import functools
 import json
 import os
 import sys
 import time
 import traceback
+import uuid
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import torch.distributed as dist
@@ -41,14 +43,40 @@ def _store_for(rank: int, world_size: int) -> Any:
         return None
     if (rank, world_size) != (dist.get_rank(), dist.get_world_size()):
         return None
-    # A store can outlive a restart of the workers.
-    attempt = os.environ.get("TORCHELASTIC_RESTART_COUNT", "0")
-    return dist.PrefixStore(f"seekless/{attempt}/{world_size}", dist.distributed_c10d._get_default_store())
+    return dist.PrefixStore(f"seekless/{world_size}", dist.distributed_c10d._get_default_store())
+
+
+@functools.cache
+def _process_name() -> str:
+    """Drawn when it is first needed, since a launcher may import this module and then fork the ranks."""
+    return uuid.uuid4().hex
+
+
+def _attempt(store: Any, rank: int) -> int:
+    """The number that the job's living ranks file their notes under.
+
+    The store outlives an elastic restart, and each node counts restarts for itself. So a process signs for its rank,
+    and if another has signed there, that attempt is over and it begins the next.
+    """
+    while True:
+        attempt = int(store.compare_set("attempt", "", "0"))
+        if store.compare_set(f"{attempt}/signed/{rank}", "", _process_name()).decode() == _process_name():
+            return attempt
+        store.compare_set("attempt", str(attempt), str(attempt + 1))
 
 
 def _first_posted(store: Any, key: str, note: Mapping[str, Any]) -> Any:
     """Posts `note` unless a rank has posted under `key` before, and returns the note that stands."""
     return json.loads(store.compare_set(key, "", json.dumps(note)))
+
+
+def _wait_until(condition: Callable[[], bool]) -> None:
+    """Or until patience runs out."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    pause = 0.005
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(pause)
+        pause = min(2 * pause, 0.25)
 
 
 def _settings(signature: str) -> dict[str, Any]:
@@ -80,7 +108,8 @@ class Agreement:
     def __init__(self, lines: list[str], shuffle: bool) -> None:
         self._lines = lines
         self._shuffle = shuffle
-        self._key: str | None = None
+        self._number: int | None = None  # among this process's loaders
+        self._compared_under: str | None = None
         self._error: str | None = None
         self._epochs_finished = 0
 
@@ -89,12 +118,17 @@ class Agreement:
 
     def check_plan(self, rank: int, world_size: int, signature: str) -> None:
         """Raises UsageError if `signature` is not that of the other ranks."""
-        if self._key is None and (store := _store_for(rank, world_size)) is not None:
-            self._key = f"{self._shuffle}/{_loaders_seen[self._shuffle]}"
-            _loaders_seen[self._shuffle] += 1
-            mine = {"rank": rank, "lines": self._lines, "signature": signature}
+        if self._error is None and (store := _store_for(rank, world_size)) is not None:
+            if self._number is None:
+                self._number = _loaders_seen[self._shuffle]
+                _loaders_seen[self._shuffle] += 1
+            restarts = os.environ.get("TORCHELASTIC_RESTART_COUNT")
+            mine = {"rank": rank, "lines": self._lines, "signature": signature, "restarts": restarts}
             try:
-                conflict = self._find_conflict(store, mine, world_size)
+                conflict = None
+                while (key := self._key(store, rank)) != self._compared_under:
+                    conflict = self._find_conflict(store, key, mine, world_size)
+                    self._compared_under = key
             except RuntimeError:
                 return  # the rank that held the store has ended
             if conflict is not None and conflict[0]["lines"] == conflict[1]["lines"]:
@@ -105,34 +139,36 @@ class Agreement:
         if self._error is not None:
             raise UsageError(self._error)
 
-    def _find_conflict(self, store: Any, mine: Mapping[str, Any], world_size: int) -> Any:
+    def _key(self, store: Any, rank: int) -> str:
+        """It changes if this rank, which never signed in the attempt before, mistook that one for the present one."""
+        return f"{_attempt(store, rank)}/{self._shuffle}/{self._number}"
+
+    def _find_conflict(self, store: Any, key: str, mine: Mapping[str, Any], world_size: int) -> Any:
         """The notes of two ranks that differ, or None."""
-        conflict_key, agreed_key = f"{self._key}/conflict", f"{self._key}/agreed"
-        first = _first_posted(store, f"{self._key}/plan", mine)
+        conflict_key, agreed_key = f"{key}/conflict", f"{key}/agreed"
+
+        def is_outdated() -> bool:
+            return self._key(store, mine["rank"]) != key
+
+        first = _first_posted(store, f"{key}/plan", mine)
         if first["signature"] != mine["signature"]:
             store.set(conflict_key, json.dumps([first, mine]))
+            if first["restarts"] != mine["restarts"]:
+                _wait_until(is_outdated)  # that note may be from before a restart
             return first, mine
 
-        agreed = store.add(agreed_key, 1)
-        deadline = time.monotonic() + PATIENCE_SECONDS
-        pause = 0.005
-        while agreed < world_size:
-            if store.check([conflict_key]):
-                return json.loads(store.get(conflict_key))
-            if time.monotonic() >= deadline:
-                break
-            time.sleep(pause)
-            pause = min(2 * pause, 0.25)
-            agreed = store.add(agreed_key, 0)
-        return None
+        store.add(agreed_key, 1)
+        _wait_until(lambda: store.add(agreed_key, 0) >= world_size or store.check([conflict_key]) or is_outdated())
+        return json.loads(store.get(conflict_key)) if store.check([conflict_key]) else None
 
     def check_finished_epoch(self, rank: int, world_size: int, epoch: int) -> None:
         """Warns if the other ranks have just finished an epoch of another number. It waits for nobody."""
-        if not self._shuffle or self._key is None or (store := _store_for(rank, world_size)) is None:
+        if not self._shuffle or self._number is None or (store := _store_for(rank, world_size)) is None:
             return
         self._epochs_finished += 1
         try:
-            first = _first_posted(store, f"{self._key}/epoch/{self._epochs_finished}", {"rank": rank, "epoch": epoch})
+            key = f"{self._key(store, rank)}/epoch/{self._epochs_finished}"
+            first = _first_posted(store, key, {"rank": rank, "epoch": epoch})
         except RuntimeError:
             return  # as above
         if first["epoch"] != epoch:
