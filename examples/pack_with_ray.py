@@ -32,7 +32,8 @@ def main():
     if args.parts < 1:
         parser.error("--parts must be at least 1")
 
-    arguments = [str(args.source.resolve()), str(args.pack.resolve()), "--threads", str(args.threads), *options]
+    paths = [str(path.expanduser().resolve()) for path in (args.source, args.pack)]
+    arguments = [*paths, "--threads", str(args.threads), *options]
     task = pack_part.options(num_cpus=args.threads)
     statuses = ray.get([task.remote(arguments, f"{i + 1}/{args.parts}") for i in range(args.parts)])
 

@@ -28,7 +28,7 @@ def parse_arguments():
     parser.add_argument("--batch-size", type=int, default=32, help="for each process")
     parser.add_argument("--learning-rate", type=float, default=0.1)
     parser.add_argument("--size", type=int, default=224, help="of the crops, in pixels")
-    parser.add_argument("--checkpoint", type=Path, default=Path("checkpoint.pt"))
+    parser.add_argument("--checkpoint", type=lambda text: Path(text).expanduser(), default="checkpoint.pt")
     parser.add_argument("--save-every", type=int, default=1000, metavar="STEPS")
     return parser.parse_args()
 

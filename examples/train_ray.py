@@ -77,14 +77,15 @@ def main():
     transform = [T.RandomResizedCrop(64), T.RandomHorizontalFlip(), T.ToTensor()]
     # "cuda" is the current device of the process that iterates, which Ray sets. The driver needs no GPU.
     device = "cuda" if args.gpu else "cpu"
-    loader = seekless.torch.Loader(args.pack.resolve(), args.batch_size, transform, shuffle=True, device=device)
+    pack = args.pack.expanduser().resolve()
+    loader = seekless.torch.Loader(pack, args.batch_size, transform, shuffle=True, device=device)
 
     result = ray.train.torch.TorchTrainer(
         train,
         train_loop_config={"loader": loader, "epochs": args.epochs, "save_every": args.save_every},
         scaling_config=ray.train.ScalingConfig(num_workers=args.workers, use_gpu=args.gpu),
         run_config=ray.train.RunConfig(
-            storage_path=str(args.storage.resolve()),
+            storage_path=str(args.storage.expanduser().resolve()),
             failure_config=ray.train.FailureConfig(max_failures=3),
             checkpoint_config=ray.train.CheckpointConfig(num_to_keep=1),
         ),

@@ -2,6 +2,7 @@
 
 import numbers
 import operator
+import os
 from collections.abc import Iterable
 from typing import Any
 
@@ -41,6 +42,12 @@ def choice(name: str, value: Any, choices: tuple[str, ...]) -> str:
     if not isinstance(value, str) or value not in choices:
         raise UsageError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
     return value
+
+
+def path(value: str | bytes | os.PathLike[str]) -> str:
+    """Expands ~ as a shell would, unless the path exists as it is written."""
+    written = os.fsdecode(value)
+    return written if os.path.lexists(written) else os.path.expanduser(written)
 
 
 def _vector(name: str, values: Any, kinds: str, description: str) -> NDArray[Any]:

@@ -43,7 +43,8 @@ class Pack:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         if not isinstance(path, str | bytes | os.PathLike):
             raise UsageError(f"a pack is given by its path, but got {type(path).__name__}. pack-imagenet makes one")
-        self._path = Path(os.fsdecode(path)).absolute()
+        path = _arguments.path(path)
+        self._path = Path(path).absolute()
         self._native = _native.Pack(os.fsencode(path))
 
     @property

@@ -1,6 +1,8 @@
 """seekless.Pack, against the source files and Pillow."""
 
 import pickle
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -46,6 +48,16 @@ def test_a_missing_id_says_why(make_image_folder, make_pack):
         pack.decode(0, (9, 0, 3, 5))
     with pytest.raises(seekless.UsageError, match="megapixels"):
         pack.decode(0, (0, 0, 10**6, 10**6))
+
+
+def test_a_tilde_is_the_home_folder_unless_it_names_one_here(pack_copy, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    for path in ("~/copy.pack", b"~/copy.pack", Path("~/copy.pack")):
+        assert seekless.Pack(path).path == pack_copy
+        assert pickle.loads(pickle.dumps(seekless.Loader(path, decode=False))).pack.path == pack_copy
+    literal = shutil.copytree(pack_copy, tmp_path / "~" / "copy.pack")
+    assert seekless.Pack("~/copy.pack").path == literal
 
 
 def test_what_is_no_pack_is_named(tmp_path, image_folder):
