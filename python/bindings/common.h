@@ -15,6 +15,7 @@ namespace seekless::python {
 
 void BindPack(nanobind::module_& m);
 void BindReader(nanobind::module_& m);
+void BindSignals(nanobind::module_& m);
 void BindTransforms(nanobind::module_& m);
 
 using NumpyArray = nanobind::ndarray<nanobind::numpy>;

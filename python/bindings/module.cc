@@ -48,4 +48,5 @@ NB_MODULE(_native, m) {  // NOLINT(performance-unnecessary-value-param): the mac
   BindTransforms(transforms);
   BindPack(m);
   BindReader(m);
+  BindSignals(m);
 }

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from seekless import _arguments, _native
 from seekless._arguments import INT32_MAX, UINT64_MAX, flag, integer
 from seekless._errors import UsageError
+from seekless._handover import EpochIterator, Handover
 from seekless._pack import Pack
 from seekless._placement import Placement, find_placement
 from seekless._stats import Stats
@@ -36,33 +37,13 @@ def new_loader_advice(names: Iterable[str]) -> dict[str, str]:
     return {name: f"make a new loader with {name}=" for name in names}
 
 
-class EpochIterator(Iterator[tuple[Any, ...]]):
-    """Stays failed after an error. A bare generator would stop, and pass the short epoch off as a whole one."""
-
-    def __init__(self, batches: Iterator[tuple[Any, ...]]) -> None:
-        self._batches: Iterator[tuple[Any, ...]] | None = batches
-        self._failure = ""  # only a name, since the error's traceback would keep batches alive
-
-    def __next__(self) -> tuple[Any, ...]:
-        if self._batches is None:
-            raise UsageError(
-                f"this iterator's epoch was cut short by {self._failure} and cannot go on. Start a new iterator, or "
-                'make the loader with on_damage="replace" to read past damaged samples'
-            )
-        try:
-            return next(self._batches)
-        except StopIteration:
-            raise
-        except BaseException as error:
-            self._batches, self._failure = None, type(error).__name__
-            raise
-
-
 class Loader(GuardedAttributes):
     """Yields (images, labels) as NumPy arrays: N x 3 x H x W, or N x H x W x 3 with `channels_last`, and int64.
 
     A batch belongs to the caller for as long as the caller holds it. docs/reading.md explains each argument.
     """
+
+    _handover: Handover | None = None  # the latest epoch's. Without one, the trainer is where the reader is.
 
     def __init__(
         self,
@@ -144,6 +125,15 @@ class Loader(GuardedAttributes):
         return int(self._options["batch_size"])
 
     @property
+    def transform(self) -> Any:
+        """As it was given, to the constructor or to set_transform."""
+        return self.__dict__.get("transform", self._transform)
+
+    @transform.setter
+    def transform(self, value: Any) -> None:
+        self.__dict__["transform"] = value  # only a user's subclass gets here, which has its own use for the name
+
+    @property
     def classes(self) -> list[str]:
         """The class names, by delivered label."""
         return self._reader().classes()
@@ -161,7 +151,8 @@ class Loader(GuardedAttributes):
     @property
     def step(self) -> int:
         """How many batches of `epoch` were handed over, including those before a restored state."""
-        return self._reader().step()
+        handover = self._handover
+        return self._reader().step() if handover is None else handover.position.step
 
     def __len__(self) -> int:
         """The batches that this rank gets in a whole epoch."""
@@ -169,7 +160,8 @@ class Loader(GuardedAttributes):
 
     def __iter__(self) -> Iterator[tuple[Any, ...]]:
         """Starts the next epoch if the previous iterator yielded anything, unless one was chosen or restored since."""
-        return EpochIterator(map(self._to_tuple, self._batches()))
+        handover = Handover()
+        return EpochIterator(self._epoch(handover), handover, self._keep_unread_epoch)
 
     def order(self) -> NDArray[np.int64]:
         """The ids that the next iterator will deliver on this rank, in order."""
@@ -178,6 +170,8 @@ class Loader(GuardedAttributes):
     def set_epoch(self, epoch: int) -> None:
         """Chooses the next iterator's epoch. Choosing the restored epoch keeps the restored position."""
         self._reader().set_epoch(integer("epoch", epoch, 0, 2**63))
+        if self._handover is not None:
+            self._handover.move_to(self._reader().save_state(None))
 
     def set_transform(self, transform: Any) -> None:
         """Changes the transform between epochs, to raise the resolution for example."""
@@ -187,11 +181,15 @@ class Loader(GuardedAttributes):
     def state_dict(self, batches_consumed: int | None = None) -> dict[str, Any]:
         """The position, as small JSON-serialisable data that restores any rank.
 
-        A trainer that fetches ahead passes how many of this epoch's batches it has used, counted as `step` is.
+        It counts the batches that were handed over, except one whose step a signal may have cut short. A trainer that
+        fetches ahead, or knows better, passes how many of this epoch's batches it has used, counted as `step` is.
         """
-        if batches_consumed is not None:
-            batches_consumed = integer("batches_consumed", batches_consumed, 0, UINT64_MAX)
-        state: dict[str, Any] = json.loads(self._reader().save_state(batches_consumed))
+        handover = self._handover
+        if batches_consumed is None:
+            text = self._reader().save_state(None) if handover is None else handover.state_to_save()
+        else:
+            text = self._state_after(integer("batches_consumed", batches_consumed, 0, UINT64_MAX))
+        state: dict[str, Any] = json.loads(text)
         return state
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
@@ -200,8 +198,7 @@ class Loader(GuardedAttributes):
             text = json.dumps(dict(state))
         except (TypeError, ValueError, RecursionError) as error:
             raise UsageError(f"this is not a Seekless loader's state: {error}") from None
-        self._reader().load_state(text)
-        self._restored_state = text
+        self._restore(text)
 
     def stats(self) -> Stats:
         """The rates of the latest epoch, and a verdict on what limits them."""
@@ -212,11 +209,18 @@ class Loader(GuardedAttributes):
         if self._open_reader is not None:
             self._open_reader.stop()
 
+    def __repr__(self) -> str:
+        """It opens no pack and looks up no rank."""
+        name = type(self).__qualname__
+        package = type(self).__module__.removesuffix("._loader")
+        arguments = ", ".join(f"{key}={value}" for key, value in self._shown_arguments().items())
+        return f"<{package}.{name} {str(self._pack_path)!r}: {arguments}>"
+
     def __getstate__(self) -> dict[str, Any]:
         """A copy starts where this loader's next iterator would, and finds its own rank."""
         first_epoch = self._first_epoch if self._open_reader is None else self._open_reader.next_epoch()
-        closed = {"_open_pack": None, "_open_reader": None, "_placement": Placement(), "_first_epoch": first_epoch}
-        return {**self.__dict__, **closed}
+        closed = {"_open_pack": None, "_open_reader": None, "_placement": Placement(), "_handover": None}
+        return {**self.__dict__, **closed, "_first_epoch": first_epoch}
 
     def _reader(self) -> _native.Reader:
         if self._open_reader is None:
@@ -238,11 +242,32 @@ class Loader(GuardedAttributes):
             self._placement = placement
         return reader
 
-    def _batches(self) -> Iterator[_native.Batch]:
+    def _state_after(self, steps: int) -> str:
+        handover = self._handover
+        if handover is not None and steps >= (position := handover.position).step:
+            if steps == position.step:
+                return position.state
+            raise UsageError(
+                f"batches_consumed is {steps}, but only {position.step} batches of epoch {self.epoch} were handed over"
+            )
+        return self._reader().save_state(steps)
+
+    def _restore(self, state: str) -> None:
+        self._reader().load_state(state)
+        self._restored_state, self._handover = state, None
+
+    def _keep_unread_epoch(self, failed: Handover) -> None:
+        """If the reader has moved and the trainer has not, the next iterator must not skip this epoch."""
+        if failed is self._handover and failed.position is failed.start and self._reader().step() > failed.start.step:
+            self._restore(failed.start.state)
+
+    def _batches(self, handover: Handover) -> Iterator[_native.Batch]:
         """One epoch. It starts at the first next(), since Lightning calls set_epoch after iter()."""
         reader = self._placed_reader()
         self._iterations = iteration = self._iterations + 1
         reader.start()
+        handover.begin(reader.save_state(None))
+        self._handover = handover
         while True:
             if iteration != self._iterations:
                 raise UsageError("a newer iterator has taken over this loader; make a second loader to read twice")
@@ -250,7 +275,9 @@ class Loader(GuardedAttributes):
             self._restored_state = None
             _warn(reader, stacklevel=4)
             if batch[0] is None:
+                handover.note_end(reader.save_state(None))
                 return
+            handover.note_fetched(reader.save_state(None))
             # Popped, so that this frame does not keep a batch that the caller has dropped.
             yield batch.pop()  # type: ignore[misc]
 
@@ -265,6 +292,25 @@ class Loader(GuardedAttributes):
         return (images, labels, self._wrap_integers(batch.ids())) if self._with_ids else (images, labels)
 
     # The rest is for subclasses to override.
+
+    def _epoch(self, handover: Handover) -> Iterator[tuple[Any, ...]]:
+        """One item for each of `_batches`, in order. Once it has lost one, it must yield no other."""
+        return map(self._to_tuple, self._batches(handover))
+
+    def _shown_arguments(self) -> dict[str, str]:
+        """The batch size, and the other arguments that differ from their defaults."""
+        given = self._options | {"with_ids": self._with_ids, "distributed": self._distributed}
+        given["rank"], given["world_size"] = self._given_rank or (None, None)
+        given["threads"] = given["threads"] or None
+        given["weights"] = "balanced" if given["balance_classes"] else given["weights"]
+        shown = {"batch_size": str(self.batch_size)}
+        for name, parameter in inspect.signature(Loader.__init__).parameters.items():
+            value = given.get(name, parameter.default)
+            if isinstance(value, np.ndarray | list):
+                shown[name] = f"<{len(value)} values>"
+            elif value != parameter.default:
+                shown[name] = repr(value)
+        return shown if self._transform is None else shown | {"transform": repr(self._transform)}
 
     def _reader_options(self) -> dict[str, Any]:
         """`allocate(bytes)` returns (owner, address). It must not refer to the loader, or neither is ever freed."""

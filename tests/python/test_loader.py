@@ -82,7 +82,9 @@ def test_an_iterator_that_yielded_moves_the_epoch_on(pack_path):
 def test_the_transform_can_change_between_epochs(pack_path):
     loader = make(pack_path)
     ids_of(loader)
+    assert loader.transform is CROP
     loader.set_transform(T.RandomResizedCrop(40))
+    assert loader.transform == T.RandomResizedCrop(40)
     assert {images.shape[2:] for images, *_ in pickle.loads(pickle.dumps(loader))} == {(40, 40)}
     assert {images.shape[2:] for images, *_ in loader} == {(40, 40)} and loader.epoch == 1
 
@@ -94,6 +96,16 @@ def test_the_transform_can_change_between_epochs(pack_path):
 def test_assigning_to_an_option_is_refused(pack_path, name, advice):
     with pytest.raises(seekless.UsageError, match=f"Loader.{name} .*{advice}"):
         setattr(make(pack_path), name, 1)
+
+
+def test_repr_shows_the_pack_and_the_arguments_that_were_set(pack_path):
+    start = f"<seekless.Loader {str(pack_path)!r}: batch_size="
+    assert repr(seekless.Loader(pack_path, decode=False)) == f"{start}1, decode=False>"
+    loader = make(pack_path, transform=T.CenterCrop(8), indices=range(50), weights="balanced", rank=0, world_size=2)
+    assert repr(loader) == (
+        f"{start}16, shuffle=True, rank=0, world_size=2, indices=<50 values>, weights='balanced', with_ids=True, "
+        "transform=CenterCrop(size=8)>"
+    )
 
 
 def test_subsets_keep_the_stored_order_and_classes_are_relabelled(pack_path):
@@ -233,6 +245,6 @@ def test_a_subclass_may_use_an_arguments_name(pack_path):
     class Mine(seekless.Loader):
         def __init__(self):
             super().__init__(pack_path, decode=False)
-            self.seed = 5
+            self.seed, self.transform = 5, abs
 
-    assert Mine().seed == 5
+    assert (Mine().seed, Mine().transform) == (5, abs)

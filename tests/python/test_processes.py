@@ -1,4 +1,4 @@
-"""Loaders among processes: ranks, launchers, forks, signals and what is left behind."""
+"""Loaders among processes: ranks, forks, signals and what is left behind."""
 
 import gc
 import multiprocessing
@@ -7,8 +7,11 @@ import signal
 import sys
 import textwrap
 import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import interrupted_trainer
 import numpy as np
 import pytest
 
@@ -34,32 +37,6 @@ def test_one_shard_on_eight_ranks_gives_equal_counts_and_each_sample_once(pack_p
 def test_an_unshuffled_loader_runs_uneven_where_it_must(pack_path):
     ranks = [make(pack_path, 1, shuffle=False, indices=[5, 6], rank=rank, world_size=3) for rank in range(3)]
     assert [len(loader) for loader in ranks] == [len(ids_of(loader)) for loader in ranks] == [1, 1, 0]
-
-
-@pytest.mark.parametrize(
-    "environment",
-    [
-        {"RANK": "1", "WORLD_SIZE": "3", "LOCAL_WORLD_SIZE": "3"},
-        {"OMPI_COMM_WORLD_RANK": "1", "OMPI_COMM_WORLD_SIZE": "3"},
-        {"SLURM_PROCID": "1", "SLURM_STEP_NUM_TASKS": "3", "SLURM_STEP_TASKS_PER_NODE": "2(x1),1"},
-    ],
-)
-def test_the_launchers_rank_is_found_when_it_is_needed(pack_path, monkeypatch, environment):
-    training, validation = make(pack_path), make(pack_path, shuffle=False)
-    assert len(training) == 26
-    for name, value in environment.items():
-        monkeypatch.setenv(name, value)
-    assert ids_of(training) == ids_of(make(pack_path, rank=1, world_size=3))
-    with pytest.raises(seekless.UsageError, match="distributed=True"):
-        len(validation)
-    assert len(ids_of(make(pack_path, shuffle=False, distributed=True))) == 34
-    assert len(ids_of(make(pack_path, shuffle=False, distributed=False))) == 101
-
-
-def test_a_slurm_batch_script_is_one_process(pack_path, monkeypatch):
-    monkeypatch.setenv("SLURM_PROCID", "0")
-    monkeypatch.setenv("SLURM_NTASKS", "8")
-    assert len(ids_of(make(pack_path))) == 101
 
 
 def read_as_rank(loader, rank, results):
@@ -114,6 +91,17 @@ def test_another_thread_may_save_the_state_during_an_epoch(pack_path):
     while reading.is_alive():
         steps.append(sum(stage["steps"] for stage in loader.state_dict()["stages"]))
     assert steps == sorted(steps) and len(ids) == 101
+
+
+@pytest.mark.parametrize("kind", ["numpy", "torch"])
+def test_threads_that_share_an_iterator_take_turns(pack_path, monkeypatch, kind):
+    loader = interrupted_trainer.make(pack_path, kind, 4)
+    wrap_views = loader._wrap_views
+    monkeypatch.setattr(loader, "_wrap_views", lambda batch: (time.sleep(0.002), wrap_views(batch))[1])  # to overlap
+    with ThreadPoolExecutor(3) as pool:
+        shares = list(pool.map(ids_of, [iter(loader)] * 3))
+    assert sorted(id for share in shares for id in share) == list(range(101))
+    assert (loader.step, loader.state_dict()["ended"]) == (26, True)
 
 
 def test_ctrl_c_ends_a_stalled_loop_and_the_process(run, pack_copy):

@@ -108,6 +108,18 @@ def test_an_assignment_that_would_change_no_batch_is_refused(pack_path, target, 
     assert owner.a_frameworks_note == 1
 
 
+def test_the_loader_and_its_parts_describe_themselves(pack_path):
+    loader = Loader(pack_path, 8, abs, device="cuda:1", workers=2)
+    place = repr(str(pack_path))
+    assert repr(loader) == f"<seekless.torch.Loader {place}: batch_size=8, transform={abs}, device='cuda:1', workers=2>"
+    assert repr(loader.dataset) == f"<seekless.torch.Dataset {place}: 101 samples, 5 classes>"
+    assert repr(loader) in repr(loader.sampler)
+    dataset = loader.dataset
+    assert loader.transform is dataset.transform is abs
+    loader.set_transform(CLASSIC)
+    assert loader.transform is dataset.transform is CLASSIC
+
+
 def test_the_datasets_ids_are_read_only(pack_path):
     with pytest.raises(ValueError, match="read-only"):
         Loader(pack_path, 8, AUGMENT).dataset.ids.sort()
@@ -125,8 +137,11 @@ def test_an_interrupted_iterator_stays_failed_and_a_finished_one_stays_finished(
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(loader, "_wrap_views", interrupt)
         next(batches)
-    with pytest.raises(seekless.UsageError, match="cut short by KeyboardInterrupt"):
+    with pytest.raises(seekless.UsageError, match=r"cut short by KeyboardInterrupt.*load_state_dict") as caught:
         next(batches)
+    assert "damage" not in str(caught.value)
+    loader.load_state_dict(loader.state_dict())
+    assert [len(labels) for _, labels in loader] == [40, 21]
 
     batches = iter(loader)
     assert (len(list(batches)), list(batches)) == (3, [])

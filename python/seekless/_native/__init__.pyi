@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,12 @@ from seekless._errors import UsageError as UsageError
 from seekless._stats import Stats
 
 from . import transforms as transforms
+
+# If an exception on its way up frees the result, `callback` gets that exception.
+def watch_unwinding(callback: Callable[[BaseException], None], /) -> object: ...
+
+# From now on SIGTERM ends this process quietly if `process` sent it, and is otherwise ignored.
+def heed_sigterm_only_from(process: int, /) -> None: ...
 
 class Pack:
     def __init__(self, path: bytes, /) -> None: ...

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,12 +30,23 @@ class Dataset(GuardedAttributes):
         **dict.fromkeys(["root", "loader", "extensions"], "make a new loader on a pack of the files that you want"),
     }
 
-    def __init__(self, pack: Pack, ids: NDArray[np.int64], labels: NDArray[np.int64], classes: list[str]) -> None:
+    def __init__(
+        self, pack: Pack, ids: NDArray[np.int64], labels: NDArray[np.int64], classes: list[str], transform: Any = None
+    ) -> None:
         self._pack = pack
         self._labels = labels
         self._ids = ids
         self._ids.flags.writeable = False
         self._classes = classes
+        self._transform = transform
+
+    def __repr__(self) -> str:
+        return f"<seekless.torch.Dataset {str(self._pack.path)!r}: {len(self)} samples, {len(self._classes)} classes>"
+
+    @property
+    def transform(self) -> Any:
+        """The loader's."""
+        return self._transform
 
     @property
     def ids(self) -> NDArray[np.int64]:
@@ -85,6 +96,9 @@ class Sampler(GuardedAttributes):
 
     def __init__(self, loader: Loader) -> None:
         self._loader = loader
+
+    def __repr__(self) -> str:
+        return f"<seekless.torch.Sampler of {self._loader!r}>"
 
     def set_epoch(self, epoch: int) -> None:
         self._loader.set_epoch(epoch)

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import collections
+import contextlib
+import inspect
 import itertools
-import json
 import os
 import time
 import warnings
 import weakref
 from collections.abc import Generator, Iterator, Mapping
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -21,7 +21,8 @@ import seekless
 from seekless import _native
 from seekless._arguments import flag, integer
 from seekless._errors import UsageError
-from seekless._loader import EpochIterator, new_loader_advice
+from seekless._handover import Handover
+from seekless._loader import new_loader_advice
 from seekless._placement import Placement
 from seekless.torch import _upload, _workers
 from seekless.torch._agreement import Agreement, calling_lines
@@ -42,15 +43,6 @@ _INSTEAD_OF_DATALOADER_ARGUMENTS = {
 }
 
 _Batches = Generator[tuple[Any, ...], None, None]
-
-
-class _Position(NamedTuple):
-    step: int
-    state: str
-
-
-def _position(reader: _native.Reader) -> _Position:
-    return _Position(reader.step(), reader.save_state(None))
 
 
 class Loader(seekless.Loader):
@@ -99,8 +91,6 @@ class Loader(seekless.Loader):
             if options.get("reducing_gap") is not None:
                 raise UsageError("reducing_gap= needs a native transform, because workers= decodes whole images")
         self._pipeline: weakref.ref[_Batches] | None = None
-        # The trainer's position, while the reader may be ahead of it.
-        self._handed_over: _Position | None = None
         self._wait_seconds = 0.0
         super().__init__(pack, batch_size, transform, **options)
         self._agreement = Agreement(calling_lines(), self._options["shuffle"])
@@ -108,7 +98,7 @@ class Loader(seekless.Loader):
     @cached_property
     def dataset(self) -> Dataset:
         reader = self._reader()
-        return Dataset(self.pack, reader.selected_ids(), reader.selected_labels(), reader.classes())
+        return Dataset(self.pack, reader.selected_ids(), reader.selected_labels(), reader.classes(), self._transform)
 
     @property
     def sampler(self) -> Sampler:
@@ -118,37 +108,19 @@ class Loader(seekless.Loader):
     def drop_last(self) -> bool:
         return bool(self._options["drop_last"])
 
-    @property
-    def step(self) -> int:
-        return super().step if self._handed_over is None else self._handed_over.step
-
-    def __iter__(self) -> Iterator[tuple[Any, ...]]:
-        return EpochIterator(self._epoch(_upload.resolve_device(self._device)))
-
-    def set_epoch(self, epoch: int) -> None:
-        super().set_epoch(epoch)
-        self._handed_over = None
-
     def set_transform(self, transform: Any) -> None:
         if self._workers:
             _workers.python_steps(transform)
             self._transform = transform
         else:
             super().set_transform(transform)
+        if isinstance(dataset := self.__dict__.get("dataset"), Dataset):
+            dataset._transform = transform
         self._abandon_epoch()
-
-    def state_dict(self, batches_consumed: int | None = None) -> dict[str, Any]:
-        if self._handed_over is None:
-            return super().state_dict(batches_consumed)
-        if batches_consumed is not None and integer("batches_consumed", batches_consumed, 0, self.step) < self.step:
-            return super().state_dict(batches_consumed)
-        state: dict[str, Any] = json.loads(self._handed_over.state)
-        return state
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         super().load_state_dict(state)
         self._abandon_epoch()
-        self._handed_over = None
 
     def stats(self) -> seekless.Stats:
         stats = super().stats()
@@ -169,7 +141,7 @@ class Loader(seekless.Loader):
         super().close()
 
     def __getstate__(self) -> dict[str, Any]:
-        state = {**super().__getstate__(), "_pipeline": None, "_handed_over": None}
+        state = {**super().__getstate__(), "_pipeline": None}
         state.pop("dataset", None)
         return state
 
@@ -177,59 +149,38 @@ class Loader(seekless.Loader):
     def _on_cuda(self) -> bool:
         return self._device is not None and self._device.type == "cuda"
 
-    @property
-    def _fetches_ahead(self) -> bool:
-        return self._workers > 0 or self._on_cuda
+    def _epoch(self, handover: Handover) -> Iterator[tuple[Any, ...]]:
+        return self._run_pipeline(handover, _upload.resolve_device(self._device))
 
-    def _epoch(self, device: torch.device | None) -> _Batches:
+    def _run_pipeline(self, handover: Handover, device: torch.device | None) -> _Batches:
         self._abandon_epoch()
         self._choose_pinning()
         reader = self._placed_reader()
         rank, world_size, _ = self._placement
         self._agreement.check_plan(rank, world_size, reader.plan_signature())
         epoch = reader.next_epoch()
-        reader.set_epoch(epoch)  # so that the reader's position is the one at which this iterator starts
-        self._handed_over = _position(reader) if self._fetches_ahead else None
         self._wait_seconds = 0.0
 
-        positions: collections.deque[_Position] = collections.deque()
-        pipeline = self._make_pipeline(epoch, device, positions)
+        pipeline = self._make_pipeline(self._batches(handover), epoch, device)
         self._pipeline = mine = weakref.ref(pipeline)
-        for count in itertools.count():
-            if self._pipeline is not mine:
-                raise UsageError(
-                    "this iterator's epoch was abandoned, by a newer iterator, load_state_dict, set_transform or "
-                    "close. To read twice at once, make a second loader"
-                )
-            asked = time.perf_counter()
-            try:
+        with contextlib.closing(pipeline):
+            for count in itertools.count():
+                if self._pipeline is not mine:
+                    raise UsageError(
+                        "this iterator's epoch was abandoned, by a newer iterator, load_state_dict, set_transform or "
+                        "close. To read twice at once, make a second loader"
+                    )
+                asked = time.perf_counter()
                 batch = [next(pipeline, None)]
-            except BaseException:
-                if count == 0 and self._handed_over is not None:
-                    # The reader has moved and the trainer has not, so the next iterator must not skip this epoch.
-                    self.load_state_dict(self.state_dict())
-                raise
-            if batch[0] is None:
-                break
-            if count > 0:  # the first wait includes starting up
-                self._wait_seconds += time.perf_counter() - asked
-            if positions:
-                self._handed_over = positions.popleft()
-            yield batch.pop()  # type: ignore[misc]  # popped, so that this frame does not keep the batch
-        self._handed_over = None
+                if batch[0] is None:
+                    break
+                if count > 0:  # the first wait includes starting up
+                    self._wait_seconds += time.perf_counter() - asked
+                yield batch.pop()  # type: ignore[misc]  # popped, so that this frame does not keep the batch
         self._agreement.check_finished_epoch(rank, world_size, epoch)
 
-    def _make_pipeline(
-        self, epoch: int, device: torch.device | None, positions: collections.deque[_Position]
-    ) -> _Batches:
-        """The stages from the reader to the trainer. If they run ahead, `positions` gets the one after each batch."""
-        reader = self._reader()
-
-        def note_position(batch: _native.Batch) -> _native.Batch:
-            positions.append(_position(reader))
-            return batch
-
-        source = map(note_position, self._batches()) if self._fetches_ahead else self._batches()
+    def _make_pipeline(self, source: Iterator[_native.Batch], epoch: int, device: torch.device | None) -> _Batches:
+        """The stages from the reader to the trainer."""
         if self._workers:
             options = self._options
             dtype = None if options["dtype"] is None else getattr(torch, options["dtype"])
@@ -240,13 +191,15 @@ class Loader(seekless.Loader):
             batches = map(self._to_tuple, source)
         normalizations = [
             _upload.Normalization(mean, std, getattr(torch, name))
-            for mean, std, name in reader.deferred_normalization()
+            for mean, std, name in self._reader().deferred_normalization()
         ]
         return _upload.to_device(batches, device, normalizations)
 
     def _abandon_epoch(self) -> None:
         """Ends the workers, and drops the batches that were fetched ahead."""
-        if self._pipeline is not None and (pipeline := self._pipeline()) is not None:
+        pipeline = None if self._pipeline is None else self._pipeline()
+        # A signal's handler may be running inside the pipeline, which then ends at its next step.
+        if pipeline is not None and inspect.getgeneratorstate(pipeline) != inspect.GEN_RUNNING:
             pipeline.close()
         self._pipeline = None
 
@@ -267,6 +220,14 @@ class Loader(seekless.Loader):
     def _from_workers(self, batch: tuple[Any, ...]) -> tuple[Any, ...]:
         images, labels, ids = batch
         return (images, *map(self._wrap_integers, (labels, ids) if self._with_ids else (labels,)))
+
+    def _shown_arguments(self) -> dict[str, str]:
+        own = {
+            "device": self._device and str(self._device),
+            "pin_memory": self._pin_memory,
+            "workers": self._workers or None,
+        }
+        return super()._shown_arguments() | {name: repr(value) for name, value in own.items() if value is not None}
 
     def _reader_options(self) -> dict[str, Any]:
         if self._workers:

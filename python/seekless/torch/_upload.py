@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import torch
 
 from seekless._errors import UsageError
+from seekless._signals import raised_by_signal
 
 _MAX_BATCHES_QUEUED = 4  # handed to the trainer, but not yet reached by its stream
 
@@ -156,14 +157,17 @@ def to_device(
 
     uploader = _CudaUploader(device, normalizations)
     uploads: list[_Upload] = []
-    try:
-        for batch in batches:
-            uploads.append(uploader.start(batch))
-            del batch
-            if len(uploads) > 1:
-                yield uploader.finish(uploads.pop(0))
-    except Exception:
-        # An error belongs to the batch that caused it, and the one before is good.
-        yield from map(uploader.finish, uploads)
-        raise
+    starting = map(uploader.start, batches)
+    while True:
+        try:
+            uploads.append(next(starting))
+        except StopIteration:
+            break
+        except Exception as error:
+            if not raised_by_signal(error):
+                # An error belongs to the batch that caused it, and the one before is good.
+                yield from map(uploader.finish, uploads)
+            raise
+        if len(uploads) > 1:
+            yield uploader.finish(uploads.pop(0))
     yield from map(uploader.finish, uploads)

@@ -14,7 +14,9 @@ from torch.utils.data import DataLoader
 
 from seekless import _native
 from seekless._errors import UsageError
+from seekless._signals import raised_by_signal
 from seekless.torch._collate import collate_shared
+from seekless.torch._shield import Shield
 from seekless.transforms import Transform
 
 # What undoes each EXIF orientation, as a name in Pillow's Image.Transpose.
@@ -108,13 +110,17 @@ def run_in_workers(
 ) -> Generator[tuple[Any, ...], None, None]:
     """Yields `maker`'s item for each batch, in order, with two batches in flight for each worker."""
     failures: list[Exception] = []
+    shield = Shield()
 
     def tasks() -> Iterator[_Task]:
+        shield.release()  # the workers have started, and the reader may make us wait
         try:
             for batch in batches:
                 labels, ids = batch.labels().tolist(), batch.ids().tolist()
                 yield _Task(epoch, batch.files(), batch.orientations(), batch.repeats(), labels, ids)
         except Exception as error:
+            if raised_by_signal(error):
+                raise
             failures.append(error)  # raised in its turn, after the good batches in flight
 
     # With a generator of its own, the DataLoader draws nothing from the trainer's.
@@ -125,9 +131,14 @@ def run_in_workers(
         num_workers=workers,
         collate_fn=_unchanged,
         pin_memory=pin_memory,
+        worker_init_fn=shield.enter_worker,
         generator=torch.Generator(),
     )
-    results: Any = iter(pool)
+    try:
+        shield.hold()
+        results: Any = iter(pool)
+    finally:
+        shield.release()
     try:
         yield from results
     finally:
