@@ -97,8 +97,7 @@ class PendingBatch {
 };
 
 // Copies batches to one device, on a stream of its own. Use it from one thread at a time. CUDA does not survive fork,
-// so make it in the process that uses it. It leaves the thread's current device as it was, so call cudaSetDevice on
-// each thread that uses it or its batches: otherwise CUDA makes a context on device 0 too.
+// so make it in the process that uses it. It leaves the thread's current device as it was, and touches no other device.
 class Uploader {
  public:
   // Throws DeviceError, with the reason, where there is no such device.

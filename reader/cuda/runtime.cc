@@ -18,6 +18,8 @@ std::shared_ptr<seekless::cuda::internal::Runtime> seekless::cuda::internal::Ope
 
 #include <string_view>
 
+#include "reader/cuda/context.h"
+
 namespace seekless::cuda {
 namespace internal {
 namespace {
@@ -27,117 +29,117 @@ void Forget(cudaError_t status) {
   if (status != cudaSuccess && cudaPeekAtLastError() == status) cudaGetLastError();
 }
 
-void Check(cudaError_t status, std::string_view action, int device) {
+void Check(cudaError_t status, std::string_view action, const DeviceContext& context) {
   if (status == cudaSuccess) return;
   Forget(status);
-  throw DeviceError(fmt::format("CUDA device {}: cannot {}: {}", device, action, cudaGetErrorString(status)));
+  throw DeviceError(fmt::format("CUDA device {}: cannot {}: {}", context.device(), action, cudaGetErrorString(status)));
 }
 
-// Makes a device current for a scope.
-class CurrentDevice {
- public:
-  explicit CurrentDevice(int device) : device_(device) {
-    Check(cudaGetDevice(&previous_), "find the current device", device);
-    if (previous_ != device_) Check(cudaSetDevice(device_), "select it", device);
-  }
-  CurrentDevice(const CurrentDevice&) = delete;
-  ~CurrentDevice() {
-    if (previous_ != device_) Forget(cudaSetDevice(previous_));
-  }
+// Every call needs the device current, or the CUDA runtime starts device 0 for it.
+using CurrentDevice = DeviceContext::Scope;
 
- private:
-  int device_;
-  int previous_ = 0;
-};
+template <typename Call>
+void CleanUp(const DeviceContext& context, Call call) noexcept {
+  try {
+    const CurrentDevice current(context);
+    Forget(call());
+  } catch (const DeviceError&) {
+    return;  // CUDA has shut down with the process, and taken everything along
+  }
+}
 
 class CudaEvent final : public Event {
  public:
-  // `device` must be current.
-  explicit CudaEvent(int device) : device_(device) {
+  // `context` must be current.
+  explicit CudaEvent(const DeviceContext& context) : context_(context) {
     // Waiting for any other kind of event spins on a core that the decoders need.
-    Check(cudaEventCreateWithFlags(&event_, cudaEventBlockingSync | cudaEventDisableTiming), "create an event", device);
+    Check(cudaEventCreateWithFlags(&event_, cudaEventBlockingSync | cudaEventDisableTiming), "create an event",
+          context);
   }
   CudaEvent(const CudaEvent&) = delete;
-  ~CudaEvent() override { Forget(cudaEventDestroy(event_)); }
+  ~CudaEvent() override {
+    CleanUp(context_, [this] { return cudaEventDestroy(event_); });
+  }
 
   cudaEvent_t get() const { return event_; }
 
   bool Done() override {
+    const CurrentDevice current(context_);
     const cudaError_t status = cudaEventQuery(event_);
     if (status == cudaErrorNotReady) {
       Forget(status);
       return false;
     }
-    Check(status, "finish queued work", device_);
+    Check(status, "finish queued work", context_);
     return true;
   }
 
-  void Wait() override { Check(cudaEventSynchronize(event_), "finish queued work", device_); }
+  void Wait() override {
+    const CurrentDevice current(context_);
+    Check(cudaEventSynchronize(event_), "finish queued work", context_);
+  }
 
   void Precede(Stream stream) override {
-    const CurrentDevice current(device_);  // the default stream is the current device's
-    Check(cudaStreamWaitEvent(stream, event_, 0), "make a stream wait for an upload", device_);
+    const CurrentDevice current(context_);
+    Check(cudaStreamWaitEvent(stream, event_, 0), "make a stream wait for an upload", context_);
   }
 
  private:
-  int device_;
+  const DeviceContext context_;
   cudaEvent_t event_ = nullptr;
 };
 
 class CudaRuntime final : public Runtime {
  public:
-  explicit CudaRuntime(int device) : device_(device) {
-    const CurrentDevice current(device_);
-    Check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking), "create a stream", device_);
+  explicit CudaRuntime(int device) : context_(Driver::Load(), device) {
+    const CurrentDevice current(context_);
+    Check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking), "create a stream", context_);
   }
   CudaRuntime(const CudaRuntime&) = delete;
-  ~CudaRuntime() override { Forget(cudaStreamDestroy(stream_)); }
+  ~CudaRuntime() override {
+    CleanUp(context_, [this] { return cudaStreamDestroy(stream_); });
+  }
 
   std::byte* Allocate(Memory kind, size_t bytes) override {
-    const CurrentDevice current(device_);
+    const CurrentDevice current(context_);
     void* data = nullptr;
     if (kind == Memory::kPinned) {
-      Check(cudaHostAlloc(&data, bytes, cudaHostAllocPortable), fmt::format("pin {} bytes", bytes), device_);
+      Check(cudaHostAlloc(&data, bytes, cudaHostAllocPortable), fmt::format("pin {} bytes", bytes), context_);
     } else {
-      Check(cudaMalloc(&data, bytes), fmt::format("allocate {} bytes", bytes), device_);
+      Check(cudaMalloc(&data, bytes), fmt::format("allocate {} bytes", bytes), context_);
     }
     return static_cast<std::byte*>(data);
   }
 
   void Free(Memory kind, std::byte* data) noexcept override {
-    try {
-      const CurrentDevice current(device_);
-      Forget(kind == Memory::kPinned ? cudaFreeHost(data) : cudaFree(data));
-    } catch (const DeviceError&) {
-      return;  // CUDA has shut down with the process, and taken its memory along
-    }
+    CleanUp(context_, [&] { return kind == Memory::kPinned ? cudaFreeHost(data) : cudaFree(data); });
   }
 
   Stream upload_stream() override { return stream_; }
 
   std::unique_ptr<Event> Record(Stream stream) override {
-    const CurrentDevice current(device_);
-    auto event = std::make_unique<CudaEvent>(device_);
-    Check(cudaEventRecord(event->get(), stream), "record an event", device_);
+    const CurrentDevice current(context_);
+    auto event = std::make_unique<CudaEvent>(context_);
+    Check(cudaEventRecord(event->get(), stream), "record an event", context_);
     return event;
   }
 
   void CopyToDevice(std::byte* to, const std::byte* from, size_t bytes, Stream stream) override {
-    const CurrentDevice current(device_);
-    Check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, stream), "upload a batch", device_);
+    const CurrentDevice current(context_);
+    Check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, stream), "upload a batch", context_);
   }
 
   void Normalize(const NormalizeJob& job, Stream stream) override {
-    const CurrentDevice current(device_);
+    const CurrentDevice current(context_);
     const NormalizeGrid grid = GridFor(job);
     void* arguments[] = {const_cast<NormalizeJob*>(&job)};  // copied before the call returns
     Check(cudaLaunchKernel(NormalizeKernel(), dim3(grid.blocks_per_image, grid.images), dim3(kThreadsPerBlock),
                            arguments, 0, stream),
-          "start the normalising kernel", device_);
+          "start the normalising kernel", context_);
   }
 
  private:
-  int device_;
+  const DeviceContext context_;
   cudaStream_t stream_ = nullptr;
 };
 
