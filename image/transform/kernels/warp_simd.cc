@@ -36,6 +36,7 @@ HWY_INLINE FloatVec LevelInByte(IntVec quad) {
 // One gather brings each lane the four bytes from its offset on, which are all its taps in this row.
 template <int kTaps>
 HWY_INLINE FloatVec FilterAcross(const uint8_t* row, IntVec offsets, FloatVec t) {
+  HWY_DASSERT(hn::AllFalse(IntLanes(), hn::Lt(offsets, hn::Zero(IntLanes()))));
   const IntVec quad = hn::GatherOffset(IntLanes(), reinterpret_cast<const int32_t*>(row), offsets);
   const FloatVec left = hn::Add(hn::Mul(LevelInByte<0>(quad), TapWeight<kTaps, 0>(t)),
                                 hn::Mul(LevelInByte<1>(quad), TapWeight<kTaps, 1>(t)));
@@ -76,10 +77,11 @@ void FilterRow(const Planes in, const Affine map, int y, int first, int last, co
     const FloatVec row = PixelBefore(from_y, in.height);
     const FloatVec tx = hn::Sub(from_x, column);
     const FloatVec ty = hn::Sub(from_y, row);
-    const IntVec offsets =
-        hn::Add(hn::Mul(hn::ConvertTo(IntLanes(), row), SplatInt(in.row_stride)), hn::ConvertTo(IntLanes(), column));
+    // A gather's offsets must not be negative, so they count from the border's pixel (-1, -1).
+    const IntVec offsets = hn::Add(hn::Mul(hn::ConvertTo(IntLanes(), row), SplatInt(in.row_stride)),
+                                   hn::Add(hn::ConvertTo(IntLanes(), column), SplatInt(in.row_stride + 1)));
     for (int c = 0; c < in.channels; ++c) {
-      const uint8_t* plane = in.Row(c, 0) - kTapsBefore;
+      const uint8_t* plane = in.Row(c, -1) - 1 - kTapsBefore;
       const FloatVec level =
           keeps_rows ? FilterAcross<kTaps>(plane, offsets, tx)
                      : FilterSquare<kTaps>(plane - kTapsBefore * in.row_stride, in.row_stride, offsets, tx, ty);
