@@ -12,7 +12,6 @@ namespace {
 
 // Over four runs: enough to keep two disks busy, or one disk while a cached stretch is decoded.
 constexpr uint64_t kReadAheadBytes = 144 << 20;
-constexpr int kDecodersPerCopier = 8;
 constexpr uint32_t kHugeRecordBytes = 64 << 20;
 
 // Memory is set aside on the index's word, so a huge record must first be seen to fit in its shard.
@@ -57,7 +56,7 @@ ReadAheadSettings SettingsFor(const Selection& selection, const ReaderOptions& o
     return spare - std::min(spare, memory_bytes * options.placement.local_ranks);
   };
   return {memory_bytes, CachedEnd(selection, options.cache_bytes ? *options.cache_bytes : default_cache_bytes()),
-          1 + ThreadCount(options) / kDecodersPerCopier};
+          ThreadCount(options)};
 }
 
 }  // namespace

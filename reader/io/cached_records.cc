@@ -63,7 +63,7 @@ format::Bytes CachedRecords::Fetch(Schedule& schedule, uint32_t read, std::vecto
       waited += ReadOnce(chunk, at.offset, record, schedule.counters);
       return record;
     } catch (const IoError& error) {
-      if (error.code() == ENODATA || !PauseForRetry(error, retry, schedule.counters)) throw;
+      if (error.code() == ENODATA || !PauseForRetry(error, retry, schedule)) throw;
     }
   }
 }

@@ -16,7 +16,7 @@ void ChunkReader::Read(Schedule& schedule, Chunk& chunk, Route route) {
       return ReadWhole(request);
     } catch (const IoError& error) {
       files_.Forget(chunk.shard, route != Route::kUncached);
-      if (cancelled_ || !PauseForRetry(error, retry, schedule.counters)) break;
+      if (cancelled_ || !PauseForRetry(error, retry, schedule)) break;
     }
   }
   Salvage(request);
@@ -45,7 +45,7 @@ void ChunkReader::Salvage(const Request& request) {
       CopyRecords(request, read, read + 1);
     } catch (const IoError& error) {
       chunk.error = error;
-      if (!MayPass(error)) return;
+      if (!format::IsMediaError(error)) return;  // only that depends on the place in the file
     }
   }
 }

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <chrono>
 #include <fstream>
+#include <set>
 
 #include "format/aligned_buffer.h"
 #include "seekless/error.h"
@@ -53,19 +54,44 @@ bool RandomReadsAreSlow(const format::File& file) {
   return slow == 2;
 }
 
+format::Path TopFolder(const format::Path& path) {
+  std::error_code error;
+  format::Path point = std::filesystem::canonical(path, error);
+  struct stat own {};
+  if (error || stat(point.c_str(), &own) != 0) return path;
+  for (format::Path folder = point; folder.has_relative_path();) {
+    folder = folder.parent_path();
+    struct stat status {};
+    if (stat(folder.c_str(), &status) != 0 || status.st_dev != own.st_dev) break;
+    if (access(folder.c_str(), R_OK) == 0) point = folder;
+  }
+  return point;
+}
+
 }  // namespace
+
+format::Path WholeDisk(const format::Path& device) {
+  std::error_code error;
+  if (std::filesystem::exists(device / "partition", error)) return WholeDisk(device.parent_path());
+  std::set<format::Path> below;
+  for (const auto& entry : std::filesystem::directory_iterator(device / "slaves", error)) {
+    const format::Path part = std::filesystem::canonical(entry, error);
+    if (!error) below.insert(WholeDisk(part));
+  }
+  return below.size() == 1 ? *below.begin() : device;
+}
 
 Device DeviceOf(const format::File& file) {
   struct stat status {};
   if (fstat(file.descriptor(), &status) != 0) return {};
   const std::string number = fmt::format("{}:{}", major(status.st_dev), minor(status.st_dev));
   std::error_code error;
-  format::Path disk = std::filesystem::canonical("/sys/dev/block/" + number, error);
+  const format::Path block_device = std::filesystem::canonical("/sys/dev/block/" + number, error);
   const bool local = major(status.st_dev) != 0 ? !IsOneOf(kSharedWithDevice, file) : IsOneOf(kLocalWithoutDevice, file);
   if (error) return {number, local};
 
-  if (std::filesystem::exists(disk / "partition", error)) disk = disk.parent_path();
-  Device device{disk, local};
+  const format::Path disk = WholeDisk(block_device);
+  Device device{.name = disk, .local = local, .folder = disk};
   if (bool rotational = false; std::ifstream(disk / "queue/rotational") >> rotational) device.rotational = rotational;
   return device;
 }
@@ -80,18 +106,9 @@ bool Seeks(const Device& device, const format::File& file) {
   return device.rotational.value_or(false);
 }
 
-format::Path MeetingPoint(const format::Path& path) {
-  std::error_code error;
-  format::Path point = std::filesystem::canonical(path, error);
-  struct stat own {};
-  if (error || stat(point.c_str(), &own) != 0) return path;
-  for (format::Path folder = point; folder.has_relative_path();) {
-    folder = folder.parent_path();
-    struct stat status {};
-    if (stat(folder.c_str(), &status) != 0 || status.st_dev != own.st_dev) break;
-    if (access(folder.c_str(), R_OK) == 0) point = folder;
-  }
-  return point;
+std::vector<format::Path> MeetingPoints(const Device& device, const format::Path& file) {
+  if (device.folder.empty()) return {TopFolder(file)};
+  return {device.folder, TopFolder(file)};
 }
 
 }  // namespace seekless::reader

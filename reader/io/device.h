@@ -4,6 +4,7 @@
 #include <chrono>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "format/file.h"
 
@@ -16,15 +17,22 @@ struct Device {
   std::string name;  // equal for files on one disk
   bool local = false;
   std::optional<bool> rotational;  // what the kernel claims, if anything
+  format::Path folder;             // the disk's in /sys, if it has one
 };
 
 Device DeviceOf(const format::File& file);
+
+// From a block device's folder in /sys to that of the disk below it, through partitions, and through volumes (LVM,
+// encryption) that lie on one disk.
+format::Path WholeDisk(const format::Path& device);
 
 // Whether this is a local disk with a moving head. Virtual disks often claim to be, so a few small reads are timed.
 // `file` was opened with kReadUncached.
 bool Seeks(const Device& device, const format::File& file);
 
-// The topmost readable folder above `path` on its file system, which every process that reads from there will find.
-format::Path MeetingPoint(const format::Path& path);
+// Where the processes that read from a disk find each other. Its folder in /sys is the same for every partition and
+// bind mount. A container has a /sys of its own, so there is also the topmost readable folder above `file` on its file
+// system.
+std::vector<format::Path> MeetingPoints(const Device& device, const format::Path& file);
 
 }  // namespace seekless::reader

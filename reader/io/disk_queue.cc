@@ -21,22 +21,27 @@ struct flock LockRange(short type, int64_t begin, int64_t bytes) {
 
 }  // namespace
 
-DiskQueue::DiskQueue(const format::Path& meeting_point, std::chrono::milliseconds patience)
-    : fd_(open(meeting_point.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)), patience_(patience) {}
+DiskQueue::DiskQueue(const std::vector<format::Path>& meeting_points, std::chrono::milliseconds patience)
+    : patience_(patience) {
+  for (const format::Path& point : meeting_points) {
+    if (const int fd = open(point.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK); fd >= 0) fds_.push_back(fd);
+  }
+}
 
 DiskQueue::~DiskQueue() {
-  if (fd_ < 0) return;
   Leave();  // a forked child may share the descriptor, so closing is not enough
-  close(fd_);
+  for (const int fd : fds_) close(fd);
 }
 
 std::optional<int64_t> DiskQueue::EarliestBefore(int64_t ticket) const {
   std::optional<int64_t> earliest;
   // The kernel names any one lock in the range, so narrow the range until there is none.
-  for (int64_t end = ticket; end > ignored_below_; end = *earliest) {
-    struct flock range = LockRange(F_WRLCK, ignored_below_, end - ignored_below_);
-    if (fcntl(fd_, F_OFD_GETLK, &range) != 0 || range.l_type == F_UNLCK || range.l_len != 1) break;
-    earliest = range.l_start;
+  for (const int fd : fds_) {
+    for (int64_t end = earliest.value_or(ticket); end > ignored_below_; end = *earliest) {
+      struct flock range = LockRange(F_WRLCK, ignored_below_, end - ignored_below_);
+      if (fcntl(fd, F_OFD_GETLK, &range) != 0 || range.l_type == F_UNLCK || range.l_len != 1) break;
+      earliest = range.l_start;
+    }
   }
   return earliest;
 }
@@ -46,7 +51,7 @@ void DiskQueue::Enter(const std::atomic<bool>& cancelled) {
   Clock::time_point front_since = Clock::now();
   const int64_t ticket = std::chrono::nanoseconds(front_since.time_since_epoch()).count();
   struct flock range = LockRange(F_RDLCK, ticket, 1);
-  if (fcntl(fd_, F_OFD_SETLK, &range) != 0) return;
+  for (const int fd : fds_) fcntl(fd, F_OFD_SETLK, &range);
 
   for (int64_t front = -1; !cancelled; std::this_thread::sleep_for(kQueuePollInterval)) {
     const std::optional<int64_t> earliest = EarliestBefore(ticket);
@@ -62,7 +67,7 @@ void DiskQueue::Enter(const std::atomic<bool>& cancelled) {
 
 void DiskQueue::Leave() {
   struct flock everything = LockRange(F_UNLCK, 0, 0);
-  fcntl(fd_, F_OFD_SETLK, &everything);
+  for (const int fd : fds_) fcntl(fd, F_OFD_SETLK, &everything);
 }
 
 }  // namespace seekless::reader

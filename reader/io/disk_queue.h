@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 #include "format/file.h"
 
@@ -16,8 +17,9 @@ namespace seekless::reader {
 // waiter can tell a long queue from a stuck one: a ticket that stays in front for longer than `patience` is ignored.
 class DiskQueue {
  public:
-  // Where `meeting_point` cannot be locked, every turn comes at once.
-  explicit DiskQueue(const format::Path& meeting_point, std::chrono::milliseconds patience = std::chrono::seconds(2));
+  // Readers that share any meeting point queue together. Where none can be locked, every turn comes at once.
+  explicit DiskQueue(const std::vector<format::Path>& meeting_points,
+                     std::chrono::milliseconds patience = std::chrono::seconds(2));
   DiskQueue(const DiskQueue&) = delete;
   ~DiskQueue();
 
@@ -28,7 +30,7 @@ class DiskQueue {
  private:
   std::optional<int64_t> EarliestBefore(int64_t ticket) const;
 
-  int fd_;
+  std::vector<int> fds_;
   std::chrono::milliseconds patience_;
   int64_t ignored_below_ = 0;
 };

@@ -6,6 +6,7 @@
 
 #include "reader/io/device.h"
 #include "reader/io/disk_queue.h"
+#include "reader/io/page_cache.h"
 
 namespace seekless::reader {
 namespace {
@@ -27,13 +28,16 @@ Lanes::Lanes(const format::Index& index, uint32_t cached_end, int copy_threads, 
   memory_.max_threads = copy_threads;
 }
 
-Route Lanes::RouteOf(const Schedule& schedule, const Chunk& chunk) {
+Route Lanes::RouteOf(const Schedule& schedule, const Chunk& chunk, bool& sought) {
   const uint32_t last = schedule.plan.reads[chunk.end_read - 1];
   if (last >= cached_end_) return Route::kUncached;
+  if (sought) return Route::kCaching;
   // The gaps are not cached, so where there are any, one record stands for all.
   const uint64_t begin = chunk.has_gaps ? index_.location(last).offset : chunk.file_begin;
   try {
-    if (IsResident(*files_.Get(chunk.shard, true), begin, chunk.file_end)) return Route::kResident;
+    const Residency residency = ResidencyOf(*files_.Get(chunk.shard, true), begin, chunk.file_end);
+    if (residency == Residency::kWhole) return Route::kResident;
+    sought = residency == Residency::kNotWholeAndSought;
   } catch (const IoError&) {
     // The read will meet it again, and retry or report it.
   }
@@ -53,7 +57,7 @@ Lanes::Lane& Lanes::LaneOf(uint32_t shard) {
     lane->max_threads = kParallelReads;
     if (seeks) {
       lane->seeks = true;
-      lane->meeting_point = MeetingPoint(index_.ShardPath(shard));
+      lane->meeting_points = MeetingPoints(device, index_.ShardPath(shard));
     }
     return *lane;
   } catch (const IoError&) {
@@ -63,9 +67,10 @@ Lanes::Lane& Lanes::LaneOf(uint32_t shard) {
 
 void Lanes::Submit(const std::shared_ptr<Schedule>& schedule, const Turn& turn) {
   Job whole_turn{schedule};
+  bool sought = false;
   for (size_t i = turn.first_chunk; i < turn.end_chunk; ++i) {
     Chunk& chunk = schedule->chunks[i];
-    const Route route = RouteOf(*schedule, chunk);
+    const Route route = RouteOf(*schedule, chunk, sought);
     if (route == Route::kResident && cached_records_.Adopt(*schedule, chunk)) {
       host_.on_read(chunk);
       continue;
@@ -102,7 +107,7 @@ void Lanes::Wake() {
 
 void Lanes::Serve(Lane& lane) {
   std::optional<DiskQueue> queue;
-  if (lane.seeks) queue.emplace(lane.meeting_point);
+  if (lane.seeks) queue.emplace(lane.meeting_points);
   ChunkReader reader(index_, files_, queue ? kMaxGapBytes : kMaxGapBytesWithoutSeeks, host_.cancelled);
   while (true) {
     std::unique_lock lock(mutex_);

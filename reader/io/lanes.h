@@ -34,6 +34,8 @@ class Lanes {
   void Submit(const std::shared_ptr<Schedule>& schedule, const Turn& turn);
   // Lets the threads see that the host has cancelled.
   void Wake();
+  // Gives back the descriptors. A later read opens its file again.
+  void CloseFiles() { files_.ForgetAll(); }
 
   const CachedRecords& cached_records() const { return cached_records_; }
 
@@ -46,13 +48,14 @@ class Lanes {
   struct Lane {
     int max_threads = 1;  // unless it seeks
     std::atomic<bool> seeks = false;
-    format::Path meeting_point;
+    std::vector<format::Path> meeting_points;
     int threads = 0;
     std::deque<Job> jobs;
     std::condition_variable changed;
   };
 
-  Route RouteOf(const Schedule& schedule, const Chunk& chunk);
+  // Asking the cache may cost a seek out of turn. `sought` notes that, so that it happens once in a turn at most.
+  Route RouteOf(const Schedule& schedule, const Chunk& chunk, bool& sought);
   Lane& LaneOf(uint32_t shard);
   void Push(Lane& lane, Job job);
   void Serve(Lane& lane);

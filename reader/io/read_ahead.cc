@@ -1,7 +1,5 @@
 #include "reader/io/read_ahead.h"
 
-#include <pthread.h>
-
 #include <condition_variable>
 #include <exception>
 #include <mutex>
@@ -9,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "format/threads.h"
 #include "reader/io/lanes.h"
 #include "reader/io/ring.h"
 
@@ -17,7 +16,9 @@ namespace {
 
 // Until the next epoch begins, at most this fraction of it is read, since it may never begin.
 constexpr uint64_t kNextEpochDivisor = 16;
+constexpr int kDecodersPerCopier = 8;  // a copier moves records from the page cache into the window
 constexpr std::chrono::milliseconds kStuckAfter{500};
+constexpr std::chrono::seconds kIdleAfter{1};
 
 }  // namespace
 
@@ -26,8 +27,9 @@ class ReadAhead::Engine : public std::enable_shared_from_this<Engine> {
  public:
   Engine(Pack pack, const ReadAheadSettings& settings)
       : pack_(std::move(pack)),
+        workers_{"seekless-read", settings.decode_threads, "threads"},
         ring_(format::AlignUp(settings.memory_bytes)),
-        lanes_(pack_.index(), settings.cached_end, settings.copy_threads,
+        lanes_(pack_.index(), settings.cached_end, 1 + settings.decode_threads / kDecodersPerCopier,
                {[this](std::function<void()> work) { StartThread(std::move(work)); },
                 [this](Chunk& chunk) { MarkReady(chunk); }, cancelled_}) {}
 
@@ -47,7 +49,7 @@ class ReadAhead::Engine : public std::enable_shared_from_this<Engine> {
 
   std::shared_ptr<Schedule> Advance() {
     std::unique_lock lock(mutex_);
-    Await(progressed_, lock, [this] { return next_ != nullptr; });
+    AwaitProgress(lock, [this] { return next_ != nullptr; });
     current_ = std::exchange(next_, nullptr);
     chunks_demanded_ = 0;
     admission_changed_.notify_one();
@@ -63,7 +65,7 @@ class ReadAhead::Engine : public std::enable_shared_from_this<Engine> {
       std::unique_lock lock(mutex_);
       chunks_demanded_ = std::max<size_t>(chunks_demanded_, place.chunk + 1);
       admission_changed_.notify_one();
-      Await(progressed_, lock, [&] { return chunk.ready.load(); });
+      AwaitProgress(lock, [&] { return chunk.ready.load(); });
       waited += std::chrono::steady_clock::now() - start;
     }
     if (chunk.stays_in_cache) return lanes_.cached_records().Fetch(schedule, read, buffer, waited);
@@ -106,16 +108,28 @@ class ReadAhead::Engine : public std::enable_shared_from_this<Engine> {
 
  private:
   template <typename Condition>
-  void Await(std::condition_variable& signal, std::unique_lock<std::mutex>& lock, Condition condition) {
-    signal.wait(lock, [&] { return cancelled_ || condition(); });
+  void AwaitProgress(std::unique_lock<std::mutex>& lock, Condition condition) {
+    progressed_.wait(lock, [&] { return cancelled_ || condition(); });
+    if (cancelled_) std::rethrow_exception(reason_);
+  }
+
+  // The admitting thread waits here whenever the trainer takes no batches, so this is where files are given back.
+  template <typename Condition>
+  void AwaitAdmission(std::unique_lock<std::mutex>& lock, Condition condition) {
+    while (!cancelled_ && !condition()) {
+      if (admission_changed_.wait_for(lock, kIdleAfter) == std::cv_status::no_timeout) continue;
+      lock.unlock();
+      lanes_.CloseFiles();
+      lock.lock();
+    }
     if (cancelled_) std::rethrow_exception(reason_);
   }
 
   void StartThread(std::function<void()> work) {
     const std::lock_guard lock(mutex_);
     if (cancelled_) return;
-    threads_.emplace_back([self = shared_from_this(), work = std::move(work)] {
-      pthread_setname_np(pthread_self(), "seekless-read");
+    threads_.reserve(threads_.size() + 1);
+    threads_.push_back(format::StartThread(workers_, [self = shared_from_this(), work = std::move(work)] {
       try {
         work();
       } catch (...) {
@@ -124,7 +138,7 @@ class ReadAhead::Engine : public std::enable_shared_from_this<Engine> {
       const std::lock_guard ending(self->mutex_);
       ++self->threads_ended_;
       self->progressed_.notify_all();
-    });
+    }));
   }
 
   void MarkReady(Chunk& chunk) {
@@ -147,7 +161,7 @@ class ReadAhead::Engine : public std::enable_shared_from_this<Engine> {
 
   void AwaitCurrent(const std::shared_ptr<Schedule>& schedule) {
     std::unique_lock lock(mutex_);
-    Await(admission_changed_, lock, [&] { return current_ == schedule; });
+    AwaitAdmission(lock, [&] { return current_ == schedule; });
   }
 
   void ProvideMemory(const std::shared_ptr<Schedule>& schedule, const Turn& turn) {
@@ -155,7 +169,7 @@ class ReadAhead::Engine : public std::enable_shared_from_this<Engine> {
     for (size_t i = turn.first_chunk; i < turn.end_chunk; ++i) {
       Chunk& chunk = schedule->chunks[i];
       // A turn that a decoder waits for cannot wait for the ring: a record may be larger than all of it.
-      Await(admission_changed_, lock, [&] {
+      AwaitAdmission(lock, [&] {
         chunk.memory = ring_.Allocate(chunk.MemoryBytes());
         return chunk.memory != nullptr || (current_ == schedule && chunks_demanded_ > turn.first_chunk);
       });
@@ -166,6 +180,7 @@ class ReadAhead::Engine : public std::enable_shared_from_this<Engine> {
   }
 
   const Pack pack_;
+  const format::Workers workers_;  // a refusal names the decoding threads, which are the ones that the user can lower
   std::atomic<bool> cancelled_ = false;
 
   std::mutex mutex_;

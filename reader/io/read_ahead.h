@@ -15,7 +15,7 @@ namespace seekless::reader {
 struct ReadAheadSettings {
   uint64_t memory_bytes = 0;  // the window and the read-ahead together
   uint32_t cached_end = 0;    // records before this position are read through the page cache
-  int copy_threads = 1;       // for what is copied from the page cache into the window
+  int decode_threads = 1;
 };
 
 // Thrown at those who wait for a record when reading is cancelled.

@@ -1,6 +1,7 @@
 // When a failed read is tried again.
 #pragma once
 
+#include <algorithm>
 #include <cerrno>
 #include <chrono>
 #include <thread>
@@ -10,17 +11,25 @@
 
 namespace seekless::reader {
 
+// Whether it is what a flaky disk, a busy system, or a file server that went away for a moment reports.
 inline bool MayPass(const IoError& error) {
-  const int code = error.code();
-  return code != ENOENT && code != EACCES && code != EISDIR;
+  constexpr int kCodes[] = {EAGAIN,       EBUSY,        EINTR,       ENOMEM,   ENOBUFS,   ESTALE,    ETIMEDOUT,
+                            ECONNABORTED, ECONNREFUSED, ECONNRESET,  ENOTCONN, ESHUTDOWN, EHOSTDOWN, EHOSTUNREACH,
+                            ENETDOWN,     ENETRESET,    ENETUNREACH, ENOLINK,  ECOMM,     EREMOTEIO};
+  return format::IsMediaError(error) || std::ranges::count(kCodes, error.code()) > 0;
 }
 
 // Returns false at once if another try is pointless, after `retries` of them.
-inline bool PauseForRetry(const IoError& error, int retries, ReadCounters& counters) {
+inline bool PauseForRetry(const IoError& error, int retries, Schedule& schedule) {
   constexpr int kMaxRetries = 3;
   constexpr std::chrono::milliseconds kFirstPause{20};  // four times as long for each further retry
-  if (retries == kMaxRetries || !MayPass(error)) return false;
-  ++counters.retries;
+  // A media error keeps its tries, since giving up on it says that the pack is damaged.
+  const bool is_damage = format::IsDamage(error);
+  if (retries == kMaxRetries || !MayPass(error) || (schedule.will_fail && !is_damage)) {
+    if (!is_damage) schedule.will_fail = true;
+    return false;
+  }
+  ++schedule.counters.retries;
   std::this_thread::sleep_for(kFirstPause * (1 << 2 * retries));
   return true;
 }

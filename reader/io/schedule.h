@@ -73,6 +73,8 @@ struct Schedule {
   std::vector<Turn> turns;
   uint64_t bytes = 0;
   ReadCounters counters;
+  // A read has failed for good, and not for damage. The epoch will end there, so further retries only delay the error.
+  std::atomic<bool> will_fail = false;
 };
 
 }  // namespace seekless::reader

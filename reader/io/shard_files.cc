@@ -1,70 +1,129 @@
 #include "reader/io/shard_files.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/uio.h>
-#include <unistd.h>
+#include <fmt/core.h>
+#include <pthread.h>
+#include <sys/resource.h>
 
 #include <algorithm>
-#include <cerrno>
-#include <optional>
-#include <vector>
+#include <list>
+#include <map>
+#include <mutex>
+#include <tuple>
+#include <utility>
 
 namespace seekless::reader {
 namespace {
 
-// `begin` is a multiple of the page size.
-bool MincoreSaysResident(int fd, uint64_t begin, uint64_t bytes, uint64_t page_bytes) {
-  void* map = mmap(nullptr, bytes, PROT_READ, MAP_SHARED, fd, static_cast<off_t>(begin));
-  if (map == MAP_FAILED) return false;
-  std::vector<unsigned char> pages((bytes + page_bytes - 1) / page_bytes);
-  const bool known = mincore(map, bytes, pages.data()) == 0;
-  munmap(map, bytes);
-  return known && std::all_of(pages.begin(), pages.end(), [](unsigned char page) { return page & 1; });
+using SharedFile = std::shared_ptr<const format::File>;
+
+size_t DescriptorLimit() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  return limit.rlim_cur;
 }
+
+// The files that the process's readers keep open. Closing may wait for a file server, so it happens outside the lock.
+class KeptFiles {
+ public:
+  using Key = std::tuple<const ShardFiles*, uint32_t, bool>;  // the owner, the shard, and whether through the cache
+
+  static KeptFiles& OfProcess() {
+    // Never destroyed: a reading thread that is stuck in the kernel may outlive main.
+    static KeptFiles* const files = new KeptFiles;
+    // A child must not inherit the mutex while a thread that it lacks holds it.
+    [[maybe_unused]] static const int registered =
+        pthread_atfork([] { files->mutex_.lock(); }, [] { files->mutex_.unlock(); }, [] { files->mutex_.unlock(); });
+    return *files;
+  }
+
+  SharedFile Find(const Key& key) {
+    const std::lock_guard lock(mutex_);
+    const auto found = by_key_.find(key);
+    if (found == by_key_.end()) return nullptr;
+    by_last_use_.splice(by_last_use_.end(), by_last_use_, found->second);
+    return found->second->file;
+  }
+
+  // Returns the file that is kept, which is another thread's if that came first.
+  SharedFile Keep(const Key& key, const SharedFile& file, size_t capacity) {
+    Entries dropped;
+    const std::lock_guard lock(mutex_);
+    if (const auto found = by_key_.find(key); found != by_key_.end()) return found->second->file;
+    while (!by_last_use_.empty() && by_last_use_.size() >= capacity) Move(by_last_use_.begin(), dropped);
+    by_key_[key] = by_last_use_.insert(by_last_use_.end(), {key, file});
+    return file;
+  }
+
+  // Returns whether there were any.
+  template <typename Predicate>
+  bool DropIf(Predicate is_unwanted) {
+    Entries dropped;
+    const std::lock_guard lock(mutex_);
+    for (auto next = by_last_use_.begin(); next != by_last_use_.end();) {
+      const auto entry = next++;
+      if (is_unwanted(entry->key)) Move(entry, dropped);
+    }
+    return !dropped.empty();
+  }
+
+ private:
+  struct Entry {
+    Key key;
+    SharedFile file;
+  };
+  using Entries = std::list<Entry>;
+
+  void Move(Entries::iterator entry, Entries& to) {
+    by_key_.erase(entry->key);
+    to.splice(to.end(), by_last_use_, entry);
+  }
+
+  std::mutex mutex_;
+  Entries by_last_use_;
+  std::map<Key, Entries::iterator> by_key_;
+};
 
 }  // namespace
 
-std::shared_ptr<const format::File> ShardFiles::Get(uint32_t shard, bool through_cache) {
-  const std::pair key(shard, through_cache);
-  {
-    const std::lock_guard lock(mutex_);
-    if (const auto found = open_.find(key); found != open_.end()) {
-      found->second.last_use = ++uses_;
-      return found->second.file;
-    }
-  }
-  std::shared_ptr<const format::File> file =
-      index_.fs().Open(index_.ShardPath(shard), through_cache ? format::Access::kRead : format::Access::kReadUncached);
+size_t ShardFiles::Budget() { return std::min<size_t>(DescriptorLimit() / 4, 4096); }
+
+SharedFile ShardFiles::Get(uint32_t shard, bool through_cache) {
+  const KeptFiles::Key key(this, shard, through_cache);
+  if (SharedFile file = KeptFiles::OfProcess().Find(key)) return file;
+  const SharedFile file = Open(shard, through_cache);
   // The kernel's own read-ahead would run on past the end of each run.
   if (through_cache) posix_fadvise(file->descriptor(), 0, 0, POSIX_FADV_RANDOM);
-  std::shared_ptr<const format::File> evicted;  // closed once the lock is released
-  const std::lock_guard lock(mutex_);
-  if (open_.size() >= kMaxOpen) {
-    const auto oldest = std::min_element(
-        open_.begin(), open_.end(), [](const auto& a, const auto& b) { return a.second.last_use < b.second.last_use; });
-    evicted = std::move(oldest->second.file);
-    open_.erase(oldest);
+  // A new descriptor is the lowest that is free, so a high one means that the rest of the program needs many.
+  constexpr size_t kFewFiles = 8;
+  const bool scarce = static_cast<size_t>(file->descriptor()) >= DescriptorLimit() / 4 * 3;
+  return KeptFiles::OfProcess().Keep(key, file, scarce ? kFewFiles : Budget());
+}
+
+SharedFile ShardFiles::Open(uint32_t shard, bool through_cache) const {
+  const format::Access access = through_cache ? format::Access::kRead : format::Access::kReadUncached;
+  for (bool first_try = true;; first_try = false) {
+    try {
+      return index_.fs().Open(index_.ShardPath(shard), access);
+    } catch (const IoError& error) {
+      if (error.code() != EMFILE && error.code() != ENFILE) throw;
+      // Even with nothing to give back, another thread may just have made room.
+      if (KeptFiles::OfProcess().DropIf([](const KeptFiles::Key&) { return true; }) || first_try) continue;
+      if (error.code() == ENFILE) throw;
+      throw IoError(fmt::format("{}. The rest of the program has used up the limit of {}: raise it with ulimit -n",
+                                error.what(), DescriptorLimit()),
+                    EMFILE);
+    }
   }
-  return open_.try_emplace(key, Entry{file, ++uses_}).first->second.file;
 }
 
 void ShardFiles::Forget(uint32_t shard, bool through_cache) {
-  const std::lock_guard lock(mutex_);
-  open_.erase({shard, through_cache});
+  const KeptFiles::Key own(this, shard, through_cache);
+  KeptFiles::OfProcess().DropIf([&](const KeptFiles::Key& key) { return key == own; });
 }
 
-bool IsResident(const format::File& file, uint64_t begin, uint64_t end) {
-  const int fd = file.descriptor();
-  const auto page_bytes = static_cast<uint64_t>(sysconf(_SC_PAGESIZE));
-  const uint64_t first_page = begin / page_bytes * page_bytes;
-  if (!MincoreSaysResident(fd, first_page, end - first_page, page_bytes)) return false;
-  // To a process that may not write the file, mincore claims every page, even one far beyond the end.
-  constexpr uint64_t kBeyondAnyShard = uint64_t{1} << 45;
-  if (!MincoreSaysResident(fd, kBeyondAnyShard, page_bytes, page_bytes)) return true;
-  char byte = 0;
-  const iovec target{&byte, 1};
-  return preadv2(fd, &target, 1, static_cast<off_t>((begin + end) / 2), RWF_NOWAIT) == 1;
+void ShardFiles::ForgetAll() {
+  KeptFiles::OfProcess().DropIf([this](const KeptFiles::Key& key) { return std::get<0>(key) == this; });
 }
 
 }  // namespace seekless::reader

@@ -8,7 +8,7 @@
 #include <thread>
 
 #include "reader/io/device.h"
-#include "reader/io/shard_files.h"
+#include "reader/io/page_cache.h"
 #include "tests/reader/fixture.h"
 
 namespace seekless::testing {
@@ -28,7 +28,7 @@ class CachedReading : public ReaderFixture {
     shard_ = pack_->index().ShardPath(0);
     ReadFile(shard_);
     const auto file = format::FileSystem::Default().Open(shard_, format::Access::kRead);
-    if (!reader::DeviceOf(*file).local || !reader::IsResident(*file, 0, file->Size())) {
+    if (!reader::DeviceOf(*file).local || reader::ResidencyOf(*file, 0, file->Size()) != reader::Residency::kWhole) {
       GTEST_SKIP() << "the temporary folder is not local, or not cached";
     }
   }
@@ -84,7 +84,7 @@ TEST_F(CachedReading, AnEvictedChunkIsReloadedWholeAndIsNoHit) {
     }
     for (int i = 0; offset == index.location(1).offset && !was_reloaded && i < 3000; ++i) {
       std::this_thread::sleep_for(std::chrono::milliseconds(10));
-      was_reloaded = reader::IsResident(*file, offset, index.location(59).offset);
+      was_reloaded = reader::ResidencyOf(*file, offset, index.location(59).offset) == reader::Residency::kWhole;
     }
   };
   Reader reader = MakeReader();
@@ -130,26 +130,6 @@ TEST_F(CachedReading, AShardThatIsCutMeanwhileKeepsTheRecordsBeforeTheCut) {
   ReadEpoch(reader);
   EXPECT_EQ(reader.Stats().replaced, 2U);
   EXPECT_THAT(warnings_.at(0), ::testing::HasSubstr("cut short"));
-}
-
-using ManyShards = ReaderFixture;
-
-TEST_F(ManyShards, TheFilesThatWereUsedLastStayOpen) {
-  constexpr uint32_t kShards = reader::ShardFiles::kMaxOpen + 2;
-  layout_.shard_records.assign(kShards, 1);
-  layout_.noise_bytes = [](uint32_t) { return 10'000; };
-  const Pack pack = MakePack();
-  reader::ShardFiles files(pack.index());
-  std::vector<std::weak_ptr<const format::File>> opened;
-  for (uint32_t shard = 0; shard < kShards; ++shard) {
-    opened.push_back(files.Get(shard, true));
-    files.Get(0, true);
-  }
-  for (uint32_t shard = 0; shard < kShards; ++shard) EXPECT_EQ(opened[shard].expired(), shard == 1 || shard == 2);
-
-  // The window holds more shards than stay open, so the decoding threads open some again.
-  Reader reader(pack, {.batch_size = 8, .shuffle = true, .cache_bytes = 1 << 30, .decode = false});
-  for (int epoch = 0; epoch < 2; ++epoch) EXPECT_EQ(ReadEpoch(reader).size(), kShards);
 }
 
 }  // namespace

@@ -20,12 +20,13 @@ class DiskQueueTest : public ::testing::Test {
   std::atomic<bool> cancelled_ = false;
 };
 
-TEST_F(DiskQueueTest, AReaderWaitsUntilTheOneBeforeHasLeft) {
-  DiskQueue first(folder_.path(), 1h);
+TEST_F(DiskQueueTest, AReaderWaitsUntilTheOneBeforeHasLeftIfTheyShareAnyMeetingPoint) {
+  for (const char* name : {"one", "two"}) std::filesystem::create_directory(folder_ / name);
+  DiskQueue first({folder_.path(), folder_ / "one"}, 1h);
   first.Enter(cancelled_);
   std::atomic<bool> entered = false;
   std::thread second([&] {
-    DiskQueue(folder_.path(), 1h).Enter(cancelled_);
+    DiskQueue({folder_ / "missing", folder_ / "two", folder_.path()}, 1h).Enter(cancelled_);
     entered = true;
   });
   std::this_thread::sleep_for(50ms);
@@ -36,9 +37,9 @@ TEST_F(DiskQueueTest, AReaderWaitsUntilTheOneBeforeHasLeft) {
 }
 
 TEST_F(DiskQueueTest, AStoppedReaderIsPassed) {
-  DiskQueue stopped(folder_.path(), 1h);
+  DiskQueue stopped({folder_.path()}, 1h);
   stopped.Enter(cancelled_);
-  DiskQueue other(folder_.path(), 30ms);
+  DiskQueue other({folder_.path()}, 30ms);
   const auto start = std::chrono::steady_clock::now();
   // Were the patience spent anew at every turn, this would take minutes.
   for (int turn = 0; turn < 10'000; ++turn) {
@@ -51,8 +52,36 @@ TEST_F(DiskQueueTest, AStoppedReaderIsPassed) {
 TEST_F(DiskQueueTest, PacksOnOneFileSystemMeetAtOnePoint) {
   testing::WriteFile(folder_ / "train/shard", {});
   testing::WriteFile(folder_ / "val/shard", {});
-  EXPECT_EQ(MeetingPoint(folder_ / "train/shard"), MeetingPoint(folder_ / "val/shard"));
-  EXPECT_TRUE(std::filesystem::is_directory(MeetingPoint(folder_ / "val/shard")));
+  EXPECT_EQ(MeetingPoints({}, folder_ / "train/shard"), MeetingPoints({}, folder_ / "val/shard"));
+  EXPECT_TRUE(std::filesystem::is_directory(MeetingPoints({}, folder_ / "val/shard").at(0)));
+}
+
+TEST_F(DiskQueueTest, PartitionsAndVolumesLeadToTheirDisk) {
+  const format::Path sys = std::filesystem::canonical(folder_.path());
+  for (const char* partition : {"sda/sda1", "sda/sda2", "sdb/sdb1"})
+    testing::WriteFile(sys / partition / "partition", {});
+  const auto stack = [&](const char* volume, const std::vector<format::Path>& parts) {
+    std::filesystem::create_directories(sys / volume / "slaves");
+    for (const auto& part : parts)
+      std::filesystem::create_symlink(sys / part, sys / volume / "slaves" / part.filename());
+  };
+  stack("dm-0", {"sda/sda1", "sda/sda2"});
+  stack("dm-1", {"dm-0"});
+  stack("md0", {"sda/sda1", "sdb/sdb1"});
+  for (const char* device : {"sda", "sda/sda2", "dm-0", "dm-1"}) EXPECT_EQ(WholeDisk(sys / device), sys / "sda");
+  EXPECT_EQ(WholeDisk(sys / "md0"), sys / "md0");
+}
+
+TEST_F(DiskQueueTest, ReadersOfOneDiskQueueTogetherWhateverTheirMounts) {
+  testing::WriteFile(folder_ / "shard", {});
+  const Device disk = DeviceOf(*format::FileSystem::Default().Open(folder_ / "shard", format::Access::kRead));
+  if (disk.folder.empty()) GTEST_SKIP() << "the temporary folder is not on a block device";
+  DiskQueue first(MeetingPoints(disk, folder_ / "shard"));
+  first.Enter(cancelled_);
+  // /proc stands for another mount of the disk: its top folder is not the first reader's.
+  const auto start = std::chrono::steady_clock::now();
+  DiskQueue(MeetingPoints(disk, "/proc/version"), 30ms).Enter(cancelled_);
+  EXPECT_GE(std::chrono::steady_clock::now() - start, 30ms);
 }
 
 TEST_F(DiskQueueTest, NeitherAFileServerNorAnSsdTakesTurns) {

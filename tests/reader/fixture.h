@@ -15,9 +15,10 @@
 
 namespace seekless::testing {
 
-// The real file system, with a hook before each read of a shard. The hook runs on the reader's threads.
+// The real file system, with hooks before a shard is opened or read. They run on the reader's threads.
 class HookedFileSystem final : public format::FileSystem {
  public:
+  std::function<void(const format::Path& path)> before_open;
   std::function<void(const format::Path& path, uint64_t offset, size_t bytes)> before_read;
   bool refuse_direct = false;
 
