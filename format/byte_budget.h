@@ -2,6 +2,7 @@
 
 #include <condition_variable>
 #include <cstdint>
+#include <list>
 #include <mutex>
 
 namespace seekless::format {
@@ -14,13 +15,18 @@ class ByteBudget {
   class Share {
    public:
     // Waits until the bytes fit. A share of none never waits.
-    Share(ByteBudget& budget, uint64_t bytes);
+    Share(ByteBudget& budget, uint64_t bytes) : budget_(budget) { Grow(bytes); }
     Share(const Share&) = delete;
     ~Share();
 
+    // The same for a job that learns its needs as it goes. The oldest job never waits, or all might wait for each
+    // other, so with this the budget can be exceeded by one job.
+    void Grow(uint64_t more_bytes);
+
    private:
     ByteBudget& budget_;
-    const uint64_t bytes_;
+    uint64_t bytes_ = 0;
+    bool waiting_ = false;
   };
 
   explicit ByteBudget(uint64_t bytes) : total_bytes_(bytes) {}
@@ -30,8 +36,7 @@ class ByteBudget {
   std::mutex mutex_;
   std::condition_variable changed_;
   uint64_t held_bytes_ = 0;
-  uint64_t arrived_ = 0;
-  uint64_t admitted_ = 0;
+  std::list<const Share*> shares_;  // the oldest first
 };
 
 }  // namespace seekless::format

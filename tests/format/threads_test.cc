@@ -76,6 +76,25 @@ TEST(ByteBudgetTest, JobsFitTogetherOrRunAlone) {
   }
 }
 
+TEST(ByteBudgetTest, JobsThatGrowExceedItByOneJobAtMost) {
+  ByteBudget budget(100);
+  std::atomic<uint64_t> held = 0;
+  std::array<std::future<void>, 6> jobs;
+  for (std::future<void>& job : jobs) {
+    job = StartTask({}, [&] {
+      for (int round = 0; round < 50; ++round) {
+        ByteBudget::Share share(budget, 0);
+        for (int step = 0; step < 3; ++step) {
+          share.Grow(25);
+          EXPECT_LE(held += 25, 100U + 75);
+          std::this_thread::sleep_for(std::chrono::microseconds(20));
+        }
+        held -= 75;
+      }
+    });
+  }
+}
+
 TEST(ByteBudgetTest, WhatFitsDoesNotWait) {
   ByteBudget budget(100);
   {
