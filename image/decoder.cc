@@ -26,6 +26,14 @@ void CheckStatedSize(const EncodedImage& image, Size stored) {
 
 bool TakesFastPath(const EncodedImage& image) { return image.codec == Codec::kJpeg && !image.entry_points.empty(); }
 
+int ReductionFor(const EncodedImage& image, const Resampling& resampling, std::optional<double> reducing_gap) {
+  return reducing_gap && TakesFastPath(image) ? ChooseReduction(resampling, *reducing_gap) : 1;
+}
+
+bool StreamsToResampler(const EncodedImage& image, const Resampling& resampling) {
+  return image.orientation == 1 && Resampler::TakesStrips(resampling);
+}
+
 // What the region decoder holds of a box of this many pixels: its luma, and its chroma as subsampled.
 uint64_t RegionBytes(const Frame& frame, uint64_t pixels) {
   return pixels + (frame.components - 1) * pixels / frame.subsampling().width / frame.subsampling().height;
@@ -85,10 +93,10 @@ void Decoder::Decode(const EncodedImage& image, const Box& box, const Planes& ou
 void Decoder::Render(const EncodedImage& image, Resampling resampling, const Planes& out,
                      std::optional<double> reducing_gap) {
   CheckOrientation(image);
-  const int reduction = reducing_gap && TakesFastPath(image) ? ChooseReduction(resampling, *reducing_gap) : 1;
+  const int reduction = ReductionFor(image, resampling, reducing_gap);
   if (reduction > 1) resampling = ReducedResampling(resampling, reduction, image.size, image.orientation);
   const Box region = NeededRegion(resampling);
-  if (image.orientation == 1 && Resampler::TakesStrips(resampling)) {
+  if (StreamsToResampler(image, resampling)) {
     scratch_->Stream(image, reduction, region, [&] { scratch_->resampler.Start(resampling, out); });
     return;
   }
@@ -96,6 +104,18 @@ void Decoder::Render(const EncodedImage& image, Resampling resampling, const Pla
   const Planes pixels = scratch_->oriented.Reset(3, region.size());
   CopyOriented(stored, image.orientation, pixels);
   scratch_->resampler.Run(pixels, region, resampling, out);
+}
+
+uint64_t Decoder::BytesToRender(const EncodedImage& image, const Resampling& resampling,
+                                std::optional<double> reducing_gap) {
+  constexpr int64_t kFewPixels = 1 << 20;
+  if (PixelsOf(image.size) <= kFewPixels) return 0;
+  const int reduction = ReductionFor(image, resampling, reducing_gap);
+  const uint64_t pixels = PixelsOf(NeededRegion(resampling).size()) / reduction / reduction;
+  const uint64_t copies = StreamsToResampler(image, resampling) ? 0 : 2 * 3 * pixels;  // as stored, and oriented
+  if (!TakesFastPath(image)) return CostOfDecoding(image.codec, image.data).bytes + copies;
+  const std::optional<Frame> frame = reduction == 1 ? ParseFrame(image.data) : std::nullopt;
+  return (frame ? RegionBytes(*frame, pixels) : 3 * pixels) + copies;
 }
 
 EncodedImage Decoder::Inspect(std::span<const uint8_t> file, std::vector<uint8_t>& entry_points) {

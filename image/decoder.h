@@ -38,6 +38,9 @@ class Decoder {
   // unless there is a `reducing_gap`: then a JPEG with entry points is decoded as small as ChooseReduction allows.
   void Render(const EncodedImage& image, Resampling resampling, const Planes& out,
               std::optional<double> reducing_gap = {});
+  // About how much scratch memory Render needs. Zero for an image so small that it does not matter.
+  static uint64_t BytesToRender(const EncodedImage& image, const Resampling& resampling,
+                                std::optional<double> reducing_gap);
 
   // The converter's check: finds the codec by content and decodes the whole file with the reference library. The
   // result has orientation 1 and refers to `file` and to `entry_points`, which is filled where the region decoder

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "image/codecs/codecs.h"
-#include "image/transform/canvas.h"
 #include "image/transform/steps/compose.h"
 #include "image/transform/steps/views.h"
 #include "seekless/error.h"
@@ -23,16 +22,15 @@ Box Enclosing(const Box& a, const Box& b) {
   return {std::min(a.left, b.left), std::min(a.top, b.top), std::max(a.right, b.right), std::max(a.bottom, b.bottom)};
 }
 
-// A batch needs one size, whatever the draws.
-void CheckResultSize(const std::vector<Size>& sizes) {
+void CheckResultSize(const std::vector<Size>& sizes, bool may_differ) {
   for (const Size size : sizes) {
-    if (size != sizes.front()) {
+    if (size != sizes.front() && !may_differ) {
       throw UsageError(
           fmt::format("the transform gives {} x {} or {} x {} pixels at random, but a batch needs one size; add a crop "
-                      "or a Resize to both sides after the random step",
+                      "or a Resize to both sides after the random step, or use batch_size=1",
                       sizes.front().width, sizes.front().height, size.width, size.height));
     }
-    if (int64_t{size.width} * size.height > kMaxPixels) {
+    if (PixelsOf(size) > kMaxPixels) {
       throw UsageError(
           fmt::format("the transform gives {} x {} pixels, over the limit of {}", size.width, size.height, kMaxPixels));
     }
@@ -73,15 +71,18 @@ struct Pipeline::Workspace::Scratch {
   int64_t most_pixels = 0;
 };
 
-Pipeline::Workspace::Workspace() : scratch_(std::make_unique<Scratch>()) {}
+Pipeline::Workspace::Workspace() = default;
 Pipeline::Workspace::~Workspace() = default;
+
+void Pipeline::Workspace::FreeMemory() { scratch_.reset(); }
 
 // Buffers only grow, so in time every thread would hold room for the dataset's largest image.
 void Pipeline::Workspace::FitTo(Size image) {
   constexpr int64_t kHugePixels = 8'000'000;
   constexpr int64_t kMostWaste = 8;
-  const int64_t pixels = int64_t{image.width} * image.height;
-  if (scratch_->most_pixels > std::max(kHugePixels, kMostWaste * pixels)) scratch_ = std::make_unique<Scratch>();
+  const int64_t pixels = PixelsOf(image);
+  if (!scratch_ || scratch_->most_pixels > std::max(kHugePixels, kMostWaste * pixels))
+    scratch_ = std::make_unique<Scratch>();
   scratch_->most_pixels = std::max(scratch_->most_pixels, pixels);
 }
 
@@ -102,17 +103,13 @@ struct Pipeline::Program {
     trunk.Check(source);
     std::vector<Signature> results(std::max<size_t>(views.size(), 1), source);
     for (size_t i = 0; i < views.size(); ++i) views[i].Check(results[i]);
-    for (const Signature& result : results) CheckResultSize(result.sizes);
+    for (const Signature& result : results) CheckResultSize(result.sizes, allows_random_sizes);
     return results;
   }
 
-  void Write(Canvas& canvas, const Shape& shape, std::byte* output) const {
+  void Write(Canvas& canvas, size_t view, const Placer& place) const {
     const Size size = canvas.size();
-    if (Shape{canvas.channels(), size.height, size.width} != shape) {
-      throw CorruptDataError(fmt::format("the transform makes it {} x {} pixels, but the batch holds {} x {}",
-                                         size.width, size.height, shape.width, shape.height));
-    }
-    canvas.WriteTo({output, dtype, channels_last});
+    canvas.WriteTo({place(view, {canvas.channels(), size.height, size.width}), dtype, channels_last});
   }
 
   ComposeStep trunk;               // the steps before Views, or all of them
@@ -120,12 +117,14 @@ struct Pipeline::Program {
   DataType dtype = DataType::kUint8;
   bool channels_last = false;
   std::optional<double> reducing_gap;
+  bool allows_random_sizes = false;
   bool depends_on_source_size = false;
   std::vector<Normalization> deferred;
 };
 
 Pipeline::Pipeline(const std::vector<Transform>& steps, const OutputFormat& format) {
   auto program = std::make_unique<Program>(steps);
+  program->allows_random_sizes = format.allows_random_sizes;
   const std::vector<Signature> results = program->Check({});
   program->dtype = ResultType(results, format.dtype);
   program->channels_last = format.channels_last;
@@ -148,22 +147,25 @@ bool Pipeline::depends_on_source_size() const { return program_->depends_on_sour
 std::vector<Shape> Pipeline::Shapes(Size source) const {
   std::vector<Shape> shapes;
   for (const Signature& result : program_->Check({.sizes = {source}})) {
+    const auto differs = [&](Size size) { return size != result.sizes.front(); };
+    if (std::any_of(result.sizes.begin(), result.sizes.end(), differs)) return {};
     shapes.push_back({result.channels, result.sizes.front().height, result.sizes.front().width});
   }
   return shapes;
 }
 
-void Pipeline::Run(const EncodedImage& image, const SampleKey& key, std::span<const Shape> shapes,
-                   std::span<std::byte* const> outputs, Workspace& workspace) const try {
+void Pipeline::Run(const EncodedImage& image, const SampleKey& key, const Placer& place, Workspace& workspace,
+                   const MemoryClaim& claim) const {
   if (image.size.width <= 0 || image.size.height <= 0) throw CorruptDataError("the image has no pixels");
+  if (PixelsOf(image.size) > kMaxPixels) throw CorruptDataError("its record says that it is over 180 megapixels");
   workspace.FitTo(image.size);
   Canvas& trunk = workspace.scratch_->trunk;
-  trunk.Start(image, program_->reducing_gap);
+  trunk.Start(image, program_->reducing_gap, claim);
   Draws trunk_draws = DrawsFor(key, 0);
   program_->trunk.Apply(trunk, trunk_draws);
   const std::vector<ComposeStep>& views = program_->views;
   if (views.empty()) {
-    program_->Write(trunk, shapes[0], outputs[0]);
+    program_->Write(trunk, 0, place);
     return;
   }
 
@@ -176,11 +178,8 @@ void Pipeline::Run(const EncodedImage& image, const SampleKey& key, std::span<co
     view.StartFrom(trunk, shared, size);
     Draws draws = DrawsFor(key, i + 1);
     views[i].Apply(view, draws);
-    program_->Write(view, shapes[i], outputs[i]);
+    program_->Write(view, i, place);
   }
-} catch (const UsageError& error) {
-  // A step refused an image of a size that Shapes was never asked about.
-  throw CorruptDataError(error.what());
 }
 
 }  // namespace seekless::image

@@ -2,12 +2,14 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
 #include <vector>
 
 #include "image/decoder.h"
+#include "image/transform/canvas.h"
 #include "seekless/transforms.h"
 #include "seekless/types.h"
 
@@ -18,6 +20,7 @@ struct OutputFormat {
   std::optional<DataType> dtype;       // replaces the floating-point type that the transform ends in
   bool defer_normalization = false;    // where only ToTensor and Normalize remain, stop at uint8
   std::optional<double> reducing_gap;  // see Decoder::Render
+  bool allows_random_sizes = false;    // otherwise, steps that may end in one size or another are refused
 };
 
 // All that a sample's random draws depend on.
@@ -37,12 +40,17 @@ class Pipeline {
     Workspace();
     ~Workspace();
 
+    void FreeMemory();
+
    private:
     friend class Pipeline;
     struct Scratch;
     void FitTo(Size image);
     std::unique_ptr<Scratch> scratch_;
   };
+
+  // Returns the memory that a view of this shape is written to.
+  using Placer = std::function<std::byte*(size_t view, const Shape& shape)>;
 
   // Throws UsageError for steps, or an order of them, that cannot work.
   Pipeline(const std::vector<Transform>& steps, const OutputFormat& format);
@@ -57,13 +65,14 @@ class Pipeline {
 
   // False if every source size gives the same shapes and none can fail.
   bool depends_on_source_size() const;
-  // The shape of each view. Throws UsageError if the steps cannot work on an image of this size.
+  // The shape of each view, or nothing where the draws decide. Throws UsageError if the steps cannot work on an image
+  // of this size.
   std::vector<Shape> Shapes(Size source) const;
 
-  // Writes view i to outputs[i], which has room for shapes[i]. Throws CorruptDataError if the image cannot be decoded
-  // or would give other shapes.
-  void Run(const EncodedImage& image, const SampleKey& key, std::span<const Shape> shapes,
-           std::span<std::byte* const> outputs, Workspace& workspace) const;
+  // Writes the views in order. Throws CorruptDataError if the image cannot be decoded, and UsageError if it is sound
+  // but the steps cannot work on it.
+  void Run(const EncodedImage& image, const SampleKey& key, const Placer& place, Workspace& workspace,
+           const MemoryClaim& claim = {}) const;
 
  private:
   struct Program;

@@ -11,6 +11,8 @@ namespace seekless::image {
 
 constexpr int DivideRoundingUp(int value, int divisor) { return (value + divisor - 1) / divisor; }
 
+inline int64_t PixelsOf(Size size) { return int64_t{size.width} * size.height; }
+
 inline Box WholeOf(Size size) { return {0, 0, size.width, size.height}; }
 
 // The cells of a grid that `box` touches.
@@ -50,14 +52,13 @@ class PlaneBuffer {
   // Returns dense planes with unspecified contents. Earlier views become invalid.
   Planes Reset(int channels, Size size) {
     const size_t bytes = static_cast<size_t>(channels) * size.width * size.height + 2 * kSlackBytes;
-    if (bytes > bytes_.size()) {
-      bytes_ = std::vector<uint8_t>();  // freed first, and not copied
-      bytes_.resize(bytes);
-    }
+    if (bytes > bytes_.size()) Grow(bytes);
     return Planes::Dense(bytes_.data() + kSlackBytes, channels, size);
   }
 
  private:
+  void Grow(size_t bytes);
+
   std::vector<uint8_t> bytes_;
 };
 

@@ -8,7 +8,7 @@ namespace seekless::reader {
 namespace {
 
 constexpr double kNegligibleTrainerWait = 0.05;  // of the trainer's time
-constexpr double kNegligibleDiskWait = 0.15;     // of the decoding threads' time
+constexpr double kNegligibleThreadWait = 0.15;   // of the decoding threads' time
 
 double InSeconds(std::chrono::nanoseconds time) { return std::chrono::duration<double>(time).count(); }
 
@@ -53,16 +53,24 @@ ReaderStats Meter::Stats(int threads) const {
 void Meter::Judge(ReaderStats& stats) const {
   const double trainer_wait = Fraction(last_.waited - first_.waited, last_.elapsed - first_.elapsed);
   const auto disk_time = last_.times.waiting_for_disk - first_.times.waiting_for_disk;
-  const double disk_wait = Fraction(disk_time, disk_time + last_.times.working - first_.times.working);
+  const auto memory_time = last_.times.waiting_for_memory - first_.times.waiting_for_memory;
+  const auto thread_time = disk_time + memory_time + last_.times.working - first_.times.working;
+  const double disk_wait = Fraction(disk_time, thread_time);
   if (trainer_wait < kNegligibleTrainerWait) {
     stats.verdict = "trainer-bound";
     stats.advice = "The loader keeps up, and the trainer hardly waits. Only a faster training step would help.";
-  } else if (disk_wait > kNegligibleDiskWait && stats.cache_hit_bytes < stats.bytes_read) {
+  } else if (disk_wait > kNegligibleThreadWait && stats.cache_hit_bytes < stats.bytes_read) {
     stats.verdict = "disk-bound";
     stats.advice = fmt::format(
         "The trainer waits {:.0f}% of the time, for the disk. More threads or workers will not help. Pack smaller "
         "images (--max-short-side 256), allow more cache (cache_bytes), read less (repeats), or spread the shards "
         "over more disks.",
+        100 * trainer_wait);
+  } else if (Fraction(memory_time, thread_time) > kNegligibleThreadWait) {
+    stats.verdict = "decode-bound";
+    stats.advice = fmt::format(
+        "The trainer waits {:.0f}% of the time, for images so large that only a few are decoded at once. More threads "
+        "will not help. Allow them more memory (window_bytes), or pack smaller images (--max-short-side).",
         100 * trainer_wait);
   } else {
     stats.verdict = "decode-bound";

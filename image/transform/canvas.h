@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -15,6 +16,9 @@
 namespace seekless::image {
 
 using Color = std::array<uint8_t, 3>;
+
+// Is told that the work on an image is about to use this many more bytes. It may wait, or throw.
+using MemoryClaim = std::function<void(uint64_t bytes)>;
 
 // `inner` is relative to the corner of `outer`.
 inline Box Nested(const Box& outer, const Box& inner) {
@@ -29,8 +33,8 @@ class Canvas {
   // run over a plane in whole vectors.
   static constexpr int kPlaneSlack = 256;
 
-  // `image` outlives the work on it. Decoder::Render explains the gap.
-  void Start(const EncodedImage& image, std::optional<double> reducing_gap = {});
+  // `image` and `claim` outlive the work on the image. Decoder::Render explains the gap.
+  void Start(const EncodedImage& image, std::optional<double> reducing_gap, const MemoryClaim& claim);
   // Starts from an image of this size, of which `part` holds `region`. No step may read the rest.
   void StartFrom(Canvas& part, const Box& region, Size size);
 
@@ -41,12 +45,25 @@ class Canvas {
   void Resize(Size size, Interpolation filter);
   void Mirror();
 
-  // The pixels, to read or to change in place.
+  // Changes each pixel in place, whatever its position and neighbours. On an image that a resize has blown up, `change`
+  // is only noted too, since a crop usually follows. So it must own what it uses.
+  template <typename Change>
+  void Recolor(const Change& change) {
+    if (IsBlownUp()) {
+      recolorings_.emplace_back(change);
+    } else {
+      change(Pixels());
+    }
+  }
+  // Shows every pixel once: all together, or in parts where the image is blown up.
+  void ForEachPart(const std::function<void(const Planes&)>& read);
+
+  // The pixels, to read or to change in place. Throws UsageError, as Replace does, if they are more than kMaxPixels.
   Planes Pixels();
   // Makes new planes the image, for the caller to fill. The last result of Pixels stays readable meanwhile.
   Planes Replace(int channels, Size size);
-  // Memory that a kernel may use until it returns.
-  PlaneBuffer& scratch() { return scratch_; }
+  // Memory that a kernel may use until it returns, up to about the image's size.
+  PlaneBuffer& scratch();
 
   ValueMap& values() { return values_; }
   std::vector<Patch>& patches() { return patches_; }
@@ -54,20 +71,32 @@ class Canvas {
   void WriteTo(const Destination& destination);
 
  private:
+  // What has been claimed for the current image.
+  struct Claimed {
+    uint64_t decoder = 0;
+    std::array<uint64_t, 2> buffers = {};
+    uint64_t scratch = 0;
+  };
+
+  bool IsBlownUp() const;
+  void ClaimUpTo(uint64_t bytes, uint64_t& claimed) const;
   Planes SpareBuffer(int channels, Size size);
   void Adopt(const Planes& planes);
   void Render(const Planes& out);
 
-  // The image is pending_ applied to encoded_ or, without that, to base_.
+  // The image is pending_ applied to encoded_ or, without that, to base_, and then recolorings_.
   const EncodedImage* encoded_ = nullptr;
   std::optional<double> reducing_gap_;
   Planes base_;
   Box base_region_;  // the part of pending_'s input that base_ holds
   bool owns_base_ = false;
   Resampling pending_;
+  std::vector<std::function<void(const Planes&)>> recolorings_;
   ValueMap values_;
   std::vector<Patch> patches_;
 
+  const MemoryClaim* claim_ = nullptr;
+  Claimed claimed_;
   Decoder decoder_;
   Resampler resampler_;
   std::array<PlaneBuffer, 2> buffers_;

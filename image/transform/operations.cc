@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "image/transform/contrast.h"
 #include "image/transform/kernels/color.h"
 #include "image/transform/kernels/filter.h"
 #include "image/transform/kernels/levels.h"
@@ -52,7 +53,7 @@ void ApplyOperation(Canvas& canvas, Operation operation, double amount, const Wa
     case Operation::kColor:
       return AdjustSaturation(image, amount);
     case Operation::kContrast:
-      return AdjustContrast(image, amount);
+      return AdjustContrast(canvas, amount);
     case Operation::kSharpness:
       return AdjustSharpness(image, amount, canvas.Replace(image.channels, image.size()));
     case Operation::kPosterize:

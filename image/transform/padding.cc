@@ -18,14 +18,7 @@ int RepeatedPosition(int position, int length, PaddingMode mode) {
   return phase < length ? phase : period - edge_repeats - phase;
 }
 
-}  // namespace
-
-void CropPadded(Canvas& canvas, const Box& box, PaddingMode mode, const Color& fill) {
-  const Size size = canvas.size();
-  if (box.left >= 0 && box.top >= 0 && box.right <= size.width && box.bottom <= size.height) {
-    canvas.Crop(box);
-    return;
-  }
+void PadTo(Canvas& canvas, const Box& box, PaddingMode mode, const Color& fill) {
   const Planes in = canvas.Pixels();
   const Planes out = canvas.Replace(in.channels, box.size());
   const bool constant = mode == PaddingMode::kConstant;
@@ -48,6 +41,20 @@ void CropPadded(Canvas& canvas, const Box& box, PaddingMode mode, const Color& f
       for (int x = last; x < out.width; ++x) to[x] = beyond(x);
     }
   }
+}
+
+}  // namespace
+
+void CropPadded(Canvas& canvas, const Box& box, PaddingMode mode, const Color& fill) {
+  // An axis that needs no padding is cropped first, so that the pixels which it leaves out are never made.
+  const Size size = canvas.size();
+  const bool fits_across = box.left >= 0 && box.right <= size.width;
+  const bool fits_down = box.top >= 0 && box.bottom <= size.height;
+  const Box kept = {fits_across ? box.left : 0, fits_down ? box.top : 0, fits_across ? box.right : size.width,
+                    fits_down ? box.bottom : size.height};
+  canvas.Crop(kept);
+  if (fits_across && fits_down) return;
+  PadTo(canvas, {box.left - kept.left, box.top - kept.top, box.right - kept.left, box.bottom - kept.top}, mode, fill);
 }
 
 }  // namespace seekless::image

@@ -47,7 +47,7 @@ struct ReaderOptions {
   bool drop_last = false;
   Placement placement;
   int threads = 0;                  // 0: this rank's share of the usable cores
-  uint64_t window_bytes = 1 << 30;  // how far shuffling mixes, and the memory that it takes
+  uint64_t window_bytes = 1 << 30;  // how far shuffling mixes, and its memory; huge images get as much again
   std::optional<uint64_t>
       cache_bytes;  // how much of the pack to keep in the page cache; by default what memory can spare
   std::optional<std::vector<int64_t>> indices;      // distinct ids to read

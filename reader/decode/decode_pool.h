@@ -5,26 +5,21 @@
 #include <condition_variable>
 #include <cstdint>
 #include <exception>
+#include <memory>
 #include <mutex>
 #include <string>
 #include <thread>
 #include <vector>
 
+#include "format/byte_budget.h"
 #include "reader/decode/output.h"
+#include "reader/decode/sample_memory.h"
 #include "reader/io/read_ahead.h"
 #include "reader/plan/selection.h"
 #include "seekless/batch.h"
 #include "seekless/reader.h"
 
 namespace seekless::reader {
-
-// The memory of one decoding thread, which lasts from epoch to epoch.
-struct DecodeScratch {
-  image::Pipeline::Workspace workspace;
-  std::vector<uint8_t> record;
-  std::vector<uint8_t> file;
-  std::vector<std::byte*> outputs;
-};
 
 // A record that failed its check, or could not be decoded.
 struct Failure {
@@ -42,6 +37,7 @@ struct DecodedBatch {
 struct DecodeTimes {
   std::chrono::nanoseconds working{};
   std::chrono::nanoseconds waiting_for_disk{};
+  std::chrono::nanoseconds waiting_for_memory{};
 };
 
 // Turns one schedule's records into batches. Its threads write each sample straight into its place. Use it from
@@ -85,30 +81,40 @@ class DecodePool {
     std::vector<Failure> failures;
     std::exception_ptr error;
     bool ready = false;
+    uint64_t own_bytes = 0;  // of views that are in own_allocator_'s memory
   };
 
   Slot& SlotOf(size_t step) { return slots_[step % slots_.size()]; }
   void OpenBatches();
   Batch NewBatch(size_t count);
+  std::shared_ptr<std::byte> AllocateView(const Images& view, size_t capacity);
+  void HandOverViews(Slot& slot);
+  bool HasWork() const;
   void Work(DecodeScratch& scratch);
   void Fill(Slot& slot, size_t place, DecodeScratch& scratch, DecodeTimes& times);
   void Finish(Slot& slot, DecodeScratch& scratch);
   void Replace(Slot& slot, const Failure& failure, DecodeScratch& scratch);
   format::Record CheckedRecord(uint32_t read, DecodeScratch& scratch, std::chrono::nanoseconds& waited);
-  void Write(const format::Record& record, uint32_t position, uint32_t repeat, Batch& batch, size_t place,
-             DecodeScratch& scratch) const;
+  template <typename GetRecord>
+  void Write(const GetRecord& get_record, uint32_t position, uint32_t repeat, Batch& batch, size_t place,
+             DecodeScratch& scratch, DecodeTimes& times);
+  std::byte* PlaceOf(Batch& batch, size_t place, size_t view, const Shape& shape, SampleMemory& memory) const;
   void Stop();
 
   const Context context_;
   const size_t samples_per_task_;
   std::vector<Slot> slots_;
-  size_t taken_ = 0;
+  format::ByteBudget large_samples_;
+  // Where shapes vary, they are known only on the decoding threads, which must not call the user's allocator.
+  const std::shared_ptr<BatchAllocator> own_allocator_;
 
   mutable std::mutex mutex_;
   std::condition_variable work_offered_;
   std::condition_variable batch_ready_;
+  size_t taken_ = 0;
   size_t opened_ = 0;
   size_t claiming_ = 0;  // the first step with samples that no thread has claimed
+  uint64_t ready_own_bytes_ = 0;
   DecodeTimes times_;
   std::atomic<bool> stopping_ = false;
   std::vector<std::thread> threads_;

@@ -12,19 +12,16 @@ namespace {
 
 constexpr Size kAnySourceSize{256, 256};
 
-std::string DescribeImage(const format::Details& image) {
-  return fmt::format("{} ({} x {})", Printable(image.path), image.size.width, image.size.height);
-}
-
 std::vector<Shape> ShapesOf(const image::Pipeline& pipeline, const format::Details& image) {
   try {
     return pipeline.Shapes(image.size);
   } catch (const UsageError& error) {
-    throw UsageError(fmt::format("the transform cannot work on {}: {}", DescribeImage(image), error.what()));
+    ThrowRefusal(image.path, image.size, error);
   }
 }
 
-std::vector<Shape> CommonShapes(const image::Pipeline& pipeline, const Selection& selection) {
+// Nothing if they differ, and may.
+std::vector<Shape> CommonShapes(const image::Pipeline& pipeline, const Selection& selection, bool may_differ) {
   const format::Index& index = selection.index();
   std::set<std::pair<int, int>> sizes_seen;
   std::vector<format::Details> shard_details;
@@ -39,20 +36,30 @@ std::vector<Shape> CommonShapes(const image::Pipeline& pipeline, const Selection
     }
     const format::Details& image = shard_details[position - shard_begin];
     if (!sizes_seen.emplace(image.size.width, image.size.height).second) continue;
-    if (shapes.empty()) {
+    if (sizes_seen.size() == 1) {
       first = image;
       shapes = ShapesOf(pipeline, image);
     } else if (ShapesOf(pipeline, image) != shapes) {
+      shapes.clear();
+      if (may_differ) continue;
       throw UsageError(fmt::format(
           "{} and {} come out in different sizes, so they cannot share a batch. Add a step that fixes the size, such "
-          "as RandomResizedCrop or CenterCrop, or read the files with decode=False",
-          DescribeImage(first), DescribeImage(image)));
+          "as RandomResizedCrop or CenterCrop, use batch_size=1, or read the files with decode=False",
+          DescribeImage(first.path, first.size), DescribeImage(image.path, image.size)));
     }
   }
   return shapes;
 }
 
 }  // namespace
+
+std::string DescribeImage(std::string_view path, Size size) {
+  return fmt::format("{} ({} x {})", Printable(path), size.width, size.height);
+}
+
+void ThrowRefusal(std::string_view path, Size size, const UsageError& cause) {
+  throw UsageError(fmt::format("the transform cannot work on {}: {}", DescribeImage(path, size), cause.what()));
+}
 
 Output::Output(const Selection& selection, const ReaderOptions& options, const std::vector<Transform>& transform)
     : channels_last(options.channels_last) {
@@ -61,9 +68,11 @@ Output::Output(const Selection& selection, const ReaderOptions& options, const s
     throw UsageError(
         "decode=False delivers the stored files, so it takes no transform, dtype, channels_last or reducing_gap");
   }
+  const bool alone = options.batch_size == 1;
   pipeline.emplace(transform, image::OutputFormat{options.channels_last, options.dtype, options.defer_normalization,
-                                                  options.reducing_gap});
-  shapes = pipeline->depends_on_source_size() ? CommonShapes(*pipeline, selection) : pipeline->Shapes(kAnySourceSize);
+                                                  options.reducing_gap, alone});
+  shapes =
+      pipeline->depends_on_source_size() ? CommonShapes(*pipeline, selection, alone) : pipeline->Shapes(kAnySourceSize);
 }
 
 }  // namespace seekless::reader

@@ -46,6 +46,17 @@ class DamageWhileReading : public ReaderFixture {
     return replaced;
   }
 
+  static void ExpectReplacedPack(const std::function<void()>& read) {
+    try {
+      read();
+      ADD_FAILURE() << "no error";
+    } catch (const CorruptDataError& error) {
+      ADD_FAILURE() << error.what();
+    } catch (const Error& error) {
+      EXPECT_THAT(error.what(), HasSubstr("replaced while it was open"));
+    }
+  }
+
   std::vector<std::string> warnings_;
 };
 
@@ -100,6 +111,55 @@ TEST_F(DamageWhileReading, NoticesAShardOfAnotherPackWithTheSameListing) {
   other.seed = 1;
   std::filesystem::rename(other.Write(folder_ / "other") / format::ShardName(0), pack.index().ShardPath(0));
   EXPECT_EQ(Replaced(pack).size(), 40U);
+}
+
+TEST_F(DamageWhileReading, APackThatWasReplacedOrRemovedIsNotDamaged) {
+  const Pack pack = MakePack();
+  const auto expect_no_damage = [&](const char* successor) {
+    SCOPED_TRACE(successor);
+    ExpectReplacedPack([&] { pack.Read(0); });
+    ExpectReplacedPack([&] { pack.Decode(0); });
+    for (const OnDamage on_damage : {OnDamage::kRaise, OnDamage::kReplace}) {
+      for (const uint64_t cache_bytes : {0, 1 << 30}) {
+        ReaderOptions options = Options(on_damage);
+        options.cache_bytes = cache_bytes;
+        Reader reader(pack, options);
+        ExpectReplacedPack([&] { ReadEpoch(reader); });
+      }
+    }
+    EXPECT_THAT(warnings_, ::testing::IsEmpty());
+  };
+  std::filesystem::rename(pack.path(), folder_ / "old");
+  expect_no_damage("none");
+  SyntheticPack other = layout_;
+  other.seed = 1;
+  other.Write(pack.path());
+  expect_no_damage("of the same layout");
+  std::filesystem::remove_all(pack.path());
+  other.shard_records = {3, 98};
+  other.Write(pack.path());
+  expect_no_damage("with fewer and shorter shards");
+}
+
+TEST_F(DamageWhileReading, AReplacedPackIsNoticedAfterTheLastWarningToo) {
+  layout_.shard_records = {202};
+  const Pack pack = MakePack();
+  // Ten in the first batch, and one beside a good sample in the last.
+  for (const uint32_t position : {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 201}) {
+    FlipByte(pack.index().ShardPath(0), pack.index().location(position).offset + 500);
+  }
+  ReaderOptions options = Options(OnDamage::kReplace, 20);
+  options.shuffle = false;
+  options.threads = 1;
+  Reader reader(pack, options);
+  reader.Start();
+  reader.Next();
+  ASSERT_EQ(warnings_.size(), 10U);
+  std::filesystem::remove(pack.path() / "manifest.json");
+  ExpectReplacedPack([&] {
+    while (reader.Next()) {
+    }
+  });
 }
 
 TEST_F(DamageWhileReading, ABadSectorCostsOneRecord) {

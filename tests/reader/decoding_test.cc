@@ -1,5 +1,6 @@
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
+#include <algorithm>
 #include <map>
 #include <set>
 #include <thread>
@@ -8,6 +9,23 @@
 
 namespace seekless::testing {
 namespace {
+
+struct CountingAllocator final : BatchAllocator {
+  std::shared_ptr<std::byte> Allocate(size_t bytes) override {
+    if (bytes > most_bytes) throw std::bad_alloc();
+    threads.insert(std::this_thread::get_id());
+    most_live = std::max(most_live, ++live);
+    return {new (std::align_val_t{64}) std::byte[bytes], [this](std::byte* memory) {
+              threads.insert(std::this_thread::get_id());
+              --live;
+              operator delete[](memory, std::align_val_t{64});
+            }};
+  }
+  size_t most_bytes = SIZE_MAX;
+  std::set<std::thread::id> threads;
+  int live = 0;
+  int most_live = 0;
+};
 
 class Decoding : public ReaderFixture {
  protected:
@@ -47,21 +65,7 @@ TEST_F(Decoding, PixelsDependOnTheEpochButNotOnThreadsOrBatchSize) {
 }
 
 TEST_F(Decoding, AnAllocatorIsUsedOnTheCallersThreadOnly) {
-  struct Allocator final : BatchAllocator {
-    std::shared_ptr<std::byte> Allocate(size_t bytes) override {
-      threads.insert(std::this_thread::get_id());
-      most_live = std::max(most_live, ++live);
-      return {new (std::align_val_t{64}) std::byte[bytes], [this](std::byte* memory) {
-                threads.insert(std::this_thread::get_id());
-                --live;
-                operator delete[](memory, std::align_val_t{64});
-              }};
-    }
-    std::set<std::thread::id> threads;
-    int live = 0;
-    int most_live = 0;
-  };
-  const auto allocator = std::make_shared<Allocator>();
+  const auto allocator = std::make_shared<CountingAllocator>();
   ReaderOptions options = Training(2, 8);
   options.allocator = allocator;
   {
@@ -74,6 +78,43 @@ TEST_F(Decoding, AnAllocatorIsUsedOnTheCallersThreadOnly) {
   EXPECT_EQ(allocator->threads, std::set{std::this_thread::get_id()});
   EXPECT_EQ(allocator->live, 0);
   EXPECT_EQ(allocator->most_live, 6);  // four batches, and eight images for each thread
+}
+
+TEST_F(Decoding, BatchesOfOneKeepEachImagesSizeEvenAsReplacements) {
+  const Pack pack = MakePack();
+  FlipByte(pack.index().ShardPath(0), pack.index().location(3).offset + 100);
+  const auto allocator = std::make_shared<CountingAllocator>();
+  // So small a window also holds the threads back at every step.
+  Reader reader(pack, {.threads = 4,
+                       .window_bytes = 1,
+                       .channels_last = true,
+                       .on_damage = OnDamage::kReplace,
+                       .allocator = allocator,
+                       .on_warning = [](const std::string&) {}});
+  std::set<int> widths;
+  for (reader.Start(); const std::optional<Batch> batch = reader.Next();) {
+    const RgbImage expected = pack.Decode(batch->ids()[0]);
+    const Images& images = batch->images();
+    ASSERT_EQ(images.shape, (Shape{3, expected.size.height, expected.size.width}));
+    EXPECT_TRUE(std::equal(expected.pixels.begin(), expected.pixels.end(),
+                           reinterpret_cast<const uint8_t*>(images.data.get())));
+    EXPECT_EQ(allocator->live, 1);
+    widths.insert(images.shape.width);
+  }
+  EXPECT_GT(widths.size(), 1U);
+  EXPECT_EQ(reader.Stats().images, layout_.size());
+  EXPECT_EQ(reader.Stats().replaced, 1U);
+  EXPECT_EQ(allocator->threads, std::set{std::this_thread::get_id()});
+}
+
+TEST_F(Decoding, ABatchThatDoesNotFitInMemoryNamesItsSizeAndTheSetting) {
+  const auto allocator = std::make_shared<CountingAllocator>();
+  allocator->most_bytes = 1 << 20;
+  Reader reader(MakePack(),
+                {.batch_size = 64, .transform = {transforms::Resize(Size{512, 512})}, .allocator = allocator});
+  reader.Start();
+  EXPECT_THAT([&] { reader.Next(); }, ::testing::ThrowsMessage<std::bad_alloc>(::testing::HasSubstr(
+                                          "48 MiB for a batch of 64 images of 512 x 512. Lower batch_size")));
 }
 
 TEST_F(Decoding, AbandoningAnEpochAtAnyMomentLeavesTheNextOneWhole) {

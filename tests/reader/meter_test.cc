@@ -17,7 +17,8 @@ ReaderStats StatsFor(std::chrono::nanoseconds wait, const DecodeTimes& each, boo
   for (int batch = 0; batch <= 10; ++batch) {
     meter.CountBatch(8, 0, times, counters);
     meter.CountWait(wait);
-    times = {times.working + each.working, times.waiting_for_disk + each.waiting_for_disk};
+    times = {times.working + each.working, times.waiting_for_disk + each.waiting_for_disk,
+             times.waiting_for_memory + each.waiting_for_memory};
   }
   return meter.Stats(2);
 }
@@ -27,6 +28,7 @@ TEST(Meter, TellsTheThreeLimitsApart) {
   EXPECT_EQ(StatsFor(0s, {1s, 0s}, false).verdict, "trainer-bound");
   EXPECT_EQ(StatsFor(1s, {1s, 10ms}, false).verdict, "decode-bound");
   EXPECT_EQ(StatsFor(1s, {1s, 1s}, true).verdict, "decode-bound");
+  EXPECT_THAT(StatsFor(1s, {1s, 0s, 1s}, true).advice, ::testing::HasSubstr("window_bytes"));
   const ReaderStats stats = StatsFor(1s, {1s, 1s}, false);
   EXPECT_EQ(stats.verdict, "disk-bound");
   EXPECT_THAT(stats.advice, ::testing::HasSubstr("More threads or workers will not help"));

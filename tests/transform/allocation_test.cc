@@ -17,10 +17,12 @@
 
 static size_t allocations_so_far = 0;
 static size_t largest_allocation = 0;
+static size_t bytes_so_far = 0;
 
 void* operator new(size_t bytes) {
   ++allocations_so_far;
   largest_allocation = std::max(largest_allocation, bytes);
+  bytes_so_far += bytes;
   void* memory = std::malloc(bytes);
   if (memory == nullptr) throw std::bad_alloc();
   return memory;
@@ -37,11 +39,11 @@ TEST(TransformPipeline, AllocatesNothingOnceTheWorkspaceHasGrown) {
   const NoiseImage source({200, 150});
   const std::vector<Shape> shapes = pipeline.Shapes(source.encoded().size);
   std::vector<std::byte> output(shapes[0].elements() * sizeof(float));
-  std::byte* const outputs[] = {output.data(), output.data()};
+  const image::Pipeline::Placer place = [&](size_t, const Shape&) { return output.data(); };
   image::Pipeline::Workspace workspace;
   const auto allocations_in_a_pass = [&] {
     const size_t before = allocations_so_far;
-    for (uint64_t id = 0; id < 200; ++id) pipeline.Run(source.encoded(), {.id = id}, shapes, outputs, workspace);
+    for (uint64_t id = 0; id < 200; ++id) pipeline.Run(source.encoded(), {.id = id}, place, workspace);
     return allocations_so_far - before;
   };
   EXPECT_GT(allocations_in_a_pass(), 0u);
@@ -54,17 +56,47 @@ TEST(TransformPipeline, KeepsRoomForAHugeImageOnlyWhileOthersAreLargeToo) {
   const NoiseImage small({20, 20});
   const Shape shape{3, 8, 8};
   std::vector<std::byte> output(shape.elements());
-  std::byte* const data = output.data();
   image::Pipeline::Workspace workspace;
   const auto allocates_for_pixels = [&](const NoiseImage& source) {
     largest_allocation = 0;
-    pipeline.Run(source.encoded(), {}, {&shape, 1}, {&data, 1}, workspace);
+    pipeline.Run(
+        source.encoded(), {}, [&](size_t, const Shape&) { return output.data(); }, workspace);
     return largest_allocation > 8'000'000;
   };
   EXPECT_TRUE(allocates_for_pixels(huge));
   EXPECT_FALSE(allocates_for_pixels(huge));
   EXPECT_FALSE(allocates_for_pixels(small));
   EXPECT_TRUE(allocates_for_pixels(huge));
+}
+
+TEST(TransformPipeline, ClaimsMemoryBeforeItTakesIt) {
+  constexpr size_t kUncountedBytes = 1 << 20;  // tables and rows
+  const Transform resize = T::Resize(Size{8, 8});
+  const Transform jitter = T::ColorJitter({.brightness = {{0.5, 1.5}}});
+  std::vector<std::byte> output(3 * 8 * 8);
+  for (const Codec codec : {Codec::kJpeg, Codec::kPng}) {
+    const NoiseImage source({1500, 1000}, codec);
+    image::EncodedImage turned = source.encoded();
+    turned.orientation = 6;
+    turned.size = {1000, 1500};
+    for (const image::EncodedImage& image : {source.encoded(), turned}) {
+      for (const Steps& steps :
+           {Steps{resize}, Steps{T::RandomResizedCrop({8, 8})}, Steps{jitter, T::RandomVerticalFlip(1), resize},
+            Steps{T::Views({resize, T::Compose({jitter, resize})})}}) {
+        const image::Pipeline pipeline(steps, {});
+        image::Pipeline::Workspace workspace;
+        const size_t before = bytes_so_far;
+        size_t claimed = 0;
+        const auto claim = [&](uint64_t bytes) {
+          EXPECT_LE(bytes_so_far - before, claimed + kUncountedBytes);
+          claimed += bytes;
+        };
+        pipeline.Run(
+            image, {}, [&](size_t, const Shape&) { return output.data(); }, workspace, claim);
+        EXPECT_NEAR(bytes_so_far - before, claimed, kUncountedBytes);
+      }
+    }
+  }
 }
 
 }  // namespace

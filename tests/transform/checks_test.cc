@@ -57,15 +57,19 @@ TEST(TransformChecks, KnowsWhenTheSourceSizeMatters) {
   EXPECT_FALSE(depends({EveryLevelStep({8, 8}), EveryValueStep()}));
 }
 
-TEST(TransformChecks, AnImageOfAnUnforeseenSizeIsDamage) {
-  const NoiseImage source({6, 6});
+TEST(TransformChecks, ASoundImageThatAStepRefusesIsNoDamage) {
+  const NoiseImage source({30000, 1});
   std::array<std::byte, 3 * 8 * 8> output;
-  const Shape shape = {3, 8, 8};
+  const Pipeline::Placer place = [&](size_t, const Shape&) { return output.data(); };
   Pipeline::Workspace workspace;
-  for (const Steps& steps : {Steps{}, Steps{T::RandomCrop({8, 8})}, Steps{T::GaussianBlur({15, 15})}}) {
-    std::byte* const data = output.data();
-    EXPECT_THROW(Pipeline(steps, {}).Run(source.encoded(), {}, {&shape, 1}, {&data, 1}, workspace), CorruptDataError);
+  const Transform crop = T::CenterCrop({8, 8});
+  for (const Steps& steps : {Steps{T::RandomCrop({8, 8})}, Steps{T::GaussianBlur({15, 15}), crop},
+                             Steps{T::Resize(256), T::GaussianBlur({3, 3}), crop}, Steps{T::Resize(32768), crop}}) {
+    EXPECT_THROW(Pipeline(steps, {}).Run(source.encoded(), {}, place, workspace), UsageError);
   }
+  image::EncodedImage forged = source.encoded();
+  forged.size = {30000, 30000};
+  EXPECT_THROW(Pipeline({T::GaussianBlur({3, 3}), crop}, {}).Run(forged, {}, place, workspace), CorruptDataError);
 }
 
 TEST(TransformChecks, DefersOnlyWhatANormalizationCanExpress) {

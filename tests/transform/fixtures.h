@@ -4,6 +4,7 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
+#include <stdexcept>
 #include <vector>
 
 #include "image/codecs/codecs.h"
@@ -51,7 +52,11 @@ inline std::vector<Bytes> RunViews(const image::Pipeline& pipeline, const NoiseI
     views[i].assign(shapes[i].elements() * ElementBytes(pipeline.dtype()) + 2 * kFence, kUntouched);
     outputs[i] = reinterpret_cast<std::byte*>(views[i].data() + kFence);
   }
-  pipeline.Run(source.encoded(), key, shapes, outputs, workspace);
+  const auto place = [&](size_t view, const Shape& shape) {
+    if (shape != shapes.at(view)) throw std::logic_error("Run gives another shape than Shapes");
+    return outputs[view];
+  };
+  pipeline.Run(source.encoded(), key, place, workspace);
   for (Bytes& view : views) {
     EXPECT_EQ(std::count(view.begin(), view.begin() + kFence, kUntouched), kFence);
     EXPECT_EQ(std::count(view.end() - kFence, view.end(), kUntouched), kFence);

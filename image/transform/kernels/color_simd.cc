@@ -156,10 +156,8 @@ void AdjustBrightness(const Planes& image, double factor) {
   HWY_DYNAMIC_DISPATCH(BlendWithLevel)(image, 0, std::min(factor, kMaxBlendFactor));
 }
 
-void AdjustContrast(const Planes& image, double factor) {
-  const int64_t pixels = int64_t{image.width} * image.height;
-  const int64_t mean = (2 * HWY_DYNAMIC_DISPATCH(SumOfLuma)(image) + pixels) / (2 * pixels);
-  HWY_DYNAMIC_DISPATCH(BlendWithLevel)(image, mean, std::min(factor, kMaxBlendFactor));
+void AdjustContrast(const Planes& image, double factor, int mean_luma) {
+  HWY_DYNAMIC_DISPATCH(BlendWithLevel)(image, mean_luma, std::min(factor, kMaxBlendFactor));
 }
 
 void AdjustSaturation(const Planes& image, double factor) {
@@ -169,6 +167,8 @@ void AdjustSaturation(const Planes& image, double factor) {
 void AdjustHue(const Planes& image, double turn) {
   if (image.channels == 3) HWY_DYNAMIC_DISPATCH(ShiftHue)(image, static_cast<int>(turn * 255) & 255);
 }
+
+int64_t SumOfLuma(const Planes& image) { return HWY_DYNAMIC_DISPATCH(SumOfLuma)(image); }
 
 void ConvertToGray(const Planes& image, const Planes& out) { HWY_DYNAMIC_DISPATCH(StoreLuma)(image, out); }
 

@@ -2,6 +2,7 @@
 #include <utility>
 #include <vector>
 
+#include "image/transform/contrast.h"
 #include "image/transform/kernels/color.h"
 #include "image/transform/step.h"
 
@@ -11,10 +12,10 @@ namespace {
 class ColorJitterStep final : public Step {
  public:
   explicit ColorJitterStep(const transforms::ColorJitterOptions& options) : Step("ColorJitter") {
-    Add("brightness", options.brightness, {0, INFINITY}, AdjustBrightness);
+    Add("brightness", options.brightness, {0, INFINITY}, Recolor<AdjustBrightness>);
     Add("contrast", options.contrast, {0, INFINITY}, AdjustContrast);
-    Add("saturation", options.saturation, {0, INFINITY}, AdjustSaturation);
-    Add("hue", options.hue, {-0.5, 0.5}, AdjustHue);
+    Add("saturation", options.saturation, {0, INFINITY}, Recolor<AdjustSaturation>);
+    Add("hue", options.hue, {-0.5, 0.5}, Recolor<AdjustHue>);
   }
 
   void Check(Signature& image) const override { NeedLevels(image); }
@@ -24,22 +25,27 @@ class ColorJitterStep final : public Step {
     for (size_t i = 0; i < adjustments_.size(); ++i) {
       std::swap(order[i], order[i + draws.Below(adjustments_.size() - i)]);
       const Adjustment& next = adjustments_[order[i]];
-      next.kernel(canvas.Pixels(), draws.Uniform(next.range));
+      next.adjust(canvas, draws.Uniform(next.range));
     }
   }
 
  private:
-  using Kernel = void (*)(const Planes&, double);
+  using Adjust = void (*)(Canvas&, double);
 
   struct Adjustment {
-    Kernel kernel;
+    Adjust adjust;
     transforms::Range range;
   };
 
-  void Add(const char* argument, std::optional<transforms::Range> range, transforms::Range allowed, Kernel kernel) {
+  template <void (*kKernel)(const Planes&, double)>
+  static void Recolor(Canvas& canvas, double amount) {
+    canvas.Recolor([amount](const Planes& image) { kKernel(image, amount); });
+  }
+
+  void Add(const char* argument, std::optional<transforms::Range> range, transforms::Range allowed, Adjust adjust) {
     if (!range) return;
     CheckRange(argument, *range, allowed.min, allowed.max);
-    adjustments_.push_back({kernel, *range});
+    adjustments_.push_back({adjust, *range});
   }
 
   std::vector<Adjustment> adjustments_;

@@ -18,6 +18,7 @@ class GrayscaleStep final : public Step {
   }
 
   void Apply(Canvas& canvas, Draws& /*draws*/) const override {
+    if (channels_ == canvas.channels()) return canvas.Recolor([](const Planes& image) { ConvertToGray(image, image); });
     const Planes in = canvas.Pixels();
     ConvertToGray(in, canvas.Replace(channels_, in.size()));
   }

@@ -11,9 +11,7 @@ class RandomGrayscaleStep final : public Step {
   void Check(Signature& image) const override { NeedLevels(image); }
 
   void Apply(Canvas& canvas, Draws& draws) const override {
-    if (!draws.Chance(p_)) return;
-    const Planes image = canvas.Pixels();
-    ConvertToGray(image, image);
+    if (draws.Chance(p_)) canvas.Recolor([](const Planes& image) { ConvertToGray(image, image); });
   }
 
  private:

@@ -14,7 +14,7 @@ class RandomSolarizeStep final : public Step {
   void Check(Signature& image) const override { NeedLevels(image); }
 
   void Apply(Canvas& canvas, Draws& draws) const override {
-    if (draws.Chance(p_)) Solarize(canvas.Pixels(), threshold_);
+    if (draws.Chance(p_)) canvas.Recolor([this](const Planes& image) { Solarize(image, threshold_); });
   }
 
  private:

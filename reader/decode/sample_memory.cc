@@ -1,0 +1,28 @@
+#include "reader/decode/sample_memory.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "reader/io/read_ahead.h"
+
+namespace seekless::reader {
+
+OutOfMemory::OutOfMemory(uint64_t bytes, const std::string& purpose, const std::string& remedy)
+    : message_(fmt::format("out of memory: asked for {} MiB {}. {}", (bytes + (1 << 20) - 1) >> 20, purpose, remedy)) {}
+
+SampleMemory::~SampleMemory() {
+  if (claimed_bytes_ <= kOwnBytes) return;
+  scratch_.workspace.FreeMemory();
+  scratch_.record = std::vector<uint8_t>();
+  scratch_.file = std::vector<uint8_t>();
+}
+
+void SampleMemory::ClaimShared(uint64_t last_claim_bytes) {
+  const auto start = std::chrono::steady_clock::now();
+  share_.Grow(std::min(last_claim_bytes, claimed_bytes_ - kOwnBytes));
+  waited_ += std::chrono::steady_clock::now() - start;
+  if (stopping_) throw Cancelled{};
+}
+
+}  // namespace seekless::reader
