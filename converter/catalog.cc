@@ -26,23 +26,6 @@ void RequireImages(const Listing& listing, const std::string& sources_name) {
 }
 
 Catalog MakeCatalog(Listing listing, const LabelInputs& inputs, const Notice& notice) {
-  if (listing.superseded_files > 0) {
-    notice(fmt::format("an archive holds a name more than once, so only its last file is packed ({} passed over)",
-                       listing.superseded_files));
-  }
-  if (listing.renamed_images > 0) {
-    notice(fmt::format("sources share paths, so the later images are stored as NAME.source2.EXT and so on ({} renamed)",
-                       listing.renamed_images));
-  }
-  if (listing.wrappers.size() > 1) {
-    notice(
-        fmt::format("the archives' top folders, such as {} and {}, are dropped, and the folders inside them are the "
-                    "classes. If each archive is one class, give the folder that holds the archives as the source",
-                    Quoted(*listing.wrappers.begin()), Quoted(*listing.wrappers.rbegin())));
-  }
-  if (listing.other_files.contains(".tar")) {
-    notice("tar files in a folder are read only if it has no images of its own, so these are ignored");
-  }
   Labelling labelling = AssignLabels(listing, inputs, notice);
   return {std::move(listing), std::move(labelling)};
 }

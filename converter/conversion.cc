@@ -11,10 +11,13 @@
 #include "converter/settings.h"
 #include "converter/shuffle/gather.h"
 #include "converter/shuffle/scatter.h"
+#include "converter/source/descriptor.h"
+#include "converter/source/listing_notes.h"
 #include "converter/summary.h"
 #include "converter/workspace/target.h"
 #include "converter/workspace/workspace.h"
 #include "format/commit.h"
+#include "format/machine.h"
 #include "seekless/text.h"
 
 namespace seekless::converter {
@@ -36,12 +39,29 @@ void ReturnFreedMemory() {
 class Conversion {
  public:
   Conversion(format::FileSystem& fs, const ConvertOptions& options, const Tuning& tuning)
-      : fs_(fs), options_(options), tuning_(tuning), settings_(CheckOptions(options)) {}
+      : fs_(fs), options_(options), tuning_(tuning), settings_(CheckOptions(options, format::SpareMemory())) {}
 
-  ConvertResult Run() {
+  ConvertResult Run() try { return Pack(); } catch (const PackExistsError&) {
+    if (settings_.part.count == 1 || !IsPackedAlready()) throw;
+    notice_(Printable(settings_.pack.native()) +
+            " is whole already, from this source and these options, so this part has nothing to do");
+    ConvertResult result = SummarizeCatalog(ListedCatalog());
+    SummarizePack(fs_, settings_.pack, result);
+    return result;
+  } catch (const std::bad_alloc&) {
+    throw IoError(fmt::format("out of memory, with --memory at {} MiB and {} threads. Lower either. The listing takes "
+                              "about 500 bytes a file in any case",
+                              settings_.memory_bytes >> 20, settings_.threads),
+                  ENOMEM);
+  }
+
+ private:
+  ConvertResult Pack() {
+    CheckTarget(fs_, settings_.pack, options_.force);
+    OpenInputs();
     Survey();
     Workspace workspace(fs_, settings_.pack, MakePlan(settings_, sources_, inputs_), settings_.part, options_.force,
-                        notice_);
+                        notice_, tuning_.turn_patience);
     if (workspace.resumed()) notice_("resuming the unfinished work in " + Printable(settings_.pack.native()));
     if (!workspace.HoldsWholePack()) WriteOwnShards(workspace);
     const Catalog& catalog = ListedCatalog();
@@ -58,12 +78,29 @@ class Conversion {
     return result;
   }
 
- private:
+  // A part that was killed at its very end may be run again after another has committed the pack.
+  bool IsPackedAlready() {
+    struct stat committed {};
+    if (std::filesystem::exists(settings_.pack / kWorkFolderName / kPlanName) ||
+        stat((settings_.pack / format::kManifestName).c_str(), &committed) != 0) {
+      return false;
+    }
+    if (sources_.empty()) OpenInputs();
+    for (const auto& source : sources_) {
+      if (source->traits().modified_ns > ModifiedNanoseconds(committed)) return false;
+    }
+    return format::ReadManifest(fs_, settings_.pack).description ==
+           Describe(ListedCatalog(), Place(), settings_.packing);
+  }
+
+  void OpenInputs() {
+    for (const format::Path& source : options_.sources) RefusePackAsSource(fs_, source);
+    inputs_ = ReadLabelInputs(fs_, options_);
+    sources_ = OpenSources(options_.sources, listing_progress_);
+  }
+
   // Finds every mistake that can be found cheaply, before anything is written.
   void Survey() {
-    CheckTarget(fs_, settings_.pack, options_.force);
-    inputs_ = ReadLabelInputs(fs_, options_.classes, options_.labels);
-    sources_ = OpenSources(options_.sources, listing_progress_);
     uint64_t streamed_bytes = 0;
     for (const auto& source : sources_) {
       source_bytes_ += source->traits().bytes;
@@ -87,8 +124,13 @@ class Conversion {
                       ENOSPC);
       }
     }
-    placement_ = options_.keep_order ? Placement::InOrder(shard_count, ListedCatalog().listing)
-                                     : Placement::Shuffled(shard_count, options_.seed);
+    placement_ = Place();
+  }
+
+  Placement Place() {
+    const uint32_t shard_count = CountShards(sources_, options_.shard_bytes);
+    return options_.keep_order ? Placement::InOrder(shard_count, ListedCatalog().listing)
+                               : Placement::Shuffled(shard_count, options_.seed);
   }
 
   // Lists the sources, unless that is done.
@@ -96,6 +138,7 @@ class Conversion {
     if (catalog_) return *catalog_;
     Listing listing = ListSources(sources_, listing_progress_);
     RequireImages(listing, SourcesName());
+    NoteListing(listing, options_.sources, notice_);
     return catalog_.emplace(MakeCatalog(std::move(listing), inputs_, notice_));
   }
 
@@ -109,6 +152,7 @@ class Conversion {
     Listing listing = Arrange(std::move(files), sources_);
     if (listing.images.empty() && workspace.FinishPart() == 0) workspace.Discard();
     RequireImages(listing, SourcesName());
+    NoteListing(listing, options_.sources, notice_);
     try {
       catalog_ = MakeCatalog(std::move(listing), inputs_, notice_);
     } catch (const Error&) {
@@ -120,7 +164,12 @@ class Conversion {
 
   void WriteOwnShards(Workspace& workspace) {
     Spool spool(fs_, workspace.folder(), settings_.part);
-    ScatterSources(spool);
+    try {
+      ScatterSources(spool);
+    } catch (const UnusableSourceError&) {
+      if (settings_.part.count == 1 && workspace.FinishPart() == 0) workspace.Discard();
+      throw;
+    }
     if (!catalog_) CatalogAfterReading(spool, workspace);
     ReturnFreedMemory();
     GatherShards(spool, workspace);
@@ -128,12 +177,11 @@ class Conversion {
 
   void ScatterSources(Spool& spool) {
     const uint32_t own_shards = placement_.shard_count() / settings_.part.count;
-    const uint64_t half = ImageMemory(settings_.threads) / 2;
     const ScatterSettings settings{settings_.packing,
                                    settings_.part,
                                    settings_.threads,
-                                   half,
-                                   half,
+                                   settings_.thread_bytes,
+                                   ImageMemory(settings_.threads * settings_.thread_bytes),
                                    kCheckpointInterval + own_shards * kCheckpointIntervalPerShard};
     const bool has_streams =
         std::any_of(sources_.begin(), sources_.end(), [](auto& s) { return s->traits().streamed; });
@@ -194,9 +242,9 @@ class Conversion {
     commit.Write(fs_, workspace.folder());
   }
 
-  uint64_t ImageMemory(int threads) const {
+  uint64_t ImageMemory(uint64_t reserved_bytes) const {
     const uint64_t files = catalog_ ? catalog_->listing.images.size() : source_bytes_ / kTypicalImageBytes;
-    return std::min(MemoryForImages(options_.memory_bytes, files, threads), tuning_.most_image_memory_bytes);
+    return std::min(MemoryForImages(settings_.memory_bytes, files, reserved_bytes), tuning_.most_image_memory_bytes);
   }
 
   std::string SourcesName() const {

@@ -1,6 +1,7 @@
 // A whole conversion: list, label, scatter, gather and commit.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 
 #include "format/file.h"
@@ -13,6 +14,8 @@ struct Tuning {
   // Listing a small archive first costs little, and finds a mistake in the labels before anything is written.
   uint64_t list_archives_below_bytes = 256 << 20;
   uint64_t most_image_memory_bytes = UINT64_MAX;
+  // After which a part that holds the turn and shows no life counts as killed.
+  std::chrono::milliseconds turn_patience{20'000};
 };
 
 // Convert, with every write going through `fs`.

@@ -12,11 +12,6 @@
 namespace seekless::converter {
 namespace {
 
-// Scratch memory only grows, so after an image of more pixels than this it is given back, unless the next file is
-// large too.
-constexpr int64_t kLargeImagePixels = 2'000'000;
-constexpr size_t kMostWaste = 4;
-
 // The size that torchvision's Resize(short_side) gives, if that is smaller and fits in a JPEG.
 std::optional<Size> DownscaledSize(Size size, uint32_t short_side) {
   const int64_t shorter = std::min(size.width, size.height);
@@ -33,19 +28,24 @@ bool PlanesAreEqual(const image::Planes& dense) {
 
 }  // namespace
 
-Preparer::Preparer(format::Packing packing) : packing_(std::move(packing)), scratch_(std::make_unique<Scratch>()) {}
+Preparer::Preparer(format::Packing packing) : packing_(std::move(packing)) {}
+
+uint64_t Preparer::Cost(const format::Packing& packing, format::Bytes file) {
+  constexpr uint64_t kPixelBytes = 3;
+  constexpr uint64_t kCoefficientBytes = 2 * kPixelBytes;
+  const image::DecodingCost inspecting = image::Decoder::CostOfInspecting(file);
+  uint64_t bytes = inspecting.bytes + 2 * file.size();  // a compressed or re-encoded file, and the record
+  if (const std::optional<Size> size = DownscaledSize(inspecting.size, packing.max_short_side)) {
+    bytes += image::DecodingCost::PerPixel(*size, kPixelBytes).bytes;
+    if (packing.exif_rotate) bytes += 2 * kPixelBytes * inspecting.pixels();  // as stored, and upright
+  }
+  if (packing.rewrite_jpegs) bytes += (kCoefficientBytes + kPixelBytes) * inspecting.pixels();
+  return bytes;
+}
 
 format::Record Preparer::Prepare(format::Bytes file) {
   if (file.size() > format::kMaxFileBytes) throw CorruptDataError(kFileTooLarge);
-  if (file.size() < large_file_bytes_ / kMostWaste) {
-    scratch_ = std::make_unique<Scratch>();
-    large_file_bytes_ = 0;
-  }
-  // A failure may come after a large allocation too.
-  const size_t large_before = std::exchange(large_file_bytes_, SIZE_MAX);
-  image::EncodedImage image = scratch_->decoder.Inspect(file, scratch_->entry_points);
-  const bool is_large = int64_t{image.size.width} * image.size.height > kLargeImagePixels;
-  large_file_bytes_ = is_large ? std::max(large_before, file.size()) : large_before > 0 ? SIZE_MAX : 0;
+  image::EncodedImage image = decoder_.Inspect(file, entry_points_);
   if (packing_.exif_rotate) {
     image.orientation = image::ExifOrientation(image.codec, file);
     image.size = image::OrientedSize(image.size, image.orientation);
@@ -64,7 +64,7 @@ format::Record Preparer::Keep(const image::EncodedImage& image) {
                         .size = image.size,
                         .orientation = static_cast<uint8_t>(image.orientation),
                         .entry_points = image.entry_points};
-  record.SetFile(image.data, scratch_->compressed);
+  record.SetFile(image.data, compressed_);
   return record;
 }
 
@@ -72,23 +72,22 @@ format::Record Preparer::Keep(const image::EncodedImage& image) {
 std::optional<image::EncodedImage> Preparer::Downscaled(const image::EncodedImage& image) {
   const std::optional<Size> size = DownscaledSize(image.size, packing_.max_short_side);
   if (!size) return {};
-  image::Planes pixels = scratch_->pixels.Reset(3, *size);
-  scratch_->decoder.Render(image, {image::WholeOf(image.size), *size, image::WholeOf(*size), Interpolation::kBilinear},
-                           pixels);
+  image::Planes pixels = pixels_.Reset(3, *size);
+  decoder_.Render(image, {image::WholeOf(image.size), *size, image::WholeOf(*size), Interpolation::kBilinear}, pixels);
   if (PlanesAreEqual(pixels)) pixels.channels = 1;
-  scratch_->reencoded = image::EncodeJpeg(pixels, static_cast<int>(packing_.quality));
-  if (scratch_->reencoded.size() >= image.data.size()) return {};
-  return scratch_->decoder.Inspect(scratch_->reencoded, scratch_->entry_points);
+  reencoded_ = image::EncodeJpeg(pixels, static_cast<int>(packing_.quality));
+  if (reencoded_.size() >= image.data.size()) return {};
+  return decoder_.Inspect(reencoded_, entry_points_);
 }
 
 std::optional<image::EncodedImage> Preparer::Rewritten(const image::EncodedImage& image) try {
   if (!packing_.rewrite_jpegs || image.codec != Codec::kJpeg || !image.entry_points.empty()) return {};
-  scratch_->reencoded = image::RewriteJpeg(image.data);
-  if (scratch_->reencoded.size() > format::kMaxFileBytes || !image::ParseFrame(scratch_->reencoded)) return {};
-  image::EncodedImage rewritten = scratch_->decoder.Inspect(scratch_->reencoded, scratch_->entry_points);
+  reencoded_ = image::RewriteJpeg(image.data);
+  if (reencoded_.size() > format::kMaxFileBytes || !image::ParseFrame(reencoded_)) return {};
+  image::EncodedImage rewritten = decoder_.Inspect(reencoded_, entry_points_);
   // The same coefficients may still give other pixels: libjpeg smooths a progressive file that lacks its last scans.
   const auto digest_of_pixels = [this](format::Bytes file) {
-    const image::Planes dense = image::DecodeWhole(Codec::kJpeg, file, scratch_->pixels);
+    const image::Planes dense = image::DecodeWhole(Codec::kJpeg, file, pixels_);
     return format::DigestOf({dense.Row(0, 0), dense.Row(dense.channels, 0)});
   };
   if (rewritten.entry_points.empty() || digest_of_pixels(rewritten.data) != digest_of_pixels(image.data)) return {};

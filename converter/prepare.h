@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <vector>
 
@@ -24,24 +23,21 @@ class Preparer {
   // Throws CorruptDataError, with the cause alone, for a file that cannot be packed.
   format::Record Prepare(format::Bytes file);
 
- private:
-  struct Scratch {
-    image::Decoder decoder;
-    image::PlaneBuffer pixels;
-    std::vector<uint8_t> entry_points;
-    std::vector<uint8_t> reencoded;
-    std::vector<uint8_t> compressed;
-  };
+  // About the memory that Prepare takes, by the file's header. The object keeps most of it until it is destroyed.
+  static uint64_t Cost(const format::Packing& packing, format::Bytes file);
 
+ private:
   format::Record Keep(const image::EncodedImage& image);
   // Each gives nothing where the packing does not ask for it, or it would not help.
   std::optional<image::EncodedImage> Downscaled(const image::EncodedImage& image);
   std::optional<image::EncodedImage> Rewritten(const image::EncodedImage& image);
 
   format::Packing packing_;
-  std::unique_ptr<Scratch> scratch_;
-  // Of the largest file that the scratch has grown large for: 0 for none, and SIZE_MAX to have it freed in any case.
-  size_t large_file_bytes_ = 0;
+  image::Decoder decoder_;
+  image::PlaneBuffer pixels_;
+  std::vector<uint8_t> entry_points_;
+  std::vector<uint8_t> reencoded_;
+  std::vector<uint8_t> compressed_;
 };
 
 }  // namespace seekless::converter

@@ -13,14 +13,15 @@ namespace seekless::converter {
 namespace {
 
 // Raise it when buckets, checkpoints or prepared records change, so that no release resumes another's work wrongly.
-constexpr int kWorkVersion = 1;
+constexpr int kWorkVersion = 2;
 
 constexpr uint64_t kMinShardBytes = 1 << 10;
 constexpr uint64_t kMinMemoryBytes = 1 << 20;
 constexpr int kMaxThreads = 1024;
 
-constexpr uint64_t kProgramBytes = 48 << 20;  // libraries and I/O blocks
-constexpr uint64_t kThreadBytes = 16 << 20;   // decoded pixels, for photographs of ImageNet's size
+constexpr uint64_t kProgramBytes = 48 << 20;      // libraries and I/O blocks
+constexpr uint64_t kThreadBytes = 16 << 20;       // decoded pixels, for photographs of ImageNet's size
+constexpr uint64_t kMostThreadBytes = 128 << 20;  // and for a camera's
 constexpr uint64_t kListedFileBytes = 512;
 
 void RequireRange(const char* option, int value, int low, int high) {
@@ -43,6 +44,7 @@ void CheckPaths(const std::vector<format::Path>& sources, const format::Path& pa
   if (sources.empty() || pack.empty() || std::count(sources.begin(), sources.end(), format::Path()) > 0) {
     throw UsageError("give at least one source, and then the pack to write");
   }
+  format::RefuseMistakenTarget(pack);
   const std::string pack_prefix = Resolved(pack) / "";
   std::vector<std::string> seen;
   for (const format::Path& source : sources) {
@@ -61,7 +63,7 @@ void CheckPaths(const std::vector<format::Path>& sources, const format::Path& pa
 
 }  // namespace
 
-Settings CheckOptions(const ConvertOptions& options) {
+Settings CheckOptions(const ConvertOptions& options, uint64_t spare_memory_bytes) {
   CheckPaths(options.sources, options.pack);
   RequireRange("--max-short-side", options.max_short_side, 0, image::kMaxJpegSide);
   RequireRange("--quality", options.quality, 1, 100);
@@ -76,11 +78,16 @@ Settings CheckOptions(const ConvertOptions& options) {
         fmt::format("--memory must be at least 1MiB, not {} bytes. Give a unit, as in 4GiB", options.memory_bytes));
   }
 
+  // The other half is for other programs, such as more parts of this pack.
+  const uint64_t available = spare_memory_bytes > 0 ? std::max(spare_memory_bytes / 2, kProgramBytes) : UINT64_MAX;
+  const uint64_t memory_bytes = std::min(options.memory_bytes, available);
   Settings settings{
       .pack = options.pack.has_filename() ? options.pack : options.pack.parent_path(),
       .packing = {options.keep_order ? 0 : options.seed, options.shard_bytes, options.keep_order, options.exif_rotate},
       .part = {static_cast<uint32_t>(options.part % options.parts), static_cast<uint32_t>(options.parts)},
-      .threads = options.threads > 0 ? options.threads : DefaultThreads(options.memory_bytes)};
+      .memory_bytes = memory_bytes,
+      .threads = options.threads > 0 ? options.threads : DefaultThreads(memory_bytes)};
+  settings.thread_bytes = std::min(memory_bytes / 4 / settings.threads, kMostThreadBytes);
   if (options.max_short_side > 0) {
     settings.packing.max_short_side = options.max_short_side;
     settings.packing.quality = options.quality;
@@ -129,8 +136,8 @@ Plan MakePlan(const Settings& settings, const Sources& sources, const LabelInput
   };
 }
 
-uint64_t MemoryForImages(uint64_t memory_bytes, uint64_t files, int threads) {
-  const uint64_t taken = kProgramBytes + files * kListedFileBytes + threads * kThreadBytes;
+uint64_t MemoryForImages(uint64_t memory_bytes, uint64_t files, uint64_t reserved_bytes) {
+  const uint64_t taken = kProgramBytes + files * kListedFileBytes + reserved_bytes;
   // An eighth is for the allocator's waste. With less than a quarter, the work would crawl.
   const uint64_t usable = memory_bytes - memory_bytes / 8;
   return std::max(usable - std::min(usable, taken), memory_bytes / 4);

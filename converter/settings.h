@@ -16,18 +16,20 @@ struct Settings {
   format::Path pack;  // with no slash at its end
   format::Packing packing;
   Part part;
+  uint64_t memory_bytes = 0;
   int threads = 1;
+  uint64_t thread_bytes = 0;  // that each may keep for decoding; a larger image waits until it has room
 };
 
-// Throws UsageError for options that cannot work.
-Settings CheckOptions(const ConvertOptions& options);
+// Throws UsageError for options that cannot work. `spare_memory_bytes` is the machine's, or 0 if that is unknown.
+Settings CheckOptions(const ConvertOptions& options, uint64_t spare_memory_bytes);
 
 // It follows from the sources' size alone, so it is known before they are read. Throws UsageError for too many.
 uint32_t CountShards(const Sources& sources, uint64_t shard_bytes);
 
 Plan MakePlan(const Settings& settings, const Sources& sources, const LabelInputs& inputs);
 
-// What is left of `memory_bytes` for images, beside the program, the listing of this many files and the threads.
-uint64_t MemoryForImages(uint64_t memory_bytes, uint64_t files, int threads);
+// What is left of `memory_bytes` for images, beside the program, the listing of this many files and what is `reserved`.
+uint64_t MemoryForImages(uint64_t memory_bytes, uint64_t files, uint64_t reserved_bytes);
 
 }  // namespace seekless::converter

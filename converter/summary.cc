@@ -46,7 +46,9 @@ ConvertResult SummarizeCatalog(const Catalog& catalog) {
           .labelled = catalog.labelling.labelled,
           .labels_without_image = catalog.labelling.labels_without_image,
           .junk_files = catalog.listing.junk_files,
-          .other_files = catalog.listing.other_files};
+          .other_files = catalog.listing.other_files,
+          .image_column = catalog.labelling.columns.image,
+          .label_column = catalog.labelling.columns.label};
 }
 
 void SummarizeShards(format::FileSystem& fs, const std::vector<format::Path>& paths, ConvertResult& result) {

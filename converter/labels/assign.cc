@@ -3,12 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
-#include <map>
 #include <set>
 #include <unordered_map>
 
+#include "converter/labels/class_notes.h"
 #include "converter/labels/class_numbers.h"
+#include "converter/labels/folder_notes.h"
 #include "converter/labels/match.h"
 #include "converter/plain_text.h"
 #include "converter/source/names.h"
@@ -17,7 +17,6 @@ namespace seekless::converter {
 namespace {
 
 constexpr size_t kNamedRowsWithoutImage = 10;
-constexpr std::array kSplitNames = {"train", "training", "val", "valid", "validation", "test", "testing"};
 
 void GiveProblem(ListedImage& image, const char* problem) {
   if (image.problem.empty()) image.problem = problem;
@@ -83,15 +82,25 @@ Labelling LabelFromTable(Listing& listing, const LabelTable& table, const LabelI
                            Quoted(table.rows.back().image), Quoted(listing.images[0].path)));
   }
   const auto& classes = inputs.classes || !inputs.devkit ? inputs.classes : inputs.devkit->classes;
-  const ClassNumbers numbers = ClassNumbers::ForRows(RowsThatNameClasses(table, matches, inputs.labels_name, notice),
-                                                     table.is_caffe_list, classes, notice);
+  const std::vector<const LabelRow*> rows = RowsThatNameClasses(table, matches, inputs.labels_name, notice);
+  // A test set's list. Beside other labels, -1 could as well be a class.
+  const bool labelled =
+      rows.empty() ||
+      !std::ranges::all_of(rows, [](const LabelRow* row) { return ParseWholeNumber(row->value) == kNoLabel; }) ||
+      (classes && ClassNumbers(*classes).Find(rows[0]->value));
+  const ClassNumbers numbers = labelled ? ClassNumbers::ForRows(rows, table.is_caffe_list, classes, notice)
+                                        : ClassNumbers(classes.value_or(std::vector<std::string>()));
+  if (!classes) {
+    NoteLookAlikes(numbers.classes(), notice);
+    NoteTags(numbers.classes(), notice);
+  }
   for (size_t id = 0; id < listing.images.size(); ++id) {
     const LabelRow* const row = matches.by_image[id];
     if (row == nullptr || row->value.empty()) {
       GiveProblem(listing.images[id], "the label file gives it no label");
     } else if (const std::optional<int32_t> label = numbers.Find(row->value)) {
       listing.images[id].label = *label;
-    } else {
+    } else if (labelled) {
       FailAtLine(row->line, fmt::format("the {} {} is not among the {} classes of {}{}",
                                         numbers.values_are_numbers() ? "label" : "class", Quoted(row->value),
                                         numbers.classes().size(), inputs.classes_name,
@@ -99,71 +108,47 @@ Labelling LabelFromTable(Listing& listing, const LabelTable& table, const LabelI
     }
   }
   ReportRowsWithoutImage(matches, inputs.labels_name, notice);
-  return {.classes = numbers.classes(), .labels_without_image = matches.without_image.size()};
+  return {numbers.classes(), labelled, matches.without_image.size(), table.columns};
 }
 
-Labelling LabelFromClassNumbers(Listing& listing, const LabelInputs& inputs) {
+const char* ProblemOf(ClassFile file) {
+  return file == ClassFile::kNone ? "it has no .cls file, so no label"
+         : file == ClassFile::kNoNumber
+             ? "its .cls file holds no class number"
+             : "it has several .cls files, and none has its name. Give its label with --labels";
+}
+
+Labelling LabelFromClassNumbers(Listing& listing, const LabelInputs& inputs, const Notice& notice) {
   const int64_t limit = inputs.classes ? std::ssize(*inputs.classes) : kMaxUnnamedClasses;
   int32_t highest = kNoLabel;
+  uint64_t unlabelled = 0;
   for (ListedImage& image : listing.images) {
-    image.label = image.class_number.value_or(kNoLabel);
-    if (image.label == kNoLabel) {
-      GiveProblem(image,
-                  image.class_number ? "its .cls file holds no class number" : "it has no .cls file, so no label");
+    image.label = image.class_number;
+    if (image.class_file != ClassFile::kNumber) {
+      GiveProblem(image, ProblemOf(image.class_file));
     } else if (image.label >= limit) {
       throw Error(fmt::format("the .cls file of {} holds {}, but {} allows labels below {} only", Quoted(image.path),
                               image.label, inputs.classes ? inputs.classes_name : "a pack without --classes", limit));
     }
+    unlabelled += image.class_file == ClassFile::kNumber && image.label == kNoLabel;
     highest = std::max(highest, image.label);
   }
+  if (unlabelled > 0 && highest != kNoLabel) {
+    notice(fmt::format("a .cls file that holds -1 gives no class, so its sample has the label -1 ({} of them)",
+                       unlabelled));
+  }
   return {.classes = inputs.classes ? *inputs.classes : NumberedClasses(highest + 1),
+          .labelled = highest != kNoLabel,
           .labels_without_image = listing.class_numbers_without_image};
 }
 
-void CheckFoldersAreClasses(const Listing& listing, const Notice& notice) {
-  std::set<std::string> filled;
-  for (const ListedImage& image : listing.images) {
-    if (image.problem.empty() && !TopFolder(image.path).empty()) filled.emplace(TopFolder(image.path));
-  }
-  if (filled.size() == 1 && LowerCase(*filled.begin()) == "images") {
-    throw Error(fmt::format(
-        "the source's only class would be {0}. Give the images their classes with --labels (for Tiny ImageNet, "
-        "val_annotations.txt), or name the folder {0} itself as the source to pack them without labels",
-        Quoted(*filled.begin())));
-  }
-  const auto is_split = [](const std::string& name) {
-    return std::count(kSplitNames.begin(), kSplitNames.end(), LowerCase(name)) > 0;
-  };
-  if (std::all_of(filled.begin(), filled.end(), is_split)) {
-    notice(
-        fmt::format("the folder {} becomes a class, but looks like a split. To pack that split alone, add /{} to the "
-                    "source's path, even if it is an archive",
-                    Quoted(*filled.rbegin()), *filled.rbegin()));
-  }
-}
-
-// As in part1/cat/, part1/dog/, part2/cat/ and part2/dog/.
-void NoteRepeatedSubfolders(const Listing& listing, const Notice& notice) {
-  std::map<std::string_view, std::set<std::string_view>> classes_by_subfolder;
-  for (const ListedImage& image : listing.images) {
-    const std::string_view top = TopFolder(image.path);
-    if (top.empty() || !image.problem.empty()) continue;
-    const std::string_view subfolder = TopFolder(std::string_view(image.path).substr(top.size() + 1));
-    if (subfolder.empty()) return;
-    classes_by_subfolder[subfolder].insert(top);
-  }
-  const auto shared = std::find_if(classes_by_subfolder.begin(), classes_by_subfolder.end(),
-                                   [](const auto& entry) { return entry.second.size() > 1; });
-  if (classes_by_subfolder.size() < 2 || shared == classes_by_subfolder.end()) return;
-  notice(
-      fmt::format("{} and {} become classes, but each holds a folder {}. If the classes are those inner folders, "
-                  "give each outer folder or archive as a source of its own",
-                  Quoted(*shared->second.begin()), Quoted(*shared->second.rbegin()), Quoted(shared->first)));
-}
-
 Labelling LabelFromFolders(Listing& listing, const LabelInputs& inputs, const Notice& notice) {
-  CheckFoldersAreClasses(listing, notice);
-  NoteRepeatedSubfolders(listing, notice);
+  CheckClassFolders(listing, notice);
+  NoteMaskFiles(listing, notice);
+  if (!inputs.classes) {
+    NoteLookAlikes(listing.folders, notice);
+    NoteNumberedFolders(listing.folders, notice);
+  }
   const ClassNumbers numbers(inputs.classes.value_or(listing.folders));
   for (ListedImage& image : listing.images) {
     const std::string_view folder = TopFolder(image.path);
@@ -190,36 +175,28 @@ Labelling ChooseAndLabel(Listing& listing, const LabelInputs& inputs, const Noti
   size_t numbered = 0;
   size_t in_folders = 0;
   for (const ListedImage& image : listing.images) {
-    numbered += image.class_number.has_value();
+    numbered += image.class_file != ClassFile::kNone;
     in_folders += image.problem.empty() && !TopFolder(image.path).empty();
   }
   // A few stray .cls files do not outweigh class folders.
   if (numbered > 0 && (in_folders == 0 || 2 * numbered >= listing.images.size())) {
-    return LabelFromClassNumbers(listing, inputs);
+    return LabelFromClassNumbers(listing, inputs, notice);
+  }
+  if (numbered > 0) {
+    notice(fmt::format("only {} of the {} images have a .cls file, so the folders are the classes", numbered,
+                       listing.images.size()));
   }
   if (in_folders > 0) return LabelFromFolders(listing, inputs, notice);
+  NoteMaskFiles(listing, notice);
   notice("the source has no class folders and no --labels was given, so every label is -1");
   return {.classes = inputs.classes.value_or(std::vector<std::string>()), .labelled = false};
-}
-
-// Besides an empty folder, this shows a title that was taken for a class, and labels that count from 1.
-void ReportEmptyClasses(const Listing& listing, const std::vector<std::string>& classes, const Notice& notice) {
-  std::vector<bool> filled(classes.size());
-  for (const ListedImage& image : listing.images) {
-    if (image.label != kNoLabel) filled[image.label] = true;
-  }
-  const size_t first = std::find(filled.begin(), filled.end(), false) - filled.begin();
-  if (first == filled.size()) return;
-  const size_t others = std::count(filled.begin(), filled.end(), false) - 1;
-  notice(fmt::format("the class {} has no images, and keeps its label {}{}", Quoted(classes[first]), first,
-                     others > 0 ? fmt::format("; so do {} more", others) : ""));
 }
 
 }  // namespace
 
 Labelling AssignLabels(Listing& listing, const LabelInputs& inputs, const Notice& notice) {
   Labelling labelling = ChooseAndLabel(listing, inputs, notice);
-  if (labelling.labelled) ReportEmptyClasses(listing, labelling.classes, notice);
+  if (labelling.labelled) NoteEmptyClasses(listing, labelling.classes, notice);
   return labelling;
 }
 

@@ -15,6 +15,7 @@ struct Labelling {
   std::vector<std::string> classes;
   bool labelled = true;
   uint64_t labels_without_image = 0;
+  ColumnNames columns;  // of the table, if there is one
 };
 
 // The labels come from the label file, or else from .cls files, or else from class folders. An image that gets none

@@ -8,6 +8,7 @@
 #include <span>
 #include <unordered_map>
 
+#include "converter/labels/delimited.h"
 #include "converter/plain_text.h"
 #include "converter/source/names.h"
 #include "format/limits.h"
@@ -135,11 +136,13 @@ std::span<ClassLine> WithoutTitle(std::span<ClassLine> lines) {
 }  // namespace
 
 std::vector<std::string> ParseClassList(std::string_view bytes) {
-  std::vector<ClassLine> lines = ReadClassLines(DecodeText(bytes));
+  const std::string text = DecodeText(bytes);
+  std::vector<ClassLine> lines = ReadClassLines(text);
   if (lines.empty()) throw Error("the file lists no classes");
   if (lines.size() > format::kMaxClasses) throw Error(fmt::format("it lists over {} classes", format::kMaxClasses));
-  if (lines[0].text.starts_with('{') || lines[0].text.starts_with("[\"") || lines[0].text == "[") {
-    FailAtLine(lines[0].line, "this looks like JSON. List the classes' names, one a line");
+  // The list that many people have is a Python dictionary.
+  if (const char* const kind = lines[0].text.starts_with('{') || lines[0].text == "[" ? "JSON" : StructuredKind(text)) {
+    FailAtLine(lines[0].line, fmt::format("this looks like {}. List the classes' names, one a line", kind));
   }
   std::optional<std::span<ClassLine>> list = AsWordNetIds(lines);
   if (!list) list = AsNumberedList(lines);

@@ -3,11 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
 #include <set>
 
 #include "converter/plain_text.h"
-#include "converter/source/names.h"
 
 namespace seekless::converter {
 namespace {
@@ -15,6 +13,21 @@ namespace {
 using RowPointers = std::span<const LabelRow* const>;
 
 bool HasNumber(const LabelRow* row) { return ParseWholeNumber(row->value).has_value(); }
+
+// Each of the values would otherwise become a class.
+void RefuseFractions(RowPointers rows) {
+  const auto is_number = [](const LabelRow* row) { return IsNumber(row->value); };
+  const auto fraction = std::ranges::find_if(rows, [&](const LabelRow* row) {
+    return !HasNumber(row) && is_number(row) && row->value.find_first_of("0123456789") != std::string::npos;
+  });
+  if (fraction == rows.end() || 2 * std::ranges::count_if(rows, is_number) <= std::ssize(rows)) return;
+  FailAtLine(
+      (*fraction)->line,
+      fmt::format(
+          "{} is no whole number. These look like measurements, but a pack holds one class for each image. Choose "
+          "another column with --label-column or, if they are the classes' names, list them with --classes",
+          Quoted((*fraction)->value)));
+}
 
 // One "N/A" among numbers would otherwise turn them all into names, which sort differently.
 void RefuseStrayWords(RowPointers rows) {
@@ -45,26 +58,16 @@ std::vector<std::string> ClassesForNumbers(RowPointers rows) {
   return NumberedClasses(highest + 1);
 }
 
-// The ASCII letters and digits in lower case, without those that carry a combining accent.
-std::string RoughSpelling(std::string_view name) {
-  std::string rough;
-  for (const char c : LowerCase(name)) {
-    if ((c >= 'a' && c <= 'z') || (c >= '0' && c <= '9')) rough += c;
-    if (c == '\xcc' && !rough.empty()) rough.pop_back();
-  }
-  return rough;
-}
-
-std::vector<std::string> ClassesForNames(RowPointers rows, const Notice& notice) {
+// Where a name comes with its accents both composed and apart, the spelling that sorts first stands for both.
+std::vector<std::string> ClassesForNames(RowPointers rows) {
   std::set<std::string_view> names;
   for (const LabelRow* row : rows) names.insert(row->value);
-  std::map<std::string, std::string_view> by_spelling;
+  std::set<std::string> seen;
+  std::vector<std::string> classes;
   for (const std::string_view name : names) {
-    const auto twin = by_spelling.emplace(RoughSpelling(name), name);
-    if (twin.second || 2 * twin.first->first.size() < name.size()) continue;
-    notice(fmt::format("{} and {} look alike, but are two classes", Quoted(twin.first->second), Quoted(name)));
+    if (seen.insert(Composed(name)).second) classes.emplace_back(name);
   }
-  return {names.begin(), names.end()};
+  return classes;
 }
 
 }  // namespace
@@ -77,14 +80,17 @@ std::vector<std::string> NumberedClasses(int64_t count) {
 
 ClassNumbers::ClassNumbers(std::vector<std::string> classes) : classes_(std::move(classes)) {
   for (size_t i = 0; i < classes_.size(); ++i) by_name_.emplace(classes_[i], i);
-  for (size_t i = 0; i < classes_.size(); ++i) by_name_.emplace(AsUtf8(classes_[i]), i);
+  for (size_t i = 0; i < classes_.size(); ++i) by_name_.emplace(Composed(classes_[i]), i);
 }
 
 ClassNumbers ClassNumbers::ForRows(RowPointers rows, bool is_caffe_list,
                                    const std::optional<std::vector<std::string>>& classes, const Notice& notice) {
   const bool all_numbers = std::all_of(rows.begin(), rows.end(), HasNumber);
-  if (!classes && !all_numbers) RefuseStrayWords(rows);
-  ClassNumbers result(classes ? *classes : all_numbers ? ClassesForNumbers(rows) : ClassesForNames(rows, notice));
+  if (!classes && !all_numbers) {
+    RefuseFractions(rows);
+    RefuseStrayWords(rows);
+  }
+  ClassNumbers result(classes ? *classes : all_numbers ? ClassesForNumbers(rows) : ClassesForNames(rows));
   if (!all_numbers) return result;
 
   // Class folders called 1, 2 and 10 sort as 1, 10, 2, so the two readings differ.
@@ -112,7 +118,7 @@ std::optional<int32_t> ClassNumbers::Find(std::string_view value) const {
     return number >= 0 && number < std::ssize(classes_) ? std::optional<int32_t>(number) : std::nullopt;
   }
   auto found = by_name_.find(std::string(value));
-  if (found == by_name_.end()) found = by_name_.find(AsUtf8(value));
+  if (found == by_name_.end()) found = by_name_.find(Composed(value));
   return found == by_name_.end() ? std::nullopt : std::optional(found->second);
 }
 

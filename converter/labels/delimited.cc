@@ -1,6 +1,7 @@
 #include "converter/labels/delimited.h"
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 #include <optional>
 
 #include "converter/plain_text.h"
@@ -73,6 +74,16 @@ std::optional<Cells> TakeRow(std::string_view& text, char delimiter) {
 bool NamesImage(const Cells& cells) { return std::any_of(cells.begin(), cells.end(), HasImageExtension); }
 
 }  // namespace
+
+const char* StructuredKind(std::string_view text) {
+  text = Trim(text);
+  if (text.starts_with("<?xml")) return "XML";
+  if (!text.starts_with('{') && !text.starts_with('[')) return nullptr;
+  // A file's name may start with a bracket too. JSON Lines is valid up to its first line's end.
+  const bool is_json = Trim(text.substr(1)).find_first_of("{\"") == 0 || nlohmann::json::accept(text) ||
+                       nlohmann::json::accept(text.substr(0, text.find('\n')));
+  return is_json ? "JSON" : nullptr;
+}
 
 char GuessDelimiter(std::string_view text) {
   std::vector<std::string_view> lines = SplitLines(text.substr(0, kGuessingBytes));

@@ -16,6 +16,9 @@ struct TextRow {
   std::vector<std::string> cells;  // trimmed and without quotes; the last one is not empty
 };
 
+// "JSON" or "XML" for text that is one of those and no table, or else null.
+const char* StructuredKind(std::string_view text);
+
 // The tab, semicolon, comma, bar or kSpaceDelimiter that best splits the first lines into an image and something else.
 char GuessDelimiter(std::string_view text);
 

@@ -20,7 +20,7 @@ namespace stdfs = std::filesystem;
 std::string ReadArchiveMember(const ArchiveLocation& location) {
   ArchiveReader reader(location.path);
   while (const std::optional<ArchiveEntry> entry = reader.Next()) {
-    if (entry->type != ArchiveEntry::Type::kFile || entry->path != location.inside) continue;
+    if (entry->type != ArchiveEntry::Type::kFile || PathBelow(location.inside, entry->path) != "") continue;
     const FileContents contents = reader.Read(*entry);
     if (!contents.problem.empty()) throw Error(contents.problem);
     return std::string(format::AsText(contents.bytes));
@@ -33,7 +33,10 @@ std::string ReadTextFile(const stdfs::path& path) {
   const std::optional<ArchiveLocation> enclosing = FindEnclosingArchive(path);
   if (enclosing && !enclosing->inside.empty()) return ReadArchiveMember(*enclosing);
   const std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen(path.c_str(), "rbe"), std::fclose);
-  if (!file) format::ThrowIoError("read", path, errno);
+  if (const int code = errno; !file) {
+    format::RefuseUrl(path);
+    format::ThrowIoError("read", path, code);
+  }
   std::string bytes;
   std::array<char, 1 << 16> block;
   while (const size_t count = std::fread(block.data(), 1, block.size(), file.get())) {
@@ -86,14 +89,21 @@ format::Digest LabelInputs::LabelsDigest() const {
   return digester.Finish();
 }
 
-LabelInputs ReadLabelInputs(format::FileSystem& fs, const stdfs::path& classes, const stdfs::path& labels) {
+LabelInputs ReadLabelInputs(format::FileSystem& fs, const ConvertOptions& options) {
+  const stdfs::path& classes = options.classes;
+  const stdfs::path& labels = options.labels;
+  const ColumnNames columns{options.image_column, options.label_column};
+  const bool is_devkit = IsFolder(labels) || ArchiveStem(labels.native());
+  if ((labels.empty() || is_devkit) && !(columns.image.empty() && columns.label.empty())) {
+    throw UsageError("--image-column and --label-column need a table as --labels");
+  }
   LabelInputs inputs{.classes_name = Printable(classes.native()), .labels_name = Printable(labels.native())};
   if (!classes.empty()) inputs.classes = ReadClasses(fs, classes, inputs.classes_name);
-  if (IsFolder(labels) || ArchiveStem(labels.native())) {
+  if (is_devkit) {
     const Sources devkit = OpenSources({labels});
     inputs.devkit = NamingLabelFile(inputs.labels_name, [&] { return ReadDevkit(*devkit[0]); });
   } else if (!labels.empty()) {
-    inputs.table = NamingLabelFile(inputs.labels_name, [&] { return ParseLabelTable(ReadTextFile(labels)); });
+    inputs.table = NamingLabelFile(inputs.labels_name, [&] { return ParseLabelTable(ReadTextFile(labels), columns); });
   }
   return inputs;
 }

@@ -10,6 +10,7 @@
 #include "converter/labels/label_table.h"
 #include "format/file.h"
 #include "format/hash.h"
+#include "seekless/convert.h"
 
 namespace seekless::converter {
 
@@ -26,8 +27,7 @@ struct LabelInputs {
 };
 
 // Either path may be empty, and may lead into an archive. Throws Error, naming the file.
-LabelInputs ReadLabelInputs(format::FileSystem& fs, const std::filesystem::path& classes,
-                            const std::filesystem::path& labels);
+LabelInputs ReadLabelInputs(format::FileSystem& fs, const ConvertOptions& options);
 
 // Runs `body`, and puts `name` in front of the message of an Error that has only a line and a cause.
 template <typename Body>

@@ -3,123 +3,18 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
-#include <map>
-#include <optional>
 #include <span>
 
+#include "converter/labels/columns.h"
 #include "converter/labels/delimited.h"
 #include "converter/plain_text.h"
-#include "converter/source/names.h"
 #include "seekless/error.h"
 
 namespace seekless::converter {
 namespace {
 
-// Headings, in lower case and without separators.
-constexpr std::array kImageHeadings = {"image",   "imagename", "imagepath", "imagefile", "img",   "imgname",
-                                       "imgpath", "file",      "filename",  "filepath",  "fname", "path"};
-constexpr std::array kWeakImageHeadings = {"imageid", "imgid", "id", "name"};
-constexpr std::array kClassHeadings = {"label",   "labels",    "labelid",    "labelname",       "class",
-                                       "classid", "classname", "classlabel", "category",        "categoryid",
-                                       "target",  "synset",    "wnid",       "predictionstring"};
-constexpr size_t kMaxRowsAboveHeader = 20;
-constexpr size_t kBoxNumbers = 4;
-
-struct Columns {
-  size_t image = 0;
-  size_t value = 1;
-  size_t count = 2;
-  size_t first_row = 0;
-  const TextRow* header = nullptr;
-};
-
-std::vector<size_t> ColumnsHeaded(const TextRow& row, const auto& headings) {
-  std::vector<size_t> columns;
-  for (size_t i = 0; i < row.cells.size(); ++i) {
-    std::string heading = LowerCase(row.cells[i]);
-    std::erase_if(heading, [](char c) { return c == ' ' || c == '_' || c == '-'; });
-    if (std::find(headings.begin(), headings.end(), heading) != headings.end()) columns.push_back(i);
-  }
-  return columns;
-}
-
-std::optional<size_t> ImageColumn(const TextRow& row) {
-  const auto cell = std::find_if(row.cells.begin(), row.cells.end(), HasImageExtension);
-  return cell == row.cells.end() ? std::nullopt : std::optional<size_t>(cell - row.cells.begin());
-}
-
-std::optional<Columns> ColumnsFromHeader(std::span<const TextRow> rows) {
-  for (size_t i = 0; i < std::min(rows.size(), kMaxRowsAboveHeader) && !ImageColumn(rows[i]); ++i) {
-    const TextRow& row = rows[i];
-    const std::vector<size_t> values = ColumnsHeaded(row, kClassHeadings);
-    std::vector<size_t> images = ColumnsHeaded(row, kImageHeadings);
-    if (images.empty()) images = ColumnsHeaded(row, kWeakImageHeadings);
-    if (const auto seen = i + 1 < rows.size() ? ImageColumn(rows[i + 1]) : std::nullopt) images = {*seen};
-    if (images.empty() || values.empty() || images[0] == values[0]) continue;
-    const std::vector<size_t>& rivals = values.size() > 1 ? values : images;
-    if (rivals.size() > 1) {
-      FailAtLine(row.line, fmt::format("both {} and {} could be the {} column. Remove or rename one of them",
-                                       Quoted(row.cells[rivals[0]]), Quoted(row.cells[rivals[1]]),
-                                       values.size() > 1 ? "class" : "image"));
-    }
-    return Columns{images[0], values[0], std::max(row.cells.size(), images[0] + 1), i + 1, &row};
-  }
-  return {};
-}
-
 bool AreNumbers(const auto& words) {
   return std::all_of(words.begin(), words.end(), [](std::string_view word) { return ParseWholeNumber(word); });
-}
-
-// Titles and unknown headers are the rows above the first one that looks like most.
-Columns ColumnsFromData(std::span<const TextRow> rows) {
-  const auto shape = [](const TextRow& row) { return std::pair(ImageColumn(row), row.cells.size()); };
-  std::map<decltype(shape(rows[0])), size_t> counts;
-  for (const TextRow& row : rows) ++counts[shape(row)];
-  const auto weight = [](const auto& entry) {
-    return std::tuple(entry.first.first.has_value(), entry.first.second > 1, entry.second);
-  };
-  const auto usual = std::max_element(counts.begin(), counts.end(), [&](const auto& a, const auto& b) {
-                       return weight(a) < weight(b);
-                     })->first;
-  const TextRow& sample = *std::find_if(rows.begin(), rows.end(), [&](const auto& row) { return shape(row) == usual; });
-  const auto first = std::find_if(rows.begin(), rows.end(), [&](const TextRow& row) {
-    // Some names of the list may lack their extension. Then the label is a number, or comes again.
-    const auto has_same_class = [&](const TextRow& other) {
-      return &other != &row && other.cells.back() == row.cells.back();
-    };
-    return &row == &sample || ImageColumn(row) ||
-           (row.cells.size() == usual.second && &row - rows.data() < ptrdiff_t{kMaxRowsAboveHeader} &&
-            std::any_of(&sample, rows.data() + rows.size(), has_same_class));
-  });
-  const size_t image = usual.first.value_or(0);
-  const size_t count = usual.second;
-  if (count == 1) {
-    FailAtLine(sample.line,
-               fmt::format("expected an image's name and its class, but found only {}{}", Quoted(sample.cells[0]),
-                           ParseWholeNumber(sample.cells[0])
-                               ? ". For ImageNet's ground truth, give the whole devkit archive, since its "
-                                 "numbers are not the labels"
-                               : ""));
-  }
-  const bool has_box = image == 0 && count == 2 + kBoxNumbers && AreNumbers(std::span(sample.cells).subspan(2));
-  if (count > 2 && !has_box) {
-    FailAtLine(sample.line, fmt::format("there are {} columns, and nothing says which is the class. Add a header that "
-                                        "calls one \"image\" and one \"label\"",
-                                        count));
-  }
-  return {image, image == 0 ? size_t{1} : 0, count, static_cast<size_t>(first - rows.begin())};
-}
-
-// A spreadsheet's table need not start in its first column.
-void RemoveEmptyColumns(std::vector<TextRow>& rows) {
-  size_t empty = SIZE_MAX;
-  for (const TextRow& row : rows) {
-    const auto filled = std::find_if(row.cells.begin(), row.cells.end(), [](const auto& c) { return !c.empty(); });
-    empty = std::min<size_t>(empty, filled - row.cells.begin());
-  }
-  for (TextRow& row : rows) row.cells.erase(row.cells.begin(), row.cells.begin() + empty);
 }
 
 // Kaggle follows the class with a box, once for each object.
@@ -144,16 +39,18 @@ std::string WithForwardSlashes(std::string_view cell) {
 
 }  // namespace
 
-LabelTable ParseLabelTable(std::string_view bytes) {
+LabelTable ParseLabelTable(std::string_view bytes, const ColumnNames& wanted) {
   const std::string text = DecodeText(bytes);
+  if (const char* const kind = StructuredKind(text)) {
+    throw Error(
+        fmt::format("it is {}, which cannot be read as labels. Give a CSV of each image's name and class", kind));
+  }
   const char delimiter = GuessDelimiter(text);
   std::vector<TextRow> rows = SplitRows(text, delimiter);
   if (rows.empty()) throw Error("the file is empty");
-  RemoveEmptyColumns(rows);
-  const std::optional<Columns> headed = ColumnsFromHeader(rows);
-  const Columns columns = headed ? *headed : ColumnsFromData(rows);
+  const Columns columns = FindColumns(rows, wanted);
 
-  LabelTable table{.is_caffe_list = delimiter == kSpaceDelimiter};
+  LabelTable table{.is_caffe_list = delimiter == kSpaceDelimiter, .columns = columns.names};
   for (TextRow& row : std::span(rows).subspan(columns.first_row)) {
     if (columns.header != nullptr && row.cells == columns.header->cells) continue;  // files that were joined
     if (row.cells.size() > columns.count) {

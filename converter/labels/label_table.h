@@ -14,12 +14,20 @@ struct LabelRow {
   std::string value;  // a class name or number; empty where the row gives none
 };
 
+// Each is a heading, or a number from 1.
+struct ColumnNames {
+  std::string image;
+  std::string label;
+};
+
 struct LabelTable {
   std::vector<LabelRow> rows;
   bool is_caffe_list = false;  // so its numbers are labels, even where classes have numbers for names
+  ColumnNames columns;         // those that were read
 };
 
 // Takes the file's bytes in any usual encoding. Throws Error with the line and the cause, but not the file's name.
-LabelTable ParseLabelTable(std::string_view bytes);
+// A column whose name is empty is inferred.
+LabelTable ParseLabelTable(std::string_view bytes, const ColumnNames& wanted = {});
 
 }  // namespace seekless::converter

@@ -68,15 +68,27 @@ class NameIndex {
 
 class ImageFinder {
  public:
-  explicit ImageFinder(std::span<const ListedImage> images) : paths_(images.size()) {
+  explicit ImageFinder(std::span<const ListedImage> images) : images_(images), paths_(images.size()) {
     for (size_t i = 0; i < images.size(); ++i) {
       if (!images[i].problem.empty()) continue;
       const std::string& path = images[i].path;
-      paths_[i] = IsUtf8(path) ? path : converted_.emplace_back(AsUtf8(path));
+      paths_[i] = IsAscii(path) ? path : converted_.emplace_back(Composed(path));
     }
   }
 
   std::optional<NameMatch> Find(std::string_view name) {
+    std::optional<NameMatch> match = FindComposed(Composed(name));
+    if (!match || match->rival == kNoImage || paths_[match->image] != paths_[match->rival]) return match;
+    // Two files differ only in the composing of their accents, so the spelling decides.
+    const auto is_spelled_so = [&](uint32_t image) {
+      return AsUtf8(images_[image].path).find(name) != std::string::npos;
+    };
+    if (is_spelled_so(match->image) == is_spelled_so(match->rival)) return match;
+    return NameMatch{is_spelled_so(match->image) ? match->image : match->rival, kNoImage, match->distance};
+  }
+
+ private:
+  std::optional<NameMatch> FindComposed(std::string_view name) {
     constexpr int kStemDistance = 3;
     constexpr int kOtherExtensionDistance = 6;
     // With its extension, as a name without one, and with the wrong one.
@@ -85,7 +97,6 @@ class ImageFinder {
     return FindIn(stems_, stem_ends_, WithoutImageExtension(name), kOtherExtensionDistance);
   }
 
- private:
   static std::optional<NameMatch> FindIn(NameIndex& whole, NameIndex& ends, std::string_view name, int distance) {
     std::optional<NameMatch> match = whole.Find(name);
     if (!match) {
@@ -97,6 +108,7 @@ class ImageFinder {
     return match;
   }
 
+  std::span<const ListedImage> images_;
   std::deque<std::string> converted_;
   std::vector<std::string_view> paths_;
   NameIndex whole_{paths_, false, false};
@@ -130,7 +142,7 @@ RowMatches MatchRows(const LabelTable& table, std::span<const ListedImage> image
       continue;
     }
     const LabelRow* const earlier = std::exchange(matches.by_image[match->image], &row);
-    if (earlier != nullptr && earlier->value != row.value) {
+    if (earlier != nullptr && Composed(earlier->value) != Composed(row.value)) {
       FailAtLine(row.line,
                  fmt::format("it gives {} the class {}, but line {} gives it {}", Quoted(images[match->image].path),
                              Quoted(row.value), earlier->line, Quoted(earlier->value)));

@@ -1,37 +1,62 @@
 #include "converter/maintain/deep_check.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <atomic>
+#include <cerrno>
 #include <future>
 #include <utility>
 
+#include "format/byte_budget.h"
+#include "format/threads.h"
 #include "image/codecs/orientation.h"
 #include "image/decoder.h"
 #include "image/jpeg/scan_walker.h"
+#include "seekless/text.h"
 
 namespace seekless::converter {
 namespace {
 
+constexpr const char* kThreadName = "seekless-verify";
+
 class ImageChecker {
  public:
+  ImageChecker(format::ByteBudget& budget, uint64_t most_kept_bytes)
+      : budget_(budget), most_kept_bytes_(most_kept_bytes) {}
+
   // Empty for a sound image.
   std::string FaultOf(const format::Record& record) {
+    uint64_t cost = 0;
     try {
-      // Inspect decodes with the reference library, and gives only entry points that lead to the same pixels.
-      const image::EncodedImage image = decoder_.Inspect(record.File(file_), entry_points_);
-      if (image.codec != record.codec || image::OrientedSize(image.size, record.orientation) != record.size) {
-        return "its image has another format or size than its record states";
-      }
-      if (!record.entry_points.empty() && !AreTrueEntryPoints(record.entry_points, image)) {
-        return "its entry points do not fit its JPEG";
-      }
-      return {};
+      const format::Bytes file = record.File(file_);
+      cost = image::Decoder::CostOfInspecting(file).bytes;
+      if (cost <= most_kept_bytes_) return FaultOf(record, file, decoder_);
+      const format::ByteBudget::Share share(budget_, cost);
+      image::Decoder borrowed;
+      return FaultOf(record, file, borrowed);
     } catch (const CorruptDataError& error) {
       return std::string("its image does not decode: ") + error.what();
+    } catch (const std::bad_alloc&) {
+      throw IoError(fmt::format("out of memory: decoding {} takes about {} MiB. Lower --threads",
+                                Printable(record.path), (cost >> 20) + 1),
+                    ENOMEM);
     }
   }
 
  private:
+  std::string FaultOf(const format::Record& record, format::Bytes file, image::Decoder& decoder) {
+    // Inspect decodes with the reference library, and gives only entry points that lead to the same pixels.
+    const image::EncodedImage image = decoder.Inspect(file, entry_points_);
+    if (image.codec != record.codec || image::OrientedSize(image.size, record.orientation) != record.size) {
+      return "its image has another format or size than its record states";
+    }
+    if (!record.entry_points.empty() && !AreTrueEntryPoints(record.entry_points, image)) {
+      return "its entry points do not fit its JPEG";
+    }
+    return {};
+  }
+
   bool AreTrueEntryPoints(format::Bytes stored, const image::EncodedImage& image) {
     const format::Bytes ours = image.entry_points;
     if (ours.empty()) return false;
@@ -48,6 +73,8 @@ class ImageChecker {
     return true;
   }
 
+  format::ByteBudget& budget_;
+  uint64_t most_kept_bytes_;
   image::Decoder decoder_;
   image::ScanWalker walker_;
   std::vector<uint8_t> file_;
@@ -77,7 +104,7 @@ std::vector<Problem> DeepCheck::TakeProblems() {
 
 void DeepCheck::DecodeWaiting() {
   AwaitDecoding();
-  decoding_ = std::async(std::launch::async, Decode, std::exchange(waiting_, {}), threads_);
+  decoding_ = format::StartTask({kThreadName}, [this, batch = std::exchange(waiting_, {})] { return Decode(batch); });
   waiting_bytes_ = 0;
 }
 
@@ -86,15 +113,17 @@ void DeepCheck::AwaitDecoding() {
   for (Problem& problem : decoding_.get()) problems_.push_back(std::move(problem));
 }
 
-std::vector<Problem> DeepCheck::Decode(const std::vector<Waiting>& batch, int threads) {
+std::vector<Problem> DeepCheck::Decode(const std::vector<Waiting>& batch) const {
   std::vector<std::string> faults(batch.size());
   std::atomic<size_t> next = 0;
+  // Half of the memory is what the threads keep, and half is lent to larger images.
+  format::ByteBudget budget(memory_bytes_ / 2);
   const auto work = [&] {
-    ImageChecker checker;
+    ImageChecker checker(budget, memory_bytes_ / 2 / threads_);
     for (size_t i = next++; i < batch.size(); i = next++) faults[i] = checker.FaultOf(batch[i].record);
   };
-  std::vector<std::future<void>> workers(std::min<size_t>(threads, batch.size()));
-  for (std::future<void>& worker : workers) worker = std::async(std::launch::async, work);
+  std::vector<std::future<void>> workers(std::min<size_t>(threads_, batch.size()));
+  for (std::future<void>& worker : workers) worker = format::StartTask({kThreadName, threads_, "--threads"}, work);
   for (std::future<void>& worker : workers) worker.get();
 
   std::vector<Problem> problems;

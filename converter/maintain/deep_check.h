@@ -14,7 +14,8 @@ namespace seekless::converter {
 
 class DeepCheck {
  public:
-  explicit DeepCheck(int threads) : threads_(threads) {}
+  // Decoding takes about `memory_bytes` at most, unless one image needs more.
+  DeepCheck(int threads, uint64_t memory_bytes) : threads_(threads), memory_bytes_(memory_bytes) {}
 
   // Keeps a copy of the record, and once enough are waiting, decodes them while the caller reads on.
   void Add(const format::Record& record);
@@ -31,9 +32,10 @@ class DeepCheck {
 
   void DecodeWaiting();
   void AwaitDecoding();
-  static std::vector<Problem> Decode(const std::vector<Waiting>& batch, int threads);
+  std::vector<Problem> Decode(const std::vector<Waiting>& batch) const;
 
-  int threads_;
+  const int threads_;
+  const uint64_t memory_bytes_;
   std::vector<Waiting> waiting_;
   uint64_t waiting_bytes_ = 0;
   std::future<std::vector<Problem>> decoding_;

@@ -63,13 +63,13 @@ std::vector<Problem> SourceCheck::Finish() {
   const auto report = [this](size_t number, std::string cause) {
     const Packed& packed = packed_[number];
     problems_.push_back({"source", packed.shard ? format::ShardName(*packed.shard) : "", std::move(cause), packed.id,
-                         source_.images()[number].path});
+                         source_.image(number).path});
   };
   std::vector<size_t> to_compare;
   for (size_t number = 0; number < packed_.size(); ++number) {
     if (packed_[number].file || packed_[number].rejected) {
       to_compare.push_back(number);
-    } else if (!packed_[number].id && whole_pack_) {
+    } else if (!packed_[number].id && whole_pack_ && number < source_.listing().images.size()) {
       report(number, "it is in the source, but not in the pack");
     }
   }

@@ -17,7 +17,7 @@ class SourceCheck {
  public:
   // `whole_pack` is false for a lone shard, which holds only some of the source's images.
   SourceCheck(const SourceFiles& source, bool whole_pack)
-      : source_(source), whole_pack_(whole_pack), packed_(source.images().size()) {}
+      : source_(source), whole_pack_(whole_pack), packed_(source.size()) {}
 
   void AddRecord(const format::Record& record);
   // Call after the shard's records.

@@ -3,6 +3,8 @@
 #include <map>
 #include <utility>
 
+#include "converter/plain_text.h"
+
 namespace seekless::converter {
 
 SourceFiles::SourceFiles(const std::vector<std::filesystem::path>& paths, BytesProgress on_progress)
@@ -10,13 +12,24 @@ SourceFiles::SourceFiles(const std::vector<std::filesystem::path>& paths, BytesP
   const ListingProgress listing_progress = [this](uint64_t) { on_progress_("listing the source", 0, 0); };
   sources_ = OpenSources(paths, listing_progress);
   listing_ = ListSources(sources_, listing_progress);
-  for (size_t number = 0; number < images().size(); ++number) by_path_.emplace(images()[number].path, number);
+  for (size_t number = 0; number < size(); ++number) {
+    const std::string& path = image(number).path;
+    by_path_.emplace(path, number);
+    if (std::string composed = Composed(path); composed != path) by_composed_path_.emplace(std::move(composed), number);
+  }
+}
+
+const ListedImage& SourceFiles::image(size_t number) const {
+  const size_t listed = listing_.images.size();
+  return number < listed ? listing_.images[number] : listing_.ignored_images[number - listed];
 }
 
 std::optional<size_t> SourceFiles::Find(std::string_view path) const {
-  const auto found = by_path_.find(path);
-  if (found == by_path_.end()) return std::nullopt;
-  return found->second;
+  if (const auto found = by_path_.find(path); found != by_path_.end()) return found->second;
+  const std::string composed = Composed(path);
+  if (const auto found = by_path_.find(composed); found != by_path_.end()) return found->second;
+  if (const auto found = by_composed_path_.find(composed); found != by_composed_path_.end()) return found->second;
+  return std::nullopt;
 }
 
 void SourceFiles::Read(std::span<const size_t> numbers, std::string_view stage,
@@ -25,10 +38,10 @@ void SourceFiles::Read(std::span<const size_t> numbers, std::string_view stage,
   std::map<FileKey, size_t> wanted;
   uint64_t total_bytes = 0;
   for (const size_t number : numbers) {
-    wanted[images()[number].key] = number;
-    total_bytes += images()[number].bytes;
+    wanted[image(number).key] = number;
+    total_bytes += image(number).bytes;
   }
-  std::vector<bool> taken(images().size());
+  std::vector<bool> taken(size());
   uint64_t done_bytes = 0;
   const Visitor visitor = {
       .wants = [&](const SourceFile& file) { return file.kind == FileKind::kImage && wanted.contains(file.key); },
@@ -37,7 +50,7 @@ void SourceFiles::Read(std::span<const size_t> numbers, std::string_view stage,
             const size_t number = wanted.at(file.key);
             taken[number] = true;
             take(number, contents);
-            on_progress_(stage, done_bytes += images()[number].bytes, total_bytes);
+            on_progress_(stage, done_bytes += image(number).bytes, total_bytes);
           }};
   for (const auto& source : sources_) source->Scan(visitor);
   for (const size_t number : numbers) {

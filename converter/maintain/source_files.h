@@ -22,8 +22,11 @@ class SourceFiles {
   SourceFiles(const std::vector<std::filesystem::path>& paths, BytesProgress on_progress);
 
   const Listing& listing() const { return listing_; }
-  // An image's number is its place here. It is its id too, if the sources have not changed.
-  const std::vector<ListedImage>& images() const { return listing_.images; }
+  // The listing's images have the first numbers, which are their ids if the sources have not changed. The ignored
+  // images follow, because release 0.1.0 packed them.
+  size_t size() const { return listing_.images.size() + listing_.ignored_images.size(); }
+  const ListedImage& image(size_t number) const;
+  // However the accents are composed.
   std::optional<size_t> Find(std::string_view path) const;
 
   // Reads these images, in the order that is fastest. One that has gone comes with a `problem`.
@@ -35,6 +38,7 @@ class SourceFiles {
   Sources sources_;
   Listing listing_;
   std::unordered_map<std::string_view, size_t> by_path_;
+  std::unordered_map<std::string, size_t> by_composed_path_;  // where that differs
 };
 
 }  // namespace seekless::converter

@@ -26,7 +26,8 @@ VerifyReport Verify(format::FileSystem& fs, const format::Path& path, const Veri
   if (whole_pack) catalog.emplace(fs, path);
 
   std::optional<DeepCheck> deep;
-  if (options.deep) deep.emplace(options.threads > 0 ? options.threads : format::UsableCores());
+  if (options.deep)
+    deep.emplace(options.threads > 0 ? options.threads : format::UsableCores(), format::SpareMemory() / 2);
   std::optional<SourceFiles> source;
   std::optional<SourceCheck> comparison;
   if (!options.sources.empty()) comparison.emplace(source.emplace(options.sources, options.on_progress), whole_pack);

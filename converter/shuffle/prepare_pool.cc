@@ -1,12 +1,20 @@
 #include "converter/shuffle/prepare_pool.h"
 
+#include <fmt/core.h>
+
+#include <cerrno>
+
 #include "converter/prepare.h"
+#include "format/threads.h"
+#include "seekless/text.h"
 
 namespace seekless::converter {
 
-PreparePool::PreparePool(const format::Packing& packing, int threads) {
+PreparePool::PreparePool(format::Packing packing, int threads) : packing_(std::move(packing)) {
   try {
-    for (int i = 0; i < threads; ++i) threads_.emplace_back([this, packing] { Work(packing); });
+    for (int i = 0; i < threads; ++i) {
+      threads_.push_back(format::StartThread({"seekless-pack", threads, "--threads"}, [this] { Work(); }));
+    }
   } catch (...) {
     Stop();
     throw;
@@ -24,9 +32,10 @@ void PreparePool::Stop() {
   for (std::thread& thread : threads_) thread.join();
 }
 
-void PreparePool::Submit(PreparedFile file, std::optional<std::vector<uint8_t>> bytes) {
+void PreparePool::Submit(PreparedFile file, std::optional<std::vector<uint8_t>> bytes, uint64_t decoding_bytes) {
   const std::lock_guard lock(mutex_);
-  Job& job = jobs_.emplace_back(Job{.result = std::move(file), .done = !bytes});
+  Job& job = jobs_.emplace_back(Job{.result = std::move(file), .decoding_bytes = decoding_bytes, .done = !bytes});
+  decoding_bytes_ += decoding_bytes;
   if (bytes) {
     job.bytes = std::move(*bytes);
     waiting_.push_back(&job);
@@ -42,15 +51,25 @@ std::optional<PreparedFile> PreparePool::TakeOldest(bool wait) {
   Job& job = jobs_.front();
   if (wait) job_done_.wait(lock, [&] { return job.done; });
   if (!job.done) return {};
-  if (job.failure) std::rethrow_exception(job.failure);
+  if (job.failure) Rethrow(job);
   PreparedFile result = std::move(job.result);
   held_bytes_ -= job.held_bytes;
+  decoding_bytes_ -= job.decoding_bytes;
   jobs_.pop_front();
   return result;
 }
 
-void PreparePool::Work(const format::Packing& packing) {
-  Preparer preparer(packing);
+void PreparePool::Rethrow(const Job& job) const try {
+  std::rethrow_exception(job.failure);
+} catch (const std::bad_alloc&) {
+  throw IoError(
+      fmt::format("out of memory: decoding {} takes about {} MiB. Lower --threads, which is {}, or --memory",
+                  Printable(job.result.file.path), (Preparer::Cost(packing_, job.bytes) >> 20) + 1, threads_.size()),
+      ENOMEM);
+}
+
+void PreparePool::Work() {
+  std::optional<Preparer> preparer;
   std::unique_lock lock(mutex_);
   while (true) {
     job_added_.wait(lock, [&] { return stopping_ || !waiting_.empty(); });
@@ -59,13 +78,15 @@ void PreparePool::Work(const format::Packing& packing) {
     waiting_.pop_front();
     lock.unlock();
     try {
-      job.result.record = EncodeForBucket(preparer.Prepare(job.bytes));
+      if (!preparer) preparer.emplace(packing_);
+      job.result.record = EncodeForBucket(preparer->Prepare(job.bytes));
     } catch (const CorruptDataError& error) {
       job.result.file.text = error.what();
     } catch (...) {
       job.failure = std::current_exception();  // such as a lack of memory, which is not the file's fault
     }
-    job.bytes = std::vector<uint8_t>();
+    if (job.decoding_bytes > 0 || job.failure) preparer.reset();
+    if (!job.failure) job.bytes = std::vector<uint8_t>();
     lock.lock();
     job.done = true;
     job_done_.notify_one();

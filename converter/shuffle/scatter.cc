@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "converter/prepare.h"
 #include "converter/shuffle/prepare_pool.h"
 
 namespace seekless::converter {
@@ -58,14 +59,32 @@ class Scatterer {
   }
 
   void Submit(PreparedFile file, std::optional<std::vector<uint8_t>> bytes) {
-    pool_.Submit(std::move(file), std::move(bytes));
+    const uint64_t cost = bytes ? Preparer::Cost(settings_.packing, *bytes) : 0;
+    const uint64_t decoding_bytes = cost > settings_.thread_bytes ? cost : 0;
+    if (decoding_bytes + pool_.decoding_bytes() > 0) MakeRoom(decoding_bytes + (bytes ? bytes->size() : 0));
+    pool_.Submit(std::move(file), std::move(bytes), decoding_bytes);
     while (CollectOldest(/*wait=*/pool_.held_bytes() > ReadAheadBytes())) {
     }
   }
 
+  // An image that is larger than all the memory ends up alone.
+  void MakeRoom(uint64_t bytes) {
+    const auto fits = [&] {
+      return pool_.held_bytes() + pool_.decoding_bytes() + spool_.unsaved_bytes() + bytes <= settings_.memory_bytes;
+    };
+    while (!fits() && CollectOldest(/*wait=*/true)) {
+    }
+    if (!fits() && spool_.unsaved_bytes() > 0) Save();
+  }
+
+  void Save() {
+    spool_.Save(/*is_last=*/false);
+    saved_at_ = Clock::now();
+  }
+
   // Enough to keep the pool busy while the unsaved records are written. More would only cost fresh memory.
   uint64_t ReadAheadBytes() const {
-    return std::min(settings_.read_ahead_bytes, spool_.unsaved_bytes() + settings_.threads * kReadAheadPerThread);
+    return std::min(settings_.memory_bytes / 2, spool_.unsaved_bytes() + settings_.threads * kReadAheadPerThread);
   }
 
   bool CollectOldest(bool wait) {
@@ -76,10 +95,9 @@ class Scatterer {
       ++images_;
     }
     spool_.Add(std::move(*prepared));
-    if (spool_.unsaved_bytes() >= settings_.unsaved_bytes ||
+    if (spool_.unsaved_bytes() >= settings_.memory_bytes / 2 ||
         Clock::now() - saved_at_ >= settings_.checkpoint_interval) {
-      spool_.Save(/*is_last=*/false);
-      saved_at_ = Clock::now();
+      Save();
     }
     progress_(images_, bytes_);
     return true;

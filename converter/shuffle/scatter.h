@@ -20,8 +20,10 @@ struct ScatterSettings {
   format::Packing packing;
   Part part;
   int threads = 1;
-  uint64_t read_ahead_bytes = 0;  // of files that wait for a thread
-  uint64_t unsaved_bytes = 0;     // of records that wait for a checkpoint
+  uint64_t thread_bytes = 0;  // an image that takes more to decode is large
+  // Half for files that wait for a thread, and half for records that wait for a checkpoint. Large images take from
+  // both.
+  uint64_t memory_bytes = 0;
   std::chrono::milliseconds checkpoint_interval{};
 };
 

@@ -21,24 +21,21 @@ using EntryType = ArchiveEntry::Type;
 constexpr int kMemberShift = 32;
 constexpr int kMaxLinkHops = 8;
 
-// What follows `folder` in `path`, if `path` is that folder or lies below it.
-std::optional<std::string_view> PathBelow(std::string_view folder, std::string_view path) {
-  if (folder.empty()) return path;
-  if (path == folder) return "";
-  if (path.starts_with(folder) && path[folder.size()] == '/') return path.substr(folder.size() + 1);
-  return {};
-}
-
-std::string DamageCause(ArchiveDamage damage, std::string_view last_entry) {
-  if (damage == ArchiveDamage::kWrongChecksum) {
+std::string DamageCause(const ArchiveReader& reader) {
+  if (reader.damage() == ArchiveDamage::kWrongChecksum) {
     return "the archive fails gzip's check, so any file from it may be wrong. Get a whole copy";
   }
-  if (damage == ArchiveDamage::kZeroedRange) {
-    return "the archive has zeros in place of some files, as an unfinished download does. Get a whole copy";
+  const std::string last_entry = Printable(reader.last_sound_entry().substr(0, 200));
+  const std::string place = last_entry.empty() ? "at its start" : "after " + last_entry;
+  if (reader.damage() == ArchiveDamage::kZeroedRange) {
+    return fmt::format(
+        "the archive has zeros in place of some files {}, as an unfinished download does. Get a whole copy", place);
+  }
+  if (reader.damage() == ArchiveDamage::kLostHeaders) {
+    return fmt::format("the archive is damaged {}, so one or more files there are missing. Get a whole copy", place);
   }
   if (last_entry.empty()) return "it is not a tar or zip archive, or its start is damaged";
-  return fmt::format("the archive is damaged or cut short after {}, so any later files are missing. Get a whole copy",
-                     Printable(last_entry.substr(0, 200)));
+  return fmt::format("the archive is damaged or cut short {}, so any later files are missing. Get a whole copy", place);
 }
 
 // One pass over an ArchiveSource.
@@ -57,10 +54,8 @@ class ArchiveScan {
 
   void ScanSingleArchive() {
     ArchiveReader reader(location_.path);
-    std::string last_entry;
     while (const std::optional<ArchiveEntry> entry = reader.Next()) {
       const bool seen_before = StartMember();
-      last_entry = entry->path;
       if (entry->type == EntryType::kLink) link_targets_[entry->path] = entry->target;
       const std::optional<std::string_view> below = PathBelow(location_.inside, entry->path);
       if (!below || (below->empty() && entry->type == EntryType::kFolder)) continue;
@@ -72,7 +67,7 @@ class ArchiveScan {
       }
     }
     StartMember();
-    VisitDamage(reader, location_.path.filename(), last_entry);
+    VisitDamage(reader, location_.path.filename());
     VisitLinks();
   }
 
@@ -99,22 +94,20 @@ class ArchiveScan {
     Visit(file, [&] { return FileContents{.problem = file.text}; });
   }
 
-  void VisitDamage(const ArchiveReader& reader, const std::string& path, std::string_view last_entry) {
-    if (reader.damage() != ArchiveDamage::kNone) VisitUnreadable(path, DamageCause(reader.damage(), last_entry));
+  void VisitDamage(const ArchiveReader& reader, const std::string& path) {
+    if (reader.damage() != ArchiveDamage::kNone) VisitUnreadable(path, DamageCause(reader));
   }
 
   void ScanNested(ArchiveReader& reader, const std::string& archive_path, int depth) {
     const std::string_view folder = ArchiveStem(archive_path).value_or(archive_path);
     Visit(NewFile(FileKind::kFolder, std::string(folder)), [] { return FileContents(); });
-    std::string last_entry;
     while (const std::optional<ArchiveEntry> entry = reader.Next()) {
-      last_entry = entry->path.empty() ? "." : entry->path;
       // cat.tar may hold either 1.jpg or cat/1.jpg.
       const std::string_view inner = PathBelow(BaseName(folder), entry->path).value_or(entry->path);
       if (inner.empty() && entry->type == EntryType::kFolder) continue;
       VisitEntry(reader, *entry, JoinPath(folder, inner.empty() ? entry->path : inner), depth);
     }
-    VisitDamage(reader, archive_path, last_entry);
+    VisitDamage(reader, archive_path);
   }
 
   // `depth` counts the archives around the entry.
@@ -135,7 +128,13 @@ class ArchiveScan {
       }
       return Visit(file, [] { return FileContents{.problem = "it is a link or a device, and not a regular file"}; });
     }
-    if (file.kind == FileKind::kOther && ArchiveStem(path)) {
+    const bool is_archive = file.kind == FileKind::kOther && ArchiveStem(path);
+    if (entry.obstacle != nullptr &&
+        (is_archive || file.kind == FileKind::kImage || file.kind == FileKind::kClassNumber)) {
+      throw UnusableSourceError(
+          fmt::format("{}: {} is {}", Printable(location_.path.native()), Printable(path), entry.obstacle));
+    }
+    if (is_archive) {
       if (depth == kMaxArchiveDepth) {
         return VisitUnreadable(path, fmt::format("archives are nested more than {} deep", kMaxArchiveDepth));
       }
@@ -208,6 +207,7 @@ const SourceTraits& ArchiveSource::traits() {
     struct stat status {};
     if (stat(path.c_str(), &status) != 0) format::ThrowIoError("read", path, errno);
     traits.bytes += status.st_size;
+    traits.modified_ns = std::max(traits.modified_ns, ModifiedNanoseconds(status));
     stamp += fmt::format("\n{} {} {}", status.st_size, ModifiedNanoseconds(status), name);
   };
   if (location_.archives.empty()) add_archive(location_.path, "");

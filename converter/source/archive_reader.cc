@@ -4,10 +4,11 @@
 #include <archive_entry.h>
 
 #include <algorithm>
-#include <array>
 #include <clocale>
-#include <new>
+#include <utility>
 
+#include "converter/plain_text.h"
+#include "converter/source/archive_headers.h"
 #include "converter/source/limits.h"
 #include "converter/source/names.h"
 #include "format/file.h"
@@ -18,8 +19,8 @@ namespace {
 
 // Small, since it is read at every header even where the file behind is skipped. The kernel reads ahead.
 constexpr size_t kArchiveBlockBytes = 32 << 10;
-// The end marker and the padding of the largest blocks that tar is run with.
-constexpr int64_t kMostTarPaddingBytes = (1 << 20) + 1024;
+// Enough for a zip header with the longest path that a source may have.
+constexpr int64_t kZipHeaderBytes = 2 * kMaxSourcePathBytes;
 
 // libarchive converts names to the locale's character set, and in the C locale loses all that are not ASCII.
 class Utf8LocaleScope {
@@ -36,9 +37,9 @@ class Utf8LocaleScope {
 };
 
 // Drops what would lead out of the archive, as tar does when it extracts.
-std::string CleanArchivePath(const char* raw) {
+std::string CleanArchivePath(std::string_view rest) {
   std::string clean;
-  for (std::string_view rest = raw != nullptr ? raw : ""; !rest.empty();) {
+  while (!rest.empty()) {
     const std::string_view part = rest.substr(0, rest.find('/'));
     if (!part.empty() && part != "." && part != "..") clean.append(clean.empty() ? "" : "/").append(part);
     rest.remove_prefix(std::min(rest.size(), part.size() + 1));
@@ -46,73 +47,58 @@ std::string CleanArchivePath(const char* raw) {
   return clean;
 }
 
-std::string SymlinkTarget(const std::string& link, const char* target) {
-  if (target == nullptr || target[0] == '/') return "";
+std::string SymlinkTarget(const std::string& link, const std::string& target) {
+  if (target.empty() || target[0] == '/') return "";
   const std::string resolved = (std::filesystem::path(ParentFolder(link)) / target).lexically_normal();
-  return resolved.starts_with("../") ? "" : CleanArchivePath(resolved.c_str());
-}
-
-ArchiveEntry DescribeHeader(archive_entry* header) {
-  ArchiveEntry entry{.path = CleanArchivePath(archive_entry_pathname(header))};
-  const auto type = archive_entry_filetype(header);
-  if (const char* const target = archive_entry_hardlink(header)) {
-    entry.type = ArchiveEntry::Type::kLink;
-    entry.target = CleanArchivePath(target);
-  } else if (type == AE_IFLNK) {
-    entry.type = ArchiveEntry::Type::kLink;
-    entry.target = SymlinkTarget(entry.path, archive_entry_symlink(header));
-  } else if (type == AE_IFDIR) {
-    entry.type = ArchiveEntry::Type::kFolder;
-  } else if (type == AE_IFREG) {
-    entry.type = ArchiveEntry::Type::kFile;
-    entry.bytes = std::max<la_int64_t>(archive_entry_size(header), 0);
-  }
-  return entry;
+  return resolved.starts_with("../") ? "" : CleanArchivePath(resolved);
 }
 
 bool HasFormat(archive* reader, int format) { return (archive_format(reader) & ARCHIVE_FORMAT_BASE_MASK) == format; }
 
+const char* ZipObstacle(archive* reader, archive_entry* header) {
+  if (archive_entry_is_encrypted(header) != 0) return "under a password. Unzip the archive first";
+  // The format's name ends with the current entry's method.
+  if (std::string_view(archive_format_name(reader)).ends_with("(deflation-64-bit)")) {
+    return "compressed with Deflate64, which Windows uses for large archives. Unzip the archive first, with unzip or "
+           "7z";
+  }
+  return nullptr;
+}
+
 }  // namespace
 
-ArchiveReader::ArchiveReader(const std::filesystem::path& path)
-    : path_(path), file_(path.c_str()), archive_(nullptr, archive_read_free) {
+ArchiveReader::ArchiveReader(const std::filesystem::path& path) : path_(path), file_(path.c_str()) {
   if (file_->error() != 0) format::ThrowIoError("read", path, file_->error());
+  RefuseUnreadableArchive(path, *file_);
   posix_fadvise(file_->get(), 0, 0, POSIX_FADV_SEQUENTIAL);
   Start();
 }
 
-ArchiveReader::ArchiveReader(ArchiveReader* outer) : outer_(outer), archive_(nullptr, archive_read_free) { Start(); }
+ArchiveReader::ArchiveReader(ArchiveReader* outer) : outer_(outer) { Start(); }
 
 ArchiveReader::~ArchiveReader() = default;
 
 void ArchiveReader::Start() {
-  archive_.reset(archive_read_new());
+  archive_ = NewArchiveHandle();
   archive* const reader = archive_.get();
-  if (reader == nullptr) throw std::bad_alloc();
-  for (const auto enable :
-       {archive_read_support_filter_bzip2, archive_read_support_filter_xz, archive_read_support_filter_zstd,
-        archive_read_support_format_tar, archive_read_support_format_zip}) {
-    enable(reader);
-  }
+  archive_read_support_format_tar(reader);
+  archive_read_support_format_zip(reader);
   // Tars that were joined with cat would otherwise end, without a word, at the first one's end.
   archive_read_set_format_option(reader, "tar", "read_concatenated_archives", "1");
-  const auto read_filtered = [](archive*, void* filter, const void** data) -> la_ssize_t {
-    const std::optional<format::Bytes> block = static_cast<GzipFilter*>(filter)->Next();
-    if (block) *data = block->data();
-    return block ? std::ssize(*block) : -1;
-  };
-  // libarchive reads a plain file itself, so that it can seek in it.
-  std::array<uint8_t, 2> magic{};
   if (file_) lseek(file_->get(), 0, SEEK_SET);
-  const bool can_seek = file_ && !(pread(file_->get(), magic.data(), magic.size(), 0) > 0 && StartsAsGzip(magic));
-  if (!can_seek) block_.resize(kArchiveBlockBytes);
-  const int status = can_seek ? archive_read_open_fd(reader, file_->get(), kArchiveBlockBytes)
-                              : archive_read_open(reader, &gzip_, nullptr, read_filtered, nullptr);
-  damaged_ = status < ARCHIVE_WARN;
+  stream_.emplace([this] { return ReadBlock(); });
+  if (file_ && !stream_->is_compressed()) {
+    stream_.reset();
+    lseek(file_->get(), 0, SEEK_SET);
+    damaged_ = archive_read_open_fd(reader, file_->get(), kArchiveBlockBytes) < ARCHIVE_WARN;
+  } else {
+    damaged_ = OpenOnStream(reader, streamed_) < ARCHIVE_WARN;
+  }
   if (damaged_) ThrowIfDiskFailed();
 }
 
 std::optional<format::Bytes> ArchiveReader::ReadBlock() {
+  block_.resize(kArchiveBlockBytes);
   ssize_t count = 0;
   if (file_) {
     count = TEMP_FAILURE_RETRY(read(file_->get(), block_.data(), block_.size()));
@@ -127,26 +113,106 @@ std::optional<format::Bytes> ArchiveReader::ReadBlock() {
 std::optional<ArchiveEntry> ArchiveReader::Next() {
   const Utf8LocaleScope locale;
   if (std::exchange(stuck_, false)) RestartAfterCurrentEntry();
-  if (damaged_) return {};
-  archive_entry* header = nullptr;
-  const int status = archive_read_next_header(archive_.get(), &header);
-  // libarchive takes a tar for whole if it is cut between two entries, or is all zeros from there on.
-  const bool is_tar = HasFormat(archive_.get(), ARCHIVE_FORMAT_TAR);
-  const int64_t passed = archive_filter_bytes(archive_.get(), 0) - archive_read_header_position(archive_.get());
-  has_zeroed_range_ |= is_tar && passed > kMostTarPaddingBytes;
-  if (status == ARCHIVE_OK || status == ARCHIVE_WARN) {
+  while (archive_entry* const header = damaged_ ? nullptr : NextHeader()) {
     ++entries_;
-    return DescribeHeader(header);
+    ArchiveEntry entry = Describe(header);
+    if (IsDoubtful(entry)) continue;
+    if (gap_ == ArchiveDamage::kNone) last_sound_entry_ = entry.path.empty() ? "." : entry.path;
+    return entry;
   }
-  damaged_ = status != ARCHIVE_EOF || (is_tar && passed == 0);
-  if (damaged_) ThrowIfDiskFailed();
   return {};
+}
+
+// Null at the end.
+archive_entry* ArchiveReader::NextHeader() {
+  archive* const reader = archive_.get();
+  archive_entry* header = nullptr;
+  int status = archive_read_next_header(reader, &header);
+  // In a tar, each try passes over one more block that is no header.
+  for (int64_t tried = -1; status == ARCHIVE_RETRY && archive_filter_bytes(reader, 0) > tried;) {
+    tried = archive_filter_bytes(reader, 0);
+    gap_ = std::max(gap_, ArchiveDamage::kLostHeaders);
+    follows_gap_ = true;
+    status = archive_read_next_header(reader, &header);
+  }
+  const bool found = status == ARCHIVE_OK || status == ARCHIVE_WARN;
+  damaged_ = !found && status != ARCHIVE_EOF;
+  if (!damaged_ && HasFormat(reader, ARCHIVE_FORMAT_TAR)) CheckZerosBeforeTarHeader(!found);
+  if (damaged_) ThrowIfDiskFailed();
+  return found ? header : nullptr;
+}
+
+// libarchive passes over zeros, and takes a tar for whole if it is cut between two entries.
+void ArchiveReader::CheckZerosBeforeTarHeader(bool at_end) {
+  const int64_t begin = archive_read_header_position(archive_.get());
+  const uint64_t passed = archive_filter_bytes(archive_.get(), 0) - begin;
+  if (at_end) {
+    damaged_ = passed == 0;
+    if (passed > kMostTarPaddingBytes) gap_ = ArchiveDamage::kZeroedRange;
+    return;
+  }
+  if (passed == kTarBlockBytes) return;
+  const uint64_t zeros = std::min(passed, BytesSince(begin).find_first_not_of('\0')) / kTarBlockBytes * kTarBlockBytes;
+  if (zeros == 0) return;
+  if (CanEndTar(begin + zeros - joined_at_, zeros)) {
+    joined_at_ = begin + zeros;
+  } else {
+    gap_ = ArchiveDamage::kZeroedRange;
+    follows_gap_ = true;
+  }
+}
+
+bool ArchiveReader::IsDoubtful(const ArchiveEntry& entry) {
+  const bool is_archive = ArchiveStem(entry.path).has_value();
+  // A tar inside this one has lost its header, and these are its members, without their folder.
+  if (follows_gap_ && holds_archives_ && !is_archive) return true;
+  if (entry.type == ArchiveEntry::Type::kFile) holds_archives_ = is_archive;
+  if (!std::exchange(follows_gap_, false)) return false;
+  // The gap may have held this entry's long or accented name, of which the header has only a stand-in.
+  constexpr size_t kLongestPlainName = 97;
+  const bool has_extended_header =
+      archive_filter_bytes(archive_.get(), 0) - archive_read_header_position(archive_.get()) > int64_t{kTarBlockBytes};
+  return !has_extended_header && (entry.path.size() > kLongestPlainName || entry.path.find('?') != std::string::npos);
+}
+
+ArchiveEntry ArchiveReader::Describe(archive_entry* header) const {
+  archive* const reader = archive_.get();
+  const bool is_zip = HasFormat(reader, ARCHIVE_FORMAT_ZIP);
+  const auto as_stored = [&](const char* given, const char* pax_keyword) {
+    std::string name = given != nullptr ? given : "";
+    if (IsAscii(name)) return name;
+    return is_zip
+               ? ZipSpelling(BytesSince(std::max<int64_t>(0, archive_filter_bytes(reader, 0) - kZipHeaderBytes)), name)
+               : PaxSpelling(BytesSince(archive_read_header_position(reader)), pax_keyword, name);
+  };
+  ArchiveEntry entry{.path = CleanArchivePath(as_stored(archive_entry_pathname(header), "path"))};
+  const auto type = archive_entry_filetype(header);
+  if (const char* const target = archive_entry_hardlink(header)) {
+    entry.type = ArchiveEntry::Type::kLink;
+    entry.target = CleanArchivePath(as_stored(target, "linkpath"));
+  } else if (type == AE_IFLNK) {
+    entry.type = ArchiveEntry::Type::kLink;
+    entry.target = SymlinkTarget(entry.path, as_stored(archive_entry_symlink(header), "linkpath"));
+  } else if (type == AE_IFDIR) {
+    entry.type = ArchiveEntry::Type::kFolder;
+  } else if (type == AE_IFREG) {
+    entry.type = ArchiveEntry::Type::kFile;
+    entry.bytes = std::max<la_int64_t>(archive_entry_size(header), 0);
+    if (is_zip) entry.obstacle = ZipObstacle(reader, header);
+  }
+  return entry;
+}
+
+std::string ArchiveReader::BytesSince(int64_t begin) const {
+  const int64_t end = archive_filter_bytes(archive_.get(), 0);
+  if (begin < 0 || begin > end || end - begin > int64_t{ArchiveStream::kLookBackBytes}) return {};
+  return stream_ ? stream_->LookBack(begin, end) : file_.value().Peek(begin, end - begin);
 }
 
 // Only a zip file has a directory that leads past a damaged entry.
 void ArchiveReader::RestartAfterCurrentEntry() {
   damaged_ = true;
-  if (!block_.empty() || !HasFormat(archive_.get(), ARCHIVE_FORMAT_ZIP)) return;
+  if (stream_ || !HasFormat(archive_.get(), ARCHIVE_FORMAT_ZIP)) return;
   Start();
   archive_entry* header = nullptr;
   for (uint64_t i = 0; i < entries_ && !damaged_; ++i) {
@@ -155,12 +221,13 @@ void ArchiveReader::RestartAfterCurrentEntry() {
 }
 
 ArchiveDamage ArchiveReader::damage() const {
-  if (gzip_.corrupt()) return ArchiveDamage::kWrongChecksum;
-  if (has_zeroed_range_) return ArchiveDamage::kZeroedRange;
+  if (stream_ && stream_->fails_checksum()) return ArchiveDamage::kWrongChecksum;
+  if (gap_ != ArchiveDamage::kNone) return gap_;
   return damaged_ ? ArchiveDamage::kEndsEarly : ArchiveDamage::kNone;
 }
 
 FileContents ArchiveReader::Read(const ArchiveEntry& entry) {
+  if (entry.obstacle != nullptr) return {.problem = std::string("it is ") + entry.obstacle};
   if (entry.bytes > format::kMaxFileBytes) return {.problem = kFileTooLarge};
   // The claimed size may be absent or false. One byte more lets a true one end without growing.
   constexpr uint64_t kTrustedBytes = 32 << 20;
@@ -189,8 +256,9 @@ FileContents ArchiveReader::Read(const ArchiveEntry& entry) {
 void ArchiveReader::ThrowIfDiskFailed() const {
   if (outer_ != nullptr) return outer_->ThrowIfDiskFailed();
   if (read_error_ != 0) format::ThrowIoError("read", path_, read_error_);
-  const int code = archive_errno(archive_.get());
-  if (code == EIO || IsFaultOfMachine(code)) format::ThrowIoError("read", path_, code);
+  for (const int code : {archive_errno(archive_.get()), stream_ ? stream_->error() : 0}) {
+    if (code == EIO || IsFaultOfMachine(code)) format::ThrowIoError("read", path_, code);
+  }
 }
 
 }  // namespace seekless::converter

@@ -3,16 +3,15 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "converter/source/archive_stream.h"
 #include "converter/source/descriptor.h"
-#include "converter/source/gzip.h"
 #include "converter/source/source.h"
 
-struct archive;
+struct archive_entry;
 
 namespace seekless::converter {
 
@@ -20,21 +19,24 @@ struct ArchiveEntry {
   enum class Type { kFile, kFolder, kLink, kSpecial };
 
   Type type = Type::kSpecial;
-  std::string path;    // with no empty, "." or ".." part
-  std::string target;  // of a link, from the top of the archive; empty if it lies outside
-  uint64_t bytes = 0;  // as the archive claims; 0 where it does not say
+  std::string path;                // with no empty, "." or ".." part
+  std::string target;              // of a link, from the top of the archive; empty if it lies outside
+  uint64_t bytes = 0;              // as the archive claims; 0 where it does not say
+  const char* obstacle = nullptr;  // why a sound entry cannot be read here, and what to do
 };
 
 enum class ArchiveDamage {
   kNone,
   kEndsEarly,
+  kLostHeaders,    // reading went on at the next sound one
   kZeroedRange,    // as a preallocated download has until it is complete
   kWrongChecksum,  // so even files that were read without complaint may be wrong
 };
 
-// Damage ends the archive early. Only a failing disk throws, with IoError.
+// Damage costs some entries, or all from there on. Only a failing disk throws, with IoError.
 class ArchiveReader {
  public:
+  // Throws as RefuseUnreadableArchive does.
   explicit ArchiveReader(const std::filesystem::path& path);
   // Reads the current entry of `outer`.
   explicit ArchiveReader(ArchiveReader* outer);
@@ -47,10 +49,18 @@ class ArchiveReader {
 
   // What is wrong with the archive itself, once Next has ended.
   ArchiveDamage damage() const;
+  // The path of the last entry before that. Empty if there was none.
+  const std::string& last_sound_entry() const { return last_sound_entry_; }
 
  private:
   void Start();
   std::optional<format::Bytes> ReadBlock();
+  archive_entry* NextHeader();
+  void CheckZerosBeforeTarHeader(bool at_end);
+  ArchiveEntry Describe(archive_entry* header) const;
+  bool IsDoubtful(const ArchiveEntry& entry);
+  // The archive's bytes, uncompressed, from `begin` to where libarchive has read. Empty if they are too many.
+  std::string BytesSince(int64_t begin) const;
   void RestartAfterCurrentEntry();
   void ThrowIfDiskFailed() const;
 
@@ -59,12 +69,19 @@ class ArchiveReader {
   ArchiveReader* outer_ = nullptr;
   std::vector<uint8_t> block_;
   int read_error_ = 0;
-  GzipFilter gzip_{[this] { return ReadBlock(); }};
-  std::unique_ptr<archive, int (*)(archive*)> archive_;
+  std::optional<ArchiveStream> stream_;  // absent for a plain file, in which libarchive can seek
+  BlockStream streamed_ = [this] { return stream_.value().Next(); };
+  ArchiveHandle archive_ = NewArchiveHandle();
   uint64_t entries_ = 0;
   bool stuck_ = false;  // libarchive gave up inside the current entry
   bool damaged_ = false;
-  bool has_zeroed_range_ = false;
+  std::string last_sound_entry_;
+
+  // Of a tar.
+  uint64_t joined_at_ = 0;  // where the current one starts, among several that were joined
+  ArchiveDamage gap_ = ArchiveDamage::kNone;
+  bool follows_gap_ = false;     // whether the current entry is the first after one
+  bool holds_archives_ = false;  // whether the last file was an archive
 };
 
 }  // namespace seekless::converter

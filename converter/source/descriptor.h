@@ -8,6 +8,7 @@
 #include <array>
 #include <cerrno>
 #include <cstdint>
+#include <string>
 #include <utility>
 
 #include "format/file.h"
@@ -26,6 +27,13 @@ class Descriptor {
 
   int get() const { return fd_; }
   int error() const { return error_; }  // the errno value, or 0
+
+  // Fewer bytes than asked at the end of the file, or on a failure.
+  std::string Peek(uint64_t offset, size_t count) const {
+    std::string bytes(count, '\0');
+    bytes.resize(std::max<ssize_t>(0, pread(fd_, bytes.data(), count, static_cast<off_t>(offset))));
+    return bytes;
+  }
 
  private:
   int fd_;

@@ -6,9 +6,9 @@ namespace {
 constexpr size_t kInflatedBlockBytes = 256 << 10;
 constexpr int kGzipWindowBits = MAX_WBITS + 16;
 
-}  // namespace
-
 bool StartsAsGzip(format::Bytes bytes) { return format::AsText(bytes).starts_with("\x1f\x8b"); }
+
+}  // namespace
 
 GzipFilter::~GzipFilter() {
   if (!output_.empty()) inflateEnd(&stream_);

@@ -15,8 +15,6 @@ namespace seekless::converter {
 // Gives the next bytes of a stream, which last until the next call: no bytes at its end, and nothing on failure.
 using BlockStream = std::function<std::optional<format::Bytes>()>;
 
-bool StartsAsGzip(format::Bytes bytes);
-
 // Passes a stream through, and inflates it if it starts as gzip.
 class GzipFilter {
  public:
@@ -27,6 +25,7 @@ class GzipFilter {
   // As a BlockStream.
   std::optional<format::Bytes> Next();
 
+  bool inflates() const { return !output_.empty(); }
   // Whether it failed on wrong bytes, and not on missing ones. Then what it gave before may be wrong too.
   bool corrupt() const { return state_ == State::kCorrupt; }
 

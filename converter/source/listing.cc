@@ -6,17 +6,20 @@
 #include <set>
 #include <span>
 #include <tuple>
-#include <unordered_map>
 #include <unordered_set>
 
 #include "converter/plain_text.h"
 #include "converter/source/names.h"
+#include "converter/source/webdataset.h"
 #include "format/hash.h"
 #include "format/limits.h"
+#include "format/manifest.h"
 #include "seekless/text.h"
 
 namespace seekless::converter {
 namespace {
+
+constexpr size_t kMostNamedSuffixes = 4;
 
 // Bytes compare as Python's strings do once each byte that is not UTF-8 is encoded as its surrogate, U+DC00 + byte.
 std::string WithSurrogates(std::string_view text) {
@@ -75,66 +78,53 @@ std::optional<std::string> RemoveWrapper(std::span<SourceFile> files, bool even_
   return wrapper;
 }
 
-std::string_view WithoutExtension(std::string_view path) {
-  return path.substr(0, path.size() - ExtensionOf(path).size());
-}
-
-// The closest of a.b.cls and a.cls for a.b.jpg. WebDataset itself pairs files up to the first dot.
-auto FindClassNumber(const std::unordered_map<std::string_view, int32_t>& by_stem, std::string_view path) {
-  auto found = by_stem.end();
-  while (!by_stem.empty() && found == by_stem.end() && !ExtensionOf(path).empty()) {
-    path = WithoutExtension(path);
-    found = by_stem.find(path);
-  }
-  return found;
-}
-
-int32_t ParseClassNumber(std::string_view text) {
-  const std::optional<int64_t> number = ParseWholeNumber(Trim(text));
-  return number && *number >= 0 && *number < format::kMaxClasses ? static_cast<int32_t>(*number) : kNoLabel;
-}
-
 class Arranger {
  public:
   // `files` are those of one source, by key.
-  void AddSource(std::span<SourceFile> files, bool may_have_wrapper, bool is_only_source) {
+  void AddSource(std::span<SourceFile> files, const SourceTraits& traits, bool is_only_source) {
     std::vector<uint64_t> hashes;
     for (const SourceFile& file : files) hashes.push_back(NameHash(file));
     std::string innermost;
     while (const auto wrapper =
-               may_have_wrapper ? RemoveWrapper(files, innermost.empty() && is_only_source) : std::nullopt) {
+               traits.may_have_wrapper ? RemoveWrapper(files, innermost.empty() && is_only_source) : std::nullopt) {
       innermost = *wrapper;
     }
     if (!innermost.empty()) listing_.wrappers.insert(innermost);
 
-    std::unordered_map<std::string_view, const SourceFile*> last_of_path;
-    std::unordered_map<std::string_view, int32_t> class_numbers;
-    for (const SourceFile& file : files) {
-      if (file.kind == FileKind::kImage) last_of_path[file.path] = &file;
-      if (file.kind == FileKind::kClassNumber) class_numbers[WithoutExtension(file.path)] = ParseClassNumber(file.text);
-    }
-    std::unordered_set<std::string_view> used_numbers;
+    AddFolders(files);
+    const Grouping grouping = GroupMembers(files, traits.streamed);
+    listing_.has_webdataset |= grouping.is_webdataset;
     for (size_t i = 0; i < files.size(); ++i) {
       const SourceFile& file = files[i];
-      if (const std::string_view folder = ShownFolder(file); !folder.empty()) folders_.emplace(folder);
+      const Member& member = grouping.members[i];
+      if (member.role == Member::Role::kIgnored) ++listing_.ignored_members[MemberSuffix(file.path)];
+      listing_.superseded_files += member.role == Member::Role::kSuperseded;
       listing_.junk_files += file.kind == FileKind::kJunk;
-      if (file.kind == FileKind::kOther) ++listing_.other_files[ExtensionOf(file.path)];
+      listing_.class_numbers_without_image +=
+          file.kind == FileKind::kClassNumber && member.role == Member::Role::kUnused;
+      if (file.kind == FileKind::kOther) AddOtherFile(file.path);
       if (file.kind == FileKind::kUnreadable) unreadable_.push_back({file.key, hashes[i], 0, file.path, file.text});
-      if (file.kind != FileKind::kImage) continue;
-      if (last_of_path[file.path] != &file) {
-        ++listing_.superseded_files;
-        continue;
+      if (file.kind != FileKind::kImage || member.role == Member::Role::kSuperseded) continue;
+      ListedImage image{file.key, hashes[i], file.bytes, file.path};
+      if (member.has_rival_class_files) image.class_file = ClassFile::kSeveralFiles;
+      if (member.class_file) {
+        const std::optional<int32_t> number = ParseClassNumber(files[*member.class_file].text);
+        image.class_file = number ? ClassFile::kNumber : ClassFile::kNoNumber;
+        image.class_number = number.value_or(kNoLabel);
       }
-      ListedImage& image = listing_.images.emplace_back(ListedImage{file.key, hashes[i], file.bytes, file.path});
-      if (const auto number = FindClassNumber(class_numbers, file.path); number != class_numbers.end()) {
-        image.class_number = number->second;
-        used_numbers.insert(number->first);
+      const bool is_packed = member.role == Member::Role::kImage;
+      if (is_packed && grouping.is_webdataset && listing_.packed_suffixes.size() < kMostNamedSuffixes) {
+        listing_.packed_suffixes.insert(MemberSuffix(file.path));
       }
+      (is_packed ? listing_.images : listing_.ignored_images).push_back(std::move(image));
+      sources_with_images_.insert(file.key.source);
     }
-    listing_.class_numbers_without_image += class_numbers.size() - used_numbers.size();
   }
 
-  Listing Finish() {
+  Listing Finish(size_t source_count) {
+    for (uint32_t source = 0; source < source_count; ++source) {
+      if (!sources_with_images_.contains(source)) listing_.sources_without_images.push_back(source);
+    }
     SortAsImageFolder(listing_.images);
     RenameRepeatedPaths();
     SortAsImageFolder(unreadable_);
@@ -148,28 +138,54 @@ class Arranger {
   }
 
  private:
-  // The second source's cat/1.jpg becomes cat/1.source2.jpg, if the first has a cat/1.jpg too.
+  // A class is the same in two sources even if only one of them comes from macOS.
+  void AddFolders(std::span<const SourceFile> files) {
+    std::set<std::string_view> shown;
+    for (const SourceFile& file : files) shown.insert(ShownFolder(file));
+    shown.erase("");
+    std::erase_if(shown, [&](std::string_view folder) { return composed_folders_.contains(Composed(folder)); });
+    for (const std::string_view folder : shown) {
+      folders_.emplace(folder);
+      composed_folders_.insert(Composed(folder));
+    }
+  }
+
+  void AddOtherFile(const std::string& path) {
+    ++listing_.other_files[ExtensionOf(path)];
+    if (format::IsIndexName(BaseName(path))) listing_.packs.emplace(ParentFolder(path));
+    if (ArchiveStem(path)) listing_.unread_archive = path;
+  }
+
+  // If the first source has a cat/1.jpg, the second's becomes cat/1.source2.jpg. Where one source has a key twice, its
+  // second 1.jpg becomes 1.copy2.jpg.
   void RenameRepeatedPaths() {
     std::vector<ListedImage>& images = listing_.images;
     std::unordered_set<std::string_view> taken;
-    for (size_t first = 0, i = 1; i < images.size(); ++i) {
-      if (images[i].path != images[first].path) {
+    for (size_t first = 0, copy = 1, i = 1; i < images.size(); ++i) {
+      const bool repeats = images[i].path == images[first].path;
+      copy = repeats && images[i].key.source == images[i - 1].key.source ? copy + 1 : 1;
+      if (!repeats) {
         first = i;
         continue;
       }
       if (taken.empty()) {
         for (const ListedImage& image : images) taken.insert(image.path);  // keeps the first of each, which stays
       }
+      const uint32_t source = images[i].key.source;
+      const std::string mark = (source != images[first].key.source ? fmt::format(".source{}", source + 1) : "") +
+                               (copy > 1 ? fmt::format(".copy{}", copy) : "");
       std::string& path = images[i].path;
-      while (taken.contains(path)) path.insert(path.rfind('.'), fmt::format(".source{}", images[i].key.source + 1));
+      while (taken.contains(path)) path.insert(path.rfind('.'), mark);
       taken.insert(path);
-      ++listing_.renamed_images;
+      ++(copy > 1 ? listing_.recurring_keys : listing_.renamed_images);
     }
   }
 
   Listing listing_;
   std::vector<ListedImage> unreadable_;
   std::set<std::string> folders_;
+  std::set<std::string> composed_folders_;
+  std::set<uint32_t> sources_with_images_;
 };
 
 }  // namespace
@@ -192,11 +208,11 @@ Listing Arrange(std::vector<SourceFile> files, const Sources& sources) {
     const uint32_t source = begin->key.source;
     const auto end =
         std::find_if(begin, files.end(), [&](const SourceFile& file) { return file.key.source != source; });
-    arranger.AddSource({begin, end}, sources.at(source)->traits().may_have_wrapper, sources.size() == 1);
+    arranger.AddSource({begin, end}, sources.at(source)->traits(), sources.size() == 1);
     begin = end;
   }
   files = {};
-  return arranger.Finish();
+  return arranger.Finish(sources.size());
 }
 
 Listing ListSources(const Sources& sources, const ListingProgress& progress) {

@@ -14,6 +14,9 @@ namespace seekless::converter {
 
 inline constexpr int32_t kNoLabel = -1;
 
+// What the .cls file of an image gives.
+enum class ClassFile : uint8_t { kNone, kNumber, kNoNumber, kSeveralFiles };
+
 struct ListedImage {
   FileKey key;
   uint64_t name_hash = 0;  // NameHash of its file
@@ -21,7 +24,8 @@ struct ListedImage {
   std::string path;     // in the pack, and unique
   std::string problem;  // why it cannot be packed, where the listing or the labels show that
   int32_t label = kNoLabel;
-  std::optional<int32_t> class_number;  // from the .cls file beside it; kNoLabel if that holds no number
+  ClassFile class_file = ClassFile::kNone;
+  int32_t class_number = kNoLabel;  // from that file, which may itself say kNoLabel
 };
 
 struct Listing {
@@ -33,6 +37,16 @@ struct Listing {
   uint64_t superseded_files = 0;                // that an archive holds again later, under the same name
   uint64_t renamed_images = 0;                  // because an earlier source has the same path
   uint64_t class_numbers_without_image = 0;
+  std::vector<uint32_t> sources_without_images;
+  std::set<std::string> packs;  // folders that hold one
+  std::string unread_archive;   // one of those that lie beside a folder's own images
+
+  // Of WebDatasets.
+  bool has_webdataset = false;
+  std::set<std::string> packed_suffixes;
+  std::map<std::string, uint64_t> ignored_members;  // by suffix
+  std::vector<ListedImage> ignored_images;
+  uint64_t recurring_keys = 0;
 };
 
 // Identifies a file as soon as it is seen, before its id and its path in the pack are known.

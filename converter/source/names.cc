@@ -3,11 +3,22 @@
 #include <algorithm>
 #include <array>
 
+#include "converter/plain_text.h"
+
 namespace seekless::converter {
 namespace {
 
 constexpr std::array kImageExtensions = {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".bmp",
                                          ".tif", ".tiff", ".ppm", ".pgm",  ".pbm", ".pnm",  ".gif"};
+constexpr std::array kUnreadImageExtensions = {".apng",  ".arw", ".avif", ".cr2",  ".cr3", ".dcm",  ".dds",  ".dib",
+                                               ".dicom", ".dng", ".exr",  ".fits", ".hdr", ".heic", ".heif", ".ico",
+                                               ".j2c",   ".j2k", ".jif",  ".jp2",  ".jpc", ".jpf",  ".jpx",  ".jxl",
+                                               ".jxr",   ".mpo", ".nef",  ".nii",  ".orf", ".pam",  ".pcx",  ".pfm",
+                                               ".psd",   ".qoi", ".raf",  ".rw2",  ".sgi", ".svg",  ".svs",  ".tga"};
+constexpr std::array kUnreadContainerExtensions = {".7z",    ".arrow",    ".beton",     ".h5",  ".hdf5",
+                                                   ".mdb",   ".mds",      ".parquet",   ".rar", ".rec",
+                                                   ".tfrec", ".tfrecord", ".tfrecords", ".z01", ".001"};
+constexpr std::array kClassNumberExtensions = {".cls", ".cls2", ".class"};
 constexpr std::array kArchiveExtensions = {".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".tar.zst", ".zip"};
 constexpr std::array kJunkFolders = {"__macosx",   "__pycache__",  "@eadir",
                                      "lost+found", "$recycle.bin", "system volume information"};
@@ -37,6 +48,17 @@ std::string JoinPath(std::string_view folder, std::string_view name) {
   return path.append(name);
 }
 
+std::optional<std::string_view> PathBelow(std::string_view folder, std::string_view path) {
+  while (!folder.empty()) {
+    const std::string_view wanted = folder.substr(0, folder.find('/'));
+    const std::string_view found = path.substr(0, path.find('/'));
+    if (wanted != found && Composed(wanted) != Composed(found)) return {};
+    folder.remove_prefix(std::min(folder.size(), wanted.size() + 1));
+    path.remove_prefix(std::min(path.size(), found.size() + 1));
+  }
+  return path;
+}
+
 std::string LowerCase(std::string_view text) {
   std::string lower(text);
   for (char& c : lower) {
@@ -51,7 +73,13 @@ std::string ExtensionOf(std::string_view path) {
   return dot == std::string_view::npos ? "" : LowerCase(name.substr(dot));
 }
 
+std::string_view WithoutExtension(std::string_view path) {
+  return path.substr(0, path.size() - ExtensionOf(path).size());
+}
+
 bool HasImageExtension(std::string_view path) { return IsAmong(ExtensionOf(path), kImageExtensions); }
+bool IsUnreadImageExtension(std::string_view extension) { return IsAmong(extension, kUnreadImageExtensions); }
+bool IsUnreadContainerExtension(std::string_view extension) { return IsAmong(extension, kUnreadContainerExtensions); }
 
 std::optional<std::string_view> ArchiveStem(std::string_view path) {
   const std::string name = LowerCase(BaseName(path));
@@ -78,7 +106,7 @@ FileKind ClassifyFile(std::string_view path) {
     return FileKind::kJunk;
   }
   if (HasImageExtension(name)) return FileKind::kImage;
-  return ExtensionOf(name) == ".cls" ? FileKind::kClassNumber : FileKind::kOther;
+  return IsAmong(ExtensionOf(name), kClassNumberExtensions) ? FileKind::kClassNumber : FileKind::kOther;
 }
 
 }  // namespace seekless::converter

@@ -14,10 +14,18 @@ std::string_view ParentFolder(std::string_view path);  // empty at the top
 std::string_view TopFolder(std::string_view path);     // empty for a file at the top
 std::string JoinPath(std::string_view folder, std::string_view name);
 
+// What follows `folder` in `path`, if `path` is that folder or lies below it, however their accents are composed.
+std::optional<std::string_view> PathBelow(std::string_view folder, std::string_view path);
+
 std::string LowerCase(std::string_view text);    // of ASCII letters
 std::string ExtensionOf(std::string_view path);  // in lower case, with its dot; or empty
 
+std::string_view WithoutExtension(std::string_view path);
+
 bool HasImageExtension(std::string_view path);
+// Whether an extension from ExtensionOf is that of images, or of a container, in a format that Seekless does not read.
+bool IsUnreadImageExtension(std::string_view extension);
+bool IsUnreadContainerExtension(std::string_view extension);
 
 // The path without .tar, .tar.gz, .zip or the like, if it ends so.
 std::optional<std::string_view> ArchiveStem(std::string_view path);

@@ -15,6 +15,7 @@ std::unique_ptr<Source> OpenSource(const std::filesystem::path& path, uint32_t n
                                    const ListingProgress& progress) {
   std::error_code error;
   const std::filesystem::file_status status = std::filesystem::status(path, error);
+  if (error) format::RefuseUrl(path);
   if (std::filesystem::is_directory(status)) {
     auto folder = std::make_unique<FolderSource>(path, number, progress);
     std::vector<std::string> archives = folder->ArchivesInPlaceOfImages();

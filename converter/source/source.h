@@ -9,6 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "seekless/error.h"
+
 namespace seekless::converter {
 
 inline constexpr uint64_t kImagesPerProgress = 256;  // between two reports, while listing
@@ -24,7 +26,7 @@ struct FileKey {
 // The numbers are those in a checkpoint.
 enum class FileKind : uint8_t {
   kImage = 0,
-  kClassNumber = 1,  // WebDataset's .cls; `text` is its content
+  kClassNumber = 1,  // WebDataset's .cls and the like; `text` is its content
   kFolder = 2,
   kOther = 3,
   kJunk = 4,
@@ -58,6 +60,13 @@ struct SourceTraits {
   uint64_t bytes = 0;                 // of its images, or of the archive where that is unknown
   uint64_t most_images = UINT64_MAX;  // an upper bound
   std::string change_stamp;           // changes with any name, size or modification time
+  int64_t modified_ns = 0;            // the latest of those times
+};
+
+// The source must change before any of it can be packed, so the work on it so far is of no use.
+class UnusableSourceError : public Error {
+ public:
+  using Error::Error;
 };
 
 class Source {

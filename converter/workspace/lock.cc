@@ -4,9 +4,13 @@
 #include <sys/stat.h>
 
 #include <cerrno>
+#include <thread>
 
 namespace seekless::converter {
 namespace {
+
+constexpr std::string_view kLockName = "lock";
+constexpr std::string_view kTurnName = "turn";
 
 constexpr uint64_t kSharedStateByte = 0;
 constexpr uint64_t kFirstPartByte = 1;
@@ -23,20 +27,43 @@ struct flock ByteRange(int16_t type, uint64_t start, uint64_t length) {
 
 }  // namespace
 
-WorkLock::WorkLock(format::FileSystem& fs, format::Path path) : fs_(fs), path_(std::move(path)) {
-  // The converter that we waited for may have finished, and removed the file.
-  do {
-    fs_.CreateDirectory(path_.parent_path());
-    file_ = fs_.Open(path_, format::Access::kUpdate);
-    LockSharedState();
-  } while (supported_ && !IsStillAtPath());
+WorkLock::WorkLock(format::FileSystem& fs, const format::Path& folder, Part part,
+                   std::chrono::milliseconds turn_patience)
+    : fs_(fs), path_(folder / kLockName), part_(part), turn_patience_(turn_patience) {
+  // A converter that finishes removes the file and the folder. A mount may remember them for a few seconds.
+  constexpr int kMostMisses = 100;
+  constexpr std::chrono::milliseconds kPause{50};
+  for (int misses = 0;; std::this_thread::sleep_for(kPause)) {
+    try {
+      if (TryStart()) return;
+    } catch (const IoError& error) {
+      const bool is_gone = error.code() == ENOENT || error.code() == EEXIST || error.code() == ESTALE;
+      if (!is_gone || ++misses == kMostMisses) throw;
+    }
+  }
 }
 
-void WorkLock::LockSharedState() { Set(F_OFD_SETLKW, F_WRLCK, kSharedStateByte); }
+bool WorkLock::TryStart() {
+  turn_.reset();
+  fs_.CreateDirectory(path_.parent_path());
+  file_ = fs_.Open(path_, format::Access::kUpdate);
+  LockSharedState();
+  return !supported_ || IsStillAtPath();
+}
 
-void WorkLock::UnlockSharedState() { Set(F_OFD_SETLK, F_UNLCK, kSharedStateByte); }
+bool WorkLock::Uses(std::string_view name) const { return name == kLockName || (turn_ && name == kTurnName); }
 
-bool WorkLock::TryLockPart(uint32_t part) { return Set(F_OFD_SETLK, F_WRLCK, kFirstPartByte + part); }
+void WorkLock::LockSharedState() {
+  Set(F_OFD_SETLKW, F_WRLCK, kSharedStateByte);
+  if (part_.count > 1) turn_.emplace(path_.parent_path() / kTurnName, part_.number, turn_patience_);
+}
+
+void WorkLock::UnlockSharedState() {
+  turn_.reset();
+  Set(F_OFD_SETLK, F_UNLCK, kSharedStateByte);
+}
+
+bool WorkLock::TryLockPart() { return Set(F_OFD_SETLK, F_WRLCK, kFirstPartByte + part_.number); }
 
 bool WorkLock::OthersAreRunning() const {
   struct flock range = ByteRange(F_WRLCK, kFirstPartByte, 0);
@@ -46,6 +73,7 @@ bool WorkLock::OthersAreRunning() const {
 void WorkLock::Remove() {
   fs_.Remove(path_);
   file_.reset();
+  turn_.reset();
 }
 
 bool WorkLock::Set(int command, int16_t type, uint64_t byte) {

@@ -1,37 +1,50 @@
 // Keeps converters apart, on one machine or on many that share a file system.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <memory>
+#include <optional>
+#include <string_view>
 
+#include "converter/part.h"
+#include "converter/workspace/turn.h"
 #include "format/file.h"
 
 namespace seekless::converter {
 
 // Locks bytes of one file: the first for changing what all parts share, and one more for each running part. The kernel
-// releases them when the process dies. Where the file system has no locks, every attempt succeeds.
+// releases them when the process dies. Where the file system has no locks, every attempt succeeds. Parts
+// may run on several machines, so for what they share they also take a Turn.
 class WorkLock {
  public:
   // Creates the file and its folder, and waits for the shared state.
-  WorkLock(format::FileSystem& fs, format::Path path);
+  WorkLock(format::FileSystem& fs, const format::Path& folder, Part part, std::chrono::milliseconds turn_patience);
+
+  // Whether this name in the folder is the lock's own.
+  bool Uses(std::string_view name) const;
 
   bool supported() const { return supported_; }
 
   void LockSharedState();
   void UnlockSharedState();
   // Returns false if another converter is running this part.
-  bool TryLockPart(uint32_t part);
+  bool TryLockPart();
   bool OthersAreRunning() const;
 
   // Removes the file, and so ends all use of this object.
   void Remove();
 
  private:
+  bool TryStart();
   bool Set(int command, int16_t type, uint64_t byte);
   bool IsStillAtPath() const;
 
   format::FileSystem& fs_;
   format::Path path_;
+  Part part_;
+  std::chrono::milliseconds turn_patience_;
+  std::optional<Turn> turn_;
   std::unique_ptr<format::File> file_;
   bool supported_ = true;
 };

@@ -46,23 +46,36 @@ void CheckTarget(format::FileSystem& fs, const Path& pack, bool force) {
   if (!std::filesystem::is_directory(status)) {
     throw Error(name + " exists and is not a pack, so not even --force replaces it. Choose another name");
   }
-  // Whether that work may go on is decided under its lock.
-  if (std::filesystem::is_directory(std::filesystem::symlink_status(pack / kWorkFolderName, error))) return;
+  // Other parts may make the work folder at any moment, so it is looked for last.
   const std::vector<std::string> names = format::ListNames(pack);
-  const auto counts = [](const std::string& entry) {
-    return entry != "lost+found" && ClassifyFile(entry) != FileKind::kJunk;
+  const std::filesystem::file_status work = std::filesystem::symlink_status(pack / kWorkFolderName, error);
+  // Whether that work may go on is decided under its lock.
+  if (std::filesystem::is_directory(work)) return;
+  const auto counts = [&](const std::string& entry) {
+    return (entry != kWorkFolderName || exists(work)) && entry != "lost+found" &&
+           ClassifyFile(entry) != FileKind::kJunk;
   };
   if (std::none_of(names.begin(), names.end(), counts)) return;
-  if (!HoldsPack(fs, pack, names) || exists(std::filesystem::symlink_status(pack / kWorkFolderName, error))) {
+  if (!HoldsPack(fs, pack, names) || exists(work)) {
     throw Error(name + " exists, is not empty and is not a pack, so not even --force replaces it. Choose another name");
   }
-  if (!force) FailOnExistingPack(pack);
+  if (!force) throw PackExistsError(pack);
 }
 
-void FailOnExistingPack(const Path& pack) {
-  throw Error(Printable(pack.native()) +
-              " already exists and holds a pack. Choose another name, or add --force to replace it");
+void RefusePackAsSource(format::FileSystem& fs, const Path& source) {
+  std::error_code ignored;
+  const bool may_be_pack =
+      exists(source / format::kManifestName, ignored) || exists(source / format::ShardName(0), ignored);
+  if (exists(source / kWorkFolderName, ignored) || (may_be_pack && HoldsPack(fs, source, format::ListNames(source)))) {
+    throw Error(Printable(source.native()) +
+                " is a pack, and a pack cannot be a source. Give the images that it was made from, or turn it into a "
+                "folder with `seekless extract`");
+  }
 }
+
+PackExistsError::PackExistsError(const Path& pack)
+    : Error(Printable(pack.native()) +
+            " already exists and holds a pack. Choose another name, or add --force to replace it") {}
 
 void CreateFolders(format::FileSystem& fs, const Path& folder) {
   const Path parent = folder.parent_path();
@@ -81,10 +94,10 @@ uint64_t SpaceForWork(const Path& pack) {
   struct statvfs space {};
   if (statvfs(existing.c_str(), &space) != 0 || space.f_blocks == 0) return UINT64_MAX;  // it does not say
   uint64_t bytes = static_cast<uint64_t>(space.f_bavail) * space.f_frsize;
-  const Path work = pack / kWorkFolderName;
-  for (const std::string& name : exists(work) ? format::ListNames(work) : std::vector<std::string>()) {
+  std::error_code gone;  // other parts add and remove files meanwhile
+  for (std::filesystem::directory_iterator file(pack / kWorkFolderName, gone), end; file != end; file.increment(gone)) {
     struct stat status {};
-    if (stat((work / name).c_str(), &status) == 0) bytes += status.st_blocks * 512;
+    if (stat(file->path().c_str(), &status) == 0) bytes += status.st_blocks * 512;
   }
   return bytes;
 }

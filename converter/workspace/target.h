@@ -14,10 +14,16 @@ namespace seekless::converter {
 // The folder, inside the pack's, that holds all unfinished work.
 inline constexpr std::string_view kWorkFolderName = "seekless-unfinished";
 
+class PackExistsError : public Error {
+ public:
+  explicit PackExistsError(const format::Path& pack);
+};
+
 // Throws Error unless `pack` is absent, empty, unfinished, or a pack that `force` allows to replace.
 void CheckTarget(format::FileSystem& fs, const format::Path& pack, bool force);
 
-[[noreturn]] void FailOnExistingPack(const format::Path& pack);
+// Throws Error if `source` is a pack, whole or not, whose samples would be passed over.
+void RefusePackAsSource(format::FileSystem& fs, const format::Path& source);
 
 // Creates the folder and those above it, durably.
 void CreateFolders(format::FileSystem& fs, const format::Path& folder);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdlib>
+#include <thread>
 
 #include "converter/workspace/target.h"
 #include "seekless/text.h"
@@ -12,8 +13,6 @@
 namespace seekless::converter {
 namespace {
 
-constexpr std::string_view kLockName = "lock";
-constexpr std::string_view kPlanName = "plan";
 constexpr std::string_view kPartMarkPrefix = "done-part-";
 constexpr uint64_t kMaxPlanBytes = 1 << 16;
 
@@ -25,35 +24,44 @@ bool PreparePackFolder(format::FileSystem& fs, const format::Path& pack, bool fo
   return is_new;
 }
 
+// NFS and FUSE keep such a file under another name, and for a moment after it is closed.
+bool IsRemovedButOpen(const std::string& name) { return name.starts_with(".nfs") || name.starts_with(".fuse_hidden"); }
+
 void RemoveFolderIfEmpty(format::FileSystem& fs, const format::Path& folder) {
+  constexpr int kMostWaits = 50;
+  constexpr std::chrono::milliseconds kWait{20};
   try {
+    for (int i = 0; i < kMostWaits && std::ranges::any_of(format::ListNames(folder), IsRemovedButOpen); ++i) {
+      std::this_thread::sleep_for(kWait);
+    }
     fs.Remove(folder);
   } catch (const IoError& error) {
-    if (error.code() != ENOTEMPTY && error.code() != EEXIST) throw;  // another converter has just come
+    // Another converter has just come, or has come and gone.
+    if (error.code() != ENOTEMPTY && error.code() != EEXIST && error.code() != ENOENT) throw;
   }
 }
 
 }  // namespace
 
 Workspace::Workspace(format::FileSystem& fs, format::Path pack, const Plan& plan, Part part, bool force,
-                     const Notice& notice)
+                     const Notice& notice, std::chrono::milliseconds turn_patience)
     : fs_(fs),
       pack_(std::move(pack)),
       folder_(pack_ / kWorkFolderName),
       part_(part),
       created_pack_folder_(PreparePackFolder(fs, pack_, force)),
-      lock_(fs, folder_ / kLockName) {
+      lock_(fs, folder_, part, turn_patience) {
   const std::string name = Printable(pack_.native());
   if (!lock_.supported()) {
-    if (part_.count > 1)
-      throw Error("--part needs file locks, which the file system of " + name +
-                  " does not have. Pack without --part, or onto another disk");
-    notice("the file system of " + name + " has no locks: make sure that no other converter writes this pack");
+    notice(fmt::format("the file system of {} has no locks: make sure that no other converter writes this {}", name,
+                       part_.count > 1 ? "part" : "pack"));
   }
   // A run that was killed may have left names that are visible, but not yet durable.
   fs_.SyncDirectory(pack_);
   fs_.SyncDirectory(folder_);
   BeginOrResume(plan, force, notice);
+  // Or the last part could commit, and empty the folder, while this one runs again.
+  if (part_.count > 1 && std::filesystem::exists(DoneMark())) fs_.Remove(DoneMark());
   lock_.UnlockSharedState();
 }
 
@@ -62,7 +70,7 @@ void Workspace::BeginOrResume(const Plan& plan, bool force, const Notice& notice
   const std::optional<std::string> earlier = ReadPlan();
   const PlanChanges changes = ComparePlans(earlier.value_or(""), plan);
   const bool is_same = changes.description.empty();
-  if (!lock_.TryLockPart(part_.number) || (!is_same && lock_.OthersAreRunning())) {
+  if (!lock_.TryLockPart() || (!is_same && lock_.OthersAreRunning())) {
     throw Error(fmt::format("another converter is writing {}{}. Wait for it, or stop it", name,
                             is_same || !earlier ? "" : ", where " + changes.description));
   }
@@ -71,7 +79,7 @@ void Workspace::BeginOrResume(const Plan& plan, bool force, const Notice& notice
   if (is_whole && !is_same) Publish(fs_, pack_);
   if (!force && !(is_whole && is_same) && std::filesystem::exists(pack_ / format::kManifestName)) {
     if (!earlier || is_whole) Close();
-    FailOnExistingPack(pack_);
+    throw PackExistsError(pack_);
   }
   resumed_ = is_same || (changes.buckets_still_serve && part_.count == 1 && !is_whole && FinishedShards().empty());
   if (is_same) return;
@@ -125,10 +133,12 @@ void Workspace::FinishShard(uint32_t number, const format::Digest& digest) {
   fs_.SyncDirectory(folder_);
 }
 
+format::Path Workspace::DoneMark() const { return folder_ / fmt::format("{}{}", kPartMarkPrefix, part_.number); }
+
 int Workspace::FinishPart() {
   lock_.LockSharedState();
   if (part_.count == 1 || HoldsWholePack()) return 0;
-  fs_.Open(folder_ / fmt::format("{}{}", kPartMarkPrefix, part_.number), format::Access::kUpdate)->Sync();
+  fs_.Open(DoneMark(), format::Access::kUpdate)->Sync();
   fs_.SyncDirectory(folder_);
   const std::vector<std::string> names = format::ListNames(folder_);
   const auto is_mark = [](const std::string& name) { return name.starts_with(kPartMarkPrefix); };
@@ -147,12 +157,13 @@ void Workspace::Discard() {
 
 // The plan goes first, so that no later run trusts a part of what it described.
 void Workspace::Empty() {
-  const std::vector<std::string> names = format::ListNames(folder_);
-  if (names.size() == 1) return;
+  std::vector<std::string> names = format::ListNames(folder_);
+  std::erase_if(names, [&](const std::string& name) { return lock_.Uses(name) || IsRemovedButOpen(name); });
+  if (names.empty()) return;
   fs_.Remove(folder_ / kPlanName);
   fs_.SyncDirectory(folder_);
   for (const std::string& name : names) {
-    if (name != kLockName && name != kPlanName) fs_.Remove(folder_ / name);
+    if (name != kPlanName) fs_.Remove(folder_ / name);
   }
   fs_.SyncDirectory(folder_);
 }

@@ -15,6 +15,8 @@
 
 namespace seekless::converter {
 
+inline constexpr std::string_view kPlanName = "plan";
+
 // Owns the work folder inside the pack's. Its states, each of which a later run takes up:
 //   no plan     whatever it holds is left over, and is removed
 //   a plan      buckets and checkpoints grow, and then shards are finished one by one
@@ -23,7 +25,8 @@ class Workspace {
  public:
   // Locks `part`, and begins or resumes. Throws Error if another converter is at it, or, without `force`, if there is a
   // finished pack or unfinished work under another plan.
-  Workspace(format::FileSystem& fs, format::Path pack, const Plan& plan, Part part, bool force, const Notice& notice);
+  Workspace(format::FileSystem& fs, format::Path pack, const Plan& plan, Part part, bool force, const Notice& notice,
+            std::chrono::milliseconds turn_patience);
 
   const format::Path& folder() const { return folder_; }
   bool resumed() const { return resumed_; }
@@ -47,6 +50,7 @@ class Workspace {
  private:
   void BeginOrResume(const Plan& plan, bool force, const Notice& notice);
   std::optional<std::string> ReadPlan() const;
+  format::Path DoneMark() const;
   void Empty();
   void Close();
 

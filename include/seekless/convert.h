@@ -37,8 +37,8 @@ struct ConvertOptions {
   uint64_t shard_bytes = uint64_t{1} << 30;
 
   // The pack's bytes depend on none of the following.
-  uint64_t memory_bytes = uint64_t{4} << 30;
-  int threads = 0;  // 0: one for each usable core, and at most one for each 32 MiB of memory
+  uint64_t memory_bytes = uint64_t{4} << 30;  // or half of what the machine or its control group has spare
+  int threads = 0;                            // 0: one for each usable core, and at most one for each 32 MiB of memory
   // Write only this share of the shards. Parts count from 0 or from 1: part `parts` is part 0.
   int part = 0;
   int parts = 1;
@@ -48,6 +48,10 @@ struct ConvertOptions {
   // Both are optional, and run on the calling thread. An exception from either stops the work, which can be resumed.
   std::function<void(const ConvertProgress&)> on_progress;
   std::function<void(const std::string&)> on_notice;  // something that the user should know, in one printable line
+
+  // Of the `labels` table: a heading, or a number from 1. Where one is empty, it is inferred.
+  std::string image_column;
+  std::string label_column;
 };
 
 struct RejectedFile {
@@ -74,6 +78,10 @@ struct ConvertResult {
   uint64_t labels_without_image = 0;
   uint64_t junk_files = 0;                      // .DS_Store and the like; a junk folder counts once
   std::map<std::string, uint64_t> other_files;  // that are no images, by lower-case extension
+
+  // Of the `labels` table, as the options would name them. Empty without a table.
+  std::string image_column;
+  std::string label_column;
 };
 
 // A bad file is left out and listed in the result. Throws UsageError for options that cannot work, and Error for

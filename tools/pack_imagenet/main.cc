@@ -38,6 +38,9 @@ void DefineOptions(CLI::App& app, Arguments& arguments) {
   app.add_option("--labels", arguments.labels, "Each image's class: a Caffe list, a CSV or TSV, or ImageNet's devkit")
       ->type_name("FILE")
       ->check(not_empty);
+  app.add_option("--image-column", options.image_column, "The table's column of images: a heading, or a number from 1")
+      ->type_name("NAME");
+  app.add_option("--label-column", options.label_column, "The table's column of classes, likewise")->type_name("NAME");
   CLI::Option* const resize =
       app.add_option("--max-short-side", options.max_short_side, "Downscale and re-encode larger images")
           ->transform(AsDecimal)
@@ -56,7 +59,7 @@ void DefineOptions(CLI::App& app, Arguments& arguments) {
       ->type_name("INT")
       ->capture_default_str();
   AddBytesOption(app, "--shard-size", options.shard_bytes, "Of the source's bytes in each shard");
-  AddBytesOption(app, "--memory", options.memory_bytes, "The most to use");
+  AddBytesOption(app, "--memory", options.memory_bytes, "The most to use; less if the machine has little spare");
   app.add_option("--threads", options.threads, "That decode; by default one for each core, as --memory allows")
       ->transform(AsDecimal)
       ->type_name("N")

@@ -60,6 +60,10 @@ void PrintTextReport(const Report& report) {
   fmt::print("  {} in {}; {} on the fast path", FormatBytes(result.bytes), FormatCount(result.shards, "shard"),
              FormatCount(result.fast_path, "image"));
   fmt::print("{}\n", result.reencoded > 0 ? "; " + FormatCount(result.reencoded) + " re-encoded" : "");
+  if (!result.label_column.empty()) {
+    fmt::print("  Took the images from column \"{}\", and their classes from column \"{}\"\n",
+               Printable(result.image_column), Printable(result.label_column));
+  }
   if (!result.rejected.empty()) {
     fmt::print("  Left out {}: `seekless ls --left-out` has the list\n", FormatCount(result.rejected.size(), "file"));
   }
@@ -96,6 +100,8 @@ void PrintJsonReport(const Report& report) {
                    {"reencoded", result.reencoded},
                    {"class_count", result.class_count},
                    {"labelled", result.labelled},
+                   {"image_column", result.image_column.empty() ? Json() : JsonText(result.image_column)},
+                   {"label_column", result.label_column.empty() ? Json() : JsonText(result.label_column)},
                    {"shards", result.shards},
                    {"bytes", result.bytes},
                    {"labels_without_image", result.labels_without_image},

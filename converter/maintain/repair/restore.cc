@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "converter/plain_text.h"
 #include "converter/shuffle/placement.h"
+#include "converter/source/names.h"
 #include "seekless/text.h"
 
 namespace seekless::converter {
@@ -16,11 +18,11 @@ bool IsUnlisted(const PlannedSample& sample) { return !sample.listed; }
 Restorer::Restorer(const format::Catalog& catalog, const RepairOptions& options, format::Path spool_path)
     : catalog_(catalog),
       source_(options.sources, options.on_progress),
-      ids_agree_(source_.images().size() == catalog.description().id_count),
+      ids_agree_(source_.listing().images.size() == catalog.description().id_count),
       preparer_(catalog.description().packing),
       spool_path_(std::move(spool_path)) {
   int32_t label = 0;
-  for (const std::string& name : catalog.description().classes) labels_.emplace(name, label++);
+  for (const std::string& name : catalog.description().classes) labels_.emplace(Composed(name), label++);
 }
 
 void Restorer::Compare(const format::ShardCheck& check) {
@@ -30,7 +32,7 @@ void Restorer::Compare(const format::ShardCheck& check) {
     const std::optional<size_t> number = source_.Find(table.details[i].path);
     ++compared_;
     found_ += number.has_value();
-    ids_agree_ = ids_agree_ && number == location.id && LabelOf(source_.images()[location.id]) == location.label;
+    ids_agree_ = ids_agree_ && number == location.id && LabelOf(source_.image(location.id)) == location.label;
   }
 }
 
@@ -78,8 +80,9 @@ void Restorer::Restore(std::vector<ShardPlan>& plans) {
 }
 
 int32_t Restorer::LabelOf(const ListedImage& image) const {
-  if (image.class_number) return *image.class_number < std::ssize(labels_) ? *image.class_number : kNoLabel;
-  const auto found = labels_.find(std::string_view(image.path).substr(0, image.path.find('/')));
+  if (image.class_file != ClassFile::kNone)
+    return image.class_number < std::ssize(labels_) ? image.class_number : kNoLabel;
+  const auto found = labels_.find(Composed(TopFolder(image.path)));
   return found != labels_.end() ? found->second : kNoLabel;
 }
 
@@ -108,7 +111,7 @@ void Restorer::PlaceUnlisted(std::vector<ShardPlan>& plans) const {
     plan.changed |= std::erase_if(plan.samples, IsUnlisted) > 0;
   }
   for (PlannedSample& sample : unlisted) {
-    const ListedImage& image = source_.images()[sample.location.id];
+    const ListedImage& image = source_.image(sample.location.id);
     sample.path = image.path;
     sample.location.label = LabelOf(image);
     ShardPlan& plan = plans.at(places_[sample.location.id].shard);

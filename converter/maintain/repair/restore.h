@@ -3,7 +3,7 @@
 
 #include <cstdint>
 #include <memory>
-#include <string_view>
+#include <string>
 #include <unordered_map>
 #include <vector>
 
@@ -44,7 +44,7 @@ class Restorer {
 
   const format::Catalog& catalog_;
   SourceFiles source_;
-  std::unordered_map<std::string_view, int32_t> labels_;  // by class name
+  std::unordered_map<std::string, int32_t> labels_;  // by class name, composed
   uint64_t compared_ = 0;
   uint64_t found_ = 0;
   bool ids_agree_;

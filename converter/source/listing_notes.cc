@@ -1,0 +1,97 @@
+#include "converter/source/listing_notes.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "converter/plain_text.h"
+#include "converter/source/names.h"
+#include "seekless/text.h"
+
+namespace seekless::converter {
+namespace {
+
+using Counts = std::map<std::string, uint64_t>;
+
+// "3 .jp2, 1 .heic"
+std::string CommonestFirst(const Counts& counts) {
+  constexpr size_t kMostShown = 8;
+  std::vector<std::pair<std::string, uint64_t>> sorted(counts.begin(), counts.end());
+  std::stable_sort(sorted.begin(), sorted.end(), [](const auto& a, const auto& b) { return a.second > b.second; });
+  std::string text;
+  for (size_t i = 0; i < std::min(sorted.size(), kMostShown); ++i) {
+    const std::string name = sorted[i].first.empty() ? "without an extension" : Printable(sorted[i].first);
+    text += fmt::format("{}{} {}", i > 0 ? ", " : "", sorted[i].second, name);
+  }
+  return sorted.size() > kMostShown ? text + ", ..." : text;
+}
+
+void NoteUnreadFiles(const Listing& listing, const Notice& notice) {
+  const auto other_files = [&](bool (*is_wanted)(std::string_view)) {
+    Counts counts = listing.other_files;
+    std::erase_if(counts, [&](const auto& entry) { return !is_wanted(entry.first); });
+    return counts;
+  };
+  if (const Counts images = other_files(IsUnreadImageExtension); !images.empty()) {
+    notice(
+        fmt::format("some images are not packed, because Seekless does not read their format ({}). Convert them to "
+                    "JPEG or PNG first",
+                    CommonestFirst(images)));
+  }
+  if (const Counts containers = other_files(IsUnreadContainerExtension); !containers.empty()) {
+    notice(fmt::format("some files may hold images, but Seekless does not read their format ({})",
+                       CommonestFirst(containers)));
+  }
+  if (!listing.unread_archive.empty()) {
+    notice(fmt::format(
+        "archives in a folder are read only if it has no images of its own, so {} and any others are ignored",
+        Quoted(listing.unread_archive)));
+  }
+  if (!listing.packs.empty()) {
+    notice(fmt::format(
+        "{} is a pack, and its samples are not read. `seekless extract` turns it into a folder",
+        listing.packs.begin()->empty() ? "a source" : "the source's folder " + Quoted(*listing.packs.begin())));
+  }
+}
+
+void NoteWebDataset(const Listing& listing, const Notice& notice) {
+  if (!listing.ignored_members.empty()) {
+    std::string packed;
+    for (const std::string& suffix : listing.packed_suffixes)
+      packed += (packed.empty() ? "" : ", ") + Printable(suffix);
+    notice(fmt::format(
+        "of each WebDataset sample, one image ({}) and any class number are packed. These members are ignored: {}",
+        packed, CommonestFirst(listing.ignored_members)));
+  }
+  if (listing.recurring_keys > 0) {
+    notice(fmt::format("WebDataset keys recur, so the later samples are stored as KEY.copy2.EXT and so on ({} renamed)",
+                       listing.recurring_keys));
+  }
+}
+
+}  // namespace
+
+void NoteListing(const Listing& listing, const std::vector<std::filesystem::path>& sources, const Notice& notice) {
+  if (const std::vector<uint32_t>& empty = listing.sources_without_images; !empty.empty()) {
+    notice(fmt::format("found no images in the source {}{}", Printable(sources.at(empty[0]).native()),
+                       empty.size() > 1 ? fmt::format(", nor in {} more", empty.size() - 1) : ""));
+  }
+  if (listing.superseded_files > 0) {
+    notice(fmt::format("an archive holds a name more than once, so only its last file is packed ({} passed over)",
+                       listing.superseded_files));
+  }
+  if (listing.renamed_images > 0) {
+    notice(fmt::format("sources share paths, so the later images are stored as NAME.source2.EXT and so on ({} renamed)",
+                       listing.renamed_images));
+  }
+  if (listing.wrappers.size() > 1) {
+    notice(
+        fmt::format("the archives' top folders, such as {} and {}, are dropped, and the folders inside them are the "
+                    "classes. If each archive is one class, give the folder that holds the archives as the source",
+                    Quoted(*listing.wrappers.begin()), Quoted(*listing.wrappers.rbegin())));
+  }
+  NoteWebDataset(listing, notice);
+  NoteUnreadFiles(listing, notice);
+}
+
+}  // namespace seekless::converter

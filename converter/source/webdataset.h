@@ -1,0 +1,44 @@
+// Groups the files of a source into samples, as WebDataset does: by their names up to the first dot, the key.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "converter/source/source.h"
+
+namespace seekless::converter {
+
+// What a file is to its sample.
+struct Member {
+  enum class Role : uint8_t {
+    kUnused,  // a file of no sample, or a class file that labels no image
+    kImage,
+    kClassFile,
+    kIgnored,     // a further member of a WebDataset sample, such as a caption or a second image
+    kSuperseded,  // an image whose name comes again in an archive that is no WebDataset
+  };
+
+  Role role = Role::kUnused;
+  bool has_rival_class_files = false;
+  std::optional<uint32_t> class_file;  // of an image, as a place among the files
+};
+
+struct Grouping {
+  // Many other datasets have dots in their names, such as cat.0.jpg, so a shared key alone does not make one.
+  bool is_webdataset = false;
+  std::vector<Member> members;  // aligned with the files
+};
+
+// `files` are those of one source, in its order. Only in an archive does it mean anything that two are adjacent.
+Grouping GroupMembers(std::span<const SourceFile> files, bool is_archive);
+
+// A member's name from its first dot on, in lower case.
+std::string MemberSuffix(std::string_view path);
+
+// The label in a class file, which may be -1 for none.
+std::optional<int32_t> ParseClassNumber(std::string_view text);
+
+}  // namespace seekless::converter
