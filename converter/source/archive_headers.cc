@@ -46,8 +46,11 @@ bool CanEndTar(uint64_t tar_bytes, uint64_t zeros) {
   constexpr uint64_t kEndMarkerBytes = 2 * kTarBlockBytes;
   constexpr uint64_t kUsualRecordBytes = 20 * kTarBlockBytes;
   if (zeros < kEndMarkerBytes || zeros > kMostTarPaddingBytes) return false;
-  const uint64_t largest_binary_record = tar_bytes & -tar_bytes;
-  return tar_bytes % kUsualRecordBytes == 0 || zeros - kEndMarkerBytes < largest_binary_record;
+  if (zeros == kEndMarkerBytes || tar_bytes % kUsualRecordBytes == 0) return true;
+  // Smaller records than this are rare, and would pass for a zeroed page of a disk.
+  constexpr uint64_t kSmallestBinaryRecordBytes = 32 << 10;
+  const uint64_t binary_record = tar_bytes & -tar_bytes;
+  return binary_record >= kSmallestBinaryRecordBytes && zeros - kEndMarkerBytes < binary_record;
 }
 
 std::string PaxSpelling(std::string_view header, std::string_view keyword, const std::string& name) {

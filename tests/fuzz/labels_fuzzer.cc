@@ -41,6 +41,9 @@ std::vector<Buffer> Seeds() {
 
 void Fuzz(Bytes input) {
   ParseOrExplain([&] { converter::ParseLabelTable(format::AsText(input)); });
+  for (const converter::ColumnNames& columns : {converter::ColumnNames{"image", ""}, {"", "2"}, {"1", "class"}}) {
+    ParseOrExplain([&] { converter::ParseLabelTable(format::AsText(input), columns); });
+  }
   ParseOrExplain([&] { converter::ParseClassList(format::AsText(input)); });
 }
 
