@@ -9,7 +9,8 @@
 namespace seekless::reader {
 
 OutOfMemory::OutOfMemory(uint64_t bytes, const std::string& purpose, const std::string& remedy)
-    : message_(fmt::format("out of memory: asked for {} MiB {}. {}", (bytes + (1 << 20) - 1) >> 20, purpose, remedy)) {}
+    : message_(std::make_shared<std::string>(
+          fmt::format("out of memory: asked for {} MiB {}. {}", (bytes + (1 << 20) - 1) >> 20, purpose, remedy))) {}
 
 SampleMemory::~SampleMemory() {
   if (claimed_bytes_ <= kOwnBytes) return;

@@ -4,8 +4,8 @@
 #include <atomic>
 #include <chrono>
 #include <cstdint>
+#include <memory>
 #include <new>
-#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -26,10 +26,10 @@ class OutOfMemory : public std::bad_alloc {
  public:
   OutOfMemory(uint64_t bytes, const std::string& purpose, const std::string& remedy);
 
-  const char* what() const noexcept override { return message_.what(); }
+  const char* what() const noexcept override { return message_->c_str(); }
 
  private:
-  std::runtime_error message_;  // unlike a string, it is copied without allocating
+  std::shared_ptr<const std::string> message_;  // copying an exception must not allocate
 };
 
 // Counts what one sample takes of a thread's scratch. Beyond the thread's own allowance, that comes from a budget which
