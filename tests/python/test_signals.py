@@ -230,3 +230,19 @@ def test_a_script_that_ends_in_mid_epoch_still_ends_its_workers_and_may_save_at_
     """
     result = run(sys.executable, "-c", textwrap.dedent(script), env=jobs.environment(), status=1, timeout=120)
     assert result.stdout == "2 1\n"
+
+
+def test_a_worker_whose_trainer_ended_while_it_started_does_not_stay(run):
+    script = """
+        import os, time
+        from seekless.torch._shield import Shield
+        shield, trainer = Shield(), os.getpid()
+        if os.fork() == 0:
+            while os.getppid() == trainer:
+                time.sleep(0.01)
+            print("starting", flush=True)
+            shield.enter_worker(0)
+            print("waiting for tasks", flush=True)
+        os._exit(0)
+    """
+    assert run(sys.executable, "-c", textwrap.dedent(script)).stdout == "starting\n"

@@ -19,19 +19,21 @@ class Shield:
 
     def __init__(self) -> None:
         self._trainer = os.getpid()
+        self._starts_workers_itself = multiprocessing.get_start_method() != "forkserver"
         self._signals = {number for number in _SENT_TO_JOBS if callable(signal.getsignal(number))}
         self._held = self._signals - signal.pthread_sigmask(signal.SIG_BLOCK, [])
 
     def hold(self) -> None:
         """Workers that start now inherit the signals as blocked, which protects them until `enter_worker`."""
-        # A fork server would pass that on to every process that it ever starts.
-        if multiprocessing.get_start_method() != "forkserver":
+        if self._starts_workers_itself:  # a fork server would pass that on to every process that it ever starts
             signal.pthread_sigmask(signal.SIG_BLOCK, self._held)
 
     def release(self) -> None:
         signal.pthread_sigmask(signal.SIG_UNBLOCK, self._held)
 
     def enter_worker(self, _worker: int) -> None:
+        if self._starts_workers_itself and os.getppid() != self._trainer:
+            os._exit(0)  # PyTorch notices only a trainer that ends later than this
         for number in self._signals - {signal.SIGTERM}:
             signal.signal(number, signal.SIG_IGN)
         if signal.SIGTERM in self._signals:
