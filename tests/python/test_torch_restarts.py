@@ -11,7 +11,8 @@ from torch.testing._internal.distributed import fake_pg  # noqa: F401  # registe
 import seekless.torch
 from seekless.torch import _agreement
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+# Each attempt starts from another line of a test, so a conflict with an earlier one would only be a warning.
+pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning", "error::RuntimeWarning")
 CONTEXT = multiprocessing.get_context("fork")
 
 
@@ -31,9 +32,11 @@ def run_rank(pack, file, rank, restarts, seed, delay, results):
 @pytest.fixture
 def attempt(pack_path, tmp_path, monkeypatch):
     """attempt((restarts, seed, delay), ...): runs a new process for each rank, and returns their sorted outcomes."""
+    store = dist.FileStore(str(tmp_path / "store"))  # its last user would remove the file
 
     def attempt(*ranks, patience=20):
         monkeypatch.setattr(_agreement, "PATIENCE_SECONDS", patience)
+        keys_before = store.num_keys()
         results = CONTEXT.SimpleQueue()
         processes = [
             CONTEXT.Process(target=run_rank, args=(pack_path, str(tmp_path / "store"), rank, *settings, results))
@@ -43,7 +46,7 @@ def attempt(pack_path, tmp_path, monkeypatch):
             process.start()
         for process in processes:
             process.join()
-        assert [process.exitcode for process in processes] == [0] * len(ranks)
+        assert [process.exitcode for process in processes] == [0] * len(ranks) and store.num_keys() > keys_before
         return sorted((results.get() for _ in ranks), key=str)
 
     return attempt
