@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -72,6 +73,11 @@ class PosixFile final : public File {
   }
 
   void Preallocate(uint64_t bytes) override {
+    // A request that cannot be met would first take all the space there is, from other programs too.
+    if (struct statvfs space{};
+        fstatvfs(fd_, &space) == 0 && space.f_blocks > 0 && bytes > space.f_bfree * space.f_frsize) {
+      ThrowIoError("reserve space for", path_, ENOSPC);
+    }
     if (fallocate(fd_, FALLOC_FL_KEEP_SIZE, 0, static_cast<off_t>(bytes)) == 0) return;
     if (errno == ENOSPC || errno == EDQUOT) ThrowIoError("reserve space for", path_, errno);
   }

@@ -4,6 +4,8 @@
 #include <cerrno>
 #include <utility>
 
+#include "format/threads.h"
+
 namespace seekless::format {
 
 ScanFile::ScanFile(FileSystem& fs, const Path& path, std::function<void(uint64_t)> on_read)
@@ -61,7 +63,7 @@ void ScanFile::Advance() {
   std::swap(current_, next_);
   chunk_ = {chunk_.end, std::min<uint64_t>(chunk_.end + kChunkBytes, size_)};
   if (chunk_.end < size_) {
-    reading_next_ = std::async(std::launch::async, [this, offset = chunk_.end] { return ReadChunk(offset, next_); });
+    reading_next_ = StartTask({"seekless-scan"}, [this, offset = chunk_.end] { return ReadChunk(offset, next_); });
   }
   for (const ByteRange& range : failed) {
     if (unreadable_.empty() || unreadable_.back().end != range.begin) unreadable_.push_back(range);

@@ -11,6 +11,7 @@
 #include <cstdio>
 #include <cstring>
 #include <new>
+#include <typeinfo>
 
 #include "common/units.h"
 #include "seekless/error.h"
@@ -49,8 +50,8 @@ ExitStatus ParseAndRun(CLI::App& app, int argc, char** argv, const std::function
                 fmt::format("{}\nRun `{} --help` for the usage.", error.what(), app.get_name()));
   } catch (const UsageError& error) {
     return Fail(app, ExitStatus::kWrongUsage, error.what());
-  } catch (const std::bad_alloc&) {
-    return Fail(app, ExitStatus::kFailed, "out of memory");
+  } catch (const std::bad_alloc& error) {
+    return Fail(app, ExitStatus::kFailed, typeid(error) == typeid(std::bad_alloc) ? "out of memory" : error.what());
   } catch (const std::exception& error) {
     return Fail(app, ExitStatus::kFailed, error.what());
   }
