@@ -20,10 +20,12 @@ function(seekless_sources out)
   set(${out} ${sources} PARENT_SCOPE)
 endfunction()
 
-# Makes the library seekless::`folder` from that folder. The other arguments go to target_link_libraries.
+# Makes the library seekless::`folder` from that folder, and from the one after WITH. The other arguments go to
+# target_link_libraries.
 function(seekless_library folder)
+  cmake_parse_arguments(PARSE_ARGV 1 library "" WITH "")
   set(target seekless_${folder})
-  seekless_sources(sources ${folder})
+  seekless_sources(sources ${folder} ${library_WITH})
   add_library(${target} STATIC ${sources})
   add_library(seekless::${folder} ALIAS ${target})
   set_target_properties(${target} PROPERTIES EXPORT_NAME ${folder})
@@ -31,5 +33,5 @@ function(seekless_library folder)
   target_compile_features(${target} PUBLIC cxx_std_20)
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                              PRIVATE ${PROJECT_SOURCE_DIR})
-  target_link_libraries(${target} ${ARGN})
+  target_link_libraries(${target} ${library_UNPARSED_ARGUMENTS})
 endfunction()

@@ -11,14 +11,14 @@
 #include "converter/settings.h"
 #include "converter/shuffle/gather.h"
 #include "converter/shuffle/scatter.h"
-#include "converter/source/descriptor.h"
 #include "converter/source/listing_notes.h"
 #include "converter/summary.h"
 #include "converter/workspace/target.h"
 #include "converter/workspace/workspace.h"
 #include "format/commit.h"
-#include "format/machine.h"
 #include "seekless/text.h"
+#include "system/descriptor.h"
+#include "system/machine.h"
 
 namespace seekless::converter {
 namespace {
@@ -38,8 +38,8 @@ void ReturnFreedMemory() {
 
 class Conversion {
  public:
-  Conversion(format::FileSystem& fs, const ConvertOptions& options, const Tuning& tuning)
-      : fs_(fs), options_(options), tuning_(tuning), settings_(CheckOptions(options, format::SpareMemory())) {}
+  Conversion(system::FileSystem& fs, const ConvertOptions& options, const Tuning& tuning)
+      : fs_(fs), options_(options), tuning_(tuning), settings_(CheckOptions(options, system::SpareMemory())) {}
 
   ConvertResult Run() try { return Pack(); } catch (const PackExistsError&) {
     if (settings_.part.count == 1 || !IsPackedAlready()) throw;
@@ -87,14 +87,14 @@ class Conversion {
     }
     if (sources_.empty()) OpenInputs();
     for (const auto& source : sources_) {
-      if (source->traits().modified_ns > ModifiedNanoseconds(committed)) return false;
+      if (source->traits().modified_ns > system::ModifiedNanoseconds(committed)) return false;
     }
     return format::ReadManifest(fs_, settings_.pack).description ==
            Describe(ListedCatalog(), Place(), settings_.packing);
   }
 
   void OpenInputs() {
-    for (const format::Path& source : options_.sources) RefusePackAsSource(fs_, source);
+    for (const Path& source : options_.sources) RefusePackAsSource(fs_, source);
     inputs_ = ReadLabelInputs(fs_, options_);
     sources_ = OpenSources(options_.sources, listing_progress_);
   }
@@ -255,7 +255,7 @@ class Conversion {
     if (options_.on_progress) options_.on_progress(progress);
   }
 
-  format::FileSystem& fs_;
+  system::FileSystem& fs_;
   const ConvertOptions& options_;
   const Tuning& tuning_;
   const Settings settings_;
@@ -271,16 +271,16 @@ class Conversion {
 
 }  // namespace
 
-ConvertResult RunConversion(format::FileSystem& fs, const ConvertOptions& options, const Tuning& tuning) {
+ConvertResult RunConversion(system::FileSystem& fs, const ConvertOptions& options, const Tuning& tuning) {
   try {
     return Conversion(fs, options, tuning).Run();
   } catch (const std::filesystem::filesystem_error& error) {
-    format::ThrowIoError("examine", error.path1(), error.code().value());
+    system::ThrowIoError("examine", error.path1(), error.code().value());
   }
 }
 
 }  // namespace seekless::converter
 
 seekless::ConvertResult seekless::Convert(const ConvertOptions& options) {
-  return converter::RunConversion(format::FileSystem::Default(), options);
+  return converter::RunConversion(system::FileSystem::Default(), options);
 }

@@ -4,8 +4,8 @@
 #include <chrono>
 #include <cstdint>
 
-#include "format/file.h"
 #include "seekless/convert.h"
+#include "system/file.h"
 
 namespace seekless::converter {
 
@@ -19,6 +19,6 @@ struct Tuning {
 };
 
 // Convert, with every write going through `fs`.
-ConvertResult RunConversion(format::FileSystem& fs, const ConvertOptions& options, const Tuning& tuning = {});
+ConvertResult RunConversion(system::FileSystem& fs, const ConvertOptions& options, const Tuning& tuning = {});
 
 }  // namespace seekless::converter

@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "format/limits.h"
-#include "format/machine.h"
 #include "image/codecs/codecs.h"
 #include "seekless/text.h"
+#include "system/machine.h"
 
 namespace seekless::converter {
 namespace {
@@ -31,23 +31,23 @@ void RequireRange(const char* option, int value, int low, int high) {
 }
 
 int DefaultThreads(uint64_t memory_bytes) {
-  return static_cast<int>(std::clamp<uint64_t>(memory_bytes / 2 / kThreadBytes, 1, format::UsableCores()));
+  return static_cast<int>(std::clamp<uint64_t>(memory_bytes / 2 / kThreadBytes, 1, system::UsableCores()));
 }
 
-format::Path Resolved(const format::Path& path) {
+Path Resolved(const Path& path) {
   std::error_code error;
-  format::Path resolved = std::filesystem::weakly_canonical(std::filesystem::absolute(path), error);
+  Path resolved = std::filesystem::weakly_canonical(std::filesystem::absolute(path), error);
   return error ? path : resolved;
 }
 
-void CheckPaths(const std::vector<format::Path>& sources, const format::Path& pack) {
-  if (sources.empty() || pack.empty() || std::count(sources.begin(), sources.end(), format::Path()) > 0) {
+void CheckPaths(const std::vector<Path>& sources, const Path& pack) {
+  if (sources.empty() || pack.empty() || std::count(sources.begin(), sources.end(), Path()) > 0) {
     throw UsageError("give at least one source, and then the pack to write");
   }
-  format::RefuseMistakenTarget(pack);
+  system::RefuseMistakenTarget(pack);
   const std::string pack_prefix = Resolved(pack) / "";
   std::vector<std::string> seen;
-  for (const format::Path& source : sources) {
+  for (const Path& source : sources) {
     const std::string prefix = Resolved(source) / "";
     if (pack_prefix.starts_with(prefix)) {
       throw UsageError(

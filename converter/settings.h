@@ -13,7 +13,7 @@
 namespace seekless::converter {
 
 struct Settings {
-  format::Path pack;  // with no slash at its end
+  Path pack;  // with no slash at its end
   format::Packing packing;
   Part part;
   uint64_t memory_bytes = 0;

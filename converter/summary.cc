@@ -31,8 +31,8 @@ void SortRejected(ConvertResult& result) {
 
 }  // namespace
 
-FinishedShard ReadFinishedShard(format::FileSystem& fs, const format::Path& path) {
-  const auto file = fs.Open(path, format::Access::kRead);
+FinishedShard ReadFinishedShard(system::FileSystem& fs, const Path& path) {
+  const auto file = fs.Open(path, system::Access::kRead);
   try {
     return {file->Size(), format::ReadShardTail(*file, file->Size())};
   } catch (const CorruptDataError& error) {
@@ -51,8 +51,8 @@ ConvertResult SummarizeCatalog(const Catalog& catalog) {
           .label_column = catalog.labelling.columns.label};
 }
 
-void SummarizeShards(format::FileSystem& fs, const std::vector<format::Path>& paths, ConvertResult& result) {
-  for (const format::Path& path : paths) {
+void SummarizeShards(system::FileSystem& fs, const std::vector<Path>& paths, ConvertResult& result) {
+  for (const Path& path : paths) {
     const FinishedShard shard = ReadFinishedShard(fs, path);
     ++result.shards;
     result.bytes += shard.bytes;
@@ -62,7 +62,7 @@ void SummarizeShards(format::FileSystem& fs, const std::vector<format::Path>& pa
   SortRejected(result);
 }
 
-void SummarizePack(format::FileSystem& fs, const format::Path& pack, ConvertResult& result) {
+void SummarizePack(system::FileSystem& fs, const Path& pack, ConvertResult& result) {
   const format::Index index(fs, pack);
   const format::Manifest& manifest = index.manifest();
   result.fingerprint = manifest.Fingerprint().Hex();

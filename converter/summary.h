@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "converter/catalog.h"
-#include "format/file.h"
 #include "format/shard.h"
 #include "seekless/convert.h"
+#include "system/file.h"
 
 namespace seekless::converter {
 
@@ -18,13 +18,13 @@ struct FinishedShard {
 };
 
 // Throws Error, naming the file, if it is damaged.
-FinishedShard ReadFinishedShard(format::FileSystem& fs, const format::Path& path);
+FinishedShard ReadFinishedShard(system::FileSystem& fs, const Path& path);
 
 ConvertResult SummarizeCatalog(const Catalog& catalog);
 
 // Each adds to `result`.
-void SummarizeShards(format::FileSystem& fs, const std::vector<format::Path>& paths, ConvertResult& result);
-void SummarizePack(format::FileSystem& fs, const format::Path& pack, ConvertResult& result);
+void SummarizeShards(system::FileSystem& fs, const std::vector<Path>& paths, ConvertResult& result);
+void SummarizePack(system::FileSystem& fs, const Path& pack, ConvertResult& result);
 
 // Throws Error, with the first few causes.
 [[noreturn]] void FailWithoutSamples(const std::vector<RejectedFile>& files, const std::string& sources_name);

@@ -35,7 +35,7 @@ void PackCommit::AddShard(const ShardSummary& summary, const Table& table) {
   EncodeBlock(kHolesTag, EncodeHoles(table.holes), lineage, hole_blocks_);
 }
 
-Manifest PackCommit::Write(FileSystem& fs, const Path& pack) const {
+Manifest PackCommit::Write(system::FileSystem& fs, const Path& pack) const {
   Manifest manifest = manifest_;
   if (manifest.shards.size() != manifest.description.shard_count ||
       std::count(seen_.begin(), seen_.end(), true) != manifest.description.id_count) {
@@ -58,8 +58,8 @@ Manifest PackCommit::Write(FileSystem& fs, const Path& pack) const {
   manifest.index_digest = DigestOf(index);
 
   const std::string text = EncodeManifest(manifest);
-  ReplaceFile(fs, pack / manifest.IndexName(), index);
-  ReplaceFile(fs, pack / kManifestName, AsBytes(text));
+  system::ReplaceFile(fs, pack / manifest.IndexName(), index);
+  system::ReplaceFile(fs, pack / kManifestName, AsBytes(text));
   return manifest;
 }
 

@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <vector>
 
-#include "format/file.h"
 #include "format/manifest.h"
 #include "format/table.h"
+#include "system/file.h"
 
 namespace seekless::format {
 
@@ -24,7 +24,7 @@ class PackCommit {
 
   // Writes the index and then the manifest, each atomically and durably. An index of another name stays. Throws
   // CorruptDataError, before writing, unless every shard was added and every id is a record or a hole.
-  Manifest Write(FileSystem& fs, const Path& pack) const;
+  Manifest Write(system::FileSystem& fs, const Path& pack) const;
 
  private:
   void Claim(uint32_t id, int32_t label);

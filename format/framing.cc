@@ -52,8 +52,8 @@ void EncodeStamp(std::string_view magic, const Stamp& stamp, std::vector<uint8_t
   Seal(start, 0, out);
 }
 
-Stamp ReadStamp(const File& file, uint64_t offset, std::string_view magic) {
-  const std::vector<uint8_t> bytes = ReadExactly(file, offset, kStampBytes);
+Stamp ReadStamp(const system::File& file, uint64_t offset, std::string_view magic) {
+  const std::vector<uint8_t> bytes = system::ReadExactly(file, offset, kStampBytes);
   ByteReader in(bytes);
   if (AsText(in.Take(magic.size())) != magic || !IsSealed(bytes, 0)) {
     throw CorruptDataError(fmt::format("the {} stamp at byte {} is missing or damaged", magic, offset));
@@ -98,7 +98,7 @@ BlockReader::Header BlockReader::ReadHeader() {
   if (offset_ > end_ || end_ - offset_ < kBlockHeaderBytes) {
     throw CorruptDataError(fmt::format("a block is missing at byte {}", offset_));
   }
-  const std::vector<uint8_t> bytes = ReadExactly(file_, offset_, kBlockHeaderBytes);
+  const std::vector<uint8_t> bytes = system::ReadExactly(file_, offset_, kBlockHeaderBytes);
   if (!IsSealed(bytes, seed_)) throw CorruptDataError(fmt::format("the block header at byte {} is damaged", offset_));
   ByteReader in(bytes);
   Header header{std::string(AsText(in.Take(4))), in.Get<uint32_t>(), in.Get<uint64_t>(), in.Get<uint64_t>(),
@@ -118,7 +118,7 @@ BlockReader::Header BlockReader::ReadHeader() {
 }
 
 std::vector<uint8_t> BlockReader::ReadStored(const Header& header) {
-  std::vector<uint8_t> stored = ReadExactly(file_, offset_, header.stored_bytes);
+  std::vector<uint8_t> stored = system::ReadExactly(file_, offset_, header.stored_bytes);
   if (Checksum(stored) != header.checksum) {
     throw CorruptDataError(fmt::format("the {} block at byte {} is damaged", Printable(header.tag), offset_));
   }
@@ -159,7 +159,7 @@ void BlockReader::Skip(std::string_view tag) {
 }
 
 void BlockReader::ExpectEnd() {
-  while (end_ - offset_ >= kAlignment || !IsZero(ReadExactly(file_, offset_, end_ - offset_))) {
+  while (end_ - offset_ >= system::kAlignment || !IsZero(system::ReadExactly(file_, offset_, end_ - offset_))) {
     PassOver(ReadHeader());
   }
 }

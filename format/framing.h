@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "format/bytes.h"
-#include "format/file.h"
 #include "format/hash.h"
+#include "system/file.h"
 
 namespace seekless::format {
 
@@ -25,7 +25,7 @@ struct Stamp {
 };
 
 void EncodeStamp(std::string_view magic, const Stamp& stamp, std::vector<uint8_t>& out);
-Stamp ReadStamp(const File& file, uint64_t offset, std::string_view magic);
+Stamp ReadStamp(const system::File& file, uint64_t offset, std::string_view magic);
 
 inline constexpr size_t kBlockHeaderBytes = 40;
 inline constexpr std::string_view kDescriptionTag = "DESC";
@@ -42,7 +42,7 @@ uint64_t MostBlockContent(uint64_t file_bytes, uint64_t blocks);
 // Walks the blocks in a range of a file. It passes over those of a later release that it may ignore.
 class BlockReader {
  public:
-  BlockReader(const File& file, const Digest& identity, uint64_t begin, uint64_t end)
+  BlockReader(const system::File& file, const Digest& identity, uint64_t begin, uint64_t end)
       : file_(file), seed_(identity.Seed()), offset_(begin), end_(end) {}
 
   // The content of the next block, which must have this tag.
@@ -62,7 +62,7 @@ class BlockReader {
   Header Find(std::string_view tag);
   std::vector<uint8_t> ReadStored(const Header& header);
 
-  const File& file_;
+  const system::File& file_;
   uint64_t seed_;
   uint64_t offset_;
   uint64_t end_;

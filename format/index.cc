@@ -14,7 +14,7 @@ constexpr uint32_t kNoPosition = UINT32_MAX;
 
 }  // namespace
 
-Index::Index(FileSystem& fs, const Path& pack) : fs_(fs), manifest_(ReadManifest(fs, pack)) {
+Index::Index(system::FileSystem& fs, const Path& pack) : fs_(fs), manifest_(ReadManifest(fs, pack)) {
   // Shards are opened later, perhaps after a change of the working directory.
   path_ = std::filesystem::absolute(pack);
   NamingFile(path_ / manifest_.IndexName(), [this] { ReadLocations(); });
@@ -22,7 +22,7 @@ Index::Index(FileSystem& fs, const Path& pack) : fs_(fs), manifest_(ReadManifest
 
 void Index::ReadLocations() {
   try {
-    file_ = fs_.Open(path_ / manifest_.IndexName(), Access::kRead);
+    file_ = fs_.Open(path_ / manifest_.IndexName(), system::Access::kRead);
   } catch (const IoError& error) {
     if (error.code() == ENOENT) throw CorruptDataError("the index is missing");
     throw;
@@ -137,7 +137,8 @@ void Index::ForEachHole(const HoleVisitor& visit) const {
 Record Index::ReadRecord(uint32_t position, std::vector<uint8_t>& buffer) const {
   const Location expected = location(position);
   try {
-    buffer = ReadExactly(*fs_.Open(ShardPath(ShardOf(position)), Access::kRead), expected.offset, expected.bytes);
+    buffer = system::ReadExactly(*fs_.Open(ShardPath(ShardOf(position)), system::Access::kRead), expected.offset,
+                                 expected.bytes);
     return ParseRecordAt(buffer, lineage(), expected);
   } catch (const CorruptDataError& error) {
     throw Damage(position, error.what());
@@ -186,6 +187,8 @@ CorruptDataError Index::Damage(uint32_t position, std::string_view cause) const 
                           ShardName(shard), ids_[position], source);
 }
 
-bool IsDamage(const IoError& error) { return IsMediaError(error) || error.code() == ENOENT || error.code() == EISDIR; }
+bool IsDamage(const IoError& error) {
+  return system::IsMediaError(error) || error.code() == ENOENT || error.code() == EISDIR;
+}
 
 }  // namespace seekless::format

@@ -9,11 +9,11 @@
 #include <string_view>
 #include <vector>
 
-#include "format/file.h"
 #include "format/framing.h"
 #include "format/manifest.h"
 #include "format/table.h"
 #include "seekless/error.h"
+#include "system/file.h"
 
 namespace seekless::format {
 
@@ -21,9 +21,9 @@ namespace seekless::format {
 class Index {
  public:
   // Reads the manifest and the locations in the index file. It opens no shard and lists no folder.
-  Index(FileSystem& fs, const Path& pack);
+  Index(system::FileSystem& fs, const Path& pack);
 
-  FileSystem& fs() const { return fs_; }
+  system::FileSystem& fs() const { return fs_; }
   const Path& path() const { return path_; }
   const Manifest& manifest() const { return manifest_; }
   const Digest& lineage() const { return manifest_.description.lineage; }
@@ -65,10 +65,10 @@ class Index {
   BlockReader BlocksFromDetails(uint32_t shard) const;
   void RequireSameRecordOnDisk(uint32_t position) const;
 
-  FileSystem& fs_;
+  system::FileSystem& fs_;
   Path path_;
   Manifest manifest_;
-  std::unique_ptr<File> file_;
+  std::unique_ptr<system::File> file_;
   std::vector<uint32_t> shard_starts_;
   std::vector<uint32_t> ids_;
   std::vector<int32_t> labels_;

@@ -225,24 +225,24 @@ Manifest ParseManifest(std::string_view text) {
   return manifest;
 }
 
-Manifest ReadManifest(FileSystem& fs, const Path& pack) {
+Manifest ReadManifest(system::FileSystem& fs, const Path& pack) {
   const Path path = pack / kManifestName;
-  std::unique_ptr<File> file;
+  std::unique_ptr<system::File> file;
   try {
-    file = fs.Open(path, Access::kRead);
+    file = fs.Open(path, system::Access::kRead);
   } catch (const IoError& error) {
     if (error.code() == ENOENT || error.code() == ENOTDIR) RefuseWithoutManifest(pack);
     throw;
   }
   return NamingFile(path, [&] {
     if (file->Size() > kMaxManifestBytes) throw CorruptDataError("it is over 256 MiB");
-    return ParseManifest(AsText(ReadExactly(*file, 0, file->Size())));
+    return ParseManifest(AsText(system::ReadExactly(*file, 0, file->Size())));
   });
 }
 
-std::string ReadManifestChecksum(FileSystem& fs, const Path& pack) {
-  const auto file = fs.Open(pack / kManifestName, Access::kRead);
-  return std::string(AsText(ReadExactly(*file, kChecksumPrefix.size(), kChecksumDigits)));
+std::string ReadManifestChecksum(system::FileSystem& fs, const Path& pack) {
+  const auto file = fs.Open(pack / kManifestName, system::Access::kRead);
+  return std::string(AsText(system::ReadExactly(*file, kChecksumPrefix.size(), kChecksumDigits)));
 }
 
 }  // namespace seekless::format

@@ -7,9 +7,9 @@
 #include <string_view>
 #include <vector>
 
-#include "format/file.h"
 #include "format/hash.h"
 #include "format/table.h"
+#include "system/file.h"
 
 namespace seekless::format {
 
@@ -78,8 +78,8 @@ std::string EncodeManifest(const Manifest& manifest);
 Manifest ParseManifest(std::string_view text);
 
 // Unlike the parsers, names the file. Throws a plain Error where `pack` does not exist or has no manifest.
-Manifest ReadManifest(FileSystem& fs, const Path& pack);
+Manifest ReadManifest(system::FileSystem& fs, const Path& pack);
 // The checksum that the manifest states, which tells cheaply whether it has changed.
-std::string ReadManifestChecksum(FileSystem& fs, const Path& pack);
+std::string ReadManifestChecksum(system::FileSystem& fs, const Path& pack);
 
 }  // namespace seekless::format

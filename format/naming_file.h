@@ -1,9 +1,9 @@
 #pragma once
 
-#include "format/file.h"
 #include "format/limits.h"
 #include "seekless/error.h"
 #include "seekless/text.h"
+#include "system/file.h"
 
 namespace seekless::format {
 

@@ -12,20 +12,20 @@ namespace {
 
 constexpr uint64_t kWriteBytes = 8 << 20;
 
-void SyncRange(const File& file, uint64_t offset, uint64_t bytes, unsigned flags) {
+void SyncRange(const system::File& file, uint64_t offset, uint64_t bytes, unsigned flags) {
   sync_file_range(file.descriptor(), static_cast<off_t>(offset), static_cast<off_t>(bytes), flags);
 }
 
 }  // namespace
 
-ShardWriter::ShardWriter(FileSystem& fs, const Path& path, const Description& description, uint32_t number,
+ShardWriter::ShardWriter(system::FileSystem& fs, const Path& path, const Description& description, uint32_t number,
                          uint64_t record_bytes)
-    : file_(fs.Open(path, Access::kCreate)), lineage_(description.lineage), number_(number) {
+    : file_(fs.Open(path, system::Access::kCreate)), lineage_(description.lineage), number_(number) {
   std::vector<uint8_t> block;
   EncodeBlock(kDescriptionTag, AsBytes(EncodeDescription(description)), lineage_, block);
   EncodeStamp(kShardMagic, {lineage_, number_, kStampBytes + block.size()}, pending_);
   PutBytes(pending_, block);
-  file_->Preallocate(AlignUp(pending_.size() + record_bytes + record_bytes / 512));  // a little for the table
+  file_->Preallocate(system::AlignUp(pending_.size() + record_bytes + record_bytes / 512));  // a little for the table
 }
 
 void ShardWriter::Append(const Record& record) {
@@ -55,7 +55,7 @@ void ShardWriter::Flush() {
   // Start writing back at once, so that the pages are clean by the time that a later flush drops them. Waiting for
   // them here would consume a write error that Sync must report.
   SyncRange(*file_, written_, pending_.size(), SYNC_FILE_RANGE_WRITE);
-  DropCache(*file_, 0, written_);
+  system::DropCache(*file_, 0, written_);
   written_ += pending_.size();
   pending_.clear();
 }
@@ -66,16 +66,16 @@ ShardSummary ShardWriter::Finish() {
   EncodeBlock(kLocationsTag, EncodeLocations(table_.locations), lineage_, pending_);
   EncodeBlock(kDetailsTag, EncodeDetails(table_.details), lineage_, pending_);
   EncodeBlock(kHolesTag, EncodeHoles(table_.holes), lineage_, pending_);
-  SkipTo(AlignUp(offset() + kStampBytes) - kStampBytes);
+  SkipTo(system::AlignUp(offset() + kStampBytes) - kStampBytes);
   EncodeStamp(kShardEndMagic, {lineage_, number_, table_offset}, pending_);
   Flush();
   file_->Truncate(written_);  // returns the preallocated space that was not needed
   file_->Sync();
-  DropCache(*file_, 0, written_);
+  system::DropCache(*file_, 0, written_);
   return {written_, static_cast<uint32_t>(table_.locations.size()), digester_.Finish()};
 }
 
-ShardHead ReadShardHead(const File& file) {
+ShardHead ReadShardHead(const system::File& file) {
   const Stamp stamp = ReadStamp(file, 0, kShardMagic);
   BlockReader blocks(file, stamp.identity, kStampBytes, stamp.offset);
   Description description = ParseDescription(AsText(blocks.Read(kDescriptionTag)));
@@ -86,8 +86,8 @@ ShardHead ReadShardHead(const File& file) {
   return {std::move(description), static_cast<uint32_t>(stamp.number), stamp.offset};
 }
 
-ShardTail ReadShardTail(const File& file, uint64_t file_bytes) {
-  if (file_bytes == 0 || file_bytes % kAlignment != 0) {
+ShardTail ReadShardTail(const system::File& file, uint64_t file_bytes) {
+  if (file_bytes == 0 || file_bytes % system::kAlignment != 0) {
     throw CorruptDataError("the shard is cut short or has trailing bytes: its length is no multiple of 4096");
   }
   const uint64_t stamp_offset = file_bytes - kStampBytes;

@@ -5,11 +5,11 @@
 #include <memory>
 #include <vector>
 
-#include "format/file.h"
 #include "format/hash.h"
 #include "format/manifest.h"
 #include "format/record.h"
 #include "format/table.h"
+#include "system/file.h"
 
 namespace seekless::format {
 
@@ -18,7 +18,8 @@ namespace seekless::format {
 class ShardWriter {
  public:
   // Preallocates for `record_bytes` of records, which may be an estimate.
-  ShardWriter(FileSystem& fs, const Path& path, const Description& description, uint32_t number, uint64_t record_bytes);
+  ShardWriter(system::FileSystem& fs, const Path& path, const Description& description, uint32_t number,
+              uint64_t record_bytes);
 
   void Append(const Record& record);
   // Fills with zeros up to `offset`, so that a repair can drop a record and leave the others where the index has them.
@@ -34,7 +35,7 @@ class ShardWriter {
  private:
   void Flush();
 
-  std::unique_ptr<File> file_;
+  std::unique_ptr<system::File> file_;
   Digest lineage_;
   uint32_t number_;
   Table table_;
@@ -59,9 +60,9 @@ struct ShardTail {
   Table table;
 };
 
-ShardHead ReadShardHead(const File& file);
+ShardHead ReadShardHead(const system::File& file);
 
 // `file_bytes` is where the shard ends. Ids and labels are checked against the format's limits, not a description.
-ShardTail ReadShardTail(const File& file, uint64_t file_bytes);
+ShardTail ReadShardTail(const system::File& file, uint64_t file_bytes);
 
 }  // namespace seekless::format

@@ -69,7 +69,7 @@ RgbImage DecodeBox(const image::EncodedImage& image, const Box& box) {
 }  // namespace
 
 Pack::Pack(const std::filesystem::path& path)
-    : index_(std::make_shared<format::Index>(format::FileSystem::Default(), path)) {}
+    : index_(std::make_shared<format::Index>(system::FileSystem::Default(), path)) {}
 
 Pack::Pack(std::shared_ptr<const format::Index> index) : index_(std::move(index)) {}
 

@@ -4,8 +4,8 @@
 #include <thread>
 #include <utility>
 
-#include "format/machine.h"
 #include "reader/decode/recycling_allocator.h"
+#include "system/machine.h"
 
 namespace seekless::reader {
 namespace {
@@ -52,7 +52,7 @@ ReadAheadSettings SettingsFor(const Selection& selection, const ReaderOptions& o
 
   // A fifth of the spare memory is left for the trainer to grow into.
   const auto default_cache_bytes = [&] {
-    const uint64_t spare = format::SpareMemory() / 5 * 4;
+    const uint64_t spare = system::SpareMemory() / 5 * 4;
     return spare - std::min(spare, memory_bytes * options.placement.local_ranks);
   };
   return {memory_bytes, CachedEnd(selection, options.cache_bytes ? *options.cache_bytes : default_cache_bytes()),
@@ -63,7 +63,7 @@ ReadAheadSettings SettingsFor(const Selection& selection, const ReaderOptions& o
 
 int ThreadCount(const ReaderOptions& options) {
   if (options.threads > 0) return options.threads;
-  const int usable = format::UsableCores();
+  const int usable = system::UsableCores();
   const int ranks = options.placement.local_ranks;
   // Slurm, MPI and Kubernetes may have given each rank cores of its own. If they are shared after all, the extra
   // threads cost far less than too few would.

@@ -36,7 +36,7 @@ std::vector<uint32_t> Permutation(uint32_t count, uint64_t seed) {
 class TinyRecordPack {
  public:
   explicit TinyRecordPack(uint32_t samples) {
-    format::FileSystem& fs = format::FileSystem::Default();
+    system::FileSystem& fs = system::FileSystem::Default();
     fs.CreateDirectory(path);
     const format::Description description{
         {}, (samples - 1) / kRecordsPerShard + 1, samples, std::vector<std::string>(kImageNetClasses, "class")};
@@ -63,7 +63,7 @@ class TinyRecordPack {
     std::filesystem::remove_all(path, ignored);
   }
 
-  const format::Path path = std::filesystem::temp_directory_path() / fmt::format("seekless-tiny-{}", getpid());
+  const Path path = std::filesystem::temp_directory_path() / fmt::format("seekless-tiny-{}", getpid());
 };
 
 double HeapBytes() {

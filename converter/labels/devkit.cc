@@ -14,8 +14,8 @@
 #include "converter/plain_text.h"
 #include "converter/source/names.h"
 #include "format/bytes.h"
-#include "format/file.h"
 #include "seekless/error.h"
+#include "system/file.h"
 
 namespace seekless::converter {
 namespace {
@@ -77,7 +77,7 @@ std::map<double, std::string> ReadLeafSynsets(const std::vector<uint8_t>& meta) 
   // libmatio reads named files only.
   const std::unique_ptr<FILE, int (*)(FILE*)> copy(fdopen(memfd_create("meta.mat", MFD_CLOEXEC), "wb"), std::fclose);
   if (!copy || std::fwrite(meta.data(), 1, meta.size(), copy.get()) != meta.size() || std::fflush(copy.get()) != 0) {
-    format::ThrowIoError("copy", kMetaName, errno);
+    system::ThrowIoError("copy", kMetaName, errno);
   }
   const std::string path = fmt::format("/proc/self/fd/{}", fileno(copy.get()));
   const std::unique_ptr<mat_t, int (*)(mat_t*)> file(Mat_Open(path.c_str(), MAT_ACC_RDONLY), Mat_Close);

@@ -34,8 +34,8 @@ std::string ReadTextFile(const stdfs::path& path) {
   if (enclosing && !enclosing->inside.empty()) return ReadArchiveMember(*enclosing);
   const std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen(path.c_str(), "rbe"), std::fclose);
   if (const int code = errno; !file) {
-    format::RefuseUrl(path);
-    format::ThrowIoError("read", path, code);
+    system::RefuseUrl(path);
+    system::ThrowIoError("read", path, code);
   }
   std::string bytes;
   std::array<char, 1 << 16> block;
@@ -43,7 +43,7 @@ std::string ReadTextFile(const stdfs::path& path) {
     bytes.append(block.data(), count);
     if (bytes.size() > kMaxLabelFileBytes) break;  // which DecodeText reports
   }
-  if (std::ferror(file.get()) != 0) format::ThrowIoError("read", path, errno);
+  if (std::ferror(file.get()) != 0) system::ThrowIoError("read", path, errno);
   return bytes;
 }
 
@@ -52,7 +52,7 @@ bool IsFolder(const stdfs::path& path) {
   return stdfs::is_directory(path, ignored);
 }
 
-std::vector<std::string> ReadClasses(format::FileSystem& fs, const stdfs::path& path, const std::string& name) {
+std::vector<std::string> ReadClasses(system::FileSystem& fs, const stdfs::path& path, const std::string& name) {
   if (!IsFolder(path)) return NamingLabelFile(name, [&] { return ParseClassList(ReadTextFile(path)); });
   std::vector<std::string> classes = format::ReadManifest(fs, path).description.classes;
   if (classes.empty()) throw Error(name + " is a pack without classes, so --classes cannot take them from it");
@@ -89,7 +89,7 @@ format::Digest LabelInputs::LabelsDigest() const {
   return digester.Finish();
 }
 
-LabelInputs ReadLabelInputs(format::FileSystem& fs, const ConvertOptions& options) {
+LabelInputs ReadLabelInputs(system::FileSystem& fs, const ConvertOptions& options) {
   const stdfs::path& classes = options.classes;
   const stdfs::path& labels = options.labels;
   const ColumnNames columns{options.image_column, options.label_column};

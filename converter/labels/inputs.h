@@ -8,9 +8,9 @@
 
 #include "converter/labels/devkit.h"
 #include "converter/labels/label_table.h"
-#include "format/file.h"
 #include "format/hash.h"
 #include "seekless/convert.h"
+#include "system/file.h"
 
 namespace seekless::converter {
 
@@ -27,7 +27,7 @@ struct LabelInputs {
 };
 
 // Either path may be empty, and may lead into an archive. Throws Error, naming the file.
-LabelInputs ReadLabelInputs(format::FileSystem& fs, const ConvertOptions& options);
+LabelInputs ReadLabelInputs(system::FileSystem& fs, const ConvertOptions& options);
 
 // Runs `body`, and puts `name` in front of the message of an Error that has only a line and a cause.
 template <typename Body>

@@ -14,14 +14,14 @@ constexpr size_t kBucketBlockBytes = 8 << 20;
 constexpr format::Digest kBucketLineage{};
 
 // Waits until the block is on its way to the platter, since only a clean page can be dropped.
-void WriteBlock(format::File& file, const format::Path& path, uint64_t offset, format::Bytes block) {
+void WriteBlock(system::File& file, const Path& path, uint64_t offset, format::Bytes block) {
   file.WriteAt(offset, block);
   constexpr unsigned kWriteAndWait = SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER;
   const int status =
       sync_file_range(file.descriptor(), static_cast<off_t>(offset), static_cast<off_t>(block.size()), kWriteAndWait);
   // A later sync would not report these again.
-  if (status != 0 && (errno == EIO || errno == ENOSPC || errno == EDQUOT)) format::ThrowIoError("write", path, errno);
-  format::DropCache(file, offset, block.size());
+  if (status != 0 && (errno == EIO || errno == ENOSPC || errno == EDQUOT)) system::ThrowIoError("write", path, errno);
+  system::DropCache(file, offset, block.size());
 }
 
 }  // namespace
@@ -33,9 +33,9 @@ std::vector<uint8_t> EncodeForBucket(const format::Record& record) {
   return encoded;
 }
 
-void WriteToBucket(format::FileSystem& fs, const format::Path& path, uint64_t offset,
+void WriteToBucket(system::FileSystem& fs, const Path& path, uint64_t offset,
                    std::span<std::vector<uint8_t>*> records) {
-  const auto file = fs.Open(path, format::Access::kUpdate);
+  const auto file = fs.Open(path, system::Access::kUpdate);
   std::vector<uint8_t> block;
   block.reserve(kBucketBlockBytes);
   for (std::vector<uint8_t>* record : records) {
@@ -51,20 +51,20 @@ void WriteToBucket(format::FileSystem& fs, const format::Path& path, uint64_t of
     *record = std::vector<uint8_t>();
   }
   // Whole pages, so that the next write neither reads one back nor endangers what is durable.
-  block.resize(format::AlignUp(block.size()));
+  block.resize(system::AlignUp(block.size()));
   if (!block.empty()) WriteBlock(*file, path, offset, block);
 }
 
-std::vector<format::Record> BucketReader::Read(const format::File& file, std::span<const SpoolPlace> places) {
+std::vector<format::Record> BucketReader::Read(const system::File& file, std::span<const SpoolPlace> places) {
   std::vector<size_t> by_offset(places.size());
   std::iota(by_offset.begin(), by_offset.end(), 0);
   std::sort(by_offset.begin(), by_offset.end(),
             [&](size_t a, size_t b) { return places[a].offset < places[b].offset; });
   uint64_t total = 0;
   for (const SpoolPlace& place : places) total += place.bytes;
-  if (total > records_.size()) records_ = format::AlignedBuffer(total + total / 8);  // the spare is never touched
-  const uint64_t block_bytes = std::min(format::AlignUp(file.Size()), kBucketBlockBytes);
-  if (block_bytes > block_.size()) block_ = format::AlignedBuffer(block_bytes);
+  if (total > records_.size()) records_ = system::AlignedBuffer(total + total / 8);  // the spare is never touched
+  const uint64_t block_bytes = std::min(system::AlignUp(file.Size()), kBucketBlockBytes);
+  if (block_bytes > block_.size()) block_ = system::AlignedBuffer(block_bytes);
 
   std::vector<format::Record> records(places.size());
   uint8_t* out = records_.data();
@@ -75,7 +75,7 @@ std::vector<format::Record> BucketReader::Read(const format::File& file, std::sp
     const format::Bytes encoded(out, place.bytes);
     for (uint64_t at = place.offset, end = at + place.bytes; at < end;) {
       if (at >= block_end) {
-        block_begin = format::AlignDown(at);
+        block_begin = system::AlignDown(at);
         block_end = block_begin + file.ReadAt(block_begin, block_.span());
         if (at >= block_end) throw CorruptDataError("it is cut short");
       }

@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "converter/shuffle/checkpoint.h"
-#include "format/aligned_buffer.h"
-#include "format/file.h"
 #include "format/record.h"
+#include "system/aligned_buffer.h"
+#include "system/file.h"
 
 namespace seekless::converter {
 
@@ -17,19 +17,18 @@ namespace seekless::converter {
 std::vector<uint8_t> EncodeForBucket(const format::Record& record);
 
 // Writes records one after another from `offset`, and frees each. The caller syncs the file.
-void WriteToBucket(format::FileSystem& fs, const format::Path& path, uint64_t offset,
-                   std::span<std::vector<uint8_t>*> records);
+void WriteToBucket(system::FileSystem& fs, const Path& path, uint64_t offset, std::span<std::vector<uint8_t>*> records);
 
 // Keeps its memory between calls.
 class BucketReader {
  public:
   // Reads the records in one sweep over the file, whatever the order of `places`, and returns them in that order. They
   // last until the next call. Throws CorruptDataError, with the cause alone, unless each is what was written.
-  std::vector<format::Record> Read(const format::File& file, std::span<const SpoolPlace> places);
+  std::vector<format::Record> Read(const system::File& file, std::span<const SpoolPlace> places);
 
  private:
-  format::AlignedBuffer block_;
-  format::AlignedBuffer records_;
+  system::AlignedBuffer block_;
+  system::AlignedBuffer records_;
 };
 
 }  // namespace seekless::converter

@@ -5,15 +5,15 @@
 #include <cerrno>
 
 #include "converter/prepare.h"
-#include "format/threads.h"
 #include "seekless/text.h"
+#include "system/threads.h"
 
 namespace seekless::converter {
 
 PreparePool::PreparePool(format::Packing packing, int threads) : packing_(std::move(packing)) {
   try {
     for (int i = 0; i < threads; ++i) {
-      threads_.push_back(format::StartThread({"seekless-pack", threads, "--threads"}, [this] { Work(); }));
+      threads_.push_back(system::StartThread({"seekless-pack", threads, "--threads"}, [this] { Work(); }));
     }
   } catch (...) {
     Stop();

@@ -6,8 +6,7 @@
 
 namespace seekless::converter {
 
-Spool::Spool(format::FileSystem& fs, format::Path folder, Part part)
-    : fs_(fs), folder_(std::move(folder)), part_(part) {
+Spool::Spool(system::FileSystem& fs, Path folder, Part part) : fs_(fs), folder_(std::move(folder)), part_(part) {
   while (std::filesystem::exists(CheckpointPath(checkpoints_))) Remember(ReadCheckpoint(checkpoints_));
 }
 
@@ -30,7 +29,7 @@ void Spool::Save(bool is_last) {
     if (prepared.record.empty()) continue;
     // Whatever an interrupted run wrote past its last checkpoint is overwritten.
     Addition& addition = additions[prepared.bucket];
-    addition.begin = format::AlignUp(bucket_ends_[prepared.bucket]);
+    addition.begin = system::AlignUp(bucket_ends_[prepared.bucket]);
     has_new_bucket |= addition.begin == 0;
     entry.place = {prepared.bucket, static_cast<uint32_t>(prepared.record.size()), addition.begin + addition.bytes,
                    format::RecordChecksum(prepared.record)};
@@ -40,12 +39,12 @@ void Spool::Save(bool is_last) {
   for (auto& [bucket, addition] : additions) WriteToBucket(fs_, BucketPath(bucket), addition.begin, addition.records);
   // Syncing after all the writes lets the file system commit its journal once, and not once for each bucket.
   for (const auto& [bucket, addition] : additions) {
-    const auto file = fs_.Open(BucketPath(bucket), format::Access::kUpdate);
+    const auto file = fs_.Open(BucketPath(bucket), system::Access::kUpdate);
     file->Sync();
-    format::DropCache(*file, 0, format::AlignUp(addition.begin + addition.bytes));
+    system::DropCache(*file, 0, system::AlignUp(addition.begin + addition.bytes));
   }
   if (has_new_bucket) fs_.SyncDirectory(folder_);
-  format::ReplaceFile(fs_, CheckpointPath(checkpoints_), EncodeCheckpoint(checkpoint));
+  system::ReplaceFile(fs_, CheckpointPath(checkpoints_), EncodeCheckpoint(checkpoint));
   Remember(checkpoint);
   unsaved_.clear();
   unsaved_bytes_ = 0;
@@ -85,10 +84,10 @@ std::vector<SourceFile> Spool::ReadFiles() const {
 
 std::vector<format::Record> Spool::ReadRecords(std::span<const SpoolPlace> places) {
   if (places.empty()) return {};
-  const format::Path path = BucketPath(places[0].bucket);
+  const Path path = BucketPath(places[0].bucket);
   if (!std::filesystem::exists(path)) FailOnDamage(path, "it is missing");
   try {
-    return reader_.Read(*fs_.Open(path, format::Access::kReadUncached), places);
+    return reader_.Read(*fs_.Open(path, system::Access::kReadUncached), places);
   } catch (const CorruptDataError& error) {
     FailOnDamage(path, error.what());
   }
@@ -96,22 +95,22 @@ std::vector<format::Record> Spool::ReadRecords(std::span<const SpoolPlace> place
 
 void Spool::RemoveBucket(uint32_t bucket) { fs_.Remove(BucketPath(bucket)); }
 
-format::Path Spool::BucketPath(uint32_t bucket) const { return folder_ / fmt::format("bucket-{:05}", bucket); }
+Path Spool::BucketPath(uint32_t bucket) const { return folder_ / fmt::format("bucket-{:05}", bucket); }
 
-format::Path Spool::CheckpointPath(uint32_t number) const {
+Path Spool::CheckpointPath(uint32_t number) const {
   return folder_ / fmt::format("checkpoint-{}-{}", part_.number, number);
 }
 
 Checkpoint Spool::ReadCheckpoint(uint32_t number) const {
-  const auto file = fs_.Open(CheckpointPath(number), format::Access::kRead);
+  const auto file = fs_.Open(CheckpointPath(number), system::Access::kRead);
   try {
-    return ParseCheckpoint(format::ReadExactly(*file, 0, file->Size()));
+    return ParseCheckpoint(system::ReadExactly(*file, 0, file->Size()));
   } catch (const CorruptDataError& error) {
     FailOnDamage(CheckpointPath(number), error.what());
   }
 }
 
-void Spool::FailOnDamage(const format::Path& path, const std::string& cause) const {
+void Spool::FailOnDamage(const Path& path, const std::string& cause) const {
   throw Error(fmt::format("the temporary file {} is damaged: {}. Check the disk, remove {} and run the command again",
                           Printable(path.native()), cause, Printable(folder_.native())));
 }

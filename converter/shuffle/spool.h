@@ -12,7 +12,7 @@
 #include "converter/part.h"
 #include "converter/shuffle/bucket.h"
 #include "converter/shuffle/checkpoint.h"
-#include "format/file.h"
+#include "system/file.h"
 
 namespace seekless::converter {
 
@@ -26,7 +26,7 @@ struct PreparedFile {
 class Spool {
  public:
   // Takes up what this part saved in `folder` before.
-  Spool(format::FileSystem& fs, format::Path folder, Part part);
+  Spool(system::FileSystem& fs, Path folder, Part part);
 
   // Keeps the file in memory until Save.
   void Add(PreparedFile prepared);
@@ -47,14 +47,14 @@ class Spool {
   void RemoveBucket(uint32_t bucket);
 
  private:
-  format::Path BucketPath(uint32_t bucket) const;
-  format::Path CheckpointPath(uint32_t number) const;
+  Path BucketPath(uint32_t bucket) const;
+  Path CheckpointPath(uint32_t number) const;
   Checkpoint ReadCheckpoint(uint32_t number) const;
   void Remember(const Checkpoint& checkpoint);
-  [[noreturn]] void FailOnDamage(const format::Path& path, const std::string& cause) const;
+  [[noreturn]] void FailOnDamage(const Path& path, const std::string& cause) const;
 
-  format::FileSystem& fs_;
-  format::Path folder_;
+  system::FileSystem& fs_;
+  Path folder_;
   Part part_;
   BucketReader reader_;
 

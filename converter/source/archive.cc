@@ -8,9 +8,9 @@
 #include "converter/source/limits.h"
 #include "converter/source/listing.h"
 #include "converter/source/names.h"
-#include "format/file.h"
 #include "format/hash.h"
 #include "seekless/text.h"
+#include "system/file.h"
 
 namespace seekless::converter {
 namespace {
@@ -205,10 +205,10 @@ const SourceTraits& ArchiveSource::traits() {
   std::string stamp = location_.inside;
   const auto add_archive = [&](const std::filesystem::path& path, std::string_view name) {
     struct stat status {};
-    if (stat(path.c_str(), &status) != 0) format::ThrowIoError("read", path, errno);
+    if (stat(path.c_str(), &status) != 0) system::ThrowIoError("read", path, errno);
     traits.bytes += status.st_size;
-    traits.modified_ns = std::max(traits.modified_ns, ModifiedNanoseconds(status));
-    stamp += fmt::format("\n{} {} {}", status.st_size, ModifiedNanoseconds(status), name);
+    traits.modified_ns = std::max(traits.modified_ns, system::ModifiedNanoseconds(status));
+    stamp += fmt::format("\n{} {} {}", status.st_size, system::ModifiedNanoseconds(status), name);
   };
   if (location_.archives.empty()) add_archive(location_.path, "");
   for (const std::string& name : location_.archives) add_archive(location_.path / name, name);

@@ -25,7 +25,7 @@ std::string Respelled(const std::string& name, std::string raw) {
 }
 
 // The last part of a split zip ends with a record that numbers it.
-bool EndsSplitZip(const Descriptor& file) {
+bool EndsSplitZip(const system::Descriptor& file) {
   constexpr size_t kRecordBytes = 22;
   constexpr size_t kPartNumberAt = 4;
   constexpr uint16_t kSeeZip64 = 0xffff;
@@ -69,7 +69,7 @@ std::string ZipSpelling(std::string_view up_to_data, const std::string& name) {
   return Respelled(name, std::string(up_to_data.substr(at + kNameAt, ShortAt(up_to_data, at + kNameLengthAt))));
 }
 
-void RefuseUnreadableArchive(const std::filesystem::path& path, const Descriptor& file) {
+void RefuseUnreadableArchive(const std::filesystem::path& path, const system::Descriptor& file) {
   const auto fail = [&](const std::string& what) { throw Error(Printable(path.native()) + " is " + what); };
   const std::string extension = ExtensionOf(path.native());
   const auto has_sibling = [&](const char* other) {

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "converter/source/descriptor.h"
+#include "system/descriptor.h"
 
 namespace seekless::converter {
 
@@ -23,6 +23,6 @@ std::string PaxSpelling(std::string_view header, std::string_view keyword, const
 std::string ZipSpelling(std::string_view up_to_data, const std::string& name);
 
 // Throws Error, with the way to a file that can be read, for one part of a split archive, and for 7z and RAR.
-void RefuseUnreadableArchive(const std::filesystem::path& path, const Descriptor& file);
+void RefuseUnreadableArchive(const std::filesystem::path& path, const system::Descriptor& file);
 
 }  // namespace seekless::converter

@@ -11,8 +11,8 @@
 #include "converter/source/archive_headers.h"
 #include "converter/source/limits.h"
 #include "converter/source/names.h"
-#include "format/file.h"
 #include "seekless/text.h"
+#include "system/file.h"
 
 namespace seekless::converter {
 namespace {
@@ -68,7 +68,7 @@ const char* ZipObstacle(archive* reader, archive_entry* header) {
 }  // namespace
 
 ArchiveReader::ArchiveReader(const std::filesystem::path& path) : path_(path), file_(path.c_str()) {
-  if (file_->error() != 0) format::ThrowIoError("read", path, file_->error());
+  if (file_->error() != 0) system::ThrowIoError("read", path, file_->error());
   RefuseUnreadableArchive(path, *file_);
   posix_fadvise(file_->get(), 0, 0, POSIX_FADV_SEQUENTIAL);
   Start();
@@ -255,9 +255,9 @@ FileContents ArchiveReader::Read(const ArchiveEntry& entry) {
 
 void ArchiveReader::ThrowIfDiskFailed() const {
   if (outer_ != nullptr) return outer_->ThrowIfDiskFailed();
-  if (read_error_ != 0) format::ThrowIoError("read", path_, read_error_);
+  if (read_error_ != 0) system::ThrowIoError("read", path_, read_error_);
   for (const int code : {archive_errno(archive_.get()), stream_ ? stream_->error() : 0}) {
-    if (code == EIO || IsFaultOfMachine(code)) format::ThrowIoError("read", path_, code);
+    if (code == EIO || system::IsFaultOfMachine(code)) system::ThrowIoError("read", path_, code);
   }
 }
 

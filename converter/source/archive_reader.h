@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "converter/source/archive_stream.h"
-#include "converter/source/descriptor.h"
 #include "converter/source/source.h"
+#include "system/descriptor.h"
 
 struct archive_entry;
 
@@ -65,7 +65,7 @@ class ArchiveReader {
   void ThrowIfDiskFailed() const;
 
   std::filesystem::path path_;
-  std::optional<Descriptor> file_;
+  std::optional<system::Descriptor> file_;
   ArchiveReader* outer_ = nullptr;
   std::vector<uint8_t> block_;
   int read_error_ = 0;

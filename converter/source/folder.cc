@@ -9,8 +9,8 @@
 
 #include "converter/source/limits.h"
 #include "converter/source/names.h"
-#include "format/file.h"
 #include "format/hash.h"
+#include "system/file.h"
 
 namespace seekless::converter {
 namespace {
@@ -31,7 +31,7 @@ ReadResult ReadFailure(int code) {
   return {{.problem = "cannot read the file: " + std::generic_category().message(code)}, code};
 }
 
-ReadResult ReadEntry(const FolderEntry& entry, const Descriptor& file) {
+ReadResult ReadEntry(const FolderEntry& entry, const system::Descriptor& file) {
   if (file.error() != 0) return ReadFailure(file.error());
   struct stat status {};
   if (fstat(file.get(), &status) != 0) return ReadFailure(errno);
@@ -39,7 +39,7 @@ ReadResult ReadEntry(const FolderEntry& entry, const Descriptor& file) {
   if (status.st_size > format::kMaxFileBytes) return {{.problem = kFileTooLarge}};
   constexpr const char* kChanged = "the file changed while the source was being read";
   const bool was_examined = entry.file.kind == FileKind::kImage;
-  if (was_examined && ModifiedNanoseconds(status) != entry.modified_ns) return {{.problem = kChanged}};
+  if (was_examined && system::ModifiedNanoseconds(status) != entry.modified_ns) return {{.problem = kChanged}};
   std::vector<uint8_t> bytes(status.st_size);
   for (size_t done = 0; done < bytes.size();) {
     const ssize_t count = read(file.get(), bytes.data() + done, bytes.size() - done);
@@ -56,11 +56,11 @@ class Deliverer {
   Deliverer(const std::filesystem::path& root, const Visitor& visitor) : root_(root), visitor_(visitor) {}
 
   void Deliver(const FolderEntry& entry, ReadResult result) {
-    if (IsFaultOfMachine(result.error)) format::ThrowIoError("read", root_ / entry.file.path, result.error);
+    if (system::IsFaultOfMachine(result.error)) system::ThrowIoError("read", root_ / entry.file.path, result.error);
     if (result.error == EIO || (result.error == ENOENT && entry.file.bytes > 0)) {
       lost_.emplace_back(&entry.file, std::move(result.contents));
       if (lost_.size() < kMostLossesInARow) return;
-      format::ThrowIoError(fmt::format("read {} files in a row, up to", lost_.size()), root_ / entry.file.path,
+      system::ThrowIoError(fmt::format("read {} files in a row, up to", lost_.size()), root_ / entry.file.path,
                            result.error);
     }
     DeliverLost();
@@ -81,7 +81,7 @@ class Deliverer {
 
 FolderSource::FolderSource(const std::filesystem::path& root, uint32_t number, const ListingProgress& progress)
     : root_(root), folder_(root.c_str()) {
-  if (folder_.error() != 0) format::ThrowIoError("read", root, folder_.error());
+  if (folder_.error() != 0) system::ThrowIoError("read", root, folder_.error());
   entries_ = WalkFolder(root, folder_, progress);
   // A file browser may drop junk into the folder at any time. That must change no key, and no stamp.
   const auto matters = [](const FolderEntry& entry) {
@@ -120,15 +120,15 @@ void FolderSource::ReadClassNumbers() {
   for (FolderEntry& entry : entries_) {
     SourceFile& file = entry.file;
     if (file.kind != FileKind::kClassNumber || file.bytes == 0 || file.bytes > kMaxClassNumberBytes) continue;
-    const ReadResult result = ReadEntry(entry, Descriptor(file.path.c_str(), folder_.get()));
-    if (result.error == EIO || IsFaultOfMachine(result.error))
-      format::ThrowIoError("read", root_ / file.path, result.error);
+    const ReadResult result = ReadEntry(entry, system::Descriptor(file.path.c_str(), folder_.get()));
+    if (result.error == EIO || system::IsFaultOfMachine(result.error))
+      system::ThrowIoError("read", root_ / file.path, result.error);
     file.text = format::AsText(result.contents.bytes);
   }
 }
 
 void FolderSource::Scan(const Visitor& visitor) {
-  std::deque<std::pair<const FolderEntry*, Descriptor>> ahead;
+  std::deque<std::pair<const FolderEntry*, system::Descriptor>> ahead;
   uint64_t bytes_ahead = 0;
   Deliverer deliverer(root_, visitor);
   const auto deliver_oldest = [&] {
@@ -140,7 +140,7 @@ void FolderSource::Scan(const Visitor& visitor) {
   };
   for (const FolderEntry& entry : entries_) {
     if (!visitor.wants(entry.file)) continue;
-    Descriptor file(entry.file.path.c_str(), folder_.get());
+    system::Descriptor file(entry.file.path.c_str(), folder_.get());
     if (entry.file.bytes > 0)
       posix_fadvise(file.get(), 0, std::min(entry.file.bytes, kBytesAhead), POSIX_FADV_WILLNEED);
     ahead.emplace_back(&entry, std::move(file));

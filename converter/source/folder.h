@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "converter/source/descriptor.h"
 #include "converter/source/source.h"
 #include "converter/source/walk.h"
+#include "system/descriptor.h"
 
 namespace seekless::converter {
 
@@ -25,7 +25,7 @@ class FolderSource final : public Source {
   void ReadClassNumbers();
 
   std::filesystem::path root_;
-  Descriptor folder_;
+  system::Descriptor folder_;
   std::vector<FolderEntry> entries_;  // in physical order
   SourceTraits traits_;
 };

@@ -4,9 +4,9 @@
 
 #include "converter/source/archive.h"
 #include "converter/source/folder.h"
-#include "format/file.h"
 #include "seekless/error.h"
 #include "seekless/text.h"
+#include "system/file.h"
 
 namespace seekless::converter {
 namespace {
@@ -15,7 +15,7 @@ std::unique_ptr<Source> OpenSource(const std::filesystem::path& path, uint32_t n
                                    const ListingProgress& progress) {
   std::error_code error;
   const std::filesystem::file_status status = std::filesystem::status(path, error);
-  if (error) format::RefuseUrl(path);
+  if (error) system::RefuseUrl(path);
   if (std::filesystem::is_directory(status)) {
     auto folder = std::make_unique<FolderSource>(path, number, progress);
     std::vector<std::string> archives = folder->ArchivesInPlaceOfImages();
@@ -25,7 +25,7 @@ std::unique_ptr<Source> OpenSource(const std::filesystem::path& path, uint32_t n
   if (std::optional<ArchiveLocation> location = FindEnclosingArchive(path)) {
     return std::make_unique<ArchiveSource>(std::move(*location), number, progress);
   }
-  if (error) format::ThrowIoError("read the source", path, error.value());
+  if (error) system::ThrowIoError("read the source", path, error.value());
   throw Error(fmt::format("{} is a pipe or a device. A source must be a folder or an archive that can be read again",
                           Printable(path.native())));
 }

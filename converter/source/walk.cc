@@ -14,8 +14,8 @@
 
 #include "converter/source/limits.h"
 #include "converter/source/names.h"
-#include "format/file.h"
 #include "seekless/text.h"
+#include "system/file.h"
 
 namespace seekless::converter {
 namespace {
@@ -35,7 +35,7 @@ FolderChain FoldersAbove(const std::filesystem::path& root) {
 }
 
 // Returns false where the file system has no map of extents.
-bool FindDiskOffset(const Descriptor& file, uint64_t& offset) {
+bool FindDiskOffset(const system::Descriptor& file, uint64_t& offset) {
   alignas(fiemap) std::array<char, sizeof(fiemap) + sizeof(fiemap_extent)> request{};
   auto* const map = reinterpret_cast<fiemap*>(request.data());
   map->fm_length = FIEMAP_MAX_OFFSET;
@@ -48,7 +48,7 @@ bool FindDiskOffset(const Descriptor& file, uint64_t& offset) {
 // Reads all folders and then examines all files, each by rising inode number, which follows their place on the disk.
 class Walker {
  public:
-  Walker(const std::filesystem::path& root, const Descriptor& folder, const ListingProgress& progress)
+  Walker(const std::filesystem::path& root, const system::Descriptor& folder, const ListingProgress& progress)
       : root_(root), folder_(folder), progress_(progress) {}
 
   std::vector<FolderEntry> Run() {
@@ -70,7 +70,7 @@ class Walker {
   }
 
   void AddUnreadable(const std::string& path, std::string_view what, int code) {
-    if (path.empty() || code == EIO || IsFaultOfMachine(code)) format::ThrowIoError("read", root_ / path, code);
+    if (path.empty() || code == EIO || system::IsFaultOfMachine(code)) system::ThrowIoError("read", root_ / path, code);
     Add(FileKind::kUnreadable, path, 0,
         fmt::format("cannot read the {}: {}", what, std::generic_category().message(code)));
   }
@@ -129,23 +129,23 @@ class Walker {
     if (file.kind != FileKind::kImage && file.kind != FileKind::kClassNumber) return;
     if (file.kind == FileKind::kImage && ++images_ % kImagesPerProgress == 0 && progress_) progress_(images_);
     struct stat status {};
-    if (fstatat(folder_.get(), file.path.c_str(), &status, 0) != 0 && IsFaultOfMachine(errno)) {
-      format::ThrowIoError("read", root_ / file.path, errno);
+    if (fstatat(folder_.get(), file.path.c_str(), &status, 0) != 0 && system::IsFaultOfMachine(errno)) {
+      system::ThrowIoError("read", root_ / file.path, errno);
     }
     if (!S_ISREG(status.st_mode)) return;
     file.bytes = status.st_size <= format::kMaxFileBytes ? status.st_size : 0;
-    entry.modified_ns = ModifiedNanoseconds(status);
+    entry.modified_ns = system::ModifiedNanoseconds(status);
     entry.device = status.st_dev;
     entry.inode = status.st_ino;
     // Opening costs a round trip on a network file system, which has no map to give anyway.
     bool& has_map = has_extent_map_.try_emplace(status.st_dev, true).first->second;
     if (!has_map) return;
-    const Descriptor opened(file.path.c_str(), folder_.get());
+    const system::Descriptor opened(file.path.c_str(), folder_.get());
     if (opened.error() == 0) has_map = FindDiskOffset(opened, entry.disk_offset);
   }
 
   const std::filesystem::path& root_;
-  const Descriptor& folder_;
+  const system::Descriptor& folder_;
   const ListingProgress& progress_;
   std::multimap<uint64_t, Waiting> waiting_;  // by inode
   std::map<FolderIdentity, uint32_t> visits_;
@@ -156,7 +156,7 @@ class Walker {
 
 }  // namespace
 
-std::vector<FolderEntry> WalkFolder(const std::filesystem::path& root, const Descriptor& folder,
+std::vector<FolderEntry> WalkFolder(const std::filesystem::path& root, const system::Descriptor& folder,
                                     const ListingProgress& progress) {
   return Walker(root, folder, progress).Run();
 }

@@ -5,8 +5,8 @@
 #include <filesystem>
 #include <vector>
 
-#include "converter/source/descriptor.h"
 #include "converter/source/source.h"
+#include "system/descriptor.h"
 
 namespace seekless::converter {
 
@@ -20,7 +20,7 @@ struct FolderEntry {
 
 // Everything below `root`, which is open as `folder`, in no particular order. Follows links, but none that leads back
 // to a folder above it, and enters no junk folder.
-std::vector<FolderEntry> WalkFolder(const std::filesystem::path& root, const Descriptor& folder,
+std::vector<FolderEntry> WalkFolder(const std::filesystem::path& root, const system::Descriptor& folder,
                                     const ListingProgress& progress);
 
 }  // namespace seekless::converter

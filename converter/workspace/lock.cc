@@ -27,8 +27,7 @@ struct flock ByteRange(int16_t type, uint64_t start, uint64_t length) {
 
 }  // namespace
 
-WorkLock::WorkLock(format::FileSystem& fs, const format::Path& folder, Part part,
-                   std::chrono::milliseconds turn_patience)
+WorkLock::WorkLock(system::FileSystem& fs, const Path& folder, Part part, std::chrono::milliseconds turn_patience)
     : fs_(fs), path_(folder / kLockName), part_(part), turn_patience_(turn_patience) {
   // A converter that finishes removes the file and the folder. A mount may remember them for a few seconds.
   constexpr int kMostMisses = 100;
@@ -46,7 +45,7 @@ WorkLock::WorkLock(format::FileSystem& fs, const format::Path& folder, Part part
 bool WorkLock::TryStart() {
   turn_.reset();
   fs_.CreateDirectory(path_.parent_path());
-  file_ = fs_.Open(path_, format::Access::kUpdate);
+  file_ = fs_.Open(path_, system::Access::kUpdate);
   LockSharedState();
   return !supported_ || IsStillAtPath();
 }
@@ -83,7 +82,7 @@ bool WorkLock::Set(int command, int16_t type, uint64_t byte) {
     if (errno == ENOLCK || errno == ENOSYS || errno == EOPNOTSUPP || errno == EINVAL) {
       supported_ = false;
     } else if (errno != EINTR) {
-      format::ThrowIoError("lock", path_, errno);
+      system::ThrowIoError("lock", path_, errno);
     }
   }
   return true;

@@ -9,7 +9,7 @@
 
 #include "converter/part.h"
 #include "converter/workspace/turn.h"
-#include "format/file.h"
+#include "system/file.h"
 
 namespace seekless::converter {
 
@@ -19,7 +19,7 @@ namespace seekless::converter {
 class WorkLock {
  public:
   // Creates the file and its folder, and waits for the shared state.
-  WorkLock(format::FileSystem& fs, const format::Path& folder, Part part, std::chrono::milliseconds turn_patience);
+  WorkLock(system::FileSystem& fs, const Path& folder, Part part, std::chrono::milliseconds turn_patience);
 
   // Whether this name in the folder is the lock's own.
   bool Uses(std::string_view name) const;
@@ -40,12 +40,12 @@ class WorkLock {
   bool Set(int command, int16_t type, uint64_t byte);
   bool IsStillAtPath() const;
 
-  format::FileSystem& fs_;
-  format::Path path_;
+  system::FileSystem& fs_;
+  Path path_;
   Part part_;
   std::chrono::milliseconds turn_patience_;
   std::optional<Turn> turn_;
-  std::unique_ptr<format::File> file_;
+  std::unique_ptr<system::File> file_;
   bool supported_ = true;
 };
 

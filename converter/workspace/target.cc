@@ -14,17 +14,16 @@
 namespace seekless::converter {
 namespace {
 
-using format::Path;
 using std::filesystem::exists;
 
-bool StartsAsShard(format::FileSystem& fs, const Path& path) {
+bool StartsAsShard(system::FileSystem& fs, const Path& path) {
   std::vector<uint8_t> start(format::kShardMagic.size());
-  return std::filesystem::is_regular_file(path) && fs.Open(path, format::Access::kRead)->ReadAt(0, start) > 0 &&
+  return std::filesystem::is_regular_file(path) && fs.Open(path, system::Access::kRead)->ReadAt(0, start) > 0 &&
          format::AsText(start) == format::kShardMagic;
 }
 
 // A damaged pack is one too. Many other things have a manifest.json.
-bool HoldsPack(format::FileSystem& fs, const Path& pack, const std::vector<std::string>& names) {
+bool HoldsPack(system::FileSystem& fs, const Path& pack, const std::vector<std::string>& names) {
   try {
     format::ReadManifest(fs, pack);
     return true;
@@ -37,17 +36,17 @@ bool HoldsPack(format::FileSystem& fs, const Path& pack, const std::vector<std::
 
 }  // namespace
 
-void CheckTarget(format::FileSystem& fs, const Path& pack, bool force) {
+void CheckTarget(system::FileSystem& fs, const Path& pack, bool force) {
   std::error_code error;
   const std::filesystem::file_status status = std::filesystem::status(pack, error);
   if (error == std::errc::no_such_file_or_directory) return;
-  if (error) format::ThrowIoError("create", pack, error.value());
+  if (error) system::ThrowIoError("create", pack, error.value());
   const std::string name = Printable(pack.native());
   if (!std::filesystem::is_directory(status)) {
     throw Error(name + " exists and is not a pack, so not even --force replaces it. Choose another name");
   }
   // Other parts may make the work folder at any moment, so it is looked for last.
-  const std::vector<std::string> names = format::ListNames(pack);
+  const std::vector<std::string> names = system::ListNames(pack);
   const std::filesystem::file_status work = std::filesystem::symlink_status(pack / kWorkFolderName, error);
   // Whether that work may go on is decided under its lock.
   if (std::filesystem::is_directory(work)) return;
@@ -62,11 +61,11 @@ void CheckTarget(format::FileSystem& fs, const Path& pack, bool force) {
   if (!force) throw PackExistsError(pack);
 }
 
-void RefusePackAsSource(format::FileSystem& fs, const Path& source) {
+void RefusePackAsSource(system::FileSystem& fs, const Path& source) {
   std::error_code ignored;
   const bool may_be_pack =
       exists(source / format::kManifestName, ignored) || exists(source / format::ShardName(0), ignored);
-  if (exists(source / kWorkFolderName, ignored) || (may_be_pack && HoldsPack(fs, source, format::ListNames(source)))) {
+  if (exists(source / kWorkFolderName, ignored) || (may_be_pack && HoldsPack(fs, source, system::ListNames(source)))) {
     throw Error(Printable(source.native()) +
                 " is a pack, and a pack cannot be a source. Give the images that it was made from, or turn it into a "
                 "folder with `seekless extract`");
@@ -77,7 +76,7 @@ PackExistsError::PackExistsError(const Path& pack)
     : Error(Printable(pack.native()) +
             " already exists and holds a pack. Choose another name, or add --force to replace it") {}
 
-void CreateFolders(format::FileSystem& fs, const Path& folder) {
+void CreateFolders(system::FileSystem& fs, const Path& folder) {
   const Path parent = folder.parent_path();
   if (!parent.empty() && !exists(parent)) CreateFolders(fs, parent);
   fs.CreateDirectory(folder);
@@ -106,7 +105,7 @@ std::string StagedShardName(uint32_t number, const format::Digest& digest) {
   return fmt::format("finished-{:05}-{}", number, digest.Hex());
 }
 
-void Publish(format::FileSystem& fs, const Path& pack) {
+void Publish(system::FileSystem& fs, const Path& pack) {
   const Path work = pack / kWorkFolderName;
   const format::Manifest manifest = format::ReadManifest(fs, work);
   std::vector<std::pair<std::string, std::string>> moves = {{manifest.IndexName(), manifest.IndexName()}};
@@ -124,9 +123,9 @@ void Publish(format::FileSystem& fs, const Path& pack) {
     for (const auto& move : moves) fs.Rename(work / move.first, pack / move.second);
     fs.SyncDirectory(pack);
   }
-  format::ReplaceFile(fs, pack / format::kManifestName, format::AsBytes(format::EncodeManifest(manifest)));
+  system::ReplaceFile(fs, pack / format::kManifestName, format::AsBytes(format::EncodeManifest(manifest)));
   bool removed = false;
-  for (const std::string& name : format::ListNames(pack)) {
+  for (const std::string& name : system::ListNames(pack)) {
     if (own_names.contains(name) || !(format::IsShardName(name) || format::IsIndexName(name))) continue;
     fs.Remove(pack / name);
     removed = true;

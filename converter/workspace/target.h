@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "format/file.h"
 #include "format/manifest.h"
+#include "system/file.h"
 
 namespace seekless::converter {
 
@@ -16,26 +16,26 @@ inline constexpr std::string_view kWorkFolderName = "seekless-unfinished";
 
 class PackExistsError : public Error {
  public:
-  explicit PackExistsError(const format::Path& pack);
+  explicit PackExistsError(const Path& pack);
 };
 
 // Throws Error unless `pack` is absent, empty, unfinished, or a pack that `force` allows to replace.
-void CheckTarget(format::FileSystem& fs, const format::Path& pack, bool force);
+void CheckTarget(system::FileSystem& fs, const Path& pack, bool force);
 
 // Throws Error if `source` is a pack, whole or not, whose samples would be passed over.
-void RefusePackAsSource(format::FileSystem& fs, const format::Path& source);
+void RefusePackAsSource(system::FileSystem& fs, const Path& source);
 
 // Creates the folder and those above it, durably.
-void CreateFolders(format::FileSystem& fs, const format::Path& folder);
+void CreateFolders(system::FileSystem& fs, const Path& folder);
 
 // The space that unfinished work may still take, and the space that it has taken, in sum.
-uint64_t SpaceForWork(const format::Path& pack);
+uint64_t SpaceForWork(const Path& pack);
 
 // The name of a finished shard in the work folder. With its digest in the name, one rename records all of it.
 std::string StagedShardName(uint32_t number, const format::Digest& digest);
 
 // Moves the whole pack in the work folder into place, its manifest last, and removes what is left of an earlier pack.
 // It can be repeated after an interruption.
-void Publish(format::FileSystem& fs, const format::Path& pack);
+void Publish(system::FileSystem& fs, const Path& pack);
 
 }  // namespace seekless::converter

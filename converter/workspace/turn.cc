@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "converter/source/descriptor.h"
-#include "format/threads.h"
+#include "system/descriptor.h"
+#include "system/threads.h"
 
 namespace seekless::converter {
 namespace {
@@ -14,10 +14,10 @@ constexpr size_t kMostTurnBytes = 64;
 
 }  // namespace
 
-Turn::Turn(format::Path path, uint32_t part, std::chrono::milliseconds patience)
+Turn::Turn(Path path, uint32_t part, std::chrono::milliseconds patience)
     : path_(std::move(path)), owner_(fmt::format("part {},", part)), patience_(patience) {
   Wait();
-  heartbeat_ = format::StartThread({"seekless-turn"}, [this, released = released_.get_future().share()] {
+  heartbeat_ = system::StartThread({"seekless-turn"}, [this, released = released_.get_future().share()] {
     for (uint64_t beat = 1; released.wait_for(patience_ / kBeatsInPatience) == std::future_status::timeout; ++beat) {
       Write(0, beat);
     }
@@ -41,14 +41,14 @@ void Turn::Wait() {
       std::this_thread::sleep_for(patience_ / kBeatsInPatience);
       if (Read().starts_with(owner_)) return;
     } else if (errno != EEXIST) {
-      format::ThrowIoError("create", path_, errno);
+      system::ThrowIoError("create", path_, errno);
     }
     if (std::string content = Read(); content != seen) {
       seen = std::move(content);
       seen_at = Clock::now();
     }
     if (seen.starts_with(owner_) || Clock::now() - seen_at > patience_) {
-      if (unlink(path_.c_str()) != 0 && errno != ENOENT) format::ThrowIoError("remove", path_, errno);
+      if (unlink(path_.c_str()) != 0 && errno != ENOENT) system::ThrowIoError("remove", path_, errno);
       took_over = true;
       seen_at = Clock::now();
     }
@@ -64,6 +64,6 @@ bool Turn::Write(int flags, uint64_t beat) const {
   return close(file) == 0 && written;
 }
 
-std::string Turn::Read() const { return Descriptor(path_.c_str()).Peek(0, kMostTurnBytes); }
+std::string Turn::Read() const { return system::Descriptor(path_.c_str()).Peek(0, kMostTurnBytes); }
 
 }  // namespace seekless::converter

@@ -8,7 +8,7 @@
 #include <string>
 #include <thread>
 
-#include "format/file.h"
+#include "system/file.h"
 
 namespace seekless::converter {
 
@@ -17,7 +17,7 @@ namespace seekless::converter {
 class Turn {
  public:
   // Waits for the turn. It takes one that this part left behind, or that has not changed for `patience`.
-  Turn(format::Path path, uint32_t part, std::chrono::milliseconds patience);
+  Turn(Path path, uint32_t part, std::chrono::milliseconds patience);
   Turn(const Turn&) = delete;
   ~Turn();
 
@@ -27,7 +27,7 @@ class Turn {
   bool Write(int flags, uint64_t beat) const;
   std::string Read() const;
 
-  const format::Path path_;
+  const Path path_;
   const std::string owner_;
   const std::chrono::milliseconds patience_;
   std::promise<void> released_;

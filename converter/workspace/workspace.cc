@@ -17,7 +17,7 @@ constexpr std::string_view kPartMarkPrefix = "done-part-";
 constexpr uint64_t kMaxPlanBytes = 1 << 16;
 
 // Returns whether the folder is new.
-bool PreparePackFolder(format::FileSystem& fs, const format::Path& pack, bool force) {
+bool PreparePackFolder(system::FileSystem& fs, const Path& pack, bool force) {
   CheckTarget(fs, pack, force);
   const bool is_new = !std::filesystem::exists(pack);
   CreateFolders(fs, pack);
@@ -27,11 +27,11 @@ bool PreparePackFolder(format::FileSystem& fs, const format::Path& pack, bool fo
 // NFS and FUSE keep such a file under another name, and for a moment after it is closed.
 bool IsRemovedButOpen(const std::string& name) { return name.starts_with(".nfs") || name.starts_with(".fuse_hidden"); }
 
-void RemoveFolderIfEmpty(format::FileSystem& fs, const format::Path& folder) {
+void RemoveFolderIfEmpty(system::FileSystem& fs, const Path& folder) {
   constexpr int kMostWaits = 50;
   constexpr std::chrono::milliseconds kWait{20};
   try {
-    for (int i = 0; i < kMostWaits && std::ranges::any_of(format::ListNames(folder), IsRemovedButOpen); ++i) {
+    for (int i = 0; i < kMostWaits && std::ranges::any_of(system::ListNames(folder), IsRemovedButOpen); ++i) {
       std::this_thread::sleep_for(kWait);
     }
     fs.Remove(folder);
@@ -43,8 +43,8 @@ void RemoveFolderIfEmpty(format::FileSystem& fs, const format::Path& folder) {
 
 }  // namespace
 
-Workspace::Workspace(format::FileSystem& fs, format::Path pack, const Plan& plan, Part part, bool force,
-                     const Notice& notice, std::chrono::milliseconds turn_patience)
+Workspace::Workspace(system::FileSystem& fs, Path pack, const Plan& plan, Part part, bool force, const Notice& notice,
+                     std::chrono::milliseconds turn_patience)
     : fs_(fs),
       pack_(std::move(pack)),
       folder_(pack_ / kWorkFolderName),
@@ -93,20 +93,20 @@ void Workspace::BeginOrResume(const Plan& plan, bool force, const Notice& notice
     notice("starting again, since " + changes.description);
   }
   if (!resumed_) Empty();
-  format::ReplaceFile(fs_, folder_ / kPlanName, format::AsBytes(EncodePlan(plan)));
+  system::ReplaceFile(fs_, folder_ / kPlanName, format::AsBytes(EncodePlan(plan)));
 }
 
 std::optional<std::string> Workspace::ReadPlan() const {
   if (!std::filesystem::exists(folder_ / kPlanName)) return {};
-  const auto file = fs_.Open(folder_ / kPlanName, format::Access::kRead);
-  return std::string(format::AsText(format::ReadExactly(*file, 0, std::min(file->Size(), kMaxPlanBytes))));
+  const auto file = fs_.Open(folder_ / kPlanName, system::Access::kRead);
+  return std::string(format::AsText(system::ReadExactly(*file, 0, std::min(file->Size(), kMaxPlanBytes))));
 }
 
 bool Workspace::HoldsWholePack() const { return std::filesystem::exists(folder_ / format::kManifestName); }
 
 std::map<uint32_t, format::Digest> Workspace::FinishedShards() const {
   std::map<uint32_t, format::Digest> shards;
-  for (const std::string& name : format::ListNames(folder_)) {
+  for (const std::string& name : system::ListNames(folder_)) {
     const auto number = static_cast<uint32_t>(std::strtoul(name.c_str() + (name.find('-') + 1), nullptr, 10));
     const std::optional<format::Digest> digest = format::Digest::FromHex(name.substr(name.rfind('-') + 1));
     if (digest && name == StagedShardName(number, *digest)) shards[number] = *digest;
@@ -114,33 +114,33 @@ std::map<uint32_t, format::Digest> Workspace::FinishedShards() const {
   return shards;
 }
 
-format::Path Workspace::FinishedShardPath(uint32_t number, const format::Digest& digest) const {
+Path Workspace::FinishedShardPath(uint32_t number, const format::Digest& digest) const {
   return folder_ / StagedShardName(number, digest);
 }
 
-std::vector<format::Path> Workspace::FinishedShardPaths(Part part) const {
-  std::vector<format::Path> paths;
+std::vector<Path> Workspace::FinishedShardPaths(Part part) const {
+  std::vector<Path> paths;
   for (const auto& [number, digest] : FinishedShards()) {
     if (part.Owns(number)) paths.push_back(FinishedShardPath(number, digest));
   }
   return paths;
 }
 
-format::Path Workspace::DraftShardPath(uint32_t number) const { return folder_ / fmt::format("draft-{:05}", number); }
+Path Workspace::DraftShardPath(uint32_t number) const { return folder_ / fmt::format("draft-{:05}", number); }
 
 void Workspace::FinishShard(uint32_t number, const format::Digest& digest) {
   fs_.Rename(DraftShardPath(number), FinishedShardPath(number, digest));
   fs_.SyncDirectory(folder_);
 }
 
-format::Path Workspace::DoneMark() const { return folder_ / fmt::format("{}{}", kPartMarkPrefix, part_.number); }
+Path Workspace::DoneMark() const { return folder_ / fmt::format("{}{}", kPartMarkPrefix, part_.number); }
 
 int Workspace::FinishPart() {
   lock_.LockSharedState();
   if (part_.count == 1 || HoldsWholePack()) return 0;
-  fs_.Open(DoneMark(), format::Access::kUpdate)->Sync();
+  fs_.Open(DoneMark(), system::Access::kUpdate)->Sync();
   fs_.SyncDirectory(folder_);
-  const std::vector<std::string> names = format::ListNames(folder_);
+  const std::vector<std::string> names = system::ListNames(folder_);
   const auto is_mark = [](const std::string& name) { return name.starts_with(kPartMarkPrefix); };
   return static_cast<int>(part_.count - std::count_if(names.begin(), names.end(), is_mark));
 }
@@ -157,7 +157,7 @@ void Workspace::Discard() {
 
 // The plan goes first, so that no later run trusts a part of what it described.
 void Workspace::Empty() {
-  std::vector<std::string> names = format::ListNames(folder_);
+  std::vector<std::string> names = system::ListNames(folder_);
   std::erase_if(names, [&](const std::string& name) { return lock_.Uses(name) || IsRemovedButOpen(name); });
   if (names.empty()) return;
   fs_.Remove(folder_ / kPlanName);

@@ -10,8 +10,8 @@
 #include "converter/part.h"
 #include "converter/workspace/lock.h"
 #include "converter/workspace/plan.h"
-#include "format/file.h"
 #include "format/manifest.h"
+#include "system/file.h"
 
 namespace seekless::converter {
 
@@ -25,18 +25,18 @@ class Workspace {
  public:
   // Locks `part`, and begins or resumes. Throws Error if another converter is at it, or, without `force`, if there is a
   // finished pack or unfinished work under another plan.
-  Workspace(format::FileSystem& fs, format::Path pack, const Plan& plan, Part part, bool force, const Notice& notice,
+  Workspace(system::FileSystem& fs, Path pack, const Plan& plan, Part part, bool force, const Notice& notice,
             std::chrono::milliseconds turn_patience);
 
-  const format::Path& folder() const { return folder_; }
+  const Path& folder() const { return folder_; }
   bool resumed() const { return resumed_; }
   bool HoldsWholePack() const;
 
   // The digests of all parts' finished shards, by number.
   std::map<uint32_t, format::Digest> FinishedShards() const;
-  format::Path FinishedShardPath(uint32_t number, const format::Digest& digest) const;
-  std::vector<format::Path> FinishedShardPaths(Part part) const;
-  format::Path DraftShardPath(uint32_t number) const;
+  Path FinishedShardPath(uint32_t number, const format::Digest& digest) const;
+  std::vector<Path> FinishedShardPaths(Part part) const;
+  Path DraftShardPath(uint32_t number) const;
   // The draft must be complete and synced.
   void FinishShard(uint32_t number, const format::Digest& digest);
 
@@ -50,13 +50,13 @@ class Workspace {
  private:
   void BeginOrResume(const Plan& plan, bool force, const Notice& notice);
   std::optional<std::string> ReadPlan() const;
-  format::Path DoneMark() const;
+  Path DoneMark() const;
   void Empty();
   void Close();
 
-  format::FileSystem& fs_;
-  format::Path pack_;
-  format::Path folder_;
+  system::FileSystem& fs_;
+  Path pack_;
+  Path folder_;
   Part part_;
   bool created_pack_folder_;
   WorkLock lock_;

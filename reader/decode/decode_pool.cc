@@ -8,12 +8,12 @@
 #include <utility>
 
 #include "format/limits.h"
-#include "format/threads.h"
 #include "reader/decode/recycling_allocator.h"
 #include "reader/decode/stored_image.h"
 #include "reader/plan/sequence.h"
 #include "seekless/internal/random.h"
 #include "seekless/text.h"
+#include "system/threads.h"
 
 namespace seekless::reader {
 namespace {
@@ -60,11 +60,11 @@ DecodePool::DecodePool(const Context& context)
       slots_(Depth(context.scratch.size(), context.options.batch_size)),
       large_samples_(context.options.window_bytes),
       own_allocator_(MakeRecyclingAllocator(0)) {
-  const format::Workers workers{"seekless-decode", static_cast<int>(context.scratch.size()), "threads"};
+  const system::Workers workers{"seekless-decode", static_cast<int>(context.scratch.size()), "threads"};
   threads_.reserve(workers.count);
   try {
     for (DecodeScratch& scratch : context_.scratch) {
-      threads_.push_back(format::StartThread(workers, [this, &scratch] { Work(scratch); }));
+      threads_.push_back(system::StartThread(workers, [this, &scratch] { Work(scratch); }));
     }
   } catch (...) {
     Stop();

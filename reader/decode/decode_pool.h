@@ -11,13 +11,13 @@
 #include <thread>
 #include <vector>
 
-#include "format/byte_budget.h"
 #include "reader/decode/output.h"
 #include "reader/decode/sample_memory.h"
 #include "reader/io/read_ahead.h"
 #include "reader/plan/selection.h"
 #include "seekless/batch.h"
 #include "seekless/reader.h"
+#include "system/byte_budget.h"
 
 namespace seekless::reader {
 
@@ -104,7 +104,7 @@ class DecodePool {
   const Context context_;
   const size_t samples_per_task_;
   std::vector<Slot> slots_;
-  format::ByteBudget large_samples_;
+  system::ByteBudget large_samples_;
   // Where shapes vary, they are known only on the decoding threads, which must not call the user's allocator.
   const std::shared_ptr<BatchAllocator> own_allocator_;
 

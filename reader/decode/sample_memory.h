@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "format/byte_budget.h"
 #include "image/pipeline.h"
+#include "system/byte_budget.h"
 
 namespace seekless::reader {
 
@@ -39,7 +39,7 @@ class SampleMemory {
   static constexpr uint64_t kOwnBytes = 64 << 20;
 
   // The time spent waiting for the budget is added to `waited`.
-  SampleMemory(DecodeScratch& scratch, format::ByteBudget& budget, const std::atomic<bool>& stopping,
+  SampleMemory(DecodeScratch& scratch, system::ByteBudget& budget, const std::atomic<bool>& stopping,
                std::chrono::nanoseconds& waited)
       : scratch_(scratch), share_(budget, 0), stopping_(stopping), waited_(waited) {}
   ~SampleMemory();
@@ -56,7 +56,7 @@ class SampleMemory {
   void ClaimShared(uint64_t last_claim_bytes);
 
   DecodeScratch& scratch_;
-  format::ByteBudget::Share share_;
+  system::ByteBudget::Share share_;
   const std::atomic<bool>& stopping_;
   std::chrono::nanoseconds& waited_;
   uint64_t claimed_bytes_ = 0;

@@ -24,7 +24,7 @@ bool HasUsedDisk() {
   return std::exchange(blocks_before, usage.ru_inblock) != usage.ru_inblock;
 }
 
-void ReloadIntoCache(const format::File& file, uint64_t begin, uint64_t end) {
+void ReloadIntoCache(const system::File& file, uint64_t begin, uint64_t end) {
   constexpr uint64_t kStepBytes = 128 << 10;  // the kernel cuts longer advice down to the disk's read-ahead
   for (; begin < end; begin += kStepBytes) {
     posix_fadvise(file.descriptor(), static_cast<off_t>(begin), static_cast<off_t>(std::min(kStepBytes, end - begin)),
@@ -38,7 +38,7 @@ bool CachedRecords::Adopt(Schedule& schedule, Chunk& chunk) {
   // Of a chunk with gaps, only one record is known to be cached.
   if (chunk.has_gaps || chunk.record_bytes < kMinMeanRecordBytes * (chunk.end_read - chunk.first_read)) return false;
   try {
-    const std::shared_ptr<const format::File> file = files_.Get(chunk.shard, true);
+    const std::shared_ptr<const system::File> file = files_.Get(chunk.shard, true);
     // Even a cached read may wait for a file server, and a decoding thread cannot be left behind if that never answers.
     std::optional<bool>& is_local = shard_is_local_[chunk.shard];
     if (!is_local) is_local = DeviceOf(*file).local;
@@ -70,7 +70,7 @@ format::Bytes CachedRecords::Fetch(Schedule& schedule, uint32_t read, std::vecto
 
 std::chrono::nanoseconds CachedRecords::ReadOnce(Chunk& chunk, uint64_t offset, std::span<uint8_t> out,
                                                  ReadCounters& counters) const {
-  std::shared_ptr<const format::File> file = chunk.cached_file.lock();
+  std::shared_ptr<const system::File> file = chunk.cached_file.lock();
   if (!file) file = files_.Get(chunk.shard, true);
   const auto start = std::chrono::steady_clock::now();
   if (file->ReadAt(offset, out) < out.size()) throw ShardCutShort();

@@ -7,7 +7,7 @@
 
 namespace seekless::reader {
 
-using format::kAlignment;
+using system::kAlignment;
 
 void ChunkReader::Read(Schedule& schedule, Chunk& chunk, Route route) {
   const Request request{schedule, chunk, route};
@@ -45,7 +45,7 @@ void ChunkReader::Salvage(const Request& request) {
       CopyRecords(request, read, read + 1);
     } catch (const IoError& error) {
       chunk.error = error;
-      if (!format::IsMediaError(error)) return;  // only that depends on the place in the file
+      if (!system::IsMediaError(error)) return;  // only that depends on the place in the file
     }
   }
 }
@@ -53,9 +53,9 @@ void ChunkReader::Salvage(const Request& request) {
 void ChunkReader::CopyRecords(const Request& request, uint32_t first_read, uint32_t end_read) {
   const std::vector<uint32_t>& reads = request.schedule.plan.reads;
   const format::Location last = index_.location(reads[end_read - 1]);
-  const uint64_t begin = format::AlignDown(index_.location(reads[first_read]).offset);
-  const uint64_t bytes = format::AlignUp(last.offset + last.bytes) - begin;
-  if (scratch_.size() < bytes) scratch_ = format::AlignedBuffer(request.chunk.file_end - request.chunk.file_begin);
+  const uint64_t begin = system::AlignDown(index_.location(reads[first_read]).offset);
+  const uint64_t bytes = system::AlignUp(last.offset + last.bytes) - begin;
+  if (scratch_.size() < bytes) scratch_ = system::AlignedBuffer(request.chunk.file_end - request.chunk.file_begin);
   ReadRange(request, begin, scratch_.span().first(bytes));
   for (uint32_t read = first_read; read < end_read; ++read) {
     const format::Location at = index_.location(reads[read]);
@@ -73,7 +73,7 @@ void ChunkReader::ReadRange(const Request& request, uint64_t begin, std::span<ui
 
   ReadCounters& counters = request.schedule.counters;
   (request.route == Route::kResident ? counters.cached_bytes
-   : format::IsDirect(*file)         ? counters.direct_bytes
+   : system::IsDirect(*file)         ? counters.direct_bytes
                                      : counters.buffered_bytes) += got - known;
   if (got < out.size()) {
     // The records before the cut are good, and their checksums will say so.

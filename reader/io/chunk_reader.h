@@ -6,9 +6,9 @@
 #include <optional>
 #include <utility>
 
-#include "format/aligned_buffer.h"
 #include "reader/io/schedule.h"
 #include "reader/io/shard_files.h"
+#include "system/aligned_buffer.h"
 
 namespace seekless::reader {
 
@@ -44,10 +44,10 @@ class ChunkReader {
   ShardFiles& files_;
   uint64_t max_gap_bytes_;
   const std::atomic<bool>& cancelled_;
-  format::AlignedBuffer scratch_;
+  system::AlignedBuffer scratch_;
   // Neighbouring chunks share a block. Reading it again would cost a hard disk a rotation.
   std::optional<std::pair<uint32_t, uint64_t>> last_block_place_;  // shard and offset
-  std::array<uint8_t, format::kAlignment> last_block_{};
+  std::array<uint8_t, system::kAlignment> last_block_{};
 };
 
 }  // namespace seekless::reader

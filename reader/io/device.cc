@@ -11,9 +11,9 @@
 #include <fstream>
 #include <set>
 
-#include "format/aligned_buffer.h"
 #include "seekless/error.h"
 #include "seekless/internal/random.h"
+#include "system/aligned_buffer.h"
 
 namespace seekless::reader {
 namespace {
@@ -23,7 +23,7 @@ constexpr uint32_t kLocalWithoutDevice[] = {0x9123683e, 0x2fc12fc1, 0x794c7630, 
 // GFS2, OCFS2, Lustre and GPFS are shared, though they may have a device number.
 constexpr uint32_t kSharedWithDevice[] = {0x01161970, 0x7461636f, 0x0bd00bd0, 0x47504653};
 
-bool IsOneOf(std::span<const uint32_t> types, const format::File& file) {
+bool IsOneOf(std::span<const uint32_t> types, const system::File& file) {
   struct statfs status {};
   return fstatfs(file.descriptor(), &status) == 0 &&
          std::find(types.begin(), types.end(), static_cast<uint32_t>(status.f_type)) != types.end();
@@ -38,13 +38,13 @@ std::chrono::nanoseconds TimeWithoutCore() {
 }
 
 // The best of three.
-bool RandomReadsAreSlow(const format::File& file) {
+bool RandomReadsAreSlow(const system::File& file) {
   using Clock = std::chrono::steady_clock;
-  const format::AlignedBuffer page(format::kAlignment);
+  const system::AlignedBuffer page(system::kAlignment);
   internal::Random random({static_cast<uint64_t>(Clock::now().time_since_epoch().count())});
   int slow = 0;
   for (int fast = 0; slow < 2 && fast < 2;) {
-    const uint64_t offset = format::AlignDown(random.Below(file.Size()));
+    const uint64_t offset = system::AlignDown(random.Below(file.Size()));
     const std::chrono::nanoseconds without_core = TimeWithoutCore();
     const Clock::time_point start = Clock::now();
     file.ReadAt(offset, page.span());
@@ -54,12 +54,12 @@ bool RandomReadsAreSlow(const format::File& file) {
   return slow == 2;
 }
 
-format::Path TopFolder(const format::Path& path) {
+Path TopFolder(const Path& path) {
   std::error_code error;
-  format::Path point = std::filesystem::canonical(path, error);
+  Path point = std::filesystem::canonical(path, error);
   struct stat own {};
   if (error || stat(point.c_str(), &own) != 0) return path;
-  for (format::Path folder = point; folder.has_relative_path();) {
+  for (Path folder = point; folder.has_relative_path();) {
     folder = folder.parent_path();
     struct stat status {};
     if (stat(folder.c_str(), &status) != 0 || status.st_dev != own.st_dev) break;
@@ -70,43 +70,43 @@ format::Path TopFolder(const format::Path& path) {
 
 }  // namespace
 
-format::Path WholeDisk(const format::Path& device) {
+Path WholeDisk(const Path& device) {
   std::error_code error;
   if (std::filesystem::exists(device / "partition", error)) return WholeDisk(device.parent_path());
-  std::set<format::Path> below;
+  std::set<Path> below;
   for (const auto& entry : std::filesystem::directory_iterator(device / "slaves", error)) {
-    const format::Path part = std::filesystem::canonical(entry, error);
+    const Path part = std::filesystem::canonical(entry, error);
     if (!error) below.insert(WholeDisk(part));
   }
   return below.size() == 1 ? *below.begin() : device;
 }
 
-Device DeviceOf(const format::File& file) {
+Device DeviceOf(const system::File& file) {
   struct stat status {};
   if (fstat(file.descriptor(), &status) != 0) return {};
   const std::string number = fmt::format("{}:{}", major(status.st_dev), minor(status.st_dev));
   std::error_code error;
-  const format::Path block_device = std::filesystem::canonical("/sys/dev/block/" + number, error);
+  const Path block_device = std::filesystem::canonical("/sys/dev/block/" + number, error);
   const bool local = major(status.st_dev) != 0 ? !IsOneOf(kSharedWithDevice, file) : IsOneOf(kLocalWithoutDevice, file);
   if (error) return {number, local};
 
-  const format::Path disk = WholeDisk(block_device);
+  const Path disk = WholeDisk(block_device);
   Device device{.name = disk, .local = local, .folder = disk};
   if (bool rotational = false; std::ifstream(disk / "queue/rotational") >> rotational) device.rotational = rotational;
   return device;
 }
 
-bool Seeks(const Device& device, const format::File& file) {
+bool Seeks(const Device& device, const system::File& file) {
   if (!device.local || !device.rotational.value_or(true)) return false;
   try {
-    if (format::IsDirect(file)) return RandomReadsAreSlow(file);
+    if (system::IsDirect(file)) return RandomReadsAreSlow(file);
   } catch (const IoError&) {
     // The read that needs this sector will report it.
   }
   return device.rotational.value_or(false);
 }
 
-std::vector<format::Path> MeetingPoints(const Device& device, const format::Path& file) {
+std::vector<Path> MeetingPoints(const Device& device, const Path& file) {
   if (device.folder.empty()) return {TopFolder(file)};
   return {device.folder, TopFolder(file)};
 }

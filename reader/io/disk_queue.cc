@@ -21,9 +21,9 @@ struct flock LockRange(short type, int64_t begin, int64_t bytes) {
 
 }  // namespace
 
-DiskQueue::DiskQueue(const std::vector<format::Path>& meeting_points, std::chrono::milliseconds patience)
+DiskQueue::DiskQueue(const std::vector<Path>& meeting_points, std::chrono::milliseconds patience)
     : patience_(patience) {
-  for (const format::Path& point : meeting_points) {
+  for (const Path& point : meeting_points) {
     if (const int fd = open(point.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK); fd >= 0) fds_.push_back(fd);
   }
 }

@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "format/file.h"
+#include "system/file.h"
 
 namespace seekless::reader {
 
@@ -18,7 +18,7 @@ namespace seekless::reader {
 class DiskQueue {
  public:
   // Readers that share any meeting point queue together. Where none can be locked, every turn comes at once.
-  explicit DiskQueue(const std::vector<format::Path>& meeting_points,
+  explicit DiskQueue(const std::vector<Path>& meeting_points,
                      std::chrono::milliseconds patience = std::chrono::seconds(2));
   DiskQueue(const DiskQueue&) = delete;
   ~DiskQueue();

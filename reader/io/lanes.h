@@ -48,7 +48,7 @@ class Lanes {
   struct Lane {
     int max_threads = 1;  // unless it seeks
     std::atomic<bool> seeks = false;
-    std::vector<format::Path> meeting_points;
+    std::vector<Path> meeting_points;
     int threads = 0;
     std::deque<Job> jobs;
     std::condition_variable changed;

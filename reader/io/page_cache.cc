@@ -45,7 +45,7 @@ bool ReadsWithoutWaiting(int fd, uint64_t offset) {
 
 }  // namespace
 
-Residency ResidencyOf(const format::File& file, uint64_t begin, uint64_t end) {
+Residency ResidencyOf(const system::File& file, uint64_t begin, uint64_t end) {
   const int fd = file.descriptor();
   const auto page_bytes = static_cast<uint64_t>(sysconf(_SC_PAGESIZE));
   const uint64_t first_page = begin / page_bytes * page_bytes;

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "format/file.h"
+#include "system/file.h"
 
 namespace seekless::reader {
 
@@ -15,6 +15,6 @@ enum class Residency {
 
 // The kernel tells only those who own the file or may write to it. For others a few pages are tried, until one is
 // missing. `file` has no read-ahead.
-Residency ResidencyOf(const format::File& file, uint64_t begin, uint64_t end);
+Residency ResidencyOf(const system::File& file, uint64_t begin, uint64_t end);
 
 }  // namespace seekless::reader

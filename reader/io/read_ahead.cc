@@ -7,9 +7,9 @@
 #include <utility>
 #include <vector>
 
-#include "format/threads.h"
 #include "reader/io/lanes.h"
 #include "reader/io/ring.h"
+#include "system/threads.h"
 
 namespace seekless::reader {
 namespace {
@@ -28,7 +28,7 @@ class ReadAhead::Engine : public std::enable_shared_from_this<Engine> {
   Engine(Pack pack, const ReadAheadSettings& settings)
       : pack_(std::move(pack)),
         workers_{"seekless-read", settings.decode_threads, "threads"},
-        ring_(format::AlignUp(settings.memory_bytes)),
+        ring_(system::AlignUp(settings.memory_bytes)),
         lanes_(pack_.index(), settings.cached_end, 1 + settings.decode_threads / kDecodersPerCopier,
                {[this](std::function<void()> work) { StartThread(std::move(work)); },
                 [this](Chunk& chunk) { MarkReady(chunk); }, cancelled_}) {}
@@ -129,7 +129,7 @@ class ReadAhead::Engine : public std::enable_shared_from_this<Engine> {
     const std::lock_guard lock(mutex_);
     if (cancelled_) return;
     threads_.reserve(threads_.size() + 1);
-    threads_.push_back(format::StartThread(workers_, [self = shared_from_this(), work = std::move(work)] {
+    threads_.push_back(system::StartThread(workers_, [self = shared_from_this(), work = std::move(work)] {
       try {
         work();
       } catch (...) {
@@ -174,13 +174,13 @@ class ReadAhead::Engine : public std::enable_shared_from_this<Engine> {
         return chunk.memory != nullptr || (current_ == schedule && chunks_demanded_ > turn.first_chunk);
       });
       if (chunk.memory != nullptr) continue;
-      chunk.overflow = format::AlignedBuffer(chunk.MemoryBytes());
+      chunk.overflow = system::AlignedBuffer(chunk.MemoryBytes());
       chunk.memory = chunk.overflow.data();
     }
   }
 
   const Pack pack_;
-  const format::Workers workers_;  // a refusal names the decoding threads, which are the ones that the user can lower
+  const system::Workers workers_;  // a refusal names the decoding threads, which are the ones that the user can lower
   std::atomic<bool> cancelled_ = false;
 
   std::mutex mutex_;

@@ -16,7 +16,7 @@ inline bool MayPass(const IoError& error) {
   constexpr int kCodes[] = {EAGAIN,       EBUSY,        EINTR,       ENOMEM,   ENOBUFS,   ESTALE,    ETIMEDOUT,
                             ECONNABORTED, ECONNREFUSED, ECONNRESET,  ENOTCONN, ESHUTDOWN, EHOSTDOWN, EHOSTUNREACH,
                             ENETDOWN,     ENETRESET,    ENETUNREACH, ENOLINK,  ECOMM,     EREMOTEIO};
-  return format::IsMediaError(error) || std::ranges::count(kCodes, error.code()) > 0;
+  return system::IsMediaError(error) || std::ranges::count(kCodes, error.code()) > 0;
 }
 
 // Returns false at once if another try is pointless, after `retries` of them.

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <deque>
 
-#include "format/aligned_buffer.h"
+#include "system/aligned_buffer.h"
 
 namespace seekless::reader {
 
@@ -40,7 +40,7 @@ class Ring {
     bool free = false;
   };
 
-  format::AlignedBuffer memory_;
+  system::AlignedBuffer memory_;
   std::deque<Block> blocks_;
 };
 

@@ -28,12 +28,12 @@ Schedule::Schedule(const format::Index& index, Plan epoch_plan, uint64_t epoch_n
       Chunk& chunk = chunks.emplace_back();
       chunk.shard = index.ShardOf(position);
       chunk.first_read = read;
-      chunk.file_begin = chunk.file_end = format::AlignDown(at.offset);
+      chunk.file_begin = chunk.file_end = system::AlignDown(at.offset);
       turns.back().end_chunk = chunks.size();
     }
     Chunk& chunk = chunks.back();
     previous_end = at.offset + at.bytes;
-    const uint64_t growth = format::AlignUp(previous_end) - chunk.file_end;
+    const uint64_t growth = system::AlignUp(previous_end) - chunk.file_end;
     chunk.file_end += growth;
     turns.back().bytes += growth;
     bytes += growth;

@@ -8,16 +8,16 @@
 #include <optional>
 #include <vector>
 
-#include "format/aligned_buffer.h"
 #include "format/index.h"
 #include "reader/plan/plan.h"
+#include "system/aligned_buffer.h"
 
 namespace seekless::reader {
 
 // A gap up to this long is read, since a hard disk passes over it faster than it seeks.
 inline constexpr uint64_t kMaxGapBytes = 1 << 20;
 // Through the page cache, a gap would take up memory, so only those this short are read.
-inline constexpr uint64_t kMaxCachedGapBytes = 2 * format::kAlignment;
+inline constexpr uint64_t kMaxCachedGapBytes = 2 * system::kAlignment;
 
 // Nearby records of one shard, which are read and freed together.
 struct Chunk {
@@ -31,17 +31,17 @@ struct Chunk {
   bool has_gaps = false;
 
   uint8_t* memory = nullptr;
-  format::AlignedBuffer overflow;  // owns `memory` where the ring had no room
+  system::AlignedBuffer overflow;  // owns `memory` where the ring had no room
   std::optional<IoError> error;    // records that could not be read are zero
   std::atomic<bool> ready = false;
   std::atomic<uint32_t> deliveries_left = 0;
 
   // For CachedRecords. `memory` then only keeps the records' place in the window, and is not touched.
   bool stays_in_cache = false;
-  std::weak_ptr<const format::File> cached_file;
+  std::weak_ptr<const system::File> cached_file;
   std::atomic<bool> reloaded = false;
 
-  uint64_t MemoryBytes() const { return has_gaps ? format::AlignUp(record_bytes) : file_end - file_begin; }
+  uint64_t MemoryBytes() const { return has_gaps ? system::AlignUp(record_bytes) : file_end - file_begin; }
 };
 
 // Chunks that follow each other on the disk, and make up one turn at it.

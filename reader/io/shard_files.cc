@@ -15,7 +15,7 @@
 namespace seekless::reader {
 namespace {
 
-using SharedFile = std::shared_ptr<const format::File>;
+using SharedFile = std::shared_ptr<const system::File>;
 
 size_t DescriptorLimit() {
   rlimit limit{};
@@ -101,7 +101,7 @@ SharedFile ShardFiles::Get(uint32_t shard, bool through_cache) {
 }
 
 SharedFile ShardFiles::Open(uint32_t shard, bool through_cache) const {
-  const format::Access access = through_cache ? format::Access::kRead : format::Access::kReadUncached;
+  const system::Access access = through_cache ? system::Access::kRead : system::Access::kReadUncached;
   for (bool first_try = true;; first_try = false) {
     try {
       return index_.fs().Open(index_.ShardPath(shard), access);

@@ -21,14 +21,14 @@ class ShardFiles {
   ~ShardFiles() { ForgetAll(); }
 
   // Throws IoError.
-  std::shared_ptr<const format::File> Get(uint32_t shard, bool through_cache);
+  std::shared_ptr<const system::File> Get(uint32_t shard, bool through_cache);
   // Makes the next Get open the file anew, which a stale network handle needs.
   void Forget(uint32_t shard, bool through_cache);
   // Each file closes once no read is using it.
   void ForgetAll();
 
  private:
-  std::shared_ptr<const format::File> Open(uint32_t shard, bool through_cache) const;
+  std::shared_ptr<const system::File> Open(uint32_t shard, bool through_cache) const;
 
   const format::Index& index_;
 };

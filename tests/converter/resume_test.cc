@@ -17,7 +17,6 @@
 namespace seekless::testing {
 namespace {
 
-using format::Path;
 using ::testing::HasSubstr;
 using ::testing::ThrowsMessage;
 using Files = std::map<std::string, std::string>;
@@ -94,7 +93,7 @@ class ResumeTest : public ::testing::Test {
     options_.shard_bytes = 12 << 10;
   }
 
-  ConvertResult Run() { return converter::RunConversion(format::FileSystem::Default(), options_, tuning_); }
+  ConvertResult Run() { return converter::RunConversion(system::FileSystem::Default(), options_, tuning_); }
 
   void RunUntil(Stage stage, uint64_t images) {
     options_.on_progress = [=](const ConvertProgress& progress) {

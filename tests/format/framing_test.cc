@@ -20,14 +20,14 @@ class BlockTest : public ::testing::Test {
 
   BlockReader Open() {
     testing::WriteFile(folder_ / "blocks", bytes_);
-    file_ = FileSystem::Default().Open(folder_ / "blocks", Access::kRead);
+    file_ = system::FileSystem::Default().Open(folder_ / "blocks", system::Access::kRead);
     return {*file_, identity_, 0, bytes_.size()};
   }
 
   const Digest identity_ = DigestOf(AsBytes("identity"));
   testing::TempDir folder_;
   std::vector<uint8_t> bytes_;
-  std::unique_ptr<File> file_;
+  std::unique_ptr<system::File> file_;
 };
 
 TEST_F(BlockTest, PassesOverIgnorableBlocksOfALaterRelease) {

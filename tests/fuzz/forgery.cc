@@ -108,7 +108,7 @@ SeedPack::SeedPack(bool compressed_blocks) {
   format::PutBytes(shard, locations);
   format::PutBytes(shard, details);
   put_block(format::kHolesTag, format::EncodeHoles(manifest.holes), shard);
-  shard.resize(format::kAlignment - format::kStampBytes);
+  shard.resize(system::kAlignment - format::kStampBytes);
   format::EncodeStamp(format::kShardEndMagic, {lineage, 0, table_offset}, shard);
   shard = Reseal(shard, lineage);
   manifest.shards = {{shard.size(), static_cast<uint32_t>(table.locations.size()), format::DigestOf(shard)}};
@@ -121,7 +121,7 @@ SeedPack::SeedPack(bool compressed_blocks) {
   manifest.index_digest = format::DigestOf(index);
 }
 
-void SeedPack::Write(const format::Path& folder) const {
+void SeedPack::Write(const Path& folder) const {
   testing::WriteFile(folder / format::ShardName(0), shard);
   testing::WriteFile(folder / manifest.IndexName(), index);
   testing::WriteFile(folder / format::kManifestName, format::AsBytes(format::EncodeManifest(manifest)));

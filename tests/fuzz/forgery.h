@@ -17,7 +17,7 @@ std::string ResealManifest(Bytes text);
 struct SeedPack {
   explicit SeedPack(bool compressed_blocks = false);
 
-  void Write(const format::Path& folder) const;
+  void Write(const Path& folder) const;
 
   format::Manifest manifest;
   Buffer shard;

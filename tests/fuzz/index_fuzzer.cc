@@ -1,7 +1,7 @@
 // The index, under a manifest that vouches for it. Whatever it says, only the shard's true records may be read.
 #include "format/index.h"
 #include "format/limits.h"
-#include "format/verify/pack_check.h"
+#include "maintain/verify/pack_check.h"
 #include "tests/fuzz/forgery.h"
 #include "tests/support/files.h"
 
@@ -20,8 +20,8 @@ void Fuzz(Bytes input) {
 
   bool verifies = false;
   try {
-    verifies = format::CheckPack(format::Catalog(format::FileSystem::Default(), folder.path())).problems.empty();
-    const format::Index index(format::FileSystem::Default(), folder.path());
+    verifies = maintain::CheckPack(maintain::Inventory(system::FileSystem::Default(), folder.path())).problems.empty();
+    const format::Index index(system::FileSystem::Default(), folder.path());
     index.ReadDetails(0);
     Buffer buffer;
     for (uint32_t position = 0; position < index.size(); ++position) {

@@ -4,7 +4,7 @@
 
 #include "format/framing.h"
 #include "format/limits.h"
-#include "format/verify/pack_check.h"
+#include "maintain/verify/pack_check.h"
 #include "seekless/verify.h"
 #include "tests/fuzz/forgery.h"
 #include "tests/support/files.h"
@@ -18,7 +18,7 @@ enum Breakage : uint8_t { kNoPadding = 1, kNoResealing = 2, kNoIndex = 4, kRepai
 Buffer Padded(Bytes shard) {
   Buffer padded = ToBuffer(shard);
   if (shard.size() >= format::kStampBytes) {
-    padded.insert(padded.end() - format::kStampBytes, format::AlignUp(shard.size()) - shard.size(), 0);
+    padded.insert(padded.end() - format::kStampBytes, system::AlignUp(shard.size()) - shard.size(), 0);
   }
   return padded;
 }
@@ -32,7 +32,7 @@ void DecompressIfIntact(const format::Record& record) {
   }
 }
 
-void RepairAndVerify(const format::Path& pack) {
+void RepairAndVerify(const Path& pack) {
   RepairReport repair;
   try {
     repair = RepairPack(pack);
@@ -74,8 +74,8 @@ void Fuzz(Bytes input) {
   pack.Write(folder.path());
 
   try {
-    format::CheckShardFile(format::FileSystem::Default(), folder / format::ShardName(0),
-                           {.on_record = DecompressIfIntact});
+    maintain::CheckShardFile(system::FileSystem::Default(), folder / format::ShardName(0),
+                             {.on_record = DecompressIfIntact});
   } catch (const format::UnsupportedError&) {
     return;
   }

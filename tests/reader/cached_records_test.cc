@@ -21,13 +21,11 @@ class CachedReading : public ReaderFixture {
   void SetUp() override {
     layout_.shard_records = {60};
     layout_.noise_bytes = [](uint32_t) { return kFileBytes; };
-    fs_.before_read = [this](const format::Path& path, uint64_t offset, size_t bytes) {
-      on_read_(path, offset, bytes);
-    };
+    fs_.before_read = [this](const Path& path, uint64_t offset, size_t bytes) { on_read_(path, offset, bytes); };
     pack_ = MakePack();
     shard_ = pack_->index().ShardPath(0);
     ReadFile(shard_);
-    const auto file = format::FileSystem::Default().Open(shard_, format::Access::kRead);
+    const auto file = system::FileSystem::Default().Open(shard_, system::Access::kRead);
     if (!reader::DeviceOf(*file).local || reader::ResidencyOf(*file, 0, file->Size()) != reader::Residency::kWhole) {
       GTEST_SKIP() << "the temporary folder is not local, or not cached";
     }
@@ -43,15 +41,15 @@ class CachedReading : public ReaderFixture {
              .on_warning = [this](const std::string& text) { warnings_.push_back(text); }}};
   }
 
-  std::function<void(const format::Path&, uint64_t, size_t)> on_read_;
+  std::function<void(const Path&, uint64_t, size_t)> on_read_;
   std::optional<Pack> pack_;
-  format::Path shard_;
+  Path shard_;
   std::vector<std::string> warnings_;
 };
 
 TEST_F(CachedReading, EachRecordIsReadAloneAndOnce) {
   std::multiset<uint64_t> offsets;
-  on_read_ = [&](const format::Path&, uint64_t offset, size_t bytes) {
+  on_read_ = [&](const Path&, uint64_t offset, size_t bytes) {
     offsets.insert(offset);
     EXPECT_LT(bytes, 2 * kFileBytes);
   };
@@ -64,22 +62,22 @@ TEST_F(CachedReading, EachRecordIsReadAloneAndOnce) {
 }
 
 TEST_F(CachedReading, AnEvictedChunkIsReloadedWholeAndIsNoHit) {
-  const auto file = format::FileSystem::Default().Open(shard_, format::Access::kRead);
+  const auto file = system::FileSystem::Default().Open(shard_, system::Access::kRead);
   const auto blocks_read = [] {
     rusage usage{};
     getrusage(RUSAGE_THREAD, &usage);
     return usage.ru_inblock;
   };
   const long before = blocks_read();
-  format::DropCache(*file, 0, file->Size());
+  system::DropCache(*file, 0, file->Size());
   ReadFile(shard_);
   if (blocks_read() == before) GTEST_SKIP() << "the temporary folder is in memory, or its reads are not counted";
 
   const format::Index& index = pack_->index();
   bool was_reloaded = false;
-  on_read_ = [&](const format::Path&, uint64_t offset, size_t) {
+  on_read_ = [&](const Path&, uint64_t offset, size_t) {
     if (offset == index.location(0).offset) {
-      format::DropCache(*file, 0, file->Size());
+      system::DropCache(*file, 0, file->Size());
       std::this_thread::sleep_for(reader::kSeekThreshold);
     }
     for (int i = 0; offset == index.location(1).offset && !was_reloaded && i < 3000; ++i) {
@@ -96,8 +94,8 @@ TEST_F(CachedReading, AnEvictedChunkIsReloadedWholeAndIsNoHit) {
 
 TEST_F(CachedReading, AnErrorThatPassesIsRetried) {
   std::atomic<int> failures = 2;
-  on_read_ = [&](const format::Path& path, uint64_t, size_t) {
-    if (failures-- > 0) format::ThrowIoError("read", path, EIO);
+  on_read_ = [&](const Path& path, uint64_t, size_t) {
+    if (failures-- > 0) system::ThrowIoError("read", path, EIO);
   };
   Reader reader = MakeReader();
   EXPECT_EQ(ReadEpoch(reader).size(), 60U);
@@ -107,8 +105,8 @@ TEST_F(CachedReading, AnErrorThatPassesIsRetried) {
 TEST_F(CachedReading, AMediaErrorCostsOneRecordAndAnyOtherEndsTheEpoch) {
   const uint64_t bad_offset = pack_->index().location(7).offset;
   for (const int code : {EILSEQ, EACCES}) {
-    on_read_ = [=](const format::Path& path, uint64_t offset, size_t) {
-      if (offset == bad_offset) format::ThrowIoError("read", path, code);
+    on_read_ = [=](const Path& path, uint64_t offset, size_t) {
+      if (offset == bad_offset) system::ThrowIoError("read", path, code);
     };
     Reader reader = MakeReader(OnDamage::kReplace);
     if (code == EACCES) {
@@ -121,7 +119,7 @@ TEST_F(CachedReading, AMediaErrorCostsOneRecordAndAnyOtherEndsTheEpoch) {
 }
 
 TEST_F(CachedReading, AShardThatIsCutMeanwhileKeepsTheRecordsBeforeTheCut) {
-  on_read_ = [&](const format::Path& path, uint64_t offset, size_t) {
+  on_read_ = [&](const Path& path, uint64_t offset, size_t) {
     if (offset == pack_->index().location(0).offset) {
       std::filesystem::resize_file(path, pack_->index().location(58).offset + 100);
     }

@@ -164,9 +164,9 @@ TEST_F(DamageWhileReading, AReplacedPackIsNoticedAfterTheLastWarningToo) {
 
 TEST_F(DamageWhileReading, ABadSectorCostsOneRecord) {
   std::atomic<uint64_t> sector = 0;
-  fs_.before_read = [&](const format::Path& path, uint64_t offset, size_t bytes) {
+  fs_.before_read = [&](const Path& path, uint64_t offset, size_t bytes) {
     if (path.filename() == "shard-00002.bin" && offset <= sector && sector < offset + bytes) {
-      format::ThrowIoError("read", path, EIO);
+      system::ThrowIoError("read", path, EIO);
     }
   };
   const Pack pack = MakePack();
@@ -177,8 +177,8 @@ TEST_F(DamageWhileReading, ABadSectorCostsOneRecord) {
 
 TEST_F(DamageWhileReading, RetriesAnErrorThatPasses) {
   std::atomic<int> failures = 2;
-  fs_.before_read = [&](const format::Path& path, uint64_t, size_t bytes) {
-    if (bytes > format::kAlignment && failures-- > 0) format::ThrowIoError("read", path, ESTALE);
+  fs_.before_read = [&](const Path& path, uint64_t, size_t bytes) {
+    if (bytes > system::kAlignment && failures-- > 0) system::ThrowIoError("read", path, ESTALE);
   };
   Reader reader(MakePack(), Options(OnDamage::kRaise));
   EXPECT_EQ(ReadEpoch(reader).size(), layout_.size());
@@ -186,8 +186,8 @@ TEST_F(DamageWhileReading, RetriesAnErrorThatPasses) {
 }
 
 TEST_F(DamageWhileReading, AnErrorThatIsNoDamageIsNeverReplaced) {
-  fs_.before_read = [](const format::Path& path, uint64_t, size_t) {
-    if (path.filename() == "shard-00000.bin") format::ThrowIoError("read", path, EACCES);
+  fs_.before_read = [](const Path& path, uint64_t, size_t) {
+    if (path.filename() == "shard-00000.bin") system::ThrowIoError("read", path, EACCES);
   };
   Reader reader(MakePack(), Options(OnDamage::kReplace));
   EXPECT_THAT([&] { ReadEpoch(reader); }, ThrowsMessage<IoError>(HasSubstr("Permission denied")));

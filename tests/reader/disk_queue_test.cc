@@ -57,10 +57,10 @@ TEST_F(DiskQueueTest, PacksOnOneFileSystemMeetAtOnePoint) {
 }
 
 TEST_F(DiskQueueTest, PartitionsAndVolumesLeadToTheirDisk) {
-  const format::Path sys = std::filesystem::canonical(folder_.path());
+  const Path sys = std::filesystem::canonical(folder_.path());
   for (const char* partition : {"sda/sda1", "sda/sda2", "sdb/sdb1"})
     testing::WriteFile(sys / partition / "partition", {});
-  const auto stack = [&](const char* volume, const std::vector<format::Path>& parts) {
+  const auto stack = [&](const char* volume, const std::vector<Path>& parts) {
     std::filesystem::create_directories(sys / volume / "slaves");
     for (const auto& part : parts)
       std::filesystem::create_symlink(sys / part, sys / volume / "slaves" / part.filename());
@@ -74,7 +74,7 @@ TEST_F(DiskQueueTest, PartitionsAndVolumesLeadToTheirDisk) {
 
 TEST_F(DiskQueueTest, ReadersOfOneDiskQueueTogetherWhateverTheirMounts) {
   testing::WriteFile(folder_ / "shard", {});
-  const Device disk = DeviceOf(*format::FileSystem::Default().Open(folder_ / "shard", format::Access::kRead));
+  const Device disk = DeviceOf(*system::FileSystem::Default().Open(folder_ / "shard", system::Access::kRead));
   if (disk.folder.empty()) GTEST_SKIP() << "the temporary folder is not on a block device";
   DiskQueue first(MeetingPoints(disk, folder_ / "shard"));
   first.Enter(cancelled_);
@@ -86,7 +86,7 @@ TEST_F(DiskQueueTest, ReadersOfOneDiskQueueTogetherWhateverTheirMounts) {
 
 TEST_F(DiskQueueTest, NeitherAFileServerNorAnSsdTakesTurns) {
   testing::WriteFile(folder_ / "shard", std::vector<uint8_t>(8192));
-  const auto file = format::FileSystem::Default().Open(folder_ / "shard", format::Access::kRead);
+  const auto file = system::FileSystem::Default().Open(folder_ / "shard", system::Access::kRead);
   EXPECT_FALSE(Seeks({"server", false, true}, *file));
   EXPECT_FALSE(Seeks({"ssd", true, false}, *file));
   EXPECT_TRUE(Seeks({"disk", true, true}, *file));

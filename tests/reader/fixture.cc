@@ -6,10 +6,10 @@
 
 namespace seekless::testing {
 
-std::unique_ptr<format::File> HookedFileSystem::Open(const format::Path& path, format::Access access) {
+std::unique_ptr<system::File> HookedFileSystem::Open(const Path& path, system::Access access) {
   const bool is_shard = path.filename().native().starts_with("shard");
   if (before_open && is_shard) before_open(path);
-  auto file = Default().Open(path, refuse_direct ? format::Access::kRead : access);
+  auto file = Default().Open(path, refuse_direct ? system::Access::kRead : access);
   if (!before_read || !is_shard) return file;
   return std::make_unique<HookedFile>(
       std::move(file), [hook = before_read, path](uint64_t offset, size_t bytes) { hook(path, offset, bytes); });

@@ -7,26 +7,26 @@
 #include <memory>
 #include <vector>
 
-#include "format/file.h"
 #include "format/index.h"
 #include "seekless/reader.h"
+#include "system/file.h"
 #include "tests/support/files.h"
 #include "tests/support/packs.h"
 
 namespace seekless::testing {
 
 // The real file system, with hooks before a shard is opened or read. They run on the reader's threads.
-class HookedFileSystem final : public format::FileSystem {
+class HookedFileSystem final : public system::FileSystem {
  public:
-  std::function<void(const format::Path& path)> before_open;
-  std::function<void(const format::Path& path, uint64_t offset, size_t bytes)> before_read;
+  std::function<void(const Path& path)> before_open;
+  std::function<void(const Path& path, uint64_t offset, size_t bytes)> before_read;
   bool refuse_direct = false;
 
-  std::unique_ptr<format::File> Open(const format::Path& path, format::Access access) override;
-  void Rename(const format::Path& from, const format::Path& to) override { Default().Rename(from, to); }
-  void Remove(const format::Path& path) override { Default().Remove(path); }
-  void CreateDirectory(const format::Path& path) override { Default().CreateDirectory(path); }
-  void SyncDirectory(const format::Path& path) override { Default().SyncDirectory(path); }
+  std::unique_ptr<system::File> Open(const Path& path, system::Access access) override;
+  void Rename(const Path& from, const Path& to) override { Default().Rename(from, to); }
+  void Remove(const Path& path) override { Default().Remove(path); }
+  void CreateDirectory(const Path& path) override { Default().CreateDirectory(path); }
+  void SyncDirectory(const Path& path) override { Default().SyncDirectory(path); }
 };
 
 class ReaderFixture : public ::testing::Test {

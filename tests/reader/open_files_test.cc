@@ -61,7 +61,7 @@ TEST_F(OpenFiles, ThoseUsedLastStayOpenWhicheverReaderHasThem) {
   const Pack pack = MakePack();
   reader::ShardFiles first(pack.index());
   reader::ShardFiles second(pack.index());
-  std::vector<std::weak_ptr<const format::File>> opened;
+  std::vector<std::weak_ptr<const system::File>> opened;
   for (uint32_t shard = 0; shard < kLimit / 4 + 2; ++shard) {
     opened.push_back((shard % 2 == 0 ? first : second).Get(shard, true));
     first.Get(0, true);
@@ -96,8 +96,8 @@ TEST_F(OpenFiles, FewAreKeptWhereTheProgramNeedsThem) {
 }
 
 TEST_F(OpenFiles, KeptOnesMakeRoomWhenNoneIsLeft) {
-  fs_.before_open = [](const format::Path& path) {
-    if (OpenShards() == 10) format::ThrowIoError("open", path, EMFILE);
+  fs_.before_open = [](const Path& path) {
+    if (OpenShards() == 10) system::ThrowIoError("open", path, EMFILE);
   };
   const Pack pack = MakePack();
   reader::ShardFiles first(pack.index());
@@ -107,7 +107,7 @@ TEST_F(OpenFiles, KeptOnesMakeRoomWhenNoneIsLeft) {
 }
 
 TEST_F(OpenFiles, WithNoneToBeHadTheErrorNamesTheLimit) {
-  fs_.before_open = [](const format::Path& path) { format::ThrowIoError("open", path, EMFILE); };
+  fs_.before_open = [](const Path& path) { system::ThrowIoError("open", path, EMFILE); };
   ReaderOptions options = Options(0);
   options.on_damage = OnDamage::kReplace;
   Reader reader(MakePack(), options);
@@ -117,10 +117,10 @@ TEST_F(OpenFiles, WithNoneToBeHadTheErrorNamesTheLimit) {
 TEST_F(OpenFiles, OnlyErrorsThatCanPassAreRetriedAndNotForEveryChunk) {
   std::atomic<int> code = 0;
   std::atomic<size_t> tries = 0;
-  fs_.before_read = [&](const format::Path& path, uint64_t, size_t bytes) {
-    if (bytes == format::kAlignment) return;  // timing the disk
+  fs_.before_read = [&](const Path& path, uint64_t, size_t bytes) {
+    if (bytes == system::kAlignment) return;  // timing the disk
     ++tries;
-    format::ThrowIoError("read", path, code);
+    system::ThrowIoError("read", path, code);
   };
   const Pack pack = MakePack();
   for (const int failure : {EPERM, EINVAL, ETIMEDOUT}) {

@@ -22,8 +22,8 @@ class PageCacheOfAnotherUser : public ::testing::Test {
     if (geteuid() != 0) GTEST_SKIP() << "only root can act as another user";
   }
 
-  void Create(const format::Path& path) {
-    file_ = format::FileSystem::Default().Open(path, format::Access::kCreate);
+  void Create(const Path& path) {
+    file_ = system::FileSystem::Default().Open(path, system::Access::kCreate);
     std::filesystem::permissions(path, std::filesystem::perms::owner_all);
     std::filesystem::remove(path);
     file_->WriteAt(0, std::vector<uint8_t>(kBytes, 1));
@@ -40,19 +40,19 @@ class PageCacheOfAnotherUser : public ::testing::Test {
   }
 
   testing::TempDir folder_;
-  std::unique_ptr<format::File> file_;
+  std::unique_ptr<system::File> file_;
 };
 
 TEST_F(PageCacheOfAnotherUser, AskingAgainDoesNotMakeARangeLookCached) {
   Create(folder_ / "shard");
   EXPECT_TRUE(IsWhole());
-  format::DropCache(*file_, 0, kBytes);
+  system::DropCache(*file_, 0, kBytes);
   if (ResidencyOf(*file_, 0, kBytes) == Residency::kWhole) GTEST_SKIP() << "the temporary folder is in memory";
   for (int rank = 0; rank < 8; ++rank) {
     EXPECT_FALSE(IsWhole());
     usleep(2000);
   }
-  format::ReadExactly(*file_, 0, kBytes / 4 * 3);
+  system::ReadExactly(*file_, 0, kBytes / 4 * 3);
   EXPECT_FALSE(IsWhole() && IsWhole());
 }
 

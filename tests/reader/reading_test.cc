@@ -74,7 +74,7 @@ TEST_F(Reading, StartsOnTheNextEpochBeforeItIsAskedTo) {
   layout_.shard_records = {640};
   layout_.noise_bytes = [](uint32_t) { return 64'000; };
   std::atomic<uint64_t> bytes_read = 0;
-  fs_.before_read = [&](const format::Path&, uint64_t, size_t bytes) { bytes_read += bytes; };
+  fs_.before_read = [&](const Path&, uint64_t, size_t bytes) { bytes_read += bytes; };
   Reader reader(MakePack(), {.batch_size = 100, .shuffle = true, .cache_bytes = 0, .decode = false});
   ReadEpoch(reader);
   const uint64_t epoch_bytes = reader.Stats().bytes_read;
@@ -120,8 +120,8 @@ TEST_F(Reading, SaysWhenItReadsBuffered) {
 
 TEST_F(Reading, ADirectReadThatIsRefusedFallsBackToBuffered) {
   layout_.Write(folder_ / "pack");
-  const format::Path shard = folder_ / "pack" / format::ShardName(0);
-  const auto file = format::FileSystem::Default().Open(shard, format::Access::kReadUncached);
+  const Path shard = folder_ / "pack" / format::ShardName(0);
+  const auto file = system::FileSystem::Default().Open(shard, system::Access::kReadUncached);
   std::vector<uint8_t> misaligned(101);
   ASSERT_EQ(file->ReadAt(3, std::span(misaligned).subspan(1)), 100U);
   EXPECT_TRUE(std::equal(misaligned.begin() + 1, misaligned.end(), ReadFile(shard).begin() + 3));
@@ -137,8 +137,8 @@ TEST_F(Reading, OpeningTouchesNoShard) {
 TEST_F(Reading, AStuckDiskBlocksNeitherWaitingNorStopping) {
   // The stuck threads outlive the reader, so they own what they use.
   auto gate = std::make_shared<std::promise<void>>();
-  fs_.before_read = [open = gate->get_future().share()](const format::Path&, uint64_t, size_t bytes) {
-    if (bytes > format::kAlignment) open.wait();
+  fs_.before_read = [open = gate->get_future().share()](const Path&, uint64_t, size_t bytes) {
+    if (bytes > system::kAlignment) open.wait();
   };
   std::weak_ptr<const format::Index> index;
   {

@@ -25,7 +25,7 @@ class SampleMemoryTest : public ::testing::Test {
     });
   }
 
-  format::ByteBudget budget_{1000};
+  system::ByteBudget budget_{1000};
   std::atomic<bool> stopping_ = false;
   DecodeScratch scratch_;
   std::chrono::nanoseconds waited_{};

@@ -7,15 +7,13 @@
 
 namespace seekless::testing {
 
-using format::Path;
-
 struct FragileDisk::Node {
   bool is_folder = false;
   std::vector<uint8_t> durable;
   std::vector<std::function<void(std::vector<uint8_t>&)>> unsynced;
 };
 
-class FragileDisk::FragileFile final : public format::File {
+class FragileDisk::FragileFile final : public system::File {
  public:
   FragileFile(FragileDisk& disk, Path path, std::unique_ptr<File> real)
       : disk_(disk), path_(std::move(path)), real_(std::move(real)), node_(disk.visible_.at(path_)) {}
@@ -114,7 +112,7 @@ bool FragileDisk::Strikes(Step step) {
 
 void FragileDisk::Fail(const Path& path) const {
   if (fault_ == Fault::kKill) throw Killed();
-  format::ThrowIoError("write", path, fault_ == Fault::kDiskFull ? ENOSPC : EIO);
+  system::ThrowIoError("write", path, fault_ == Fault::kDiskFull ? ENOSPC : EIO);
 }
 
 void FragileDisk::Attempt(Step step, const Path& path) {
@@ -126,14 +124,14 @@ void FragileDisk::Change(NameChange change) {
   unsynced_.push_back(std::move(change));
 }
 
-std::unique_ptr<format::File> FragileDisk::Open(const Path& path, format::Access access) {
-  if (access == format::Access::kRead || access == format::Access::kReadUncached) return Default().Open(path, access);
+std::unique_ptr<system::File> FragileDisk::Open(const Path& path, system::Access access) {
+  if (access == system::Access::kRead || access == system::Access::kReadUncached) return Default().Open(path, access);
   const bool is_new = !visible_.contains(path);
   if (is_new) Attempt(Step::kGrow, path);
-  auto real = Default().Open(path, format::Access::kUpdate);
+  auto real = Default().Open(path, system::Access::kUpdate);
   if (is_new) Change({.to = path, .node = std::make_shared<Node>()});
   auto file = std::make_unique<FragileFile>(*this, path, std::move(real));
-  if (!is_new && access == format::Access::kCreate) file->Truncate(0);
+  if (!is_new && access == system::Access::kCreate) file->Truncate(0);
   return file;
 }
 

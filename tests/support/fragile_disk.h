@@ -8,7 +8,7 @@
 #include <optional>
 #include <vector>
 
-#include "format/file.h"
+#include "system/file.h"
 
 namespace seekless::testing {
 
@@ -22,9 +22,9 @@ enum class Fault {
 struct Killed {};
 
 // Works on the real files below `root`, all of which are durable at first. For one thread.
-class FragileDisk final : public format::FileSystem {
+class FragileDisk final : public system::FileSystem {
  public:
-  explicit FragileDisk(format::Path root);
+  explicit FragileDisk(Path root);
 
   // Steps count from 0, and are the calls that this fault can hit.
   void FailAt(Fault fault, int step);
@@ -33,22 +33,22 @@ class FragileDisk final : public format::FileSystem {
   // Undoes each write, creation, rename and removal that was not synced, unless `survives` says otherwise.
   void CutPower(const std::function<bool()>& survives);
 
-  std::unique_ptr<format::File> Open(const format::Path& path, format::Access access) override;
-  void Rename(const format::Path& from, const format::Path& to) override;
-  void Remove(const format::Path& path) override;
-  void CreateDirectory(const format::Path& path) override;
-  void SyncDirectory(const format::Path& path) override;
+  std::unique_ptr<system::File> Open(const Path& path, system::Access access) override;
+  void Rename(const Path& from, const Path& to) override;
+  void Remove(const Path& path) override;
+  void CreateDirectory(const Path& path) override;
+  void SyncDirectory(const Path& path) override;
 
  private:
   class FragileFile;
   struct Node;
-  using Names = std::map<format::Path, std::shared_ptr<Node>>;
+  using Names = std::map<Path, std::shared_ptr<Node>>;
   enum class Step { kGrow, kSync, kOther };
 
   // A creation has no `from`, and a removal no `to`.
   struct NameChange {
-    format::Path from;
-    format::Path to;
+    Path from;
+    Path to;
     std::shared_ptr<Node> node;
 
     void ApplyTo(Names& names) const;
@@ -57,10 +57,10 @@ class FragileDisk final : public format::FileSystem {
   void Load();
   void Change(NameChange change);
   bool Strikes(Step step);
-  [[noreturn]] void Fail(const format::Path& path) const;
-  void Attempt(Step step, const format::Path& path);
+  [[noreturn]] void Fail(const Path& path) const;
+  void Attempt(Step step, const Path& path);
 
-  format::Path root_;
+  Path root_;
   Names visible_;
   Names durable_;
   std::vector<NameChange> unsynced_;

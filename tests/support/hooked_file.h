@@ -4,12 +4,12 @@
 #include <memory>
 #include <utility>
 
-#include "format/file.h"
+#include "system/file.h"
 
 namespace seekless::testing {
 
 // Calls `hook` with the offset and length before each read. The hook may throw, or wait.
-class HookedFile final : public format::File {
+class HookedFile final : public system::File {
  public:
   HookedFile(std::unique_ptr<File> file, std::function<void(uint64_t, size_t)> hook)
       : file_(std::move(file)), hook_(std::move(hook)) {}

@@ -34,7 +34,7 @@ std::vector<uint8_t> SyntheticPack::File(uint32_t id) const {
 }
 
 std::filesystem::path SyntheticPack::Write(const std::filesystem::path& pack) const {
-  format::FileSystem& fs = format::FileSystem::Default();
+  system::FileSystem& fs = system::FileSystem::Default();
   fs.CreateDirectory(pack);
   format::Description description{format::DigestOf(format::AsBytes("synthetic")),
                                   static_cast<uint32_t>(shard_records.size()), size()};
@@ -65,8 +65,8 @@ std::filesystem::path SyntheticPack::Write(const std::filesystem::path& pack) co
 }
 
 void FlipByte(const std::filesystem::path& file, uint64_t offset) {
-  const auto open = format::FileSystem::Default().Open(file, format::Access::kUpdate);
-  std::vector<uint8_t> byte = format::ReadExactly(*open, offset, 1);
+  const auto open = system::FileSystem::Default().Open(file, system::Access::kUpdate);
+  std::vector<uint8_t> byte = system::ReadExactly(*open, offset, 1);
   byte[0] ^= 0x10;
   open->WriteAt(offset, byte);
 }

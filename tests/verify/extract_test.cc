@@ -17,7 +17,7 @@ TEST_F(ExtractTest, RestoresTheFolderAndCanBeRepeated) {
   MakePack();
   FolderContents expected = ContentsOf(source_);
   std::erase_if(expected, [](const auto& file) { return file.second.empty(); });
-  const format::Path target = folder_ / "new/target";
+  const Path target = folder_ / "new/target";
   EXPECT_EQ(ExtractPack(pack_, target).written, 30);
   EXPECT_EQ(ContentsOf(target), expected);
   EXPECT_TRUE(std::filesystem::is_directory(target / "empty class"));
@@ -41,8 +41,8 @@ TEST_F(ExtractTest, LeavesOutDamagedSamples) {
 }
 
 TEST_F(ExtractTest, WritesNothingOutsideAndReplacesNothing) {
-  const format::Path target = folder_ / "target";
-  const format::Path outside = folder_ / "outside";
+  const Path target = folder_ / "target";
+  const Path outside = folder_ / "outside";
   WriteFile(outside / "precious", format::AsBytes("old"));
   WriteFile(target / "taken", format::AsBytes("old"));
   std::filesystem::create_directory(target / "folder");

@@ -10,9 +10,9 @@
 namespace seekless::testing {
 
 // Numbers the records in order, and writes them as one shard.
-inline void WriteForgedPack(const format::Path& pack, std::vector<format::Record> records,
+inline void WriteForgedPack(const Path& pack, std::vector<format::Record> records,
                             std::vector<std::string> classes = {}) {
-  format::FileSystem& fs = format::FileSystem::Default();
+  system::FileSystem& fs = system::FileSystem::Default();
   fs.CreateDirectory(pack);
   const format::Description description = {format::DigestOf({}), 1, static_cast<uint32_t>(records.size()),
                                            std::move(classes)};

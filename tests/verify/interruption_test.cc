@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "converter/maintain/maintain.h"
+#include "maintain/maintain.h"
 #include "seekless/internal/random.h"
 #include "tests/support/fragile_disk.h"
 #include "tests/verify/small_pack.h"
@@ -20,7 +20,7 @@ class InterruptedRepairTest : public SmallPackTest {
     FragileDisk disk(pack_);
     disk.FailAt(fault, step);
     try {
-      converter::Repair(disk, pack_, options);
+      maintain::Repair(disk, pack_, options);
     } catch (const Killed&) {
     } catch (const IoError&) {
     }

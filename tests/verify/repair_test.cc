@@ -6,7 +6,7 @@
 
 #include <functional>
 
-#include "converter/maintain/maintain.h"
+#include "maintain/maintain.h"
 #include "tests/verify/bad_sectors.h"
 #include "tests/verify/small_pack.h"
 
@@ -172,7 +172,7 @@ TEST_F(RepairTest, GuessesNoIdFromASourceThatHasShifted) {
 
 TEST_F(RepairTest, TakesBackAShardFromABackup) {
   MakePack();
-  for (const format::Path& file : {IndexFile(), Shard(0), Shard(2)}) remove(file);
+  for (const Path& file : {IndexFile(), Shard(0), Shard(2)}) remove(file);
   RepairPack(pack_);
   WriteFile(Shard(2), original_.at(format::ShardName(2)));
   RepairPack(pack_);
@@ -230,7 +230,7 @@ TEST_F(RepairTest, ChangesNothingWhereItCannotBeSure) {
   expect_refusal("none of the images", [&] { RepairPack(pack_, {.sources = {folder_ / "wrong"}}); });
 
   BadSectors lost_server(Shard(1), {1000, 1001}, ESTALE);
-  expect_refusal("may be intact", [&] { converter::Repair(lost_server, pack_, {}); });
+  expect_refusal("may be intact", [&] { maintain::Repair(lost_server, pack_, {}); });
 
   remove(Shard(1));
   std::filesystem::create_symlink(folder_ / "unmounted/shard", Shard(1));

@@ -2,8 +2,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "converter/maintain/maintain.h"
 #include "format/index.h"
+#include "maintain/maintain.h"
 #include "seekless/internal/random.h"
 #include "seekless/pack.h"
 #include "tests/verify/bad_sectors.h"
@@ -13,7 +13,7 @@
 namespace seekless::testing {
 namespace {
 
-constexpr size_t kChunk = format::ScanFile::kChunkBytes;
+constexpr size_t kChunk = maintain::ScanFile::kChunkBytes;
 
 class LargeShardTest : public ::testing::Test {
  protected:
@@ -28,42 +28,42 @@ class LargeShardTest : public ::testing::Test {
   }
 
   format::Location RecordAt(uint32_t position) const {
-    return format::Index(format::FileSystem::Default(), folder_.path()).location(position);
+    return format::Index(system::FileSystem::Default(), folder_.path()).location(position);
   }
 
   std::vector<uint8_t> noise_ = std::vector<uint8_t>(2 * kChunk);
   TempDir folder_;
-  const format::Path shard_ = folder_ / format::ShardName(0);
+  const Path shard_ = folder_ / format::ShardName(0);
 };
 
 TEST_F(LargeShardTest, ViewsEqualTheFile) {
   const std::vector<uint8_t> whole = ReadFile(shard_);
-  format::ScanFile file(format::FileSystem::Default(), shard_);
-  for (const format::ByteRange range : std::vector<format::ByteRange>{{0, 10},
-                                                                      {kChunk - 5, kChunk},
-                                                                      {kChunk - 5, kChunk + 5},
-                                                                      {kChunk - 4, kChunk - 2},
-                                                                      {kChunk - 1, 2 * kChunk + 1},
-                                                                      {3 * kChunk + 7, 4 * kChunk}}) {
+  maintain::ScanFile file(system::FileSystem::Default(), shard_);
+  for (const maintain::ByteRange range : std::vector<maintain::ByteRange>{{0, 10},
+                                                                          {kChunk - 5, kChunk},
+                                                                          {kChunk - 5, kChunk + 5},
+                                                                          {kChunk - 4, kChunk - 2},
+                                                                          {kChunk - 1, 2 * kChunk + 1},
+                                                                          {3 * kChunk + 7, 4 * kChunk}}) {
     const format::Bytes view = file.View(range.begin, range.end - range.begin);
     ASSERT_EQ(view.size(), std::min<uint64_t>(range.end, whole.size()) - range.begin);
     EXPECT_TRUE(std::equal(view.begin(), view.end(), whole.begin() + range.begin)) << range.begin;
   }
   EXPECT_EQ(file.Finish(), format::DigestOf(whole));
-  EXPECT_EQ(format::ReadExactly(file, 4090, 20), std::vector(whole.begin() + 4090, whole.begin() + 4110));
+  EXPECT_EQ(system::ReadExactly(file, 4090, 20), std::vector(whole.begin() + 4090, whole.begin() + 4110));
 }
 
 TEST_F(LargeShardTest, ABadSectorCostsOnlyItsRecord) {
-  const uint64_t sector = format::AlignUp(RecordAt(2).offset);
+  const uint64_t sector = system::AlignUp(RecordAt(2).offset);
   BadSectors disk(shard_, {sector + 512, sector + 1024});
-  const VerifyReport report = converter::Verify(disk, folder_.path(), {});
+  const VerifyReport report = maintain::Verify(disk, folder_.path(), {});
   EXPECT_THAT(report.problems,
               ::testing::ElementsAre(Problem{"shard", shard_.filename(),
                                              "the disk cannot read bytes " + std::to_string(sector) + " to " +
                                                  std::to_string(sector + 4095)},
                                      Problem{"sample", shard_.filename(), "the disk cannot read its record", 2, "a"}));
-  EXPECT_EQ(IdsIn(converter::Repair(disk, folder_.path(), {}).lost), std::set<int64_t>{2});
-  EXPECT_TRUE(converter::Verify(disk, folder_.path(), {}).problems.empty());
+  EXPECT_EQ(IdsIn(maintain::Repair(disk, folder_.path(), {}).lost), std::set<int64_t>{2});
+  EXPECT_TRUE(maintain::Verify(disk, folder_.path(), {}).problems.empty());
   EXPECT_TRUE(Pack(folder_.path()).Read(3).data == noise_);
 
   // The error passes.
@@ -73,7 +73,7 @@ TEST_F(LargeShardTest, ABadSectorCostsOnlyItsRecord) {
 
 TEST_F(LargeShardTest, FindsTheRecordAfterALongStretchWithoutAHeader) {
   const uint8_t zero = 0;
-  format::FileSystem::Default().Open(shard_, format::Access::kUpdate)->WriteAt(RecordAt(3).offset, {&zero, 1});
+  system::FileSystem::Default().Open(shard_, system::Access::kUpdate)->WriteAt(RecordAt(3).offset, {&zero, 1});
   EXPECT_EQ(IdsIn(VerifyPack(shard_).problems), std::set<int64_t>{3});
 }
 

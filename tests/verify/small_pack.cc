@@ -34,9 +34,9 @@ std::vector<uint8_t> SmallImage(int number) {
 
 }  // namespace
 
-FolderContents ContentsOf(const format::Path& folder) {
+FolderContents ContentsOf(const Path& folder) {
   FolderContents contents;
-  for (const format::Path& file : FilesBelow(folder)) contents[file.lexically_relative(folder)] = ReadFile(file);
+  for (const Path& file : FilesBelow(folder)) contents[file.lexically_relative(folder)] = ReadFile(file);
   return contents;
 }
 
@@ -60,7 +60,7 @@ void SmallPackTest::MakePack(int images, ConvertOptions options) {
   options.pack = pack_;
   Convert(options);
   original_ = ContentsOf(pack_);
-  index_ = std::make_unique<format::Index>(format::FileSystem::Default(), pack_);
+  index_ = std::make_unique<format::Index>(system::FileSystem::Default(), pack_);
   if (options.max_short_side == 0) return;
   files_.resize(index_->manifest().description.id_count);  // a test may have put files of its own last
   for (const uint32_t id : index_->ids()) files_[id].second = Pack(pack_).Read(id).data;
@@ -76,11 +76,11 @@ std::set<int64_t> SmallPackTest::IdsOfShard(uint32_t shard) const {
           index_->ids().begin() + index_->shard_starts()[shard + 1]};
 }
 
-void SmallPackTest::Overwrite(const format::Path& file, uint64_t offset, format::Bytes bytes) {
-  format::FileSystem::Default().Open(file, format::Access::kUpdate)->WriteAt(offset, bytes);
+void SmallPackTest::Overwrite(const Path& file, uint64_t offset, format::Bytes bytes) {
+  system::FileSystem::Default().Open(file, system::Access::kUpdate)->WriteAt(offset, bytes);
 }
 
-void SmallPackTest::FlipByte(const format::Path& file, uint64_t offset) {
+void SmallPackTest::FlipByte(const Path& file, uint64_t offset) {
   const uint8_t flipped = ReadFile(file).at(offset) ^ (1 << offset % 8);
   Overwrite(file, offset, {&flipped, 1});
 }
@@ -92,7 +92,7 @@ int64_t SmallPackTest::DamageRecord(uint32_t shard, uint32_t nth) const {
 }
 
 void SmallPackTest::ReplaceWithForeignShard(uint32_t number) const {
-  const format::Path other = folder_ / "other";
+  const Path other = folder_ / "other";
   Convert({.sources = {source_},
            .pack = other,
            .seed = 99,

@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "converter/maintain/maintain.h"
+#include "maintain/maintain.h"
 #include "tests/verify/bad_sectors.h"
 #include "tests/verify/small_pack.h"
 
@@ -18,7 +18,7 @@ using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 using ::testing::ThrowsMessage;
 
-auto FileProblem(const format::Path& file, const std::string& cause) {
+auto FileProblem(const Path& file, const std::string& cause) {
   return AllOf(Field(&Problem::file, file.filename()), Field(&Problem::id, std::nullopt),
                Field(&Problem::cause, HasSubstr(cause)));
 }
@@ -98,9 +98,9 @@ TEST_F(VerifyTest, TellsMissingSwappedAndForeignShardsApart) {
 }
 
 TEST_F(VerifyTest, ReportsBadSectorsInTheIndexAndTheManifest) {
-  for (const format::Path& file : {IndexFile(), ManifestFile()}) {
+  for (const Path& file : {IndexFile(), ManifestFile()}) {
     BadSectors disk(file, {0, 512});
-    EXPECT_THAT(converter::Verify(disk, pack_, {}).problems, ElementsAre(FileProblem(file, "cannot read")));
+    EXPECT_THAT(maintain::Verify(disk, pack_, {}).problems, ElementsAre(FileProblem(file, "cannot read")));
   }
 }
 

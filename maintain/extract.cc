@@ -1,0 +1,88 @@
+#include <optional>
+
+#include "format/index.h"
+#include "maintain/target_folder.h"
+#include "maintain/verify/damage.h"
+#include "maintain/verify/lost.h"
+#include "maintain/verify/scan_file.h"
+#include "seekless/verify.h"
+
+namespace seekless {
+namespace {
+
+class Extractor {
+ public:
+  Extractor(const std::filesystem::path& pack, const std::filesystem::path& target, const BytesProgress& on_progress)
+      : index_(system::FileSystem::Default(), pack), target_(target), on_progress_(on_progress) {
+    for (const uint32_t bytes : index_.record_bytes()) total_bytes_ += bytes;
+  }
+
+  ExtractReport Run() {
+    for (uint32_t shard = 0; shard < index_.manifest().shards.size(); ++shard) ExtractShard(shard);
+    if (folders_are_classes_ && index_.size() > 0) CreateClassFolders();
+    index_.ForEachHole([&](const format::Hole& hole) {
+      if (maintain::IsLost(hole)) report_.problems.push_back({"sample", "", "a repair gave it up", hole.id, hole.path});
+    });
+    return std::move(report_);
+  }
+
+ private:
+  void ExtractShard(uint32_t shard) {
+    std::optional<maintain::ScanFile> file;
+    const std::optional<std::string> shard_damage =
+        maintain::DamageOf([&] { file.emplace(index_.fs(), index_.ShardPath(shard)); });
+    uint32_t position = index_.shard_starts()[shard];
+    for (const format::Details& details : index_.ReadDetails(shard)) {
+      const format::Location location = index_.location(position++);
+      const auto report = [&](const char* kind, std::string cause) {
+        report_.problems.push_back({kind, format::ShardName(shard), std::move(cause), location.id, details.path});
+      };
+      try {
+        if (shard_damage) throw CorruptDataError("its shard cannot be read: " + *shard_damage);
+        Write(format::ParseRecordAt(file->View(location.offset, location.bytes), index_.lineage(), location));
+      } catch (const CorruptDataError& error) {
+        report("sample", error.what());
+      } catch (const maintain::RefusedPathError& error) {
+        report("path", error.what());
+      }
+      if (on_progress_) on_progress_("extracting", done_bytes_ += location.bytes, total_bytes_);
+    }
+  }
+
+  void Write(const format::Record& record) {
+    folders_are_classes_ &= record.label >= 0 && record.path.starts_with(classes()[record.label] + '/');
+    ++(target_.WriteNew(record.path, record.File(scratch_)) ? report_.written : report_.present);
+    report_.reencoded += record.original.has_value();
+  }
+
+  // An empty class needs its folder, or the classes after it would get other labels.
+  void CreateClassFolders() {
+    for (const std::string& name : classes()) {
+      try {
+        target_.CreateFolder(name);
+      } catch (const maintain::RefusedPathError& error) {
+        report_.problems.push_back({"path", "", error.what(), std::nullopt, name});
+      }
+    }
+  }
+
+  const std::vector<std::string>& classes() const { return index_.manifest().description.classes; }
+
+  const format::Index index_;
+  const maintain::TargetFolder target_;
+  const BytesProgress& on_progress_;
+  uint64_t total_bytes_ = 0;
+  uint64_t done_bytes_ = 0;
+  bool folders_are_classes_ = true;
+  std::vector<uint8_t> scratch_;
+  ExtractReport report_;
+};
+
+}  // namespace
+
+ExtractReport ExtractPack(const std::filesystem::path& pack, const std::filesystem::path& target,
+                          const BytesProgress& on_progress) {
+  return Extractor(pack, target, on_progress).Run();
+}
+
+}  // namespace seekless

@@ -1,0 +1,166 @@
+#include "maintain/repair/restore.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "converter/plain_text.h"
+#include "converter/shuffle/placement.h"
+#include "converter/source/names.h"
+#include "seekless/text.h"
+
+namespace seekless::maintain {
+namespace {
+
+bool IsUnlisted(const PlannedSample& sample) { return !sample.listed; }
+
+}  // namespace
+
+Restorer::Restorer(const Inventory& inventory, const RepairOptions& options, Path spool_path)
+    : inventory_(inventory),
+      source_(options.sources, options.on_progress),
+      ids_agree_(source_.listing().images.size() == inventory.description().id_count),
+      preparer_(inventory.description().packing),
+      spool_path_(std::move(spool_path)) {
+  int32_t label = 0;
+  for (const std::string& name : inventory.description().classes) labels_.emplace(converter::Composed(name), label++);
+}
+
+void Restorer::Compare(const ShardCheck& check) {
+  const format::Table& table = check.expected ? *check.expected : check.scan.found;
+  for (size_t i = 0; i < table.locations.size(); ++i) {
+    const format::Location& location = table.locations[i];
+    const std::optional<size_t> number = source_.Find(table.details[i].path);
+    ++compared_;
+    found_ += number.has_value();
+    ids_agree_ = ids_agree_ && number == location.id && LabelOf(source_.image(location.id)) == location.label;
+  }
+}
+
+void Restorer::Restore(std::vector<ShardPlan>& plans) {
+  ids_agree_ = ids_agree_ && (compared_ > 0 || inventory_.manifest());
+  if (ids_agree_) {
+    FindPlaces();
+    PlaceUnlisted(plans);
+  }
+  std::vector<size_t> numbers;
+  std::unordered_map<size_t, std::pair<ShardPlan*, PlannedSample*>> wanted;  // by number in the source
+  for (ShardPlan& plan : plans) {
+    for (PlannedSample& sample : plan.samples) {
+      if (sample.origin != PlannedSample::Origin::kNowhere) continue;
+      const std::optional<size_t> number = source_.Find(sample.path);
+      if (!sample.listed && !ids_agree_) {
+        sample.why_lost = "no table lists it, and the source's ids or labels are not the pack's";
+      } else if (!number || !wanted.emplace(*number, std::pair(&plan, &sample)).second) {
+        sample.why_lost = "it is not in the source";
+      } else {
+        numbers.push_back(*number);
+      }
+    }
+  }
+  if (found_ == 0 && numbers.empty()) {
+    throw Error("the source has none of the images of " + Printable(inventory_.path().native()) +
+                ". Give the folder or archive as it was given to pack-imagenet");
+  }
+
+  source_.Read(numbers, "restoring", [&](size_t number, const converter::FileContents& contents) {
+    const auto [plan, sample] = wanted.at(number);
+    if (Spool(*sample, contents)) {
+      plan->changed = true;
+    } else if (!sample->listed && contents.problem.empty()) {
+      // The converter would have rejected it too.
+      plan->rejected.push_back(
+          {sample->location.id, sample->location.label, sample->path, std::exchange(sample->why_lost, {})});
+    }
+  });
+  for (ShardPlan& plan : plans) {
+    std::erase_if(plan.samples, [](const PlannedSample& sample) {
+      return sample.origin == PlannedSample::Origin::kNowhere && sample.why_lost.empty();
+    });
+  }
+}
+
+int32_t Restorer::LabelOf(const converter::ListedImage& image) const {
+  if (image.class_file != converter::ClassFile::kNone)
+    return image.class_number < std::ssize(labels_) ? image.class_number : converter::kNoLabel;
+  const auto found = labels_.find(converter::Composed(converter::TopFolder(image.path)));
+  return found != labels_.end() ? found->second : converter::kNoLabel;
+}
+
+void Restorer::FindPlaces() {
+  const format::Description& description = inventory_.description();
+  const converter::Placement placement =
+      description.packing.keep_order
+          ? converter::Placement::InOrder(description.shard_count, source_.listing())
+          : converter::Placement::Shuffled(description.shard_count, description.packing.seed);
+  const std::vector<std::vector<uint32_t>> shards = placement.Distribute(source_.listing());
+  places_.resize(description.id_count);
+  for (uint32_t shard = 0; shard < shards.size(); ++shard) {
+    for (uint32_t order = 0; order < shards[shard].size(); ++order) places_[shards[shard][order]] = {shard, order};
+  }
+}
+
+// Names the unlisted samples after the source, and moves them, and the holes whose table is gone, to the shard in which
+// the converter put them.
+void Restorer::PlaceUnlisted(std::vector<ShardPlan>& plans) const {
+  std::vector<PlannedSample> unlisted;
+  std::vector<format::Hole> rejected;
+  for (ShardPlan& plan : plans) {
+    if (!plan.had_table) {
+      for (format::Hole& hole : std::exchange(plan.rejected, {})) rejected.push_back(std::move(hole));
+    }
+    std::copy_if(plan.samples.begin(), plan.samples.end(), std::back_inserter(unlisted), IsUnlisted);
+    plan.changed |= std::erase_if(plan.samples, IsUnlisted) > 0;
+  }
+  for (PlannedSample& sample : unlisted) {
+    const converter::ListedImage& image = source_.image(sample.location.id);
+    sample.path = image.path;
+    sample.location.label = LabelOf(image);
+    ShardPlan& plan = plans.at(places_[sample.location.id].shard);
+    plan.changed = true;
+    plan.samples.push_back(std::move(sample));
+  }
+  for (format::Hole& hole : rejected) {
+    ShardPlan& plan = plans.at(places_[hole.id].shard);
+    plan.changed = true;
+    plan.rejected.push_back(std::move(hole));
+  }
+}
+
+bool Restorer::Spool(PlannedSample& sample, const converter::FileContents& contents) {
+  if (!contents.problem.empty()) {
+    sample.why_lost = "the source's file cannot be read: " + contents.problem;
+    return false;
+  }
+  format::Record record;
+  try {
+    record = preparer_.Prepare(contents.bytes);
+  } catch (const CorruptDataError& error) {
+    sample.why_lost = (sample.listed ? "the source's file has changed: " : "") + std::string(error.what());
+    return false;
+  }
+  record.id = sample.location.id;
+  record.label = sample.location.label;
+  record.path = sample.path;
+  encoded_.clear();
+  format::EncodeRecord(record, inventory_.description().lineage, encoded_);
+  if (sample.listed && format::RecordChecksum(encoded_) != sample.location.checksum) {
+    sample.why_lost =
+        record.original || record.compressed
+            ? "the source's file has changed, or this build encodes it otherwise than the one that packed it"
+            : "the source's file has changed";
+    return false;
+  }
+
+  if (!spool_) {
+    inventory_.fs().Remove(spool_path_);
+    spool_ = inventory_.fs().Open(spool_path_, system::Access::kCreate);
+  }
+  spool_->WriteAt(spool_bytes_, encoded_);
+  sample.location.bytes = encoded_.size();
+  sample.location.checksum = format::RecordChecksum(encoded_);
+  sample.origin = PlannedSample::Origin::kSpool;
+  sample.origin_offset = std::exchange(spool_bytes_, spool_bytes_ + encoded_.size());
+  return true;
+}
+
+}  // namespace seekless::maintain

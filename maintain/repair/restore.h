@@ -1,0 +1,60 @@
+// Makes damaged records again from the source.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "converter/prepare.h"
+#include "maintain/repair/plan.h"
+#include "maintain/source_files.h"
+#include "maintain/verify/inventory.h"
+
+namespace seekless::maintain {
+
+// A listed sample is restored only if its new record has the listed checksum. An unlisted one has nothing to compare
+// with, so it is restored only if the source has the ids and labels of all the samples that the pack still knows.
+class Restorer {
+ public:
+  Restorer(const Inventory& inventory, const RepairOptions& options, Path spool_path);
+
+  // Call for each shard.
+  void Compare(const ShardCheck& check);
+  // Spools the records that the plans lack, or says why not. Throws Error if the source is not this pack's.
+  void Restore(std::vector<ShardPlan>& plans);
+
+  const system::File* spool() const { return spool_.get(); }
+  // Whether no sample was left to compare the source with, so that only the manifest's digests can vouch for it.
+  bool source_is_untried() const { return compared_ == 0; }
+  // The converter's order within a shard.
+  uint32_t OrderOf(uint32_t id) const { return places_.at(id).order; }
+
+ private:
+  struct Place {
+    uint32_t shard = 0;
+    uint32_t order = 0;
+  };
+
+  int32_t LabelOf(const converter::ListedImage& image) const;
+  void FindPlaces();
+  void PlaceUnlisted(std::vector<ShardPlan>& plans) const;
+  bool Spool(PlannedSample& sample, const converter::FileContents& contents);
+
+  const Inventory& inventory_;
+  SourceFiles source_;
+  std::unordered_map<std::string, int32_t> labels_;  // by class name, composed
+  uint64_t compared_ = 0;
+  uint64_t found_ = 0;
+  bool ids_agree_;
+  std::vector<Place> places_;  // by id, if the ids agree
+
+  converter::Preparer preparer_;
+  Path spool_path_;
+  std::unique_ptr<system::File> spool_;
+  uint64_t spool_bytes_ = 0;
+  std::vector<uint8_t> encoded_;
+};
+
+}  // namespace seekless::maintain

@@ -1,0 +1,44 @@
+// The sources that a pack was made from, by the paths that their images have in the pack.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "converter/source/listing.h"
+#include "converter/source/source.h"
+#include "seekless/verify.h"
+
+namespace seekless::maintain {
+
+class SourceFiles {
+ public:
+  // Lists the sources. Throws Error for a path that is none.
+  SourceFiles(const std::vector<std::filesystem::path>& paths, BytesProgress on_progress);
+
+  const converter::Listing& listing() const { return listing_; }
+  // The listing's images have the first numbers, which are their ids if the sources have not changed. The ignored
+  // images follow, because release 0.1.0 packed them.
+  size_t size() const { return listing_.images.size() + listing_.ignored_images.size(); }
+  const converter::ListedImage& image(size_t number) const;
+  // However the accents are composed.
+  std::optional<size_t> Find(std::string_view path) const;
+
+  // Reads these images, in the order that is fastest. One that has gone comes with a `problem`.
+  void Read(std::span<const size_t> numbers, std::string_view stage,
+            const std::function<void(size_t number, const converter::FileContents& contents)>& take) const;
+
+ private:
+  BytesProgress on_progress_;
+  converter::Sources sources_;
+  converter::Listing listing_;
+  std::unordered_map<std::string_view, size_t> by_path_;
+  std::unordered_map<std::string, size_t> by_composed_path_;  // where that differs
+};
+
+}  // namespace seekless::maintain

@@ -1,0 +1,84 @@
+#include "maintain/verify/pack_check.h"
+
+#include <algorithm>
+
+#include "maintain/verify/lost.h"
+#include "seekless/text.h"
+
+namespace seekless::maintain {
+namespace {
+
+uint64_t FileBytesOrZero(const Path& path) {
+  std::error_code error;
+  const uint64_t bytes = std::filesystem::file_size(path, error);
+  return error ? 0 : bytes;
+}
+
+ScanObserver ObserveScan(const CheckObserver& observer, uint64_t total_bytes, VerifyReport& report) {
+  return {observer.on_record, [&observer, &report, total_bytes](uint64_t bytes) {
+            report.bytes += bytes;
+            if (observer.on_progress) observer.on_progress("verifying", report.bytes, total_bytes);
+          }};
+}
+
+void AddShardCheck(ShardCheck& check, const CheckObserver& observer, VerifyReport& report) {
+  if (observer.on_shard) observer.on_shard(check);
+  ++report.shards;
+  report.intact += check.intact;
+  report.problems.insert(report.problems.end(), check.problems.begin(), check.problems.end());
+}
+
+}  // namespace
+
+void CountHoles(std::span<const format::Hole> holes, VerifyReport& report) {
+  for (const format::Hole& hole : holes) ++(IsLost(hole) ? report.lost : report.rejected);
+}
+
+VerifyReport CheckPack(const Inventory& inventory, const CheckObserver& observer) {
+  VerifyReport report = {.problems = inventory.problems()};
+  const uint32_t shard_count = inventory.description().shard_count;
+  uint64_t total_bytes = 0;
+  for (const uint32_t number : ListShardFiles(inventory.path())) {
+    if (number < shard_count) {
+      total_bytes += FileBytesOrZero(inventory.path() / format::ShardName(number));
+    } else {
+      report.problems.push_back({"shard", format::ShardName(number), "the pack has no shard of this number"});
+    }
+  }
+
+  const ScanObserver scan_observer = ObserveScan(observer, total_bytes, report);
+  const std::optional<format::Manifest>& manifest = inventory.manifest();
+  const bool manifest_lists_holes = manifest && manifest->indexed_holes == 0;
+  std::vector<format::Hole> holes;
+  for (uint32_t number = 0; number < shard_count; ++number) {
+    ShardCheck check = CheckShard(inventory, number, scan_observer);
+    if (manifest_lists_holes) {
+      holes.insert(holes.end(), check.holes().begin(), check.holes().end());
+    } else {
+      CountHoles(check.holes(), report);
+    }
+    AddShardCheck(check, observer, report);
+  }
+  if (!manifest_lists_holes) return report;
+
+  std::sort(holes.begin(), holes.end(), [](const format::Hole& a, const format::Hole& b) { return a.id < b.id; });
+  if (report.problems.empty() && holes != manifest->holes) {
+    report.problems.push_back(
+        {"manifest", std::string(format::kManifestName), "it lists other absent samples than the shards"});
+  }
+  CountHoles(manifest->holes, report);
+  return report;
+}
+
+VerifyReport CheckShardFile(system::FileSystem& fs, const Path& path, const CheckObserver& observer) {
+  VerifyReport report;
+  ShardCheck check = CheckLoneShard(fs, path, ObserveScan(observer, FileBytesOrZero(path), report));
+  if (check.presence == ShardCheck::Presence::kPresent && !check.scan.head && !check.scan.tail) {
+    check.problems = {{"shard", path.filename(), "it is not a shard, or both of its ends are damaged"}};
+  }
+  CountHoles(check.holes(), report);
+  AddShardCheck(check, observer, report);
+  return report;
+}
+
+}  // namespace seekless::maintain

@@ -1,0 +1,91 @@
+#include "maintain/verify/source_check.h"
+
+#include <algorithm>
+
+#include "image/decoder.h"
+#include "maintain/verify/lost.h"
+
+namespace seekless::maintain {
+namespace {
+
+bool IsGoodImage(format::Bytes file) {
+  try {
+    std::vector<uint8_t> entry_points;
+    image::Decoder().Inspect(file, entry_points);
+    return true;
+  } catch (const CorruptDataError&) {
+    return false;
+  }
+}
+
+}  // namespace
+
+void SourceCheck::AddRecord(const format::Record& record) {
+  labelled_ |= record.label >= 0;
+  const std::optional<size_t> number = source_.Find(record.path);
+  if (!number) return;
+  Packed& packed = packed_[*number];
+  try {
+    const format::Bytes file = record.File(scratch_);
+    packed.file = record.original.value_or(format::Original{file.size(), format::Checksum(file)});
+  } catch (const CorruptDataError& error) {
+    problems_.push_back({"image", "", error.what(), record.id, std::string(record.path)});
+  }
+}
+
+void SourceCheck::AddShard(const ShardCheck& shard) {
+  const format::Table& table = shard.expected ? *shard.expected : shard.scan.found;
+  for (size_t i = 0; i < table.locations.size(); ++i) {
+    const std::string& path = table.details[i].path;
+    if (const std::optional<size_t> number = source_.Find(path)) {
+      packed_[*number].id = table.locations[i].id;
+      packed_[*number].shard = shard.number;
+    } else {
+      problems_.push_back(
+          {"source", format::ShardName(shard.number), "it is not in the source", table.locations[i].id, path});
+    }
+  }
+  for (const format::Hole& hole : shard.holes()) AddHole(hole);
+}
+
+void SourceCheck::AddHole(const format::Hole& hole) {
+  const std::optional<size_t> number = source_.Find(hole.path);
+  if (!number || packed_[*number].id) return;
+  packed_[*number].id = hole.id;
+  if (IsLost(hole)) {
+    problems_.push_back({"source", "", "it is in the source, but the pack has lost it", hole.id, hole.path});
+  } else {
+    packed_[*number].rejected = hole.label >= 0 || !labelled_;  // otherwise it lacked a label, whatever its bytes
+  }
+}
+
+std::vector<Problem> SourceCheck::Finish() {
+  const auto report = [this](size_t number, std::string cause) {
+    const Packed& packed = packed_[number];
+    problems_.push_back({"source", packed.shard ? format::ShardName(*packed.shard) : "", std::move(cause), packed.id,
+                         source_.image(number).path});
+  };
+  std::vector<size_t> to_compare;
+  for (size_t number = 0; number < packed_.size(); ++number) {
+    if (packed_[number].file || packed_[number].rejected) {
+      to_compare.push_back(number);
+    } else if (!packed_[number].id && whole_pack_ && number < source_.listing().images.size()) {
+      report(number, "it is in the source, but not in the pack");
+    }
+  }
+  source_.Read(to_compare, "comparing", [&](size_t number, const converter::FileContents& contents) {
+    if (packed_[number].rejected) {
+      if (contents.problem.empty() && IsGoodImage(contents.bytes))
+        report(number, "packing left it out, but it is a good image now");
+    } else if (!contents.problem.empty()) {
+      report(number, "the source's file cannot be read: " + contents.problem);
+    } else if (packed_[number].file != format::Original{contents.bytes.size(), format::Checksum(contents.bytes)}) {
+      report(number, "the source's file has other bytes");
+    }
+  });
+  std::stable_sort(problems_.begin(), problems_.end(),
+                   [](const Problem& a, const Problem& b) { return a.path < b.path; });
+  return std::move(problems_);
+}
+
+}  // namespace seekless::maintain

@@ -1,0 +1,100 @@
+// The one seam for file I/O. Tests wrap it to fill the disk, fail a read or a sync, or lose unsynced data.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "seekless/error.h"
+
+namespace seekless {
+using Path = std::filesystem::path;
+}
+
+namespace seekless::system {
+
+// Of direct reads, and of a shard's length.
+inline constexpr uint64_t kAlignment = 4096;
+
+constexpr uint64_t AlignDown(uint64_t n) { return n / kAlignment * kAlignment; }
+constexpr uint64_t AlignUp(uint64_t n) { return AlignDown(n + kAlignment - 1); }
+
+// An open file. Methods are thread-safe, and throw IoError with the file's name.
+class File {
+ public:
+  virtual ~File() = default;
+
+  // Returns the bytes read, which are fewer than asked only at the end of the file.
+  virtual size_t ReadAt(uint64_t offset, std::span<uint8_t> out) const = 0;
+  virtual uint64_t Size() const = 0;
+  virtual void WriteAt(uint64_t offset, std::span<const uint8_t> bytes) = 0;
+  virtual void Truncate(uint64_t bytes) = 0;
+  // Reserves space in few extents without changing the size. Does nothing where the file system cannot.
+  virtual void Preallocate(uint64_t bytes) = 0;
+  virtual void Sync() = 0;
+  // For advice, locks and queries. Contents go through the methods above.
+  virtual int descriptor() const = 0;
+};
+
+enum class Access {
+  kRead,
+  // Past the page cache: O_DIRECT where a real read shows that it works, else buffered reads that are then dropped.
+  // The offset, length and address of each read are multiples of kAlignment.
+  kReadUncached,
+  kCreate,  // read and write; created, or emptied
+  kUpdate,  // read and write; created, or kept as it is
+};
+
+// Methods throw IoError with the path.
+class FileSystem {
+ public:
+  static FileSystem& Default();
+
+  virtual ~FileSystem() = default;
+
+  // Refuses what is not a regular file.
+  virtual std::unique_ptr<File> Open(const Path& path, Access access) = 0;
+  // Replaces a file or an empty folder at `to`.
+  virtual void Rename(const Path& from, const Path& to) = 0;
+  // Removes a file or an empty folder, if it exists.
+  virtual void Remove(const Path& path) = 0;
+  // Creates a folder, unless it exists.
+  virtual void CreateDirectory(const Path& path) = 0;
+  // Makes the folder's creations, renames and removals durable.
+  virtual void SyncDirectory(const Path& path) = 0;
+};
+
+// As openat, but a FIFO in a file's place does not hang it. It does wait for a file server to give up its lease.
+int OpenUnlessFifo(int folder, const char* path, int flags);
+
+// Throws UsageError for a URL, which would otherwise be taken for a local folder with a colon in its name.
+void RefuseUrl(const Path& path);
+// RefuseUrl, for a folder that is about to be created. It also refuses a ~ that no shell has expanded.
+void RefuseMistakenTarget(const Path& path);
+
+// Whether reads of the file use O_DIRECT.
+bool IsDirect(const File& file);
+
+// Asks the kernel to forget the cached pages in a range. It keeps those that are not yet written.
+void DropCache(const File& file, uint64_t offset, uint64_t bytes);
+
+// Throws CorruptDataError, with the cause alone and before allocating, where the range leaves the file.
+std::vector<uint8_t> ReadExactly(const File& file, uint64_t offset, uint64_t bytes);
+
+// After a crash, `path` has its old contents or the new ones. Goes through `path` + ".tmp".
+void ReplaceFile(FileSystem& fs, const Path& path, std::span<const uint8_t> bytes);
+
+// The names in a folder, sorted.
+std::vector<std::string> ListNames(const Path& folder);
+
+// Whether the medium lost the data, as opposed to a request that was refused.
+bool IsMediaError(const IoError& error);
+
+// Throws IoError: "cannot `action` `path`: the text of `code`".
+[[noreturn]] void ThrowIoError(std::string_view action, const Path& path, int code);
+
+}  // namespace seekless::system
