@@ -1,7 +1,11 @@
 # Compiler settings for every target of ours. Without contraction, floating point gives the same pixels on every CPU.
 function(seekless_configure target)
   target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wno-missing-field-initializers
-                         -ffp-contract=off $<$<BOOL:${SEEKLESS_WERROR}>:-Werror>>)
+                         -ffp-contract=off $<$<BOOL:${SEEKLESS_WERROR}>:-Werror>>
+                         $<$<COMPILE_LANG_AND_ID:CXX,Clang>:-Wthread-safety>)
+  if(SEEKLESS_TESTS AND CMAKE_BUILD_TYPE STREQUAL Debug)
+    target_compile_definitions(${target} PRIVATE SEEKLESS_ASSERTIONS)
+  endif()
   target_link_libraries(${target} PRIVATE fmt::fmt Threads::Threads)
   if(CMAKE_UNITY_BUILD)
     # A unity file names its sources by absolute path, which would reach __FILE__ and keep ccache from hitting.
