@@ -47,7 +47,7 @@ set(json $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 seekless_library(format PRIVATE PkgConfig::zstd PkgConfig::xxhash ${json})
 seekless_library(image PRIVATE hwy::hwy JPEG::JPEG PNG::PNG TIFF::TIFF GIF::GIF PkgConfig::webp)
 seekless_library(converter PUBLIC seekless_format seekless_image
-                 PRIVATE PkgConfig::archive PkgConfig::matio PkgConfig::utf8proc ZLIB::ZLIB ${json})
+                 PRIVATE PkgConfig::archive PkgConfig::utf8proc ZLIB::ZLIB ${json})
 seekless_library(reader PUBLIC seekless_format seekless_image PRIVATE ${json})
 include(cmake/Cuda.cmake)
 

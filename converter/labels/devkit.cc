@@ -1,97 +1,45 @@
 #include "converter/labels/devkit.h"
 
 #include <fmt/core.h>
-#include <matio.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <cstdio>
 #include <map>
-#include <memory>
 #include <optional>
 
+#include "converter/labels/mat_file.h"
 #include "converter/plain_text.h"
 #include "converter/source/names.h"
 #include "format/bytes.h"
-#include "format/file.h"
 #include "seekless/error.h"
 
 namespace seekless::converter {
 namespace {
 
 constexpr uint64_t kMaxDevkitFileBytes = 16 << 20;
-constexpr size_t kMaxSynsets = 1 << 20;
 constexpr std::string_view kMetaName = "meta.mat";
 constexpr std::string_view kGroundTruthSuffix = "validation_ground_truth.txt";
 
-[[noreturn]] void FailInMeta() {
-  throw Error("its meta.mat is damaged, or holds no synsets with ILSVRC2012_ID and WNID");
-}
-
-bool HoldsData(const matvar_t* variable) {
-  return variable != nullptr && variable->data != nullptr && variable->isComplex == 0 && variable->data_size > 0 &&
-         variable->nbytes >= static_cast<size_t>(variable->data_size);
-}
-
-template <typename T>
-double FirstElement(const matvar_t& variable) {
-  if (variable.nbytes < sizeof(T)) FailInMeta();
-  return static_cast<double>(*static_cast<const T*>(variable.data));
-}
-
-std::optional<double> NumberIn(const matvar_t* variable) {
-  if (!HoldsData(variable)) return {};
-  switch (variable->class_type) {
-    case MAT_C_DOUBLE:
-      return FirstElement<double>(*variable);
-    case MAT_C_SINGLE:
-      return FirstElement<float>(*variable);
-    case MAT_C_INT8:
-    case MAT_C_UINT8:
-      return FirstElement<uint8_t>(*variable);
-    case MAT_C_INT16:
-    case MAT_C_UINT16:
-      return FirstElement<uint16_t>(*variable);
-    case MAT_C_INT32:
-    case MAT_C_UINT32:
-      return FirstElement<uint32_t>(*variable);
-    case MAT_C_INT64:
-    case MAT_C_UINT64:
-      return FirstElement<uint64_t>(*variable);
-    default:
-      return {};
-  }
-}
-
-// A WordNet id is ASCII, which MATLAB stores in one, two or four bytes a character.
-std::string AsciiIn(const matvar_t* variable) {
-  if (!HoldsData(variable) || variable->class_type != MAT_C_CHAR) FailInMeta();
-  std::string text(static_cast<const char*>(variable->data), variable->nbytes);
-  std::erase(text, '\0');
-  return std::string(Trim(text));
+[[noreturn]] void FailInMeta(std::string_view cause) {
+  throw Error(fmt::format("its meta.mat is damaged, or is not ImageNet's: {}. Download the devkit again", cause));
 }
 
 // The WordNet ids of the synsets without children, which are the classes, by their numbers in the devkit.
 std::map<double, std::string> ReadLeafSynsets(const std::vector<uint8_t>& meta) {
-  // libmatio reads named files only.
-  const std::unique_ptr<FILE, int (*)(FILE*)> copy(fdopen(memfd_create("meta.mat", MFD_CLOEXEC), "wb"), std::fclose);
-  if (!copy || std::fwrite(meta.data(), 1, meta.size(), copy.get()) != meta.size() || std::fflush(copy.get()) != 0) {
-    format::ThrowIoError("copy", kMetaName, errno);
+  constexpr std::string_view kFields[] = {"ILSVRC2012_ID", "WNID", "num_children"};
+  std::vector<std::vector<MatValue>> synsets;
+  try {
+    synsets = ReadMatStructs(meta, "synsets", kFields);
+  } catch (const CorruptDataError& error) {
+    FailInMeta(error.what());
   }
-  const std::string path = fmt::format("/proc/self/fd/{}", fileno(copy.get()));
-  const std::unique_ptr<mat_t, int (*)(mat_t*)> file(Mat_Open(path.c_str(), MAT_ACC_RDONLY), Mat_Close);
-  const std::unique_ptr<matvar_t, void (*)(matvar_t*)> synsets(file ? Mat_VarRead(file.get(), "synsets") : nullptr,
-                                                               Mat_VarFree);
-  if (!synsets || synsets->class_type != MAT_C_STRUCT || synsets->rank != 2 || synsets->data == nullptr) FailInMeta();
-  const size_t count = synsets->dims[0] * synsets->dims[1];
-  if (count > kMaxSynsets) FailInMeta();
   std::map<double, std::string> leaves;
-  for (size_t i = 0; i < count; ++i) {
-    const auto field = [&](const char* name) { return Mat_VarGetStructFieldByName(synsets.get(), name, i); };
-    const std::optional<double> number = NumberIn(field("ILSVRC2012_ID"));
-    if (!number || !(*number >= 1)) FailInMeta();
-    if (NumberIn(field("num_children")).value_or(0) == 0) leaves[*number] = AsciiIn(field("WNID"));
+  for (const std::vector<MatValue>& synset : synsets) {
+    const double number = synset[0].number.value_or(0);
+    const std::optional<std::string>& wnid = synset[1].text;
+    if (!(number >= 1)) FailInMeta("a synset has no ILSVRC2012_ID");
+    if (synset[2].number.value_or(0) != 0) continue;
+    if (!wnid) FailInMeta("a synset has no WNID");
+    leaves[number] = Trim(*wnid);
   }
   return leaves;
 }
@@ -147,7 +95,9 @@ Devkit ReadDevkit(Source& source) {
   Devkit devkit;
   for (const auto& leaf : leaves) devkit.classes.push_back(leaf.second);
   std::sort(devkit.classes.begin(), devkit.classes.end());
-  if (std::adjacent_find(devkit.classes.begin(), devkit.classes.end()) != devkit.classes.end()) FailInMeta();
+  if (std::adjacent_find(devkit.classes.begin(), devkit.classes.end()) != devkit.classes.end()) {
+    FailInMeta("two synsets have the same WNID");
+  }
 
   const std::string text = DecodeText(format::AsText(found[false]));
   uint32_t line_number = 0;
