@@ -9,6 +9,7 @@ option(SEEKLESS_PYTHON "Build the Python module" OFF)
 option(SEEKLESS_TESTS "Build the tests" OFF)
 option(SEEKLESS_BENCHMARKS "Build the kernel benchmarks" OFF)
 option(SEEKLESS_FUZZ "Build the libFuzzer targets (needs clang and SEEKLESS_TESTS)" OFF)
+option(SEEKLESS_MANYLINUX "Link as scripts/wheel needs, in its conda environment" OFF)
 option(SEEKLESS_WERROR "Treat compiler warnings as errors" OFF)
 # The Python package uploads through PyTorch, so it has no use for the toolkit.
 if(SEEKLESS_PYTHON)
@@ -33,7 +34,12 @@ endif()
 
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
+seekless_use_conda_of_compiler()
 seekless_find_dependencies(WITH_HEADER_ONLY)
+include(cmake/Compatibility.cmake)
+if(SEEKLESS_MANYLINUX)
+  include(cmake/Manylinux.cmake)
+endif()
 
 if(CMAKE_CXX_FLAGS MATCHES -fsanitize= AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   # With SSE4 as the baseline Highway leaves out its emulated vectors, which take minutes a file to instrument.

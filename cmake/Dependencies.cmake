@@ -5,7 +5,8 @@ function(seekless_fail_for_missing)
   list(JOIN ARGN " " packages)
   message(FATAL_ERROR "Seekless needs system packages that were not found. On Debian or Ubuntu, install them with\n"
                       "  sudo apt-get install ${packages}\n"
-                      "and run this again. docs/install.md lists the libraries, for other systems.")
+                      "and run this again. Elsewhere, or without root, build in the conda environment that "
+                      "environment.yml describes: see docs/install.md.")
 endfunction()
 
 # Each of these two adds `package` to the caller's list `missing` if the library is not found.
@@ -22,6 +23,15 @@ macro(seekless_find_pkg_config package name)
   endif()
   if(NOT ${name}_FOUND)
     list(APPEND missing ${package})
+  endif()
+endmacro()
+
+# A conda compiler cannot use the system's libraries, so with one they come from its own environment.
+macro(seekless_use_conda_of_compiler)
+  cmake_path(SET compiler_prefix NORMALIZE "${CMAKE_CXX_COMPILER}/../..")
+  if(IS_DIRECTORY "${compiler_prefix}conda-meta")
+    list(APPEND CMAKE_PREFIX_PATH "${compiler_prefix}")
+    list(APPEND CMAKE_INSTALL_RPATH "${compiler_prefix}lib")
   endif()
 endmacro()
 
@@ -52,4 +62,5 @@ function(seekless_find_dependencies)
   if(missing)
     seekless_fail_for_missing(${missing})
   endif()
+  set(fmt_VERSION ${fmt_VERSION} PARENT_SCOPE)
 endfunction()

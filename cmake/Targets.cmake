@@ -2,7 +2,7 @@
 function(seekless_configure target)
   target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wno-missing-field-initializers
                          -ffp-contract=off $<$<BOOL:${SEEKLESS_WERROR}>:-Werror>>)
-  target_link_libraries(${target} PRIVATE fmt::fmt Threads::Threads)
+  target_link_libraries(${target} PRIVATE fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
   if(CMAKE_UNITY_BUILD)
     # A unity file names its sources by absolute path, which would reach __FILE__ and keep ccache from hitting.
     target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-ffile-prefix-map=${PROJECT_SOURCE_DIR}/=>)

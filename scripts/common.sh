@@ -23,16 +23,45 @@ fail() {
 # Prints the comment at the top of the calling script.
 usage() { sed -n '2,/^$/s/^# \?//p' "$0"; }
 
+# shellcheck source=scripts/conda.sh
+source "$root/scripts/conda.sh"
+
+build_packages=(g++ cmake ninja-build pkg-config ccache ca-certificates python3-dev python3-venv libarchive-dev
+  libcli11-dev libfmt-dev libgif-dev libhwy-dev libjpeg-dev libpng-dev libtiff-dev libutf8proc-dev libwebp-dev
+  libxxhash-dev libzstd-dev nlohmann-json3-dev zlib1g-dev)
+
+# Prints those of the given Debian packages that are not installed.
+missing_packages() {
+  local package
+  for package; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null) =~ (^|$'\n')installed ]] || echo "$package"
+  done
+}
+
+# Asks for no password: on a cluster, sudo is there but not for its users.
+can_be_root() {
+  (($(id -u) == 0)) && return
+  command -v sudo >/dev/null && { [[ " $(id -nG) " =~ \ (sudo|admin|wheel)\  ]] || sudo -nl &>/dev/null; }
+}
+
+# Prints why apt cannot supply the given packages, or nothing if it can.
+apt_obstacle() {
+  local glibc
+  glibc=$(getconf GNU_LIBC_VERSION 2>/dev/null) || true
+  if ! command -v apt-get >/dev/null; then
+    echo "There is no apt-get here"
+  elif [[ $glibc =~ \ 2\.([0-9]+) ]] && ((BASH_REMATCH[1] < 36)); then
+    # glibc dates the release, which apt cannot do before its first update. Debian 12 has 2.36, and Ubuntu 22.04 2.35.
+    echo "This system's packages are older than Debian 12's"
+  elif [[ -n $(missing_packages "$@") ]] && ! can_be_root; then
+    echo "Installing with apt-get needs root"
+  fi
+}
+
 # Installs those of the given Debian packages that are missing.
 install_packages() {
-  if ! command -v apt-get >/dev/null; then
-    echo "There is no apt-get here. Assuming that this system's equivalents of these are installed: $*"
-    return
-  fi
-  local package missing=() as_root=()
-  for package; do
-    [[ $(dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null) =~ (^|$'\n')installed ]] || missing+=("$package")
-  done
+  local missing as_root=()
+  mapfile -t missing < <(missing_packages "$@")
   ((${#missing[@]})) || return 0
   if ((EUID)); then
     command -v sudo >/dev/null || fail "there is no sudo here. Run this as root first: apt-get install ${missing[*]}"
@@ -44,11 +73,25 @@ install_packages() {
     apt-get install -qq -y --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-# Installs what every build needs, and the given packages too.
+# Provides what every build needs, and with apt the given packages too. It sets `toolchain` to where they came from.
 install_build_packages() {
-  install_packages g++ cmake ninja-build pkg-config ccache ca-certificates python3-dev python3-venv \
-    libarchive-dev libcli11-dev libfmt-dev libgif-dev libhwy-dev libjpeg-dev libmatio-dev libpng-dev libtiff-dev \
-    libutf8proc-dev libwebp-dev libxxhash-dev libzstd-dev nlohmann-json3-dev zlib1g-dev "$@"
+  local obstacle
+  toolchain=${SEEKLESS_TOOLCHAIN:-}
+  if [[ -z $toolchain ]]; then
+    obstacle=$(apt_obstacle "${build_packages[@]}" "$@")
+    [[ -n $obstacle ]] && toolchain=conda || toolchain=apt
+    [[ -z $obstacle ]] || say "$obstacle, so the compiler and libraries come from conda-forge. \
+To use those that are installed instead, set SEEKLESS_TOOLCHAIN=system."
+  fi
+  case $toolchain in
+    apt) install_packages "${build_packages[@]}" "$@" ;;
+    conda) use_conda_toolchain ;;
+    system) command -v ccache >/dev/null || unset CMAKE_CXX_COMPILER_LAUNCHER ;;
+    *) fail "SEEKLESS_TOOLCHAIN is \"$toolchain\": expected apt, conda or system" 2 ;;
+  esac
+  # A build folder or a Python environment belongs to the toolchain that made it.
+  [[ $toolchain == conda ]] && SEEKLESS_BUILD_SUFFIX=-conda || SEEKLESS_BUILD_SUFFIX=
+  export SEEKLESS_BUILD_SUFFIX
 }
 
 install_test_packages() { install_build_packages libbenchmark-dev libgmock-dev libgtest-dev iproute2 "$@"; }
@@ -87,10 +130,14 @@ use_test_environment() {
 configure_release() {
   use_test_environment
   cmake -S "$root" --preset release -D"$werror" -DPython_EXECUTABLE="$(command -v python)" --log-level=WARNING >/dev/null
-  export PATH=$root/build/release/bin:$PATH PYTHONPATH=$root/python SEEKLESS_BUILD_DIR=$root/build/release
+  export SEEKLESS_BUILD_DIR=$root/build/release${SEEKLESS_BUILD_SUFFIX:-}
+  # Every toolchain's build puts its module in the same place, where the others would take it for their own.
+  [[ $(cat "$root/build/module-from" 2>/dev/null) == "$SEEKLESS_BUILD_DIR" ]] || rm -f "$root"/python/seekless/_native.*.so
+  echo "$SEEKLESS_BUILD_DIR" >"$root/build/module-from"
+  export PATH=$SEEKLESS_BUILD_DIR/bin:$PATH PYTHONPATH=$root/python
 }
 
-# Makes pip build in build/pip, where a second build starts from the first.
+# Makes pip build in build/$1, where a second build starts from the first.
 reuse_pip_build() {
-  export SKBUILD_BUILD_DIR=$root/build/pip SKBUILD_CMAKE_DEFINE=$werror${SKBUILD_CMAKE_DEFINE:+;$SKBUILD_CMAKE_DEFINE}
+  export SKBUILD_BUILD_DIR=$root/build/$1 SKBUILD_CMAKE_DEFINE=$werror${SKBUILD_CMAKE_DEFINE:+;$SKBUILD_CMAKE_DEFINE}
 }

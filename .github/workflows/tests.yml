@@ -46,6 +46,16 @@ jobs:
       - run: scripts/quickstart
       - run: scripts/test
 
+  # Too old for apt, so the scripts take conda-forge's current compiler, Highway and libjpeg-turbo.
+  conda:
+    runs-on: ubuntu-22.04
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+      - uses: mamba-org/setup-micromamba@v2
+      - run: scripts/quickstart
+      - run: scripts/test
+
   cuda:
     runs-on: ubuntu-latest
     timeout-minutes: 30

@@ -1,0 +1,31 @@
+# What scripts/wheel and scripts/gpu-bundle build with. They add the sysroot of glibc 2.28 for their architecture.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - gxx=14  # the newest that CUDA 12 takes
+  - cmake>=3.25
+  - ninja
+  - pkg-config
+  - ccache
+  - patchelf
+  - bzip2
+  - cli11
+  - fmt
+  - giflib
+  - lerc=4.0.0=*_0  # libtiff uses it, and later builds need a newer C++ library than RHEL 8 has
+  - libarchive=3.8  # cmake/Manylinux.cmake names two of its private symbols
+  - libhwy=1.4
+  - libjpeg-turbo
+  - liblzma-devel
+  - libpng
+  - libtiff
+  - libutf8proc
+  - libwebp-base
+  - nlohmann_json
+  - xxhash
+  - zlib
+  - zstd
+  - benchmark
+  - gmock
+  - gtest
