@@ -2,7 +2,7 @@
 
     python benchmarks/upload.py [PACK]
 
-Without PACK it packs generated pictures. It skips without a device. scripts/test-gpu runs it.
+Without PACK it packs generated pictures. It skips without a device. The GPU bundle runs it, and reads its table.
 """
 
 import argparse

@@ -2,34 +2,50 @@ name: Wheel
 
 on:
   push:
+    branches: [main]
     tags: ["v*"]
+  pull_request:
   workflow_dispatch:
 
 permissions:
   contents: read
 
 jobs:
-  build:
+  wheels:
     strategy:
       fail-fast: false
       matrix:
         runner: [ubuntu-24.04, ubuntu-24.04-arm]
-        python: ["3.10", "3.11", "3.12", "3.13"]
     runs-on: ${{ matrix.runner }}
     timeout-minutes: 45
     steps:
       - uses: actions/checkout@v4
-      - name: Build on Debian 12
-        run: docker run --rm -v "$PWD:/src" -w /src python:${{ matrix.python }}-bookworm scripts/wheel
-      - name: Run the main job where there is no compiler and no image library
+      - uses: mamba-org/setup-micromamba@v2
+      - run: scripts/wheel --python 3.10 --python 3.11 --python 3.12
+      - name: Run them where there is no compiler and no image library, from Python 3.10 to the newest
         run: |
-          docker run --rm -v "$PWD:/src:ro" -w /tmp python:${{ matrix.python }}-slim-bookworm sh -ec '
-            pip install /src/wheelhouse/*.whl pillow
-            python /src/scripts/generate_pictures.py pictures --count 200
-            pack-imagenet pictures test.pack
-            verify-shards --deep test.pack
-            python /src/examples/read_epoch.py test.pack'
+          for version in 3.10 3.11 3.12 3; do
+            docker run --rm -v "$PWD:/src:ro" "python:$version-slim" /src/.ci/check-wheel python /src/wheelhouse
+          done
+      - name: Run one on glibc 2.28
+        run: |
+          docker run --rm -v "$PWD:/src:ro" almalinux:8 sh -ec '
+            dnf install -y -q python3.12 findutils
+            /src/.ci/check-wheel python3.12 /src/wheelhouse'
       - uses: actions/upload-artifact@v4
         with:
-          name: wheel-${{ matrix.runner }}-${{ matrix.python }}
+          name: wheels-${{ runner.arch }}
           path: wheelhouse/*.whl
+
+  gpu-bundle:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v4
+      - uses: mamba-org/setup-micromamba@v2
+      - name: Build the bundle, and run its parts that need no GPU
+        run: scripts/test-gpu
+      - uses: actions/upload-artifact@v4
+        with:
+          name: gpu-bundle
+          path: build/gpu-bundle

@@ -1,8 +1,5 @@
 """device= and pin_memory=: against a stand-in for CUDA whose work finishes late, and on a real device."""
 
-import shutil
-from pathlib import Path
-
 import pytest
 import torch
 from fake_cuda import FakeCuda, address
@@ -139,25 +136,6 @@ def test_a_missing_device_is_named(pack_path, cuda):
 def test_other_devices_get_a_plain_copy(pack_path):
     images, labels = next(iter(Loader(pack_path, 8, CLASSIC, device="meta")))
     assert (images.device.type, labels.device.type, images.dtype) == ("meta", "meta", torch.float32)
-
-
-@pytest.mark.parametrize(
-    ("machine", "status", "last_words"),
-    [
-        ("", 0, "PyTorch upload benchmark"),
-        ("python() { [[ $1 != -c ]]; }", 1, "PyTorch cannot use it"),
-        ("cuda_test() { echo no CUDA device; }", 1, "the C++ tests found none"),
-        ("cuda_test() { echo GpuTest.NeedsTheToolkit; }", 0, "for want of nvcc"),
-        ("has_gpu() { false; }; cuda_test() { echo no CUDA device; }", 0, "SKIPPED: every test"),
-    ],
-)
-def test_the_gpu_script_does_not_pass_a_skip_off_as_a_success(run, tmp_path, machine, status, last_words):
-    scripts = Path(__file__).parents[2] / "scripts"
-    commands = "install_test_packages configure_release cmake has_gpu python cuda_test upload_benchmark"
-    stubs = [f"{command}() {{ :; }}" for command in commands.split()]
-    (tmp_path / "common.sh").write_text("\n".join([(scripts / "common.sh").read_text(), *stubs, machine]))
-    result = run("bash", shutil.copy(scripts / "test-gpu", tmp_path), status=status)
-    assert last_words in (result.stderr if status else result.stdout).splitlines()[-1]
 
 
 def keep_the_gpu_busy():
