@@ -6,7 +6,7 @@ function(seekless_configure target)
   if(SEEKLESS_TESTS AND CMAKE_BUILD_TYPE STREQUAL Debug)
     target_compile_definitions(${target} PRIVATE SEEKLESS_ASSERTIONS)
   endif()
-  target_link_libraries(${target} PRIVATE fmt::fmt Threads::Threads)
+  target_link_libraries(${target} PRIVATE fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
   if(CMAKE_UNITY_BUILD)
     # A unity file names its sources by absolute path, which would reach __FILE__ and keep ccache from hitting.
     target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-ffile-prefix-map=${PROJECT_SOURCE_DIR}/=>)
