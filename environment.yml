@@ -10,6 +10,7 @@ dependencies:
   # The compiler's default is a later glibc, whose programs would not start on RHEL 8.
   - sysroot_linux-64=2.28
   - sysroot_linux-aarch64=2.28
+  - binutils
   - cmake>=3.25
   - ninja
   - pkg-config

@@ -57,7 +57,7 @@ def pack_programs(programs: list[Path], prefix: Path | None, archive_path: Path)
             for file in files:
                 copy = shutil.copy(file, Path(scratch, file.name))
                 if prefix:
-                    subprocess.run([*prefix.glob("bin/*-conda-linux-gnu-strip"), copy], check=True)
+                    subprocess.run(["strip", copy], check=True)
                     subprocess.run(["patchelf", "--force-rpath", "--set-rpath", "$ORIGIN/../lib", copy], check=True)
                 archive.add(copy, f"{folder}/{file.name}")
 

@@ -8,7 +8,8 @@ import rattler
 
 
 async def create(folder: Path, packages: list[str]) -> None:
-    records = await rattler.solve(["conda-forge"], packages, virtual_packages=rattler.VirtualPackage.detect())
+    specs = [rattler.MatchSpec(package, strict=False) for package in packages]  # as conda reads them
+    records = await rattler.solve(["conda-forge"], specs, virtual_packages=rattler.VirtualPackage.detect())
     await rattler.install(records, folder, show_progress=False)
 
 

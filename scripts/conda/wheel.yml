@@ -4,6 +4,7 @@ channels:
   - nodefaults
 dependencies:
   - gxx=14  # the newest that CUDA 12 takes
+  - binutils
   - cmake>=3.25
   - ninja
   - pkg-config
