@@ -8,15 +8,16 @@
 #include <optional>
 
 #include "converter/catalog.h"
+#include "converter/packed_part.h"
 #include "converter/settings.h"
 #include "converter/shuffle/gather.h"
 #include "converter/shuffle/scatter.h"
-#include "converter/source/descriptor.h"
 #include "converter/source/listing_notes.h"
 #include "converter/summary.h"
 #include "converter/workspace/target.h"
 #include "converter/workspace/workspace.h"
 #include "format/commit.h"
+#include "format/index.h"
 #include "format/machine.h"
 #include "seekless/text.h"
 
@@ -80,17 +81,11 @@ class Conversion {
 
   // A part that was killed at its very end may be run again after another has committed the pack.
   bool IsPackedAlready() {
-    struct stat committed {};
-    if (std::filesystem::exists(settings_.pack / kWorkFolderName / kPlanName) ||
-        stat((settings_.pack / format::kManifestName).c_str(), &committed) != 0) {
-      return false;
-    }
+    if (std::filesystem::exists(settings_.pack / kWorkFolderName / kPlanName)) return false;
     if (sources_.empty()) OpenInputs();
-    for (const auto& source : sources_) {
-      if (source->traits().modified_ns > ModifiedNanoseconds(committed)) return false;
-    }
-    return format::ReadManifest(fs_, settings_.pack).description ==
-           Describe(ListedCatalog(), Place(), settings_.packing);
+    const format::Index index(fs_, settings_.pack);
+    return index.manifest().description == Describe(ListedCatalog(), Place(), settings_.packing) &&
+           PartMatchesSources(index, settings_.part, ListedCatalog().listing, sources_);
   }
 
   void OpenInputs() {
@@ -136,7 +131,7 @@ class Conversion {
   // Lists the sources, unless that is done.
   const Catalog& ListedCatalog() {
     if (catalog_) return *catalog_;
-    Listing listing = ListSources(sources_, listing_progress_);
+    Listing listing = ListSources(sources_, WantedImages(), listing_progress_);
     RequireImages(listing, SourcesName());
     NoteListing(listing, options_.sources, notice_);
     return catalog_.emplace(MakeCatalog(std::move(listing), inputs_, notice_));
@@ -149,7 +144,7 @@ class Conversion {
     for (const auto& source : sources_) {
       if (!source->traits().streamed) ListFiles(*source, files);
     }
-    Listing listing = Arrange(std::move(files), sources_);
+    Listing listing = Arrange(std::move(files), sources_, WantedImages());
     if (listing.images.empty() && workspace.FinishPart() == 0) workspace.Discard();
     RequireImages(listing, SourcesName());
     NoteListing(listing, options_.sources, notice_);
@@ -246,6 +241,8 @@ class Conversion {
     const uint64_t files = catalog_ ? catalog_->listing.images.size() : source_bytes_ / kTypicalImageBytes;
     return std::min(MemoryForImages(settings_.memory_bytes, files, reserved_bytes), tuning_.most_image_memory_bytes);
   }
+
+  SampleImages WantedImages() const { return options_.labels.empty() ? SampleImages::kMainOnly : SampleImages::kAll; }
 
   std::string SourcesName() const {
     return Printable(options_.sources[0].native()) + (options_.sources.size() > 1 ? " and the other sources" : "");

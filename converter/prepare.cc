@@ -55,7 +55,7 @@ format::Record Preparer::Prepare(format::Bytes file) {
   if (!substitute) substitute = Rewritten(image);
   if (!substitute) return Keep(image);
   format::Record record = Keep(*substitute);
-  record.original = format::Original{file.size(), format::Checksum(file)};
+  record.original = format::Original::Of(file);
   return record;
 }
 

@@ -21,6 +21,8 @@ struct Original {
   uint64_t bytes = 0;
   uint64_t checksum = 0;  // Checksum(file)
 
+  static Original Of(Bytes file) { return {file.size(), Checksum(file)}; }
+
   friend bool operator==(const Original&, const Original&) = default;
 };
 
@@ -43,6 +45,10 @@ struct Record {
   void SetFile(Bytes file, std::vector<uint8_t>& scratch);
   // The image file, decompressed into `scratch` if need be. Throws CorruptDataError with the cause alone.
   Bytes File(std::vector<uint8_t>& scratch) const;
+  // What tells the file that the record was made from. Throws as File does.
+  Original SourceFile(std::vector<uint8_t>& scratch) const {
+    return original ? *original : Original::Of(File(scratch));
+  }
 };
 
 uint64_t EncodedBytes(const Record& record);

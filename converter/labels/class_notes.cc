@@ -80,11 +80,17 @@ void NoteTags(const std::vector<std::string>& classes, const Notice& notice) {
   }
   // Spaces and commas come in ordinary names too. Tags show by making more classes than there are words.
   const bool has_few_words = uses.size() < classes.size();
+  // Commas also part synonyms, as in ImageNet's names, but those seldom start alike.
+  std::map<std::string_view, int> starts;
+  for (const std::string& name : classes) ++starts[std::string_view(name).substr(0, name.find(','))];
+  const ptrdiff_t sharing = std::ssize(classes) - std::ssize(starts);
   const auto example = std::ranges::find_if(classes, [&](const std::string& name) {
     const std::set<std::string_view> tags = TagsIn(name);
     const auto recurring = std::ranges::count_if(tags, [&](std::string_view tag) { return uses[tag] > 1; });
     const bool is_list = name.find_first_of("|;") != std::string::npos || name.starts_with('[');
-    return tags.size() > 1 && (is_list || (has_few_words && recurring == std::ssize(tags)));
+    const bool has_commas = name.find(',') != std::string::npos && 4 * sharing >= std::ssize(classes);
+    return tags.size() > 1 &&
+           (is_list || (has_commas && recurring > 0) || (has_few_words && recurring == std::ssize(tags)));
   });
   if (example == classes.end()) return;
   notice(
@@ -105,7 +111,8 @@ void NoteNumberedFolders(const std::vector<std::string>& classes, const Notice& 
   const size_t label = natural[place].second;
   notice(fmt::format(
       "the folder {} gets label {}, because folders sort as text, as in torchvision. timm sorts their numbers, and "
-      "gives it {}. For that order, list the folders with --classes, as in --classes <(ls -v SOURCE)",
+      "gives it {}. For that order, list the folders with --classes, as in --classes <(cd SOURCE; ls -dv */ | tr -d / "
+      "| nl -v0)",
       Quoted(classes[label]), label, place));
 }
 

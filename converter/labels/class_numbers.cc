@@ -16,11 +16,14 @@ bool HasNumber(const LabelRow* row) { return ParseWholeNumber(row->value).has_va
 
 // Each of the values would otherwise become a class.
 void RefuseFractions(RowPointers rows) {
-  const auto is_number = [](const LabelRow* row) { return IsNumber(row->value); };
   const auto fraction = std::ranges::find_if(rows, [&](const LabelRow* row) {
-    return !HasNumber(row) && is_number(row) && row->value.find_first_of("0123456789") != std::string::npos;
+    return !HasNumber(row) && IsNumber(row->value) && row->value.find_first_of("0123456789") != std::string::npos;
   });
-  if (fraction == rows.end() || 2 * std::ranges::count_if(rows, is_number) <= std::ssize(rows)) return;
+  if (fraction == rows.end()) return;
+  // Each value counts once, since most rows may say that theirs is missing.
+  std::set<std::string_view> values;
+  for (const LabelRow* row : rows) values.insert(row->value);
+  if (2 * std::ranges::count_if(values, IsNumber) < std::ssize(values)) return;
   FailAtLine(
       (*fraction)->line,
       fmt::format(

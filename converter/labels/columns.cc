@@ -38,6 +38,14 @@ std::optional<size_t> ImageColumn(const TextRow& row) {
   return cell == row.cells.end() ? std::nullopt : std::optional<size_t>(cell - row.cells.begin());
 }
 
+// Of several columns that hold images' names, as where one is of masks, the heading decides.
+std::optional<size_t> ImageColumnBelow(const TextRow* header, const TextRow& row) {
+  for (const size_t column : header != nullptr ? ColumnsHeaded(*header, kImageHeadings) : std::vector<size_t>()) {
+    if (column < row.cells.size() && HasImageExtension(row.cells[column])) return column;
+  }
+  return ImageColumn(row);
+}
+
 // "image", "label", "fold"
 std::string ListCells(const TextRow& row) {
   constexpr size_t kMostShown = 20;
@@ -53,7 +61,7 @@ std::optional<Columns> ColumnsFromHeader(std::span<const TextRow> rows) {
     const std::vector<size_t> values = ColumnsHeaded(row, kClassHeadings);
     std::vector<size_t> images = ColumnsHeaded(row, kImageHeadings);
     if (images.empty()) images = ColumnsHeaded(row, kWeakImageHeadings);
-    if (const auto seen = i + 1 < rows.size() ? ImageColumn(rows[i + 1]) : std::nullopt) images = {*seen};
+    if (const auto seen = i + 1 < rows.size() ? ImageColumnBelow(&row, rows[i + 1]) : std::nullopt) images = {*seen};
     if (images.empty() || values.empty() || images[0] == values[0]) continue;
     const std::vector<size_t>& rivals = values.size() > 1 ? values : images;
     if (rivals.size() > 1) {
@@ -98,7 +106,13 @@ Columns ColumnsFromData(std::span<const TextRow> rows) {
                                  "numbers are not the labels"
                                : ""));
   }
+  // Tiny ImageNet follows the class with a box, and has no header. One that calls those columns otherwise is right.
+  const auto names_box = [](const std::string& heading) {
+    return LowerCase(heading).find_first_of("xywh") == 0 || LowerCase(heading).find("box") != std::string::npos;
+  };
+  const bool is_headed = first != rows.begin() && first[-1].cells.size() == count;
   const bool has_box = image == 0 && count == 2 + kBoxNumbers &&
+                       (!is_headed || std::all_of(first[-1].cells.begin() + 2, first[-1].cells.end(), names_box)) &&
                        std::all_of(sample.cells.begin() + 2, sample.cells.end(), ParseWholeNumber);
   if (count > 2 && !has_box) {
     FailAtLine(sample.line, fmt::format("there are {} columns, and nothing says which is the class. Give its heading "
@@ -183,7 +197,8 @@ class NamedColumns {
   }
 
   size_t InferImage(std::optional<size_t> value, const Columns& columns) const {
-    const auto seen = columns.first_row < rows_.size() ? ImageColumn(rows_[columns.first_row]) : std::nullopt;
+    const auto seen =
+        columns.first_row < rows_.size() ? ImageColumnBelow(header_, rows_[columns.first_row]) : std::nullopt;
     if (seen) return *seen;
     const std::vector<size_t> headed = Headed(kImageHeadings);
     return Infer(value.value_or(0), columns.count, headed.empty() ? Headed(kWeakImageHeadings) : headed,

@@ -124,4 +124,24 @@ std::vector<TextRow> SplitRows(std::string_view text, char delimiter) {
   return rows;
 }
 
+void SplitIntoWords(std::vector<TextRow>& rows) {
+  constexpr size_t kMostTitleRows = 2;
+  std::vector<TextRow> split;
+  for (const TextRow& row : rows) {
+    Cells& words = split.emplace_back(TextRow{row.line}).cells;
+    for (const std::string& cell : row.cells) {
+      for (const std::string_view word : SplitWords(cell)) words.emplace_back(word);
+    }
+    if (split.size() > kMostTitleRows + 1 && words.size() != split[kMostTitleRows].cells.size()) return;
+  }
+  const size_t count = split.back().cells.size();
+  if (count <= 2) return;
+  // As in R's tables and CelebA's, the header may have no word for the first column.
+  for (size_t i = 0; i < std::min(split.size(), kMostTitleRows); ++i) {
+    Cells& words = split[i].cells;
+    if (words.size() + 1 == count && !NamesImage(words)) words.emplace(words.begin());
+  }
+  rows = std::move(split);
+}
+
 }  // namespace seekless::converter

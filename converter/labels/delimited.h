@@ -25,4 +25,7 @@ char GuessDelimiter(std::string_view text);
 // `text` comes from DecodeText. Leaves out empty rows and comments. Throws Error for a quote that is never closed.
 std::vector<TextRow> SplitRows(std::string_view text, char delimiter);
 
+// Makes each word a cell, if all the rows of kSpaceDelimiter below the first few have equally many, and over two.
+void SplitIntoWords(std::vector<TextRow>& rows);
+
 }  // namespace seekless::converter

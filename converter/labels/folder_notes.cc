@@ -14,7 +14,7 @@ namespace seekless::converter {
 namespace {
 
 constexpr std::array kSplitNames = {"train", "training", "val", "valid", "validation", "test", "testing"};
-constexpr std::array kImageWords = {"image", "img", "jpegimage", "leftimg8bit", "rgb", "input", "frame", "hr"};
+constexpr std::array kImageWords = {"image", "img", "jpegimage", "leftimg8bit", "rgb", "input", "hr"};
 constexpr std::array kMaskWords = {"mask",
                                    "seg",
                                    "segmentation",
@@ -58,7 +58,7 @@ void CheckFolderNames(const Listing& listing, const Notice& notice) {
         Quoted(*filled.begin())));
   }
   const auto is_split = [](const std::string& name) {
-    return std::count(kSplitNames.begin(), kSplitNames.end(), LowerCase(name)) > 0;
+    return IsOneOf(name.substr(0, name.find_last_not_of("0123456789") + 1), kSplitNames);
   };
   if (std::all_of(filled.begin(), filled.end(), is_split)) {
     notice(
@@ -77,6 +77,16 @@ void NoteRepeatedSubfolders(const Listing& listing, const Notice& notice) {
     const std::string_view subfolder = TopFolder(std::string_view(image.path).substr(top.size() + 1));
     if (subfolder.empty()) return;
     classes_by_subfolder[subfolder].insert(top);
+  }
+  const auto subfolder_among = [&](const auto& words) {
+    return std::ranges::find_if(classes_by_subfolder, [&](const auto& entry) { return IsOneOf(entry.first, words); });
+  };
+  if (const auto masks = subfolder_among(kMaskWords);
+      masks != classes_by_subfolder.end() && subfolder_among(kImageWords) != classes_by_subfolder.end()) {
+    return notice(
+        fmt::format("the folder {} in {} looks like masks, but its files become samples of that class. To pack only "
+                    "the images, list them with --labels",
+                    Quoted(masks->first), Quoted(*masks->second.begin())));
   }
   const auto shared = std::find_if(classes_by_subfolder.begin(), classes_by_subfolder.end(),
                                    [](const auto& entry) { return entry.second.size() > 1; });
@@ -112,7 +122,9 @@ void NoteMaskFolders(const Listing& listing, const Notice& notice) {
                                 !masks.second.extensions.begin()->starts_with(".j") &&
                                 !images.second.extensions.contains(*masks.second.extensions.begin());
       const bool named_as_images = IsOneOf(images.first, kImageWords);
-      const bool named_as_masks = IsOneOf(masks.first, kMaskWords);
+      // Faces with and without a mask are ordinary classes.
+      const bool named_as_masks = IsOneOf(masks.first, kMaskWords) ? WithoutMaskWord(images.first) == images.first
+                                                                   : WithoutMaskWord(masks.first) == images.first;
       if (!(same_names ? other_format || named_as_images || named_as_masks : named_as_images && named_as_masks))
         continue;
       return notice(

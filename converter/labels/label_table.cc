@@ -48,6 +48,7 @@ LabelTable ParseLabelTable(std::string_view bytes, const ColumnNames& wanted) {
   const char delimiter = GuessDelimiter(text);
   std::vector<TextRow> rows = SplitRows(text, delimiter);
   if (rows.empty()) throw Error("the file is empty");
+  if (delimiter == kSpaceDelimiter && !wanted.label.empty()) SplitIntoWords(rows);
   const Columns columns = FindColumns(rows, wanted);
 
   LabelTable table{.is_caffe_list = delimiter == kSpaceDelimiter, .columns = columns.names};

@@ -26,8 +26,7 @@ void SourceCheck::AddRecord(const format::Record& record) {
   if (!number) return;
   Packed& packed = packed_[*number];
   try {
-    const format::Bytes file = record.File(scratch_);
-    packed.file = record.original.value_or(format::Original{file.size(), format::Checksum(file)});
+    packed.file = record.SourceFile(scratch_);
   } catch (const CorruptDataError& error) {
     problems_.push_back({"image", "", error.what(), record.id, std::string(record.path)});
   }
@@ -79,7 +78,7 @@ std::vector<Problem> SourceCheck::Finish() {
         report(number, "packing left it out, but it is a good image now");
     } else if (!contents.problem.empty()) {
       report(number, "the source's file cannot be read: " + contents.problem);
-    } else if (packed_[number].file != format::Original{contents.bytes.size(), format::Checksum(contents.bytes)}) {
+    } else if (packed_[number].file != format::Original::Of(contents.bytes)) {
       report(number, "the source's file has other bytes");
     }
   });

@@ -11,7 +11,7 @@ SourceFiles::SourceFiles(const std::vector<std::filesystem::path>& paths, BytesP
     : on_progress_(on_progress ? std::move(on_progress) : [](std::string_view, uint64_t, uint64_t) {}) {
   const ListingProgress listing_progress = [this](uint64_t) { on_progress_("listing the source", 0, 0); };
   sources_ = OpenSources(paths, listing_progress);
-  listing_ = ListSources(sources_, listing_progress);
+  listing_ = ListSources(sources_, SampleImages::kMainOnly, listing_progress);
   for (size_t number = 0; number < size(); ++number) {
     const std::string& path = image(number).path;
     by_path_.emplace(path, number);
@@ -30,6 +30,11 @@ std::optional<size_t> SourceFiles::Find(std::string_view path) const {
   if (const auto found = by_path_.find(composed); found != by_path_.end()) return found->second;
   if (const auto found = by_composed_path_.find(composed); found != by_composed_path_.end()) return found->second;
   return std::nullopt;
+}
+
+size_t SourceFiles::LastCopyOf(size_t number) const {
+  while (number + 1 < listing_.images.size() && image(number + 1).name_hash == image(number).name_hash) ++number;
+  return number;
 }
 
 void SourceFiles::Read(std::span<const size_t> numbers, std::string_view stage,

@@ -28,6 +28,8 @@ class SourceFiles {
   const ListedImage& image(size_t number) const;
   // However the accents are composed.
   std::optional<size_t> Find(std::string_view path) const;
+  // Where a WebDataset key recurs, release 0.1.0 packed only the last image, under the first one's path.
+  size_t LastCopyOf(size_t number) const;
 
   // Reads these images, in the order that is fastest. One that has gone comes with a `problem`.
   void Read(std::span<const size_t> numbers, std::string_view stage,

@@ -100,7 +100,9 @@ class ArchiveScan {
 
   void ScanNested(ArchiveReader& reader, const std::string& archive_path, int depth) {
     const std::string_view folder = ArchiveStem(archive_path).value_or(archive_path);
-    Visit(NewFile(FileKind::kFolder, std::string(folder)), [] { return FileContents(); });
+    SourceFile as_folder = NewFile(FileKind::kFolder, std::string(folder));
+    as_folder.text = kFolderOfArchive;
+    Visit(as_folder, [] { return FileContents(); });
     while (const std::optional<ArchiveEntry> entry = reader.Next()) {
       // cat.tar may hold either 1.jpg or cat/1.jpg.
       const std::string_view inner = PathBelow(BaseName(folder), entry->path).value_or(entry->path);
@@ -195,19 +197,22 @@ ArchiveSource::ArchiveSource(ArchiveLocation location, uint32_t number, ListingP
   if (!location_.archives.empty()) return;
   ArchiveReader reader(location_.path);
   if (!reader.Next() && reader.damage() == ArchiveDamage::kEndsEarly) {
-    throw Error(fmt::format("{} is neither a folder nor a tar or zip archive", Printable(location_.path.native())));
+    throw Error(
+        fmt::format("{} is neither a folder nor a tar or zip archive, unless its start is missing or damaged. Join the "
+                    "parts of a split one with cat",
+                    Printable(location_.path.native())));
   }
 }
 
 const SourceTraits& ArchiveSource::traits() {
   if (traits_) return *traits_;
   SourceTraits traits{.streamed = true, .may_have_wrapper = location_.inside.empty() || ArchiveStem(location_.inside)};
+  traits.is_tar = ExtensionOf(location_.path.native()) != ".zip";
   std::string stamp = location_.inside;
   const auto add_archive = [&](const std::filesystem::path& path, std::string_view name) {
     struct stat status {};
     if (stat(path.c_str(), &status) != 0) format::ThrowIoError("read", path, errno);
     traits.bytes += status.st_size;
-    traits.modified_ns = std::max(traits.modified_ns, ModifiedNanoseconds(status));
     stamp += fmt::format("\n{} {} {}", status.st_size, ModifiedNanoseconds(status), name);
   };
   if (location_.archives.empty()) add_archive(location_.path, "");

@@ -165,8 +165,9 @@ void ArchiveReader::CheckZerosBeforeTarHeader(bool at_end) {
 bool ArchiveReader::IsDoubtful(const ArchiveEntry& entry) {
   const bool is_archive = ArchiveStem(entry.path).has_value();
   // A tar inside this one has lost its header, and these are its members, without their folder.
-  if (follows_gap_ && holds_archives_ && !is_archive) return true;
-  if (entry.type == ArchiveEntry::Type::kFile) holds_archives_ = is_archive;
+  if (follows_gap_ && has_archives_ && !has_images_ && !is_archive) return true;
+  has_archives_ = has_archives_ || is_archive;
+  has_images_ = has_images_ || HasImageExtension(entry.path);
   if (!std::exchange(follows_gap_, false)) return false;
   // The gap may have held this entry's long or accented name, of which the header has only a stand-in.
   constexpr size_t kLongestPlainName = 97;

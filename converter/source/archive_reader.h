@@ -80,8 +80,9 @@ class ArchiveReader {
   // Of a tar.
   uint64_t joined_at_ = 0;  // where the current one starts, among several that were joined
   ArchiveDamage gap_ = ArchiveDamage::kNone;
-  bool follows_gap_ = false;     // whether the current entry is the first after one
-  bool holds_archives_ = false;  // whether the last file was an archive
+  bool follows_gap_ = false;  // whether the current entry is the first after one
+  bool has_archives_ = false;
+  bool has_images_ = false;
 };
 
 }  // namespace seekless::converter

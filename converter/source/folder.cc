@@ -103,7 +103,6 @@ FolderSource::FolderSource(const std::filesystem::path& root, uint32_t number, c
     format::Put<uint64_t>(line, entry.file.path.size());
     format::PutBytes(line, format::AsBytes(entry.file.path));
     stamp.Update(line);
-    traits_.modified_ns = std::max(traits_.modified_ns, entry.modified_ns);
     if (entry.file.kind != FileKind::kImage) continue;
     traits_.bytes += entry.file.bytes;
     ++traits_.most_images;

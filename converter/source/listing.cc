@@ -80,6 +80,8 @@ std::optional<std::string> RemoveWrapper(std::span<SourceFile> files, bool even_
 
 class Arranger {
  public:
+  explicit Arranger(SampleImages wanted) : wanted_(wanted) {}
+
   // `files` are those of one source, by key.
   void AddSource(std::span<SourceFile> files, const SourceTraits& traits, bool is_only_source) {
     std::vector<uint64_t> hashes;
@@ -92,7 +94,7 @@ class Arranger {
     if (!innermost.empty()) listing_.wrappers.insert(innermost);
 
     AddFolders(files);
-    const Grouping grouping = GroupMembers(files, traits.streamed);
+    const Grouping grouping = GroupMembers(files, {traits.is_tar, wanted_ == SampleImages::kAll});
     listing_.has_webdataset |= grouping.is_webdataset;
     for (size_t i = 0; i < files.size(); ++i) {
       const SourceFile& file = files[i];
@@ -181,6 +183,7 @@ class Arranger {
     }
   }
 
+  SampleImages wanted_;
   Listing listing_;
   std::vector<ListedImage> unreadable_;
   std::set<std::string> folders_;
@@ -201,9 +204,9 @@ void ListFiles(Source& source, std::vector<SourceFile>& files, const ListingProg
   }});
 }
 
-Listing Arrange(std::vector<SourceFile> files, const Sources& sources) {
+Listing Arrange(std::vector<SourceFile> files, const Sources& sources, SampleImages wanted) {
   std::sort(files.begin(), files.end(), [](const SourceFile& a, const SourceFile& b) { return a.key < b.key; });
-  Arranger arranger;
+  Arranger arranger(wanted);
   for (auto begin = files.begin(); begin != files.end();) {
     const uint32_t source = begin->key.source;
     const auto end =
@@ -215,10 +218,10 @@ Listing Arrange(std::vector<SourceFile> files, const Sources& sources) {
   return arranger.Finish(sources.size());
 }
 
-Listing ListSources(const Sources& sources, const ListingProgress& progress) {
+Listing ListSources(const Sources& sources, SampleImages wanted, const ListingProgress& progress) {
   std::vector<SourceFile> files;
   for (const auto& source : sources) ListFiles(*source, files, source->traits().streamed ? progress : nullptr);
-  return Arrange(std::move(files), sources);
+  return Arrange(std::move(files), sources, wanted);
 }
 
 }  // namespace seekless::converter

@@ -55,10 +55,13 @@ uint64_t NameHash(const SourceFile& file);
 // Appends all the files of a source, without reading them.
 void ListFiles(Source& source, std::vector<SourceFile>& files, const ListingProgress& progress = {});
 
+// Which images of a WebDataset sample are listed.
+enum class SampleImages { kMainOnly, kAll };
+
 // Removes archives' wrapper folders and puts the images in ImageFolder's order. The order of `files` does not matter.
-Listing Arrange(std::vector<SourceFile> files, const Sources& sources);
+Listing Arrange(std::vector<SourceFile> files, const Sources& sources, SampleImages wanted);
 
 // ListFiles of each source, and then Arrange. To read the images, Scan each source and match them by key.
-Listing ListSources(const Sources& sources, const ListingProgress& progress = {});
+Listing ListSources(const Sources& sources, SampleImages wanted, const ListingProgress& progress = {});
 
 }  // namespace seekless::converter

@@ -33,6 +33,9 @@ enum class FileKind : uint8_t {
   kUnreadable = 5,  // a folder or an archive that may hide images; `text` is the cause
 };
 
+// The `text` of a folder that stands for a nested archive.
+inline constexpr const char* kFolderOfArchive = "archive";
+
 struct SourceFile {
   FileKey key;
   FileKind kind = FileKind::kOther;
@@ -60,7 +63,7 @@ struct SourceTraits {
   uint64_t bytes = 0;                 // of its images, or of the archive where that is unknown
   uint64_t most_images = UINT64_MAX;  // an upper bound
   std::string change_stamp;           // changes with any name, size or modification time
-  int64_t modified_ns = 0;            // the latest of those times
+  bool is_tar = false;                // or a folder of archives
 };
 
 // The source must change before any of it can be packed, so the work on it so far is of no use.

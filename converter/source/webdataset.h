@@ -18,7 +18,7 @@ struct Member {
     kImage,
     kClassFile,
     kIgnored,     // a further member of a WebDataset sample, such as a caption or a second image
-    kSuperseded,  // an image whose name comes again in an archive that is no WebDataset
+    kSuperseded,  // an image or a class file whose name comes again, and not for another sample
   };
 
   Role role = Role::kUnused;
@@ -32,8 +32,13 @@ struct Grouping {
   std::vector<Member> members;  // aligned with the files
 };
 
-// `files` are those of one source, in its order. Only in an archive does it mean anything that two are adjacent.
-Grouping GroupMembers(std::span<const SourceFile> files, bool is_archive);
+struct GroupingRules {
+  bool is_tar = false;            // only there does it mean anything that two files are adjacent
+  bool keeps_all_images = false;  // so that a label file can choose among them
+};
+
+// `files` are those of one source, in its order.
+Grouping GroupMembers(std::span<const SourceFile> files, GroupingRules rules);
 
 // A member's name from its first dot on, in lower case.
 std::string MemberSuffix(std::string_view path);

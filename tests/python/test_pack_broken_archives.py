@@ -102,3 +102,17 @@ def test_split_zip_and_other_archives_are_called_what_they_are(tmp_path, run):
     source = write_file(tmp_path / "set.7z", b"7z\xbc\xaf\x27\x1c" + bytes(100))
     assert "7z or RAR" in run("pack-imagenet", source, tmp_path / "pack", status=1).stderr
     assert not (tmp_path / "pack").exists()
+
+
+def test_cut_is_reported_however_many_files_are_bad(tmp_path, run):
+    bad = {f"a/{side}.pgm": b"P5 %d 99999 255\n" % side for side in range(10000, 10080)}
+    source = write_file(tmp_path / "set.tar", tar_bytes({**FILES, **bad}).rstrip(b"\0"))
+    said = run("pack-imagenet", source, tmp_path / "pack", "-q", status=3).stderr
+    assert "more with other causes" in said and "cut short" in said
+
+
+def test_stray_archive_before_a_lost_header_costs_no_later_image(tmp_path, make_pack):
+    tar = tar_bytes({**pictures("c0/a.jpg"), "c0/notes.zip": zip_bytes({"notes.txt": b""}), **FILES})
+    at = members(tar)[2].offset
+    pack = make_pack(write_file(tmp_path / "set.tar", overwritten(tar, at, at + 512)), status=3)
+    assert len(Contents(pack).samples) == len(FILES)

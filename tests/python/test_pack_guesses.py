@@ -35,7 +35,8 @@ def labelled(values):
 
 
 @pytest.mark.parametrize(
-    "values", [["0.37", "1.5", "10.5"], ["0,5", "2,25"], ["1e-3", "2e-3", "NaN"], ["1", "2", "-2.5"]]
+    "values",
+    [["0.37", "1.5", "10.5"], ["0,5", "2,25"], ["1e-3", "2e-3", "NaN"], ["1", "2", "-2.5"], ["NA", "NA", "NA", "0.5"]],
 )
 def test_fractions_are_no_classes(tmp_path, pack, values):
     assert "look like measurements" in pack(*labelled(values), status=1)
@@ -57,6 +58,7 @@ def test_fractions_that_are_listed_as_classes(tmp_path, pack):
         (["['fog', 'road']", "['sun']"], True),
         (["clear primary", "haze primary", "clear primary water", "clear water", "haze primary water"], True),
         (["tench, Tinca tinca", "tiger cat", "tiger", "cat", "sea lion"], False),
+        (["Action, Drama", "Action", "Comedy, Drama"], True),
         (["red wine", "white wine", "red car", "white car"], False),
     ],
 )
@@ -64,11 +66,12 @@ def test_sets_of_tags(pack, values, are_tags):
     assert ("sets of tags" in pack(*labelled(values))["notes"]) == are_tags
 
 
-def test_numbered_folders(tmp_path, pack):
+def test_numbered_folders(tmp_path, run, pack):
     names = [f"{number}/x.jpg" for number in range(12)]
     summary = pack(names)
     assert summary["labels"]["2/x.jpg"] == 4 and '"2" gets label 4' in summary["notes"]
-    classes = write_file(tmp_path / "classes.txt", "".join(f"{number}\n" for number in range(12)))
+    advice = summary["notes"].split("<(")[1].rstrip(")").replace("SOURCE", "source")
+    classes = write_file(tmp_path / "classes.txt", run("bash", "-c", advice, cwd=tmp_path).stdout)
     summary = pack(names, None, "--classes", classes)
     assert (summary["labels"], summary["notes"]) == ({name: number for number, name in enumerate(names)}, "")
 
@@ -82,6 +85,9 @@ def test_numbered_folders(tmp_path, pack):
         (["imgs/1.png", "gt/1_gt.png"], "hold the same names"),
         (["Images/a.png", "Annotations/b.png"], "look like images and their masks"),
         (["benign/1.png", "benign/1_mask.png", "normal/2.png"], "look like an image and its mask"),
+        (["train/1.png", "train_masks/1.png"], "hold the same names"),
+        (["covid/images/1.png", "covid/masks/1.png"], '"masks" in "covid" looks like masks'),
+        (["train2017/1.jpg", "val2017/2.jpg"], "looks like a split"),
         (["1.jpg", "1.png"], "look like an image and its mask"),
         (["Cat/1.jpg", "cat/2.jpg"], "look alike"),
         ([f"{COMPOSED}/1.jpg", f"{APART}/2.jpg"], "look alike"),
@@ -101,7 +107,7 @@ def test_note(pack, names, note):
     [
         ["cat/0.jpg", "cat/1.jpg", "dog/0.jpg", "dog/1.jpg", "dog/notes.txt"],
         ["00/1.jpg", "02/1.jpg", "10/1.jpg"],
-        ["mask/1.jpg", "no_mask/2.jpg"],
+        ["mask/1.jpg", "no_mask/1.jpg"],
         ["猫/1.jpg", "犬/1.jpg"],
     ],
 )
@@ -159,6 +165,9 @@ WIDE = "Results\n,fold,Photo,twin,Breed,label\n,1,a,b.jpg,pug,0\n,0,b,a.jpg,coll
         ("a.jpg;train;1\nb.jpg;train;0\n", ["--label-column", "3"], ("1", "3"), [1, 0]),
         ("y,x\n1,a\n0,b\n", ["--image-column", "x"], ("x", "y"), [1, 0]),
         ("id,2019,2020\na,0,1\nb,1,0\n", ["--label-column", "2020"], ("id", "2020"), [1, 0]),
+        ("mask,image,label\nb.png,a.jpg,1\na.png,b.jpg,0\n", [], ("image", "label"), [1, 0]),
+        ("2\nMale Young\na.jpg  0 1\nb.jpg 1  0\n", ["--label-column", "Young"], ("1", "Young"), [1, 0]),
+        ("file,kind,x1,y1,x2,y2\na.jpg,1,2,3,4,5\nb.jpg,0,2,3,4,6\n", [], ("file", "kind"), [1, 0]),
         ("Bild,Klasse\na.jpg,1\nb.jpg,0\n", [], ("Bild", "Klasse"), [1, 0]),
     ],
 )
@@ -181,6 +190,7 @@ def test_columns(pack, table, options, columns, labels):
         ('{"a.jpg": 0, "b.jpg": 1}', [], "labels.csv: it is JSON"),
         ('[\n  {"image": "a.jpg", "label": 0}\n]', [], "labels.csv: it is JSON"),
         ('{"image": "a.jpg"}\n{"image": "b.jpg"}\n'.encode("utf-16"), [], "labels.csv: it is JSON"),
+        ("file,healthy,rust,scab,rot,other\na.jpg,1,0,0,0,0\nb.jpg,0,1,0,0,0\n", [], "there are 6 columns"),
         ("[0, 1]", [], "labels.csv: it is JSON"),
     ],
 )

@@ -55,10 +55,12 @@ def test_part_that_runs_again_after_the_commit_has_nothing_to_do(tmp_path, run, 
         0
     ]
     assert "--force" in run(*command, "0/2", "--seed", "1", status=1).stderr
-    edited = (tmp_path / "pack/manifest.json").stat().st_mtime + 1
-    os.utime(source / "class0/00000.jpg", (edited, edited))
+    for file in source.glob("*/*.jpg"):
+        file.write_bytes(file.read_bytes().replace(b"JFIF\0\1\1", b"JFIF\0\1\2"))
     assert "--force" in run(*command, "0/2", status=1).stderr
     assert files_of(tmp_path / "pack") == whole
+    (tmp_path / "pack/shard-00000.bin").unlink()
+    assert "verify-shards" in run(*command, "0/2", status=1).stderr
 
 
 def run_under_lease(run, path, *command):

@@ -4,10 +4,11 @@ import io
 import itertools
 import json
 import random
+import shutil
 import tarfile
 
 import pytest
-from packing import Contents, picture, pictures, tar_bytes, write_file, write_folder
+from packing import Contents, files_of, picture, pictures, tar_bytes, write_file, write_folder
 
 
 @pytest.fixture
@@ -79,6 +80,10 @@ def test_webdataset_without_labels(pack_members, suffixes):
     assert files_by_label(pack) == sorted((-1, picture(f"{number}.jpg")) for number in range(4))
 
 
+def test_input_and_output_are_one_sample(pack_members):
+    assert set(pack_members(members_of("ab", "input.png", "output.png"))[0].labels) == {"a.input.png", "b.input.png"}
+
+
 def test_extracted_webdataset_and_a_tar_of_it_in_any_order(tmp_path, make_pack, pack_members):
     members = members_of("abc", "jpg", "seg.png", "cls", "json")
     wanted = {"a.jpg": 0, "b.jpg": 1, "c.jpg": 2}
@@ -101,6 +106,7 @@ def test_extracted_webdataset_and_a_tar_of_it_in_any_order(tmp_path, make_pack, 
         ],
         ["a.back.jpg", "a.front.jpg", "b.back.jpg", "b.front.jpg"],
         ["cat/1.jpg", "cat/1.flipped.jpg", "dog/2.jpg", "dog/2.flipped.jpg"],
+        ["ok/1.json", "ok/1.left.jpg", "ok/1.right.jpg", "sick/2.json", "sick/2.left.jpg", "sick/2.right.jpg"],
     ],
 )
 def test_dots_in_names_cost_no_image(pack_members, names):
@@ -118,9 +124,43 @@ def test_label_of_minus_one(pack_members):
 def test_several_class_members(pack_members):
     pack, notes = pack_members({"a.cls2": b"5", "a.cls": b"0", **pictures("a.jpg")})
     assert pack.labels == {"a.jpg": 0} and "1 .cls2" in notes[0]
-    rivals = {"b.coarse.cls": b"1", "b.fine.cls": b"2", **pictures("b.jpg")}
-    pack, _ = pack_members({"a.cls": b"0", **pictures("a.jpg"), **rivals}, status=3)
+    pack, _ = pack_members(
+        [*members_of("a", "jpg", "cls"), *members_of("bc", "jpg", "coarse.cls", "fine.cls")], status=3
+    )
     assert "several .cls files" in pack.left_out["b.jpg"]
+
+
+@pytest.mark.parametrize("names", [["cat.a", "cat.b", "cat.c"], ["x.rf.a", "y.rf.b", "y.rf.c"]])
+def test_image_takes_no_label_from_one_that_is_missing(pack_members, names):
+    labelled, bare, missing = names
+    members = {
+        **pictures(f"{labelled}.jpg"),
+        f"{labelled}.cls": b"0",
+        **pictures(f"{bare}.jpg"),
+        f"{missing}.cls": b"5",
+    }
+    assert pack_members(members, status=3)[0].labels == {f"{labelled}.jpg": 0}
+
+
+def test_members_that_were_appended_correct_the_earlier_ones(pack_members):
+    pack, notes = pack_members([*members_of("ab", "jpg", "cls"), ("a.cls", b"1")])
+    assert pack.labels == {"a.jpg": 1, "b.jpg": 1} and "only its last file" in notes[0]
+    assert pack_members(2 * (members_of("ab", "jpg") + members_of("ab", "cls")))[0].labels == {"a.jpg": 0, "b.jpg": 1}
+
+
+def test_label_file_chooses_among_the_images_of_a_sample(tmp_path, pack_members):
+    labels = write_file(tmp_path / "labels.csv", "a.png,0\nb.png,1\n")
+    pack, _ = pack_members(members_of("ab", "jpg", "png", "txt"), "--labels", labels, status=3)
+    assert files_by_label(pack) == [(0, picture("0.png")), (1, picture("1.png"))]
+
+
+@pytest.mark.parametrize("name", ["recurring", "masks"])
+def test_pack_that_the_first_release_grouped_otherwise_can_be_restored(tmp_path, run, request, name):
+    golden = request.config.rootpath / "tests/golden/webdataset"
+    pack = shutil.copytree(golden / f"{name}.pack", tmp_path / "pack")
+    (pack / "shard-00000.bin").unlink()
+    run("verify-shards", pack, "--repair", "--source", golden / f"{name}.tgz")
+    assert files_of(pack) == files_of(golden / f"{name}.pack")
 
 
 def test_shards_without_labels_do_not_become_classes_in_silence(tmp_path, run):

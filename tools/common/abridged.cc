@@ -10,7 +10,7 @@ namespace seekless::tools {
 namespace {
 
 constexpr size_t kMostEntriesInFull = 50;
-constexpr size_t kMostCauses = 15;
+constexpr size_t kMostCauses = 16;
 constexpr size_t kLinesForEachCause = 5;
 
 struct CauseGroup {
@@ -30,11 +30,18 @@ std::vector<std::string> AbridgedLines(size_t count, const std::function<std::st
     return lines;
   }
   std::vector<CauseGroup> groups;
+  const auto group_of = [&](size_t i) { return std::ranges::find(groups, cause_of(i), &CauseGroup::cause); };
+  // A list's ends matter most: it starts with a damaged manifest or shard, and ends with damaged archives.
+  for (size_t i = 0; i < count && groups.size() < kMostCauses / 2; ++i) {
+    if (group_of(i) == groups.end()) groups.push_back({cause_of(i)});
+  }
+  const size_t from_start = groups.size();
+  for (size_t i = count; i-- > 0 && groups.size() < kMostCauses;) {
+    if (group_of(i) == groups.end()) groups.insert(groups.begin() + from_start, {cause_of(i)});
+  }
   uint64_t with_other_causes = 0;
   for (size_t i = 0; i < count; ++i) {
-    const std::string_view cause = cause_of(i);
-    auto group = std::find_if(groups.begin(), groups.end(), [&](const CauseGroup& g) { return g.cause == cause; });
-    if (group == groups.end() && groups.size() < kMostCauses) group = groups.insert(group, {cause});
+    const auto group = group_of(i);
     if (group == groups.end()) {
       ++with_other_causes;
     } else if (group->lines.size() < kLinesForEachCause) {

@@ -57,6 +57,10 @@ void Restorer::Restore(std::vector<ShardPlan>& plans) {
       }
     }
   }
+  for (const size_t number : std::vector(numbers)) {
+    const size_t last = source_.LastCopyOf(number);
+    if (wanted.at(number).second->listed && wanted.emplace(last, wanted.at(number)).second) numbers.push_back(last);
+  }
   if (found_ == 0 && numbers.empty()) {
     throw Error("the source has none of the images of " + Printable(catalog_.path().native()) +
                 ". Give the folder or archive as it was given to pack-imagenet");
@@ -64,6 +68,7 @@ void Restorer::Restore(std::vector<ShardPlan>& plans) {
 
   source_.Read(numbers, "restoring", [&](size_t number, const FileContents& contents) {
     const auto [plan, sample] = wanted.at(number);
+    if (sample->origin != PlannedSample::Origin::kNowhere) return;
     if (Spool(*sample, contents)) {
       plan->changed = true;
     } else if (!sample->listed && contents.problem.empty()) {
