@@ -33,6 +33,7 @@ void PackCommit::AddShard(const ShardSummary& summary, const Table& table) {
   EncodeBlock(kLocationsTag, EncodeLocations(table.locations), lineage, location_blocks_);
   EncodeBlock(kDetailsTag, EncodeDetails(table.details), lineage, detail_blocks_);
   EncodeBlock(kHolesTag, EncodeHoles(table.holes), lineage, hole_blocks_);
+  EncodeBlock(kLostTag, EncodeLost(table.holes), lineage, hole_blocks_);
 }
 
 Manifest PackCommit::Write(system::FileSystem& fs, const Path& pack) const {

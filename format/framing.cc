@@ -11,7 +11,7 @@
 namespace seekless::format {
 namespace {
 
-constexpr std::string_view kKnownTags[] = {kDescriptionTag, kLocationsTag, kDetailsTag, kHolesTag};
+constexpr std::string_view kKnownTags[] = {kDescriptionTag, kLocationsTag, kDetailsTag, kHolesTag, kLostTag};
 
 constexpr uint32_t kCompressedBlock = 1;
 constexpr uint32_t kIgnorableBlock = 1 << 16;
@@ -74,7 +74,7 @@ void EncodeBlock(std::string_view tag, Bytes content, const Digest& identity, st
 
   const size_t start = out.size();
   PutBytes(out, AsBytes(tag));
-  Put<uint32_t>(out, compressed ? kCompressedBlock : 0);
+  Put<uint32_t>(out, (compressed ? kCompressedBlock : 0) | (tag == kLostTag ? kIgnorableBlock : 0));
   Put<uint64_t>(out, stored.size());
   Put<uint64_t>(out, content.size());
   Put<uint64_t>(out, Checksum(stored));
@@ -144,8 +144,18 @@ BlockReader::Header BlockReader::Find(std::string_view tag) {
   }
 }
 
-std::vector<uint8_t> BlockReader::Read(std::string_view tag) {
-  const Header header = Find(tag);
+std::vector<uint8_t> BlockReader::Read(std::string_view tag) { return ReadContent(Find(tag)); }
+
+std::vector<uint8_t> BlockReader::ReadIfAny(std::string_view tag) {
+  while (!AtEnd()) {
+    const Header header = ReadHeader();
+    if (header.tag == tag) return ReadContent(header);
+    PassOver(header);
+  }
+  return {};
+}
+
+std::vector<uint8_t> BlockReader::ReadContent(const Header& header) {
   std::vector<uint8_t> stored = ReadStored(header);
   if (!(header.flags & kCompressedBlock)) return stored;
   std::vector<uint8_t> content;
@@ -158,10 +168,12 @@ void BlockReader::Skip(std::string_view tag) {
   offset_ += stored_bytes;
 }
 
+bool BlockReader::AtEnd() const {
+  return end_ - offset_ < system::kAlignment && IsZero(system::ReadExactly(file_, offset_, end_ - offset_));
+}
+
 void BlockReader::ExpectEnd() {
-  while (end_ - offset_ >= system::kAlignment || !IsZero(system::ReadExactly(file_, offset_, end_ - offset_))) {
-    PassOver(ReadHeader());
-  }
+  while (!AtEnd()) PassOver(ReadHeader());
 }
 
 }  // namespace seekless::format

@@ -32,6 +32,7 @@ inline constexpr std::string_view kDescriptionTag = "DESC";
 inline constexpr std::string_view kLocationsTag = "RECS";
 inline constexpr std::string_view kDetailsTag = "INFO";
 inline constexpr std::string_view kHolesTag = "HOLE";
+inline constexpr std::string_view kLostTag = "LOST";  // which a reader may ignore
 
 // `tag` has four letters.
 void EncodeBlock(std::string_view tag, Bytes content, const Digest& identity, std::vector<uint8_t>& out);
@@ -47,6 +48,8 @@ class BlockReader {
 
   // The content of the next block, which must have this tag.
   std::vector<uint8_t> Read(std::string_view tag);
+  // The same for a block that may be absent at the end of the range, and is then empty.
+  std::vector<uint8_t> ReadIfAny(std::string_view tag);
   // Moves past that block, checking its header only.
   void Skip(std::string_view tag);
   // Checks that only ignorable blocks, and then only zeros, fill the rest of the range.
@@ -57,10 +60,12 @@ class BlockReader {
  private:
   struct Header;
 
+  bool AtEnd() const;
   Header ReadHeader();
   void PassOver(const Header& header);
   Header Find(std::string_view tag);
   std::vector<uint8_t> ReadStored(const Header& header);
+  std::vector<uint8_t> ReadContent(const Header& header);
 
   const system::File& file_;
   uint64_t seed_;

@@ -122,11 +122,13 @@ void Index::ForEachHole(const HoleVisitor& visit) const {
     for (const uint32_t id : ids_) seen[id] = true;
     BlockReader blocks = BlocksFromDetails(description.shard_count);
     for (uint32_t shard = 0; shard < description.shard_count; ++shard) {
-      VisitHoles(blocks.Read(kHolesTag), {description.id_count, description.classes.size()}, [&](const Hole& hole) {
-        if (seen[hole.id]) throw CorruptDataError(fmt::format("the id {} occurs twice", hole.id));
-        seen[hole.id] = true;
-        visit(hole);
-      });
+      const std::vector<uint8_t> holes = blocks.Read(kHolesTag);
+      VisitHoles(holes, blocks.Read(kLostTag), {description.id_count, description.classes.size()},
+                 [&](const Hole& hole) {
+                   if (seen[hole.id]) throw CorruptDataError(fmt::format("the id {} occurs twice", hole.id));
+                   seen[hole.id] = true;
+                   visit(hole);
+                 });
     }
     if (std::find(seen.begin(), seen.end(), false) != seen.end()) {
       throw CorruptDataError("the index and the manifest count differently");

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <array>
+#include <vector>
 
 #include "format/hex.h"
 #include "format/limits.h"
@@ -15,34 +15,40 @@ namespace {
   throw CorruptDataError(fmt::format("\"{}\" has a wrong type or is out of range", key));
 }
 
-// Runs before parsing: deep nesting would exhaust the stack, and an ordered object is searched linearly.
-void CheckJsonShape(std::string_view text) {
-  std::array<int, kMaxJsonDepth + 1> members{};
-  int depth = 0;
-  bool in_string = false;
-  for (size_t i = 0; i < text.size(); ++i) {
-    const char c = text[i];
-    if (in_string) {
-      i += c == '\\';
-      in_string = c != '"';
-    } else if (c == '"') {
-      in_string = true;
-    } else if (c == '{' || c == '[') {
-      if (++depth > kMaxJsonDepth) throw CorruptDataError("the JSON nests too deeply");
-      members[depth] = 0;
-    } else if (c == '}' || c == ']') {
-      depth -= depth > 0;
-    } else if (c == ':' && ++members[depth] > kMaxJsonMembers) {
-      throw CorruptDataError("a JSON object has too many members");
-    }
+// A first pass that builds nothing: deep nesting would exhaust the memory, and an ordered object is searched linearly.
+struct ShapeLimits {
+  bool start_object(size_t) {
+    if (members.size() == kMaxJsonDepth) throw CorruptDataError("the JSON nests too deeply");
+    members.push_back(0);
+    return true;
   }
-}
+  bool key(const std::string&) {
+    if (++members.back() > kMaxJsonMembers) throw CorruptDataError("a JSON object has too many members");
+    return true;
+  }
+  bool end_object() {
+    members.pop_back();
+    return true;
+  }
+  bool start_array(size_t size) { return start_object(size); }
+  bool end_array() { return end_object(); }
+  bool null() { return true; }
+  bool boolean(bool) { return true; }
+  bool number_integer(int64_t) { return true; }
+  bool number_unsigned(uint64_t) { return true; }
+  bool number_float(double, const std::string&) { return true; }
+  bool string(const std::string&) { return true; }
+  bool binary(const Json::binary_t&) { return true; }
+  bool parse_error(size_t, const std::string&, const Json::exception&) { return false; }
+
+  std::vector<int> members;  // of each open object or array
+};
 
 }  // namespace
 
 Json ParseJsonObject(std::string_view text) {
-  CheckJsonShape(text);
-  Json value = Json::parse(text, nullptr, /*allow_exceptions=*/false);
+  ShapeLimits limits;
+  Json value = Json::sax_parse(text, &limits) ? Json::parse(text) : Json();
   if (!value.is_object()) throw CorruptDataError("it is not a JSON object");
   return value;
 }

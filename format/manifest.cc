@@ -83,6 +83,11 @@ Hole GetHole(const Json& json, const Description& description) {
   Hole hole{static_cast<uint32_t>(UnsignedMember(json, "id", kMaxIds)), -1, JsonToBytes(Member(json, "path")),
             JsonToBytes(Member(json, "cause"))};
   if (!Member(json, "label").is_null()) hole.label = static_cast<int32_t>(UnsignedMember(json, "label", kMaxClasses));
+  if (const auto lost = json.find("lost"); lost != json.end()) {
+    hole.lost =
+        LostRecord{UnsignedMember(*lost, "offset"), static_cast<uint32_t>(UnsignedMember(*lost, "bytes", UINT32_MAX)),
+                   UnsignedMember(*lost, "checksum")};
+  }
   if (hole.id >= description.id_count || hole.label >= std::ssize(description.classes) ||
       hole.path.size() > kMaxPathBytes || hole.cause.size() > kMaxCauseBytes) {
     throw CorruptDataError("an entry of \"left_out\" is out of range");
@@ -102,6 +107,9 @@ void PutHoles(const Manifest& manifest, Json& json) {
                      {"label", hole.label < 0 ? Json() : Json(hole.label)},
                      {"path", BytesToJson(hole.path)},
                      {"cause", BytesToJson(hole.cause)}});
+    if (!hole.lost) continue;
+    holes.back()["lost"] = {
+        {"offset", hole.lost->offset}, {"bytes", hole.lost->bytes}, {"checksum", hole.lost->checksum}};
   }
 }
 

@@ -21,11 +21,19 @@ constexpr uint16_t kEntryPointsField = 1;
 constexpr uint16_t kOriginalField = 2;
 constexpr uint16_t kRequiredField = 0x8000;
 constexpr size_t kFieldHeaderBytes = 6;
-constexpr uint32_t kOriginalBytes = 16;
+static_assert(sizeof(Original) == 16);
 
 uint64_t FieldsBytes(const Record& record) {
-  return (record.entry_points.empty() ? 0 : kFieldHeaderBytes + record.entry_points.size()) +
-         (record.original ? kFieldHeaderBytes + kOriginalBytes : 0);
+  uint64_t bytes = (record.entry_points.empty() ? 0 : kFieldHeaderBytes + record.entry_points.size()) +
+                   (record.original ? kFieldHeaderBytes + sizeof(Original) : 0);
+  for (const OtherField& field : record.other_fields) bytes += kFieldHeaderBytes + field.value.size();
+  return bytes;
+}
+
+void PutField(uint16_t tag, Bytes value, std::vector<uint8_t>& out) {
+  Put<uint16_t>(out, tag);
+  Put<uint32_t>(out, value.size());
+  PutBytes(out, value);
 }
 
 uint64_t HeaderChecksum(Bytes record, const Digest& lineage) {
@@ -43,6 +51,8 @@ void ParseFields(Bytes fields, Record& record) {
       record.original = Original{original.Get<uint64_t>(), original.Get<uint64_t>()};
     } else if (tag & kRequiredField) {
       throw UnsupportedError(fmt::format("sample {} has the unknown required field {}", record.id, tag));
+    } else {
+      record.other_fields.push_back({tag, value});
     }
   }
 }
@@ -88,20 +98,13 @@ void EncodeRecord(const Record& record, const Digest& lineage, std::vector<uint8
   Put<uint32_t>(out, record.data.size());
   Put<Codec>(out, record.codec);
   Put<uint8_t>(out, record.orientation);
-  Put<uint32_t>(out, record.compressed ? kCompressedRecord : 0);
+  Put<uint32_t>(out, (record.compressed ? kCompressedRecord : 0) | record.other_flags);
 
   PutBytes(out, AsBytes(record.path));
-  if (!record.entry_points.empty()) {
-    Put<uint16_t>(out, kEntryPointsField);
-    Put<uint32_t>(out, record.entry_points.size());
-    PutBytes(out, record.entry_points);
-  }
-  if (record.original) {
-    Put<uint16_t>(out, kOriginalField);
-    Put<uint32_t>(out, kOriginalBytes);
-    Put<uint64_t>(out, record.original->bytes);
-    Put<uint64_t>(out, record.original->checksum);
-  }
+  if (!record.entry_points.empty()) PutField(kEntryPointsField, record.entry_points, out);
+  if (record.original)
+    PutField(kOriginalField, {reinterpret_cast<const uint8_t*>(&*record.original), sizeof(Original)}, out);
+  for (const OtherField& field : record.other_fields) PutField(field.tag, field.value, out);
   PutBytes(out, record.data);
 
   const std::span<uint8_t> encoded = std::span(out).subspan(start);
@@ -157,6 +160,7 @@ Record ParseRecord(Bytes bytes, const Digest& lineage) {
         fmt::format("sample {} has the unknown codec {}", record.id, static_cast<int>(record.codec)));
   }
   record.compressed = flags & kCompressedRecord;
+  record.other_flags = flags & ~kRequiredRecordFlags;
   if (record.id >= kMaxIds || record.label < -1 || !IsValidSide(width) || !IsValidSide(height) ||
       record.codec < Codec::kJpeg || record.orientation < 1 || record.orientation > 8 ||
       record.file_bytes > kMaxFileBytes || (!record.compressed && record.file_bytes != data_bytes)) {

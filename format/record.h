@@ -26,6 +26,12 @@ struct Original {
   friend bool operator==(const Original&, const Original&) = default;
 };
 
+// A field that this release does not know, and may ignore.
+struct OtherField {
+  uint16_t tag = 0;
+  Bytes value;
+};
+
 // Refers to bytes that it does not own.
 struct Record {
   uint32_t id = 0;
@@ -39,6 +45,8 @@ struct Record {
   Bytes data;                        // the image file, or one zstd frame of it
   bool compressed = false;
   uint32_t file_bytes = 0;  // the length of the image file
+  std::vector<OtherField> other_fields;
+  uint32_t other_flags = 0;
 
   // Sets data, compressed and file_bytes. Files of codecs that may be raw are compressed into `scratch` where that
   // saves an eighth. Set `codec` first.

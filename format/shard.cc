@@ -35,6 +35,12 @@ void ShardWriter::Append(const Record& record) {
   if (pending_.size() >= kWriteBytes) Flush();
 }
 
+void ShardWriter::Copy(const Record& record, Bytes encoded) {
+  table_.Add(record, encoded, offset());
+  PutBytes(pending_, encoded);
+  if (pending_.size() >= kWriteBytes) Flush();
+}
+
 void ShardWriter::SkipTo(uint64_t target) {
   if (target < offset() || target > kMaxShardBytes) throw Error("a record's place in its shard is impossible");
   while (offset() < target) {
@@ -66,6 +72,8 @@ ShardSummary ShardWriter::Finish() {
   EncodeBlock(kLocationsTag, EncodeLocations(table_.locations), lineage_, pending_);
   EncodeBlock(kDetailsTag, EncodeDetails(table_.details), lineage_, pending_);
   EncodeBlock(kHolesTag, EncodeHoles(table_.holes), lineage_, pending_);
+  if (const std::vector<uint8_t> lost = EncodeLost(table_.holes); !lost.empty())
+    EncodeBlock(kLostTag, lost, lineage_, pending_);
   SkipTo(system::AlignUp(offset() + kStampBytes) - kStampBytes);
   EncodeStamp(kShardEndMagic, {lineage_, number_, table_offset}, pending_);
   Flush();
@@ -99,7 +107,8 @@ ShardTail ReadShardTail(const system::File& file, uint64_t file_bytes) {
   Table table;
   table.locations = ParseLocations(blocks.Read(kLocationsTag), bounds);
   table.details = ParseDetails(blocks.Read(kDetailsTag), table.locations.size());
-  table.holes = ParseHoles(blocks.Read(kHolesTag), bounds);
+  const std::vector<uint8_t> holes = blocks.Read(kHolesTag);
+  table.holes = ParseHoles(holes, blocks.ReadIfAny(kLostTag), bounds);
   blocks.ExpectEnd();
   return {stamp.identity, static_cast<uint32_t>(stamp.number), stamp.offset, std::move(table)};
 }

@@ -22,6 +22,8 @@ class ShardWriter {
               uint64_t record_bytes);
 
   void Append(const Record& record);
+  // Appends the very bytes that `record` was parsed from, in whatever order they have its fields.
+  void Copy(const Record& record, Bytes encoded);
   // Fills with zeros up to `offset`, so that a repair can drop a record and leave the others where the index has them.
   void SkipTo(uint64_t offset);
   // The cause is cut to kMaxCauseBytes.

@@ -132,14 +132,27 @@ std::vector<uint8_t> EncodeHoles(const std::vector<Hole>& holes) {
   return out;
 }
 
-std::vector<Hole> ParseHoles(Bytes content, const TableBounds& bounds) {
+std::vector<uint8_t> EncodeLost(const std::vector<Hole>& holes) {
+  std::vector<uint8_t> out;
+  for (const Hole& hole : holes) {
+    if (!hole.lost) continue;
+    Put<uint32_t>(out, hole.id);
+    Put<uint64_t>(out, hole.lost->offset);
+    Put<uint32_t>(out, hole.lost->bytes);
+    Put<uint64_t>(out, hole.lost->checksum);
+  }
+  return out;
+}
+
+std::vector<Hole> ParseHoles(Bytes content, Bytes lost, const TableBounds& bounds) {
   std::vector<Hole> holes;
-  VisitHoles(content, bounds, [&](const Hole& hole) { holes.push_back(hole); });
+  VisitHoles(content, lost, bounds, [&](const Hole& hole) { holes.push_back(hole); });
   return holes;
 }
 
-void VisitHoles(Bytes content, const TableBounds& bounds, const HoleVisitor& visit) {
+void VisitHoles(Bytes content, Bytes lost, const TableBounds& bounds, const HoleVisitor& visit) {
   Hole hole;
+  ByteReader records(lost);
   for (ByteReader in(content); !in.empty();) {
     hole.id = in.Get<uint32_t>();
     hole.label = in.Get<int32_t>();
@@ -147,8 +160,14 @@ void VisitHoles(Bytes content, const TableBounds& bounds, const HoleVisitor& vis
     hole.path = AsText(in.Take(in.Get<uint16_t>()));
     hole.cause = AsText(in.Take(in.Get<uint16_t>()));
     if (hole.cause.size() > kMaxCauseBytes) throw CorruptDataError("the cause of a hole is too long");
+    hole.lost.reset();
+    if (!records.empty() && ByteReader(records).Get<uint32_t>() == hole.id) {
+      records.Get<uint32_t>();
+      hole.lost = LostRecord{records.Get<uint64_t>(), records.Get<uint32_t>(), records.Get<uint64_t>()};
+    }
     visit(hole);
   }
+  ExpectNoMore(records);
 }
 
 Record ParseRecordAt(Bytes bytes, const Digest& lineage, const Location& expected) {

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -38,12 +39,22 @@ struct Details {
   friend bool operator==(const Details&, const Details&) = default;
 };
 
+// The place and the identity of a record that a repair gave up. All zero if no table listed it.
+struct LostRecord {
+  uint64_t offset = 0;
+  uint32_t bytes = 0;
+  uint64_t checksum = 0;
+
+  friend bool operator==(const LostRecord&, const LostRecord&) = default;
+};
+
 // An id without a record: a file that was rejected, or a record that was lost.
 struct Hole {
   uint32_t id = 0;
   int32_t label = -1;
   std::string path;  // empty if unknown
   std::string cause;
+  std::optional<LostRecord> lost;
 
   friend bool operator==(const Hole&, const Hole&) = default;
 };
@@ -65,6 +76,7 @@ struct Table {
 std::vector<uint8_t> EncodeLocations(const std::vector<Location>& locations);
 std::vector<uint8_t> EncodeDetails(const std::vector<Details>& details);
 std::vector<uint8_t> EncodeHoles(const std::vector<Hole>& holes);
+std::vector<uint8_t> EncodeLost(const std::vector<Hole>& holes);
 
 // What a table's values must stay below.
 struct TableBounds {
@@ -75,11 +87,11 @@ struct TableBounds {
 
 std::vector<Location> ParseLocations(Bytes content, const TableBounds& bounds);
 std::vector<Details> ParseDetails(Bytes content, size_t record_count);
-std::vector<Hole> ParseHoles(Bytes content, const TableBounds& bounds);
+std::vector<Hole> ParseHoles(Bytes content, Bytes lost, const TableBounds& bounds);
 
 // As ParseHoles, for one hole at a time.
 using HoleVisitor = std::function<void(const Hole&)>;
-void VisitHoles(Bytes content, const TableBounds& bounds, const HoleVisitor& visit);
+void VisitHoles(Bytes content, Bytes lost, const TableBounds& bounds, const HoleVisitor& visit);
 
 // Checks every byte of a record, and that it is the one expected. Throws as ParseRecord does.
 Record ParseRecordAt(Bytes bytes, const Digest& lineage, const Location& expected);

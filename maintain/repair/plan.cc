@@ -121,7 +121,7 @@ bool RepairPlanner::AddHole(const format::Hole& hole, ShardPlan& plan) {
     plan.samples.push_back({.location = location.value_or(format::Location{hole.id, hole.label}),
                             .path = hole.path,
                             .listed = location.has_value(),
-                            .lost_earlier = true});
+                            .earlier_hole = hole});
   } else {
     plan.rejected.push_back(hole);
   }

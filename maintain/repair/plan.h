@@ -18,8 +18,8 @@ struct PlannedSample {
   format::Location location;  // the id and the label, and the rest too if `listed`
   std::string path;
   bool listed = false;  // whether a table or the record itself says where it belongs and what its checksum is
-  bool lost_earlier = false;
-  Origin origin = Origin::kNowhere;  // of its record
+  std::optional<format::Hole> earlier_hole;  // if an earlier repair gave it up
+  Origin origin = Origin::kNowhere;          // of its record
   uint64_t origin_offset = 0;
   std::string why_lost;
 };

@@ -89,7 +89,7 @@ class PackRepair {
         ++records;
         bytes_to_write_ += sample.location.bytes;
         report_.restored += sample.origin == PlannedSample::Origin::kSpool;
-      } else if (restorer_ || !sample.lost_earlier) {
+      } else if (restorer_ || !sample.earlier_hole) {
         report_.lost.push_back({"sample", sample.listed ? format::ShardName(number) : "",
                                 restorer_ ? sample.why_lost : "its record is damaged or missing", sample.location.id,
                                 sample.path});

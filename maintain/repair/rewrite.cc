@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "format/limits.h"
 #include "format/shard.h"
 #include "maintain/verify/lost.h"
 #include "maintain/verify/scan_file.h"
@@ -62,15 +61,13 @@ class RecordCopier {
 
   void Copy(const RecordToCopy& record) {
     try {
-      writer_.Append(format::ParseRecordAt(Read(record), inventory_.description().lineage, record.location));
+      const format::Bytes encoded = Read(record);
+      writer_.Copy(format::ParseRecordAt(encoded, inventory_.description().lineage, record.location), encoded);
     } catch (const CorruptDataError& error) {
       throw Error(
           fmt::format("{}: sample {} was intact a moment ago, but now {}. The disk may be failing: copy the pack to "
                       "another, and repair it there",
                       Printable(shard_path_.native()), record.location.id, error.what()));
-    }
-    if (writer_.table().locations.back().checksum != record.location.checksum) {
-      throw format::UnsupportedError(fmt::format("sample {} has fields that a repair would drop", record.location.id));
     }
     inputs_.on_written(record.location.bytes);
   }
@@ -128,7 +125,9 @@ format::ShardSummary RewriteShard(const Inventory& inventory, uint32_t number, c
   for (const format::Hole& hole : plan.rejected) writer.AddHole(hole);
   for (const PlannedSample& sample : plan.samples) {
     if (sample.origin != SampleOrigin::kNowhere) continue;
-    writer.AddHole(sample.listed ? LostHole(sample.location, sample.path) : LostHole(sample.location.id));
+    writer.AddHole(sample.earlier_hole ? *sample.earlier_hole
+                   : sample.listed     ? LostHole(sample.location, sample.path)
+                                       : LostHole({.id = sample.location.id}, ""));
   }
   return writer.Finish();
 }

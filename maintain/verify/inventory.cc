@@ -132,22 +132,22 @@ void Inventory::OpenIndex(const Path& path) {
   std::unique_ptr<system::File> file = fs_.Open(path, system::Access::kRead);
   std::optional<format::Stamp> stamp;
   DamageOf([&] { stamp = format::ReadStamp(*file, 0, format::kIndexMagic); });
-  // Notes where each block starts, up to the first damaged header. Returns where they end.
-  const auto walk = [&](uint64_t begin, std::string_view tag, std::vector<uint64_t>& offsets) {
+  // Notes where each shard's blocks start, up to the first damaged header. Returns where they end.
+  const auto walk = [&](uint64_t begin, std::initializer_list<std::string_view> tags, std::vector<uint64_t>& offsets) {
     format::BlockReader blocks(*file, description_.lineage, begin, file->Size());
     offsets.clear();
     DamageOf([&] {
       while (offsets.size() < description_.shard_count) {
         const uint64_t offset = blocks.offset();
-        blocks.Skip(tag);
+        for (const std::string_view tag : tags) blocks.Skip(tag);
         offsets.push_back(offset);
       }
     });
     return blocks.offset();
   };
-  const uint64_t locations_end = walk(format::kStampBytes, format::kLocationsTag, locations_offsets_);
-  const uint64_t details_end = walk(stamp ? stamp->offset : locations_end, format::kDetailsTag, details_offsets_);
-  walk(details_end, format::kHolesTag, holes_offsets_);
+  const uint64_t locations_end = walk(format::kStampBytes, {format::kLocationsTag}, locations_offsets_);
+  const uint64_t details_end = walk(stamp ? stamp->offset : locations_end, {format::kDetailsTag}, details_offsets_);
+  walk(details_end, {format::kHolesTag, format::kLostTag}, holes_offsets_);
   index_is_current_ = manifest_ && stamp && stamp->identity == manifest_->Fingerprint();
   if (!locations_offsets_.empty()) index_ = std::move(file);
 }
@@ -171,7 +171,11 @@ std::optional<format::Table> Inventory::IndexedTable(uint32_t shard) const {
   });
   if (damage) return std::nullopt;
   if (shard < holes_offsets_.size()) {
-    DamageOf([&] { table.holes = format::ParseHoles(read(holes_offsets_[shard], format::kHolesTag), bounds); });
+    DamageOf([&] {
+      format::BlockReader blocks(*index_, description_.lineage, holes_offsets_[shard], index_->Size());
+      const std::vector<uint8_t> holes = blocks.Read(format::kHolesTag);
+      table.holes = format::ParseHoles(holes, blocks.Read(format::kLostTag), bounds);
+    });
   }
   return table;
 }

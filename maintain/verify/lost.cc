@@ -1,8 +1,7 @@
 #include "maintain/verify/lost.h"
 
-#include <fmt/core.h>
-
-#include <charconv>
+#include <cinttypes>
+#include <cstdio>
 #include <string_view>
 
 #include "format/limits.h"
@@ -10,38 +9,31 @@
 namespace seekless::maintain {
 namespace {
 
+// Release 0.1.0 knows a lost sample by these words.
 constexpr std::string_view kLostCause = "lost to damage";
 
-// Consumes `label` and the number that follows it.
-template <typename T>
-bool TakeLabelledNumber(std::string_view& text, std::string_view label, T& value, int base = 10) {
-  if (!text.starts_with(label)) return false;
-  const auto [end, error] = std::from_chars(text.data() + label.size(), text.data() + text.size(), value, base);
-  text.remove_prefix(end - text.data());
-  return error == std::errc();
+// That release also wrote the record's place into the cause.
+format::LostRecord RecordInCause(const std::string& cause) {
+  format::LostRecord record;
+  const int fields =
+      std::sscanf(cause.c_str(), "lost to damage: record %16" SCNx64 ", %9" SCNu32 " bytes at %19" SCNu64,
+                  &record.checksum, &record.bytes, &record.offset);
+  return fields == 3 ? record : format::LostRecord();
 }
 
 }  // namespace
 
-format::Hole LostHole(uint32_t id) { return {.id = id, .cause = std::string(kLostCause)}; }
-
 format::Hole LostHole(const format::Location& location, std::string path) {
-  return {location.id, location.label, std::move(path),
-          fmt::format("{}: record {:016x}, {} bytes at {}", kLostCause, location.checksum, location.bytes,
-                      location.offset)};
+  return {location.id, location.label, std::move(path), std::string(kLostCause),
+          format::LostRecord{location.offset, location.bytes, location.checksum}};
 }
 
-bool IsLost(const format::Hole& hole) { return hole.cause.starts_with(kLostCause); }
+bool IsLost(const format::Hole& hole) { return hole.lost || hole.cause.starts_with(kLostCause); }
 
 std::optional<format::Location> LostLocation(const format::Hole& hole) {
-  if (!IsLost(hole)) return std::nullopt;
-  std::string_view text = std::string_view(hole.cause).substr(kLostCause.size());
-  format::Location location = {.id = hole.id, .label = hole.label};
-  const bool parsed = TakeLabelledNumber(text, ": record ", location.checksum, 16) &&
-                      TakeLabelledNumber(text, ", ", location.bytes) &&
-                      TakeLabelledNumber(text, " bytes at ", location.offset);
-  if (!parsed || location.offset > format::kMaxShardBytes) return std::nullopt;
-  return location;
+  const format::LostRecord record = hole.lost ? *hole.lost : RecordInCause(hole.cause);
+  if (record.bytes == 0 || record.offset > format::kMaxShardBytes) return std::nullopt;
+  return format::Location{hole.id, hole.label, record.offset, record.bytes, record.checksum};
 }
 
 }  // namespace seekless::maintain

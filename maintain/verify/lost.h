@@ -1,4 +1,4 @@
-// The holes that a repair leaves. Their cause says which record stood where, so that a later repair can restore it.
+// The holes that a repair leaves. They say which record stood where, so that a later repair can restore it.
 #pragma once
 
 #include <optional>
@@ -8,8 +8,7 @@
 
 namespace seekless::maintain {
 
-// For a sample of which not even the table entry is known.
-format::Hole LostHole(uint32_t id);
+// `location` has only the id if no table lists the sample.
 format::Hole LostHole(const format::Location& location, std::string path);
 
 // Whether a repair made the hole, and not the converter.

@@ -68,6 +68,21 @@ TEST_F(RecordTest, IgnoresOptionalFlagsAndFields) {
   EXPECT_TRUE(record.original);
 }
 
+TEST_F(RecordTest, KeepsOptionalFlagsAndFieldsWhenItIsRewritten) {
+  Rewrite(54, 0x80);
+  Rewrite(kFirstField, 99);
+  Record record = ParseRecord(encoded_, lineage_);
+  record.id = 8;
+  std::vector<uint8_t> rewritten;
+  EncodeRecord(record, lineage_, rewritten);
+  EXPECT_EQ(rewritten.size(), encoded_.size());
+  EXPECT_EQ(rewritten[54], 0x80);
+  const std::vector<OtherField> fields = ParseRecord(rewritten, lineage_).other_fields;
+  ASSERT_EQ(fields.size(), 1);
+  EXPECT_EQ(fields[0].tag, 99);
+  EXPECT_EQ(AsText(fields[0].value), "table");
+}
+
 TEST_F(RecordTest, RefusesRequiredFlagsFieldsAndCodecsWithoutCallingThemDamage) {
   const std::vector<uint8_t> intact = encoded_;
   for (const size_t offset : {size_t{53}, kFirstField + 1, size_t{50}}) {

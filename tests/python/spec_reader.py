@@ -128,17 +128,22 @@ def read_pack(folder):
         table = Cursor(shard[:-56], end)
         recs, info = table.block(b"RECS", seed), table.block(b"INFO", seed)
         assert (recs, info) == (index_recs.block(b"RECS", seed), index_info.block(b"INFO", seed))
-        hole_blocks.append(table.block(b"HOLE", seed))
+        hole_block = table.block(b"HOLE", seed)
+        hole_blocks.append((hole_block, table.block(b"LOST", seed) if any(table.data[table.at :]) else b""))
         assert not any(table.data[table.at :])
         in_shard = list(read_records(shard, recs, info, seed, start, end))
         assert len(in_shard) == entry["records"]
         records += in_shard
 
-    holes = [hole for block in hole_blocks for hole in read_holes(block)]
+    holes = [hole for block, _ in hole_blocks for hole in read_holes(block)]
+    lost = [entry for _, block in hole_blocks for entry in struct.iter_unpack("<IQIQ", block)]
+    assert [id for id, *_ in lost] == [id for id, _, _, cause in holes if cause == b"lost to damage"]
     if "indexed_holes" in manifest["requires"]:
-        assert hole_blocks == [index_info.block(b"HOLE", seed) for _ in shards]
+        assert hole_blocks == [(index_info.block(b"HOLE", seed), index_info.block(b"LOST", seed)) for _ in shards]
         assert len(holes) == manifest["indexed_holes"]
     else:
+        listed = [hole["lost"] | hole for hole in manifest["left_out"] if "lost" in hole]
+        assert sorted(lost) == [(hole["id"], hole["offset"], hole["bytes"], hole["checksum"]) for hole in listed]
         assert sorted(holes) == [
             (hole["id"], -1 if hole["label"] is None else hole["label"], *map(from_json, (hole["path"], hole["cause"])))
             for hole in manifest["left_out"]

@@ -5,6 +5,7 @@ import json
 import os
 import resource
 import shutil
+import struct
 import sys
 from pathlib import Path
 
@@ -73,6 +74,22 @@ def test_later_additions_are_ignored(run):
     pack = GOLDEN / "additions.pack"
     assert seekless.Pack(pack).decode(0).tolist() == [[[97] * 3, [98] * 3]]
     run("verify-shards", pack, "--deep")
+
+
+def test_a_repair_keeps_fields_that_it_does_not_know(run, tmp_path):
+    pack = shutil.copytree(GOLDEN / "additions.pack", tmp_path / "pack")
+    shard = pack / "shard-00000.bin"
+    field = struct.pack("<HI", 99, 3) + b"new"
+    shard.write_bytes(shard.read_bytes() + b"trailing")
+    run("verify-shards", pack, "--repair", "--deep")
+    assert field in shard.read_bytes() and seekless.Pack(pack).decode(0).tolist() == [[[97] * 3, [98] * 3]]
+
+
+def test_a_repair_keeps_the_first_form_of_lost_records(run, tmp_path):
+    pack = shutil.copytree(GOLDEN / "0.1.0/repaired.pack", tmp_path / "pack")
+    (pack / "manifest.json").unlink()
+    run("verify-shards", pack, "--repair")
+    assert contents(pack) == contents(GOLDEN / "0.1.0/repaired.pack")
 
 
 @pytest.mark.parametrize("path", FUTURE, ids=lambda path: path.name)

@@ -61,3 +61,14 @@ def test_real_images_come_back_once_as_image_folder_has_them(real_images, real_p
     assert sum(1 in record.fields for record in records) >= 0.98 * len(records)
     pack_bytes = sum(file.stat().st_size for file in real_pack_path.iterdir())
     assert pack_bytes <= 1.02 * sum(len(file) for _, _, file in delivered)
+
+
+def test_lost_record_is_described_by_a_structure(run, pack_copy):
+    _, (first, *_), _ = spec_reader.read_pack(pack_copy)
+    shard = pack_copy / "shard-00000.bin"
+    data = shard.read_bytes()
+    shard.write_bytes(data.replace(first.file, bytes(len(first.file))))
+    run("verify-shards", pack_copy, "--repair", status=3)
+    (hole,) = spec_reader.read_pack(pack_copy)[0]["left_out"]
+    record = data[hole["lost"]["offset"] :][: hole["lost"]["bytes"]]
+    assert record.startswith(b"SKLR" + hole["lost"]["checksum"].to_bytes(8, "little")) and record.endswith(first.file)
