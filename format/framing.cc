@@ -52,7 +52,7 @@ void EncodeStamp(std::string_view magic, const Stamp& stamp, std::vector<uint8_t
   Seal(start, 0, out);
 }
 
-Stamp ReadStamp(const system::File& file, uint64_t offset, std::string_view magic) {
+Stamp ReadStamp(const system::ReadableFile& file, uint64_t offset, std::string_view magic) {
   const std::vector<uint8_t> bytes = system::ReadExactly(file, offset, kStampBytes);
   ByteReader in(bytes);
   if (AsText(in.Take(magic.size())) != magic || !IsSealed(bytes, 0)) {

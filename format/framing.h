@@ -25,7 +25,7 @@ struct Stamp {
 };
 
 void EncodeStamp(std::string_view magic, const Stamp& stamp, std::vector<uint8_t>& out);
-Stamp ReadStamp(const system::File& file, uint64_t offset, std::string_view magic);
+Stamp ReadStamp(const system::ReadableFile& file, uint64_t offset, std::string_view magic);
 
 inline constexpr size_t kBlockHeaderBytes = 40;
 inline constexpr std::string_view kDescriptionTag = "DESC";
@@ -43,7 +43,7 @@ uint64_t MostBlockContent(uint64_t file_bytes, uint64_t blocks);
 // Walks the blocks in a range of a file. It passes over those of a later release that it may ignore.
 class BlockReader {
  public:
-  BlockReader(const system::File& file, const Digest& identity, uint64_t begin, uint64_t end)
+  BlockReader(const system::ReadableFile& file, const Digest& identity, uint64_t begin, uint64_t end)
       : file_(file), seed_(identity.Seed()), offset_(begin), end_(end) {}
 
   // The content of the next block, which must have this tag.
@@ -67,7 +67,7 @@ class BlockReader {
   std::vector<uint8_t> ReadStored(const Header& header);
   std::vector<uint8_t> ReadContent(const Header& header);
 
-  const system::File& file_;
+  const system::ReadableFile& file_;
   uint64_t seed_;
   uint64_t offset_;
   uint64_t end_;

@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <utility>
 
 #include "format/naming_file.h"
+#include "system/local_store.h"
 
 namespace seekless::format {
 namespace {
@@ -14,15 +16,21 @@ constexpr uint32_t kNoPosition = UINT32_MAX;
 
 }  // namespace
 
-Index::Index(system::FileSystem& fs, const Path& pack) : fs_(fs), manifest_(ReadManifest(fs, pack)) {
-  // Shards are opened later, perhaps after a change of the working directory.
-  path_ = std::filesystem::absolute(pack);
-  NamingFile(path_ / manifest_.IndexName(), [this] { ReadLocations(); });
+Index::Index(std::shared_ptr<const system::Store> store) : manifest_(ReadManifest(*store)), store_(std::move(store)) {
+  NamingFile(path() / manifest_.IndexName(), [this] { ReadLocations(); });
+}
+
+// Shards are opened later, perhaps after a change of the working directory, so the path is made absolute. Errors about
+// the manifest still name it as it was given.
+Index::Index(system::FileSystem& fs, const Path& pack)
+    : manifest_(ReadManifest(system::LocalStore(fs, pack))),
+      store_(std::make_shared<system::LocalStore>(fs, std::filesystem::absolute(pack))) {
+  NamingFile(path() / manifest_.IndexName(), [this] { ReadLocations(); });
 }
 
 void Index::ReadLocations() {
   try {
-    file_ = fs_.Open(path_ / manifest_.IndexName(), system::Access::kRead);
+    file_ = store_->Open(manifest_.IndexName(), system::Caching::kKeep);
   } catch (const IoError& error) {
     if (error.code() == ENOENT) throw CorruptDataError("the index is missing");
     throw;
@@ -42,7 +50,10 @@ void Index::ReadLocations() {
   if (manifest_.indexed_holes * kHoleHeaderBytes > MostBlockContent(manifest_.index_bytes, manifest_.shards.size())) {
     throw CorruptDataError("the index is too short for the manifest's count of holes");
   }
-  details_offsets_.push_back(stamp.offset);
+  {
+    const system::MutexLock lock(details_mutex_);
+    details_offsets_.push_back(stamp.offset);
+  }
   ids_.reserve(count);
   labels_.reserve(count);
   offsets_.reserve(count);
@@ -93,12 +104,12 @@ uint32_t Index::PositionOf(int64_t id) const {
       if (hole.id == id) reason = fmt::format("{} was left out: {}", Printable(hole.path), Printable(hole.cause));
     });
   }
-  throw UsageError(fmt::format("{} has no sample {}: {}", Printable(path_.native()), id, reason));
+  throw UsageError(fmt::format("{} has no sample {}: {}", Printable(path().native()), id, reason));
 }
 
 BlockReader Index::BlocksFromDetails(uint32_t shard) const {
   const auto blocks_at = [&](uint64_t offset) { return BlockReader(*file_, lineage(), offset, manifest_.index_bytes); };
-  const std::lock_guard lock(details_mutex_);
+  const system::MutexLock lock(details_mutex_);
   while (details_offsets_.size() <= shard) {
     BlockReader blocks = blocks_at(details_offsets_.back());
     blocks.Skip(kDetailsTag);
@@ -108,7 +119,7 @@ BlockReader Index::BlocksFromDetails(uint32_t shard) const {
 }
 
 std::vector<Details> Index::ReadDetails(uint32_t shard) const {
-  return NamingFile(path_ / manifest_.IndexName(), [&] {
+  return NamingFile(path() / manifest_.IndexName(), [&] {
     return ParseDetails(BlocksFromDetails(shard).Read(kDetailsTag), manifest_.shards[shard].records);
   });
 }
@@ -116,7 +127,7 @@ std::vector<Details> Index::ReadDetails(uint32_t shard) const {
 void Index::ForEachHole(const HoleVisitor& visit) const {
   for (const Hole& hole : manifest_.holes) visit(hole);
   if (manifest_.indexed_holes == 0) return;
-  NamingFile(path_ / manifest_.IndexName(), [&] {
+  NamingFile(path() / manifest_.IndexName(), [&] {
     const Description& description = manifest_.description;
     std::vector<bool> seen(description.id_count);
     for (const uint32_t id : ids_) seen[id] = true;
@@ -139,27 +150,24 @@ void Index::ForEachHole(const HoleVisitor& visit) const {
 Record Index::ReadRecord(uint32_t position, std::vector<uint8_t>& buffer) const {
   const Location expected = location(position);
   try {
-    buffer = system::ReadExactly(*fs_.Open(ShardPath(ShardOf(position)), system::Access::kRead), expected.offset,
-                                 expected.bytes);
-    return ParseRecordAt(buffer, lineage(), expected);
+    return SortingReadErrors(position, [&] {
+      const auto shard = store_->Open(ShardName(ShardOf(position)), system::Caching::kKeep);
+      buffer = system::ReadExactly(*shard, expected.offset, expected.bytes);
+      return ParseRecordAt(buffer, lineage(), expected);
+    });
   } catch (const CorruptDataError& error) {
     throw Damage(position, error.what());
-  } catch (const UnsupportedError& error) {
-    throw UnsupportedError(Printable(ShardPath(ShardOf(position)).native()), error);
-  } catch (const IoError& error) {
-    if (IsDamage(error)) throw Damage(position, error.what());
-    throw;
   }
 }
 
-void Index::RequireSameRecordOnDisk(uint32_t position) const {
+void Index::RequireSameRecordInStore(uint32_t position) const {
   const auto fail = [&](const char* what) {
-    throw Error(fmt::format("{} was {} while it was open. Open it again", Printable(path_.native()), what));
+    throw Error(fmt::format("{} was {} while it was open. Open it again", Printable(path().native()), what));
   };
-  const std::lock_guard lock(successor_mutex_);
+  const system::MutexLock lock(successor_mutex_);
   try {
-    if (std::string checksum = ReadManifestChecksum(fs_, path_); checksum != successor_checksum_) {
-      successor_ = ReadManifest(fs_, path_) == manifest_ ? nullptr : std::make_unique<Index>(fs_, path_);
+    if (std::string checksum = ReadManifestChecksum(*store_); checksum != successor_checksum_) {
+      successor_ = ReadManifest(*store_) == manifest_ ? nullptr : std::make_unique<Index>(store_);
       successor_checksum_ = std::move(checksum);
     }
   } catch (const CorruptDataError&) {
@@ -175,7 +183,7 @@ void Index::RequireSameRecordOnDisk(uint32_t position) const {
 }
 
 CorruptDataError Index::Damage(uint32_t position, std::string_view cause) const {
-  RequireSameRecordOnDisk(position);
+  RequireSameRecordInStore(position);
   const uint32_t shard = ShardOf(position);
   std::string source;
   try {

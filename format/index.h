@@ -10,21 +10,29 @@
 #include <vector>
 
 #include "format/framing.h"
+#include "format/limits.h"
 #include "format/manifest.h"
 #include "format/table.h"
 #include "seekless/error.h"
+#include "seekless/text.h"
 #include "system/file.h"
+#include "system/mutex.h"
 
 namespace seekless::format {
+
+// Whether the error means that data is gone, as a missing shard or a bad sector does and a lack of permission does not.
+bool IsDamage(const IoError& error);
 
 // A record's position is its place in the stored order, counted over all shards. Thread-safe. Errors name the file.
 class Index {
  public:
   // Reads the manifest and the locations in the index file. It opens no shard and lists no folder.
+  explicit Index(std::shared_ptr<const system::Store> store);
+  // Of a local folder.
   Index(system::FileSystem& fs, const Path& pack);
 
-  system::FileSystem& fs() const { return fs_; }
-  const Path& path() const { return path_; }
+  const system::Store& store() const { return *store_; }
+  const Path& path() const { return store_->location(); }
   const Manifest& manifest() const { return manifest_; }
   const Digest& lineage() const { return manifest_.description.lineage; }
 
@@ -39,7 +47,7 @@ class Index {
   // Shard s holds the positions from shard_starts()[s] up to shard_starts()[s + 1].
   std::span<const uint32_t> shard_starts() const { return shard_starts_; }
   uint32_t ShardOf(uint32_t position) const;
-  Path ShardPath(uint32_t shard) const { return path_ / ShardName(shard); }
+  Path ShardPath(uint32_t shard) const { return path() / ShardName(shard); }
 
   // The position of the record with this id. The first call builds a map.
   std::optional<uint32_t> Find(int64_t id) const;
@@ -55,6 +63,20 @@ class Index {
   // Reads and checks one record, which then refers to `buffer`. Throws Damage(...).
   Record ReadRecord(uint32_t position, std::vector<uint8_t>& buffer) const;
 
+  // Runs `read`, which reads and parses the record at `position`, and sorts what it throws. Data that is gone becomes a
+  // CorruptDataError with the cause alone, an UnsupportedError gains the shard's name, and any other IoError passes.
+  template <typename Read>
+  Record SortingReadErrors(uint32_t position, const Read& read) const {
+    try {
+      return read();
+    } catch (const UnsupportedError& error) {
+      throw UnsupportedError(Printable(ShardPath(ShardOf(position)).native()), error);
+    } catch (const IoError& error) {
+      if (IsDamage(error)) throw CorruptDataError(error.what());
+      throw;
+    }
+  }
+
   // An error that names the record's shard, id and source path. Throws a plain Error instead if the record is not
   // damaged, but gone with a pack that was replaced or removed since it was opened.
   CorruptDataError Damage(uint32_t position, std::string_view cause) const;
@@ -63,12 +85,11 @@ class Index {
   void ReadLocations();
   // The index file from this shard's details on. The holes follow the last shard's.
   BlockReader BlocksFromDetails(uint32_t shard) const;
-  void RequireSameRecordOnDisk(uint32_t position) const;
+  void RequireSameRecordInStore(uint32_t position) const;
 
-  system::FileSystem& fs_;
-  Path path_;
   Manifest manifest_;
-  std::unique_ptr<system::File> file_;
+  std::shared_ptr<const system::Store> store_;
+  std::unique_ptr<system::ReadableFile> file_;
   std::vector<uint32_t> shard_starts_;
   std::vector<uint32_t> ids_;
   std::vector<int32_t> labels_;
@@ -78,14 +99,13 @@ class Index {
 
   mutable std::once_flag positions_built_;
   mutable std::vector<uint32_t> positions_;  // by id
-  mutable std::mutex details_mutex_;
-  mutable std::vector<uint64_t> details_offsets_;  // by shard, as far as they are known
-  mutable std::mutex successor_mutex_;
-  mutable std::unique_ptr<const Index> successor_;  // the pack that is at the path now, if that is another
-  mutable std::string successor_checksum_;          // of the manifest from which that was learned
+  mutable system::Mutex details_mutex_;
+  // By shard, as far as they are known.
+  mutable std::vector<uint64_t> details_offsets_ SEEKLESS_GUARDED_BY(details_mutex_);
+  mutable system::Mutex successor_mutex_;
+  // The pack that the store holds now, unless it is this one, and the checksum of the manifest that showed it.
+  mutable std::unique_ptr<const Index> successor_ SEEKLESS_GUARDED_BY(successor_mutex_);
+  mutable std::string successor_checksum_ SEEKLESS_GUARDED_BY(successor_mutex_);
 };
-
-// Whether the error means that data is gone, as a missing shard or a bad sector does and a lack of permission does not.
-bool IsDamage(const IoError& error);
 
 }  // namespace seekless::format

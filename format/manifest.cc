@@ -139,12 +139,11 @@ void GetHoles(const Json& json, Manifest& manifest) {
   throw CorruptDataError(cause);
 }
 
-[[noreturn]] void RefuseWithoutManifest(const Path& pack) {
-  const std::string name = Printable(pack.native());
-  std::error_code ignored;
-  if (!std::filesystem::exists(pack, ignored)) throw IoError(name + ": no such pack", ENOENT);
-  if (!std::filesystem::is_directory(pack, ignored)) throw Error(name + " is not a pack: a pack is a folder");
-  const bool has_shard = std::filesystem::exists(pack / ShardName(0), ignored);
+[[noreturn]] void RefuseWithoutManifest(const system::Store& pack) {
+  const std::string name = Printable(pack.location().native());
+  if (!pack.Has("")) throw IoError(name + ": no such pack", ENOENT);
+  if (pack.KindOf("") != system::EntryKind::kFolder) throw Error(name + " is not a pack: a pack is a folder");
+  const bool has_shard = pack.Has(ShardName(0));
   throw Error(fmt::format("{} is not a {}pack: it has no {}. {}", name, has_shard ? "whole " : "", kManifestName,
                           has_shard ? "If packing was interrupted, run the same pack-imagenet command again; otherwise "
                                       "run verify-shards --repair"
@@ -233,23 +232,22 @@ Manifest ParseManifest(std::string_view text) {
   return manifest;
 }
 
-Manifest ReadManifest(system::FileSystem& fs, const Path& pack) {
-  const Path path = pack / kManifestName;
-  std::unique_ptr<system::File> file;
+Manifest ReadManifest(const system::Store& pack) {
+  std::unique_ptr<system::ReadableFile> file;
   try {
-    file = fs.Open(path, system::Access::kRead);
+    file = pack.Open(kManifestName, system::Caching::kKeep);
   } catch (const IoError& error) {
     if (error.code() == ENOENT || error.code() == ENOTDIR) RefuseWithoutManifest(pack);
     throw;
   }
-  return NamingFile(path, [&] {
+  return NamingFile(pack.location() / kManifestName, [&] {
     if (file->Size() > kMaxManifestBytes) throw CorruptDataError("it is over 256 MiB");
     return ParseManifest(AsText(system::ReadExactly(*file, 0, file->Size())));
   });
 }
 
-std::string ReadManifestChecksum(system::FileSystem& fs, const Path& pack) {
-  const auto file = fs.Open(pack / kManifestName, system::Access::kRead);
+std::string ReadManifestChecksum(const system::Store& pack) {
+  const auto file = pack.Open(kManifestName, system::Caching::kKeep);
   return std::string(AsText(system::ReadExactly(*file, kChecksumPrefix.size(), kChecksumDigits)));
 }
 

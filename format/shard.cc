@@ -1,7 +1,5 @@
 #include "format/shard.h"
 
-#include <fcntl.h>
-
 #include <algorithm>
 
 #include "format/framing.h"
@@ -11,10 +9,6 @@ namespace seekless::format {
 namespace {
 
 constexpr uint64_t kWriteBytes = 8 << 20;
-
-void SyncRange(const system::File& file, uint64_t offset, uint64_t bytes, unsigned flags) {
-  sync_file_range(file.descriptor(), static_cast<off_t>(offset), static_cast<off_t>(bytes), flags);
-}
 
 }  // namespace
 
@@ -60,8 +54,8 @@ void ShardWriter::Flush() {
   digester_.Update(pending_);
   // Start writing back at once, so that the pages are clean by the time that a later flush drops them. Waiting for
   // them here would consume a write error that Sync must report.
-  SyncRange(*file_, written_, pending_.size(), SYNC_FILE_RANGE_WRITE);
-  system::DropCache(*file_, 0, written_);
+  file_->cache().StartWriteBack(written_, pending_.size());
+  file_->cache().Drop(0, written_);
   written_ += pending_.size();
   pending_.clear();
 }
@@ -79,11 +73,11 @@ ShardSummary ShardWriter::Finish() {
   Flush();
   file_->Truncate(written_);  // returns the preallocated space that was not needed
   file_->Sync();
-  system::DropCache(*file_, 0, written_);
+  file_->cache().Drop(0, written_);
   return {written_, static_cast<uint32_t>(table_.locations.size()), digester_.Finish()};
 }
 
-ShardHead ReadShardHead(const system::File& file) {
+ShardHead ReadShardHead(const system::ReadableFile& file) {
   const Stamp stamp = ReadStamp(file, 0, kShardMagic);
   BlockReader blocks(file, stamp.identity, kStampBytes, stamp.offset);
   Description description = ParseDescription(AsText(blocks.Read(kDescriptionTag)));
@@ -94,7 +88,7 @@ ShardHead ReadShardHead(const system::File& file) {
   return {std::move(description), static_cast<uint32_t>(stamp.number), stamp.offset};
 }
 
-ShardTail ReadShardTail(const system::File& file, uint64_t file_bytes) {
+ShardTail ReadShardTail(const system::ReadableFile& file, uint64_t file_bytes) {
   if (file_bytes == 0 || file_bytes % system::kAlignment != 0) {
     throw CorruptDataError("the shard is cut short or has trailing bytes: its length is no multiple of 4096");
   }

@@ -62,9 +62,9 @@ struct ShardTail {
   Table table;
 };
 
-ShardHead ReadShardHead(const system::File& file);
+ShardHead ReadShardHead(const system::ReadableFile& file);
 
 // `file_bytes` is where the shard ends. Ids and labels are checked against the format's limits, not a description.
-ShardTail ReadShardTail(const system::File& file, uint64_t file_bytes);
+ShardTail ReadShardTail(const system::ReadableFile& file, uint64_t file_bytes);
 
 }  // namespace seekless::format

@@ -30,7 +30,7 @@ class Extractor {
   void ExtractShard(uint32_t shard) {
     std::optional<maintain::ScanFile> file;
     const std::optional<std::string> shard_damage =
-        maintain::DamageOf([&] { file.emplace(index_.fs(), index_.ShardPath(shard)); });
+        maintain::DamageOf([&] { file.emplace(index_.store(), format::ShardName(shard)); });
     uint32_t position = index_.shard_starts()[shard];
     for (const format::Details& details : index_.ReadDetails(shard)) {
       const format::Location location = index_.location(position++);

@@ -9,12 +9,15 @@
 #include <cerrno>
 #include <climits>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "system/file.h"
 
 namespace seekless::maintain {
 namespace {
+
+using system::Descriptor;
 
 void CheckRelativePath(std::string_view path) {
   const std::string framed = fmt::format("/{}/", path);
@@ -30,20 +33,19 @@ bool HoldsExactly(int file, format::Bytes bytes) {
          std::equal(bytes.begin(), bytes.end(), held.begin());
 }
 
+Descriptor CreateRoot(const Path& path) {
+  system::RefuseMistakenTarget(path);
+  std::error_code error;
+  std::filesystem::create_directories(path, error);
+  if (error) system::ThrowIoError("create the folder", path, error.value());
+  Descriptor root(open(path.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+  if (root.error() != 0) system::ThrowIoError("open", path, root.error());
+  return root;
+}
+
 }  // namespace
 
-TargetFolder::Descriptor::~Descriptor() {
-  if (number_ >= 0) close(number_);
-}
-
-TargetFolder::TargetFolder(std::filesystem::path path) : path_(std::move(path)) {
-  system::RefuseMistakenTarget(path_);
-  std::error_code error;
-  std::filesystem::create_directories(path_, error);
-  if (error) system::ThrowIoError("create the folder", path_, error.value());
-  root_ = Descriptor(open(path_.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
-  if (root_.get() < 0) system::ThrowIoError("open", path_, errno);
-}
+TargetFolder::TargetFolder(std::filesystem::path path) : path_(std::move(path)), root_(CreateRoot(path_)) {}
 
 void TargetFolder::CreateFolder(std::string_view path) const {
   CheckRelativePath(path);
@@ -73,7 +75,7 @@ bool TargetFolder::WriteNew(std::string_view path, format::Bytes bytes) const {
   }
   // Not every file system can do that.
   const Descriptor file(openat(folder.get(), name.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666));
-  if (file.get() < 0) Fail(path, errno);
+  if (file.error() != 0) Fail(path, file.error());
   try {
     Fill(file, path, bytes);
   } catch (const Error&) {
@@ -83,16 +85,15 @@ bool TargetFolder::WriteNew(std::string_view path, format::Bytes bytes) const {
   return true;
 }
 
-TargetFolder::Descriptor TargetFolder::OpenFolder(std::string_view path) const {
+Descriptor TargetFolder::OpenFolder(std::string_view path) const {
   constexpr int kFlags = O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
   Descriptor folder(openat(root_.get(), ".", kFlags));
   for (size_t begin = 0; begin < path.size();) {
     const size_t end = std::min(path.find('/', begin), path.size());
     const std::string name(path.substr(begin, end - begin));
     if (mkdirat(folder.get(), name.c_str(), 0777) != 0 && errno != EEXIST) Fail(path, errno);
-    const int next = openat(folder.get(), name.c_str(), kFlags);
-    if (next < 0) Fail(path, errno);
-    folder = Descriptor(next);
+    folder = Descriptor(openat(folder.get(), name.c_str(), kFlags));
+    if (folder.error() != 0) Fail(path, folder.error());
     begin = end + 1;
   }
   return folder;

@@ -3,10 +3,10 @@
 
 #include <filesystem>
 #include <string_view>
-#include <utility>
 
 #include "format/bytes.h"
 #include "seekless/error.h"
+#include "system/descriptor.h"
 
 namespace seekless::maintain {
 
@@ -28,28 +28,12 @@ class TargetFolder {
   bool WriteNew(std::string_view path, format::Bytes bytes) const;
 
  private:
-  class Descriptor {
-   public:
-    explicit Descriptor(int number = -1) : number_(number) {}
-    Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
-    Descriptor& operator=(Descriptor&& other) noexcept {
-      std::swap(number_, other.number_);
-      return *this;
-    }
-    ~Descriptor();
-
-    int get() const { return number_; }
-
-   private:
-    int number_;
-  };
-
-  Descriptor OpenFolder(std::string_view path) const;
-  void Fill(const Descriptor& file, std::string_view path, format::Bytes bytes) const;
+  system::Descriptor OpenFolder(std::string_view path) const;
+  void Fill(const system::Descriptor& file, std::string_view path, format::Bytes bytes) const;
   [[noreturn]] void Fail(std::string_view path, int code) const;
 
   std::filesystem::path path_;
-  Descriptor root_;
+  system::Descriptor root_;
 };
 
 }  // namespace seekless::maintain

@@ -15,12 +15,20 @@
 
 namespace seekless::system {
 
-// A file of a source, open for reading. A failure to open is the file's own problem, so it is kept and not thrown.
+// Owns a file descriptor. A failure to open is kept and not thrown, since it is often one file's own problem.
 class Descriptor {
  public:
+  // Takes what open has just returned.
+  explicit Descriptor(int opened) : fd_(opened), error_(opened < 0 ? errno : 0) {}
+  // Opens for reading.
   explicit Descriptor(const char* path, int folder = AT_FDCWD)
-      : fd_(OpenUnlessFifo(folder, path, O_RDONLY | O_NOCTTY)), error_(fd_ < 0 ? errno : 0) {}
+      : Descriptor(OpenUnlessFifo(folder, path, O_RDONLY | O_NOCTTY)) {}
   Descriptor(Descriptor&& other) noexcept : fd_(std::exchange(other.fd_, -1)), error_(other.error_) {}
+  Descriptor& operator=(Descriptor&& other) noexcept {
+    std::swap(fd_, other.fd_);
+    std::swap(error_, other.error_);
+    return *this;
+  }
   ~Descriptor() {
     if (fd_ >= 0) close(fd_);
   }

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
@@ -19,7 +20,8 @@ namespace {
 
 class PosixFile final : public File {
  public:
-  PosixFile(const Path& path, int flags) : path_(path), fd_(OpenUnlessFifo(AT_FDCWD, path.c_str(), flags)) {
+  PosixFile(const Path& path, int flags)
+      : path_(path), fd_(OpenUnlessFifo(AT_FDCWD, path.c_str(), flags)), cache_(fd_) {
     if (fd_ < 0) ThrowIoError("open", path_, errno);
   }
   PosixFile(const PosixFile&) = delete;
@@ -38,7 +40,7 @@ class PosixFile final : public File {
   }
 
   size_t ReadAt(uint64_t offset, std::span<uint8_t> out) const override {
-    bool direct = uncached_ && IsDirect(*this);
+    bool direct = uncached_ && cache_.IsBypassed();
     size_t done = 0;
     while (done < out.size()) {
       const ssize_t n = pread(fd_, out.data() + done, out.size() - done, static_cast<off_t>(offset + done));
@@ -53,7 +55,7 @@ class PosixFile final : public File {
       // A direct read that stops off the alignment has met the end, and could not go on from there.
       if (n == 0 || (direct && done % kAlignment != 0)) break;
     }
-    if (uncached_ && !direct) DropCache(*this, offset, done);
+    if (uncached_ && !direct) cache_.Drop(offset, done);
     return done;
   }
 
@@ -87,7 +89,11 @@ class PosixFile final : public File {
     if (fsync(fd_) != 0 && errno != EINVAL) ThrowIoError("sync", path_, errno);
   }
 
-  int descriptor() const override { return fd_; }
+  const PageCache& cache() const override { return cache_; }
+  ByteLocks locks() const override { return ByteLocks(fd_); }
+  Disk disk() const override { return DiskOf(fd_); }
+  // A new descriptor is the lowest that is free.
+  bool DescriptorsWereScarce() const override { return static_cast<size_t>(fd_) >= DescriptorLimit() / 4 * 3; }
 
  private:
   void ReadBuffered() const {
@@ -103,6 +109,7 @@ class PosixFile final : public File {
 
   Path path_;
   int fd_;
+  PageCache cache_;
   bool uncached_ = false;
 };
 
@@ -171,17 +178,13 @@ void RefuseMistakenTarget(const Path& path) {
   }
 }
 
-bool IsDirect(const File& file) {
-  const int flags = fcntl(file.descriptor(), F_GETFL);
-  return flags >= 0 && (flags & O_DIRECT) != 0;
+size_t DescriptorLimit() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  return limit.rlim_cur;
 }
 
-void DropCache(const File& file, uint64_t offset, uint64_t bytes) {
-  if (bytes == 0) return;  // which would mean "to the end"
-  posix_fadvise(file.descriptor(), static_cast<off_t>(offset), static_cast<off_t>(bytes), POSIX_FADV_DONTNEED);
-}
-
-std::vector<uint8_t> ReadExactly(const File& file, uint64_t offset, uint64_t bytes) {
+std::vector<uint8_t> ReadExactly(const ReadableFile& file, uint64_t offset, uint64_t bytes) {
   const uint64_t size = file.Size();
   if (offset <= size && bytes <= size - offset) {
     std::vector<uint8_t> out(bytes);

@@ -1,8 +1,7 @@
-// The one seam for file I/O. Tests wrap it to fill the disk, fail a read or a sync, or lose unsynced data.
+// Local files. Tests wrap these classes to fill the disk, fail a read or a sync, or lose unsynced data.
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <memory>
 #include <span>
 #include <string>
@@ -10,34 +9,27 @@
 #include <vector>
 
 #include "seekless/error.h"
-
-namespace seekless {
-using Path = std::filesystem::path;
-}
+#include "system/byte_locks.h"
+#include "system/disk.h"
+#include "system/page_cache.h"
+#include "system/store.h"
 
 namespace seekless::system {
 
-// Of direct reads, and of a shard's length.
-inline constexpr uint64_t kAlignment = 4096;
-
-constexpr uint64_t AlignDown(uint64_t n) { return n / kAlignment * kAlignment; }
-constexpr uint64_t AlignUp(uint64_t n) { return AlignDown(n + kAlignment - 1); }
-
 // An open file. Methods are thread-safe, and throw IoError with the file's name.
-class File {
+class File : public ReadableFile {
  public:
-  virtual ~File() = default;
-
-  // Returns the bytes read, which are fewer than asked only at the end of the file.
-  virtual size_t ReadAt(uint64_t offset, std::span<uint8_t> out) const = 0;
-  virtual uint64_t Size() const = 0;
   virtual void WriteAt(uint64_t offset, std::span<const uint8_t> bytes) = 0;
   virtual void Truncate(uint64_t bytes) = 0;
   // Reserves space in few extents without changing the size. Does nothing where the file system cannot.
   virtual void Preallocate(uint64_t bytes) = 0;
   virtual void Sync() = 0;
-  // For advice, locks and queries. Contents go through the methods above.
-  virtual int descriptor() const = 0;
+
+  const PageCache& cache() const override = 0;
+  virtual ByteLocks locks() const = 0;
+  virtual Disk disk() const = 0;
+  // Whether the process had used up most of its descriptors when this file was opened.
+  virtual bool DescriptorsWereScarce() const = 0;
 };
 
 enum class Access {
@@ -48,6 +40,10 @@ enum class Access {
   kCreate,  // read and write; created, or emptied
   kUpdate,  // read and write; created, or kept as it is
 };
+
+constexpr Access AccessFor(Caching caching) {
+  return caching == Caching::kKeep ? Access::kRead : Access::kReadUncached;
+}
 
 // Methods throw IoError with the path.
 class FileSystem {
@@ -76,14 +72,11 @@ void RefuseUrl(const Path& path);
 // RefuseUrl, for a folder that is about to be created. It also refuses a ~ that no shell has expanded.
 void RefuseMistakenTarget(const Path& path);
 
-// Whether reads of the file use O_DIRECT.
-bool IsDirect(const File& file);
-
-// Asks the kernel to forget the cached pages in a range. It keeps those that are not yet written.
-void DropCache(const File& file, uint64_t offset, uint64_t bytes);
+// How many files the process may have open.
+size_t DescriptorLimit();
 
 // Throws CorruptDataError, with the cause alone and before allocating, where the range leaves the file.
-std::vector<uint8_t> ReadExactly(const File& file, uint64_t offset, uint64_t bytes);
+std::vector<uint8_t> ReadExactly(const ReadableFile& file, uint64_t offset, uint64_t bytes);
 
 // After a crash, `path` has its old contents or the new ones. Goes through `path` + ".tmp".
 void ReplaceFile(FileSystem& fs, const Path& path, std::span<const uint8_t> bytes);

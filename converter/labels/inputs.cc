@@ -11,6 +11,7 @@
 #include "converter/source/names.h"
 #include "format/manifest.h"
 #include "seekless/text.h"
+#include "system/local_store.h"
 
 namespace seekless::converter {
 namespace {
@@ -54,7 +55,7 @@ bool IsFolder(const stdfs::path& path) {
 
 std::vector<std::string> ReadClasses(system::FileSystem& fs, const stdfs::path& path, const std::string& name) {
   if (!IsFolder(path)) return NamingLabelFile(name, [&] { return ParseClassList(ReadTextFile(path)); });
-  std::vector<std::string> classes = format::ReadManifest(fs, path).description.classes;
+  std::vector<std::string> classes = format::ReadManifest(system::LocalStore(fs, path)).description.classes;
   if (classes.empty()) throw Error(name + " is a pack without classes, so --classes cannot take them from it");
   return classes;
 }

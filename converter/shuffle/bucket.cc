@@ -1,9 +1,6 @@
 #include "converter/shuffle/bucket.h"
 
-#include <fcntl.h>
-
 #include <algorithm>
-#include <cerrno>
 #include <cstring>
 #include <numeric>
 
@@ -16,12 +13,8 @@ constexpr format::Digest kBucketLineage{};
 // Waits until the block is on its way to the platter, since only a clean page can be dropped.
 void WriteBlock(system::File& file, const Path& path, uint64_t offset, format::Bytes block) {
   file.WriteAt(offset, block);
-  constexpr unsigned kWriteAndWait = SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER;
-  const int status =
-      sync_file_range(file.descriptor(), static_cast<off_t>(offset), static_cast<off_t>(block.size()), kWriteAndWait);
-  // A later sync would not report these again.
-  if (status != 0 && (errno == EIO || errno == ENOSPC || errno == EDQUOT)) system::ThrowIoError("write", path, errno);
-  system::DropCache(file, offset, block.size());
+  if (const int code = file.cache().WriteBack(offset, block.size())) system::ThrowIoError("write", path, code);
+  file.cache().Drop(offset, block.size());
 }
 
 }  // namespace

@@ -41,7 +41,7 @@ void Spool::Save(bool is_last) {
   for (const auto& [bucket, addition] : additions) {
     const auto file = fs_.Open(BucketPath(bucket), system::Access::kUpdate);
     file->Sync();
-    system::DropCache(*file, 0, system::AlignUp(addition.begin + addition.bytes));
+    file->cache().Drop(0, system::AlignUp(addition.begin + addition.bytes));
   }
   if (has_new_bucket) fs_.SyncDirectory(folder_);
   system::ReplaceFile(fs_, CheckpointPath(checkpoints_), EncodeCheckpoint(checkpoint));

@@ -1,8 +1,5 @@
 #include "converter/workspace/lock.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-
 #include <cerrno>
 #include <thread>
 
@@ -12,18 +9,10 @@ namespace {
 constexpr std::string_view kLockName = "lock";
 constexpr std::string_view kTurnName = "turn";
 
-constexpr uint64_t kSharedStateByte = 0;
-constexpr uint64_t kFirstPartByte = 1;
+constexpr int64_t kSharedStateByte = 0;
+constexpr int64_t kFirstPartByte = 1;
 
-// A length of 0 reaches to the end of any file.
-struct flock ByteRange(int16_t type, uint64_t start, uint64_t length) {
-  struct flock range {};
-  range.l_type = type;
-  range.l_whence = SEEK_SET;
-  range.l_start = static_cast<off_t>(start);
-  range.l_len = static_cast<off_t>(length);
-  return range;
-}
+using LockAction = system::ByteLocks::Action;
 
 }  // namespace
 
@@ -47,27 +36,24 @@ bool WorkLock::TryStart() {
   fs_.CreateDirectory(path_.parent_path());
   file_ = fs_.Open(path_, system::Access::kUpdate);
   LockSharedState();
-  return !supported_ || IsStillAtPath();
+  return !supported_ || file_->locks().AreAt(path_);
 }
 
 bool WorkLock::Uses(std::string_view name) const { return name == kLockName || (turn_ && name == kTurnName); }
 
 void WorkLock::LockSharedState() {
-  Set(F_OFD_SETLKW, F_WRLCK, kSharedStateByte);
+  Set(LockAction::kWaitAndTake, kSharedStateByte);
   if (part_.count > 1) turn_.emplace(path_.parent_path() / kTurnName, part_.number, turn_patience_);
 }
 
 void WorkLock::UnlockSharedState() {
   turn_.reset();
-  Set(F_OFD_SETLK, F_UNLCK, kSharedStateByte);
+  Set(LockAction::kRelease, kSharedStateByte);
 }
 
-bool WorkLock::TryLockPart() { return Set(F_OFD_SETLK, F_WRLCK, kFirstPartByte + part_.number); }
+bool WorkLock::TryLockPart() { return Set(LockAction::kTake, kFirstPartByte + part_.number); }
 
-bool WorkLock::OthersAreRunning() const {
-  struct flock range = ByteRange(F_WRLCK, kFirstPartByte, 0);
-  return fcntl(file_->descriptor(), F_OFD_GETLK, &range) == 0 && range.l_type != F_UNLCK;
-}
+bool WorkLock::OthersAreRunning() const { return file_->locks().FindOther({.begin = kFirstPartByte}).has_value(); }
 
 void WorkLock::Remove() {
   fs_.Remove(path_);
@@ -75,24 +61,15 @@ void WorkLock::Remove() {
   turn_.reset();
 }
 
-bool WorkLock::Set(int command, int16_t type, uint64_t byte) {
-  struct flock range = ByteRange(type, byte, 1);
-  while (supported_ && fcntl(file_->descriptor(), command, &range) != 0) {
-    if (errno == EAGAIN || errno == EACCES) return false;
-    if (errno == ENOLCK || errno == ENOSYS || errno == EOPNOTSUPP || errno == EINVAL) {
-      supported_ = false;
-    } else if (errno != EINTR) {
-      system::ThrowIoError("lock", path_, errno);
-    }
+bool WorkLock::Set(LockAction action, int64_t byte) {
+  const int code = supported_ ? file_->locks().Apply(action, {byte, 1}) : 0;
+  if (code == EAGAIN || code == EACCES) return false;
+  if (code == ENOLCK || code == ENOSYS || code == EOPNOTSUPP || code == EINVAL) {
+    supported_ = false;
+  } else if (code != 0) {
+    system::ThrowIoError("lock", path_, code);
   }
   return true;
-}
-
-bool WorkLock::IsStillAtPath() const {
-  struct stat held {};
-  struct stat named {};
-  if (fstat(file_->descriptor(), &held) != 0 || stat(path_.c_str(), &named) != 0) return false;
-  return held.st_ino == named.st_ino;
 }
 
 }  // namespace seekless::converter

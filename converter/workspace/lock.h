@@ -14,8 +14,8 @@
 namespace seekless::converter {
 
 // Locks bytes of one file: the first for changing what all parts share, and one more for each running part. The kernel
-// releases them when the process dies. Where the file system has no locks, every attempt succeeds. Parts
-// may run on several machines, so for what they share they also take a Turn.
+// releases them when the process dies. Where the file system has no locks, every attempt succeeds. Since locks may not
+// reach from one machine to another, parts also take a Turn before they change what they share.
 class WorkLock {
  public:
   // Creates the file and its folder, and waits for the shared state.
@@ -37,8 +37,8 @@ class WorkLock {
 
  private:
   bool TryStart();
-  bool Set(int command, int16_t type, uint64_t byte);
-  bool IsStillAtPath() const;
+  // Returns false if another converter holds the byte.
+  bool Set(system::ByteLocks::Action action, int64_t byte);
 
   system::FileSystem& fs_;
   Path path_;

@@ -10,6 +10,7 @@
 #include "converter/source/names.h"
 #include "format/framing.h"
 #include "seekless/text.h"
+#include "system/local_store.h"
 
 namespace seekless::converter {
 namespace {
@@ -25,7 +26,7 @@ bool StartsAsShard(system::FileSystem& fs, const Path& path) {
 // A damaged pack is one too. Many other things have a manifest.json.
 bool HoldsPack(system::FileSystem& fs, const Path& pack, const std::vector<std::string>& names) {
   try {
-    format::ReadManifest(fs, pack);
+    format::ReadManifest(system::LocalStore(fs, pack));
     return true;
   } catch (const Error&) {
     return std::any_of(names.begin(), names.end(), [&](const std::string& name) {
@@ -107,7 +108,7 @@ std::string StagedShardName(uint32_t number, const format::Digest& digest) {
 
 void Publish(system::FileSystem& fs, const Path& pack) {
   const Path work = pack / kWorkFolderName;
-  const format::Manifest manifest = format::ReadManifest(fs, work);
+  const format::Manifest manifest = format::ReadManifest(system::LocalStore(fs, work));
   std::vector<std::pair<std::string, std::string>> moves = {{manifest.IndexName(), manifest.IndexName()}};
   for (uint32_t number = 0; number < manifest.shards.size(); ++number) {
     moves.emplace_back(StagedShardName(number, manifest.shards[number].digest), format::ShardName(number));

@@ -5,14 +5,15 @@
 #include <vector>
 
 #include "maintain/verify/inventory.h"
+#include "system/file.h"
 
 namespace seekless::maintain {
 
 class RepairFolder {
  public:
   // Says what it does in `actions`.
-  RepairFolder(const Inventory& inventory, std::vector<std::string>& actions)
-      : inventory_(inventory), fs_(inventory.fs()), pack_(inventory.path()), actions_(actions) {}
+  RepairFolder(system::FileSystem& fs, const Inventory& inventory, std::vector<std::string>& actions)
+      : inventory_(inventory), fs_(fs), pack_(inventory.path()), actions_(actions) {}
 
   // Gives the pack's own shards their proper names, where they were swapped or renamed.
   void PutShardsInPlace();

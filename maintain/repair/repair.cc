@@ -17,6 +17,7 @@
 #include "maintain/verify/pack_check.h"
 #include "seekless/text.h"
 #include "system/descriptor.h"
+#include "system/local_store.h"
 
 namespace seekless {
 namespace maintain {
@@ -25,8 +26,11 @@ namespace {
 class PackRepair {
  public:
   PackRepair(system::FileSystem& fs, const Path& pack, const RepairOptions& options)
-      : fs_(fs), options_(options), inventory_(fs, pack), folder_(inventory_, report_.actions) {
-    if (!options.sources.empty()) restorer_.emplace(inventory_, options, folder_.spool_path());
+      : fs_(fs),
+        options_(options),
+        inventory_(std::make_shared<system::LocalStore>(fs, pack)),
+        folder_(fs, inventory_, report_.actions) {
+    if (!options.sources.empty()) restorer_.emplace(fs, inventory_, options, folder_.spool_path());
   }
 
   RepairReport Run() {
@@ -114,7 +118,7 @@ class PackRepair {
                                         if (options_.on_progress)
                                           options_.on_progress("rewriting", bytes_written_, bytes_to_write_);
                                       }};
-    const format::ShardSummary summary = RewriteShard(inventory_, number, plan, inputs, unfinished_shard_);
+    const format::ShardSummary summary = RewriteShard(fs_, inventory_, number, plan, inputs, unfinished_shard_);
     const bool original = inventory_.manifest() && inventory_.manifest()->shards[number] == summary;
     if (restorer_ && restorer_->source_is_untried() && !original) {
       throw Error("the source does not give the bytes that the manifest lists for " + name + " of " +

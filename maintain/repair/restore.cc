@@ -15,8 +15,9 @@ bool IsUnlisted(const PlannedSample& sample) { return !sample.listed; }
 
 }  // namespace
 
-Restorer::Restorer(const Inventory& inventory, const RepairOptions& options, Path spool_path)
-    : inventory_(inventory),
+Restorer::Restorer(system::FileSystem& fs, const Inventory& inventory, const RepairOptions& options, Path spool_path)
+    : fs_(fs),
+      inventory_(inventory),
       source_(options.sources, options.on_progress),
       ids_agree_(source_.listing().images.size() == inventory.description().id_count),
       preparer_(inventory.description().packing),
@@ -157,8 +158,8 @@ bool Restorer::Spool(PlannedSample& sample, const converter::FileContents& conte
   }
 
   if (!spool_) {
-    inventory_.fs().Remove(spool_path_);
-    spool_ = inventory_.fs().Open(spool_path_, system::Access::kCreate);
+    fs_.Remove(spool_path_);
+    spool_ = fs_.Open(spool_path_, system::Access::kCreate);
   }
   spool_->WriteAt(spool_bytes_, encoded_);
   sample.location.bytes = encoded_.size();

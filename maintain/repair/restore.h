@@ -18,7 +18,7 @@ namespace seekless::maintain {
 // with, so it is restored only if the source has the ids and labels of all the samples that the pack still knows.
 class Restorer {
  public:
-  Restorer(const Inventory& inventory, const RepairOptions& options, Path spool_path);
+  Restorer(system::FileSystem& fs, const Inventory& inventory, const RepairOptions& options, Path spool_path);
 
   // Call for each shard.
   void Compare(const ShardCheck& check);
@@ -42,6 +42,7 @@ class Restorer {
   void PlaceUnlisted(std::vector<ShardPlan>& plans) const;
   bool Spool(PlannedSample& sample, const converter::FileContents& contents);
 
+  system::FileSystem& fs_;
   const Inventory& inventory_;
   SourceFiles source_;
   std::unordered_map<std::string, int32_t> labels_;  // by class name, composed

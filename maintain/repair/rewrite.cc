@@ -26,8 +26,8 @@ std::vector<RecordToCopy> RecordsInOrder(const Inventory& inventory, const Path&
   std::vector<RecordToCopy> listed;
   std::vector<RecordToCopy> unlisted;
   if (plan.sound) {
-    const format::ShardTail tail =
-        format::ReadShardTail(*inventory.fs().Open(shard, system::Access::kRead), plan.sound->bytes);
+    const format::ShardTail tail = format::ReadShardTail(
+        *inventory.store().Open(shard.filename().native(), system::Caching::kKeep), plan.sound->bytes);
     for (const format::Location& location : tail.table.locations) {
       listed.push_back({location, SampleOrigin::kShard, location.offset});
     }
@@ -77,7 +77,7 @@ class RecordCopier {
     const uint64_t offset = record.origin_offset;
     if (record.origin == SampleOrigin::kSpool)
       return buffer_ = system::ReadExactly(*inputs_.spool, offset, record.location.bytes);
-    if (!shard_) shard_.emplace(inventory_.fs(), shard_path_);
+    if (!shard_) shard_.emplace(inventory_.store(), shard_path_.filename().native());
     if (offset < scanned_to_) return buffer_ = system::ReadExactly(*shard_, offset, record.location.bytes);
     scanned_to_ = offset;
     return shard_->View(offset, record.location.bytes);
@@ -94,15 +94,15 @@ class RecordCopier {
 
 }  // namespace
 
-format::ShardSummary RewriteShard(const Inventory& inventory, uint32_t number, const ShardPlan& plan,
-                                  const RewriteInputs& inputs, const Path& out) {
+format::ShardSummary RewriteShard(system::FileSystem& fs, const Inventory& inventory, uint32_t number,
+                                  const ShardPlan& plan, const RewriteInputs& inputs, const Path& out) {
   const Path shard = inventory.path() / format::ShardName(number);
   const std::vector<RecordToCopy> records = RecordsInOrder(inventory, shard, plan, inputs);
   uint64_t record_bytes = 0;
   for (const RecordToCopy& record : records) {
     record_bytes = std::max(record_bytes, record.location.offset) + record.location.bytes;
   }
-  format::ShardWriter writer(inventory.fs(), out, inventory.description(), number, record_bytes);
+  format::ShardWriter writer(fs, out, inventory.description(), number, record_bytes);
   RecordCopier copier(inventory, shard, inputs, writer);
 
   // A restored record that would push the next kept one from its offset goes to the end instead.

@@ -6,6 +6,7 @@
 
 #include "maintain/repair/plan.h"
 #include "maintain/verify/inventory.h"
+#include "system/file.h"
 
 namespace seekless::maintain {
 
@@ -18,7 +19,7 @@ struct RewriteInputs {
 
 // Writes and syncs `out`. Records that the old shard holds keep their offsets, with zeros in the place of lost ones,
 // so the old index serves until the new one is committed. Where nothing is lost, the bytes are the original ones.
-format::ShardSummary RewriteShard(const Inventory& inventory, uint32_t number, const ShardPlan& plan,
-                                  const RewriteInputs& inputs, const Path& out);
+format::ShardSummary RewriteShard(system::FileSystem& fs, const Inventory& inventory, uint32_t number,
+                                  const ShardPlan& plan, const RewriteInputs& inputs, const Path& out);
 
 }  // namespace seekless::maintain

@@ -17,11 +17,11 @@
 
 namespace seekless::maintain {
 
-std::optional<ShardIdentity> IdentifyShard(system::FileSystem& fs, const Path& path) {
+std::optional<ShardIdentity> IdentifyShard(const system::Store& pack, uint32_t file_number) {
   std::optional<format::Stamp> first;
   std::optional<format::Stamp> last;
   DamageOf([&] {
-    const auto file = fs.Open(path, system::Access::kRead);
+    const auto file = pack.Open(format::ShardName(file_number), system::Caching::kKeep);
     DamageOf([&] { first = format::ReadStamp(*file, 0, format::kShardMagic); });
     last = format::ReadStamp(*file, file->Size() - format::kStampBytes, format::kShardEndMagic);
   });
@@ -31,9 +31,9 @@ std::optional<ShardIdentity> IdentifyShard(system::FileSystem& fs, const Path& p
   return ShardIdentity{stamp->identity, static_cast<uint32_t>(stamp->number)};
 }
 
-std::vector<uint32_t> ListShardFiles(const Path& pack) {
+std::vector<uint32_t> ListShardFiles(const system::Store& pack) {
   std::vector<uint32_t> numbers;
-  for (const std::string& name : system::ListNames(pack)) {
+  for (const std::string& name : pack.ListNames()) {
     uint32_t number = 0;
     std::from_chars(name.data() + (name.find('-') + 1), name.data() + name.size(), number);
     if (name == format::ShardName(number)) numbers.push_back(number);
@@ -42,7 +42,7 @@ std::vector<uint32_t> ListShardFiles(const Path& pack) {
   return numbers;
 }
 
-Inventory::Inventory(system::FileSystem& fs, Path pack) : fs_(fs), pack_(std::move(pack)) {
+Inventory::Inventory(std::shared_ptr<const system::Store> pack) : pack_(std::move(pack)) {
   LoadManifest();
   if (manifest_) {
     description_ = manifest_->description;
@@ -59,7 +59,7 @@ void Inventory::FollowTheShards() {
   if (!manifest_) {
     if (shards > 0) return;
     throw Error(fmt::format("{} is not a pack: it has no shard that can be read, and as to {}, {}",
-                            Printable(pack_.native()), format::kManifestName, problems_.front().cause));
+                            Printable(path().native()), format::kManifestName, problems_.front().cause));
   }
   // It takes two files to outvote the manifest: a single shard could as well be the stranger.
   if (shards == 1) OpenAnyIndex();
@@ -73,10 +73,10 @@ void Inventory::FollowTheShards() {
 
 void Inventory::LoadManifest() {
   const std::optional<std::string> damage = DamageOf([&] {
-    if (fs_.Open(pack_ / format::kManifestName, system::Access::kRead)->Size() > format::kMaxManifestBytes) {
+    if (pack_->Open(format::kManifestName, system::Caching::kKeep)->Size() > format::kMaxManifestBytes) {
       throw CorruptDataError("it is over 256 MiB");
     }
-    ScanFile file(fs_, pack_ / format::kManifestName);
+    ScanFile file(*pack_, format::kManifestName);
     const format::Bytes text = file.View(0, file.Size());
     if (!file.unreadable().empty()) throw CorruptDataError(DescribeUnreadable(file.unreadable()));
     manifest_ = format::ParseManifest(format::AsText(text));
@@ -87,8 +87,8 @@ void Inventory::LoadManifest() {
 void Inventory::CheckIndex() {
   const std::string name = manifest_->IndexName();
   const std::optional<std::string> damage = DamageOf([&] {
-    OpenIndex(pack_ / name);
-    ScanFile file(fs_, pack_ / name);
+    OpenIndex(name);
+    ScanFile file(*pack_, name);
     if (file.Size() != manifest_->index_bytes) {
       throw CorruptDataError(DescribeWrongLength(file.Size(), manifest_->index_bytes));
     }
@@ -96,7 +96,7 @@ void Inventory::CheckIndex() {
     if (!file.unreadable().empty()) throw CorruptDataError(DescribeUnreadable(file.unreadable()));
     if (digest != manifest_->index_digest) throw CorruptDataError("its checksum does not match");
     try {
-      format::Index(fs_, pack_).ForEachHole([](const format::Hole&) {});
+      format::Index(pack_).ForEachHole([](const format::Hole&) {});
     } catch (const CorruptDataError&) {
       throw CorruptDataError("its checksum matches, but its contents are impossible");
     }
@@ -105,9 +105,9 @@ void Inventory::CheckIndex() {
 }
 
 bool Inventory::HasShardOf(const format::Digest& lineage) const {
-  const std::vector<uint32_t> numbers = ListShardFiles(pack_);
+  const std::vector<uint32_t> numbers = ListShardFiles(*pack_);
   return std::any_of(numbers.begin(), numbers.end(), [&](uint32_t number) {
-    const std::optional<ShardIdentity> identity = IdentifyShard(fs_, pack_ / format::ShardName(number));
+    const std::optional<ShardIdentity> identity = IdentifyShard(*pack_, number);
     return identity && identity->lineage == lineage;
   });
 }
@@ -115,10 +115,9 @@ bool Inventory::HasShardOf(const format::Digest& lineage) const {
 int Inventory::TakeDescriptionOfMostShards() {
   std::map<std::string, int> votes;  // by lineage
   int best_votes = 0;
-  for (const uint32_t number : ListShardFiles(pack_)) {
+  for (const uint32_t number : ListShardFiles(*pack_)) {
     DamageOf([&] {
-      format::ShardHead head =
-          format::ReadShardHead(*fs_.Open(pack_ / format::ShardName(number), system::Access::kRead));
+      format::ShardHead head = format::ReadShardHead(*pack_->Open(format::ShardName(number), system::Caching::kKeep));
       if (const int count = ++votes[head.description.lineage.Hex()]; count > best_votes) {
         description_ = std::move(head.description);
         best_votes = count;
@@ -128,8 +127,8 @@ int Inventory::TakeDescriptionOfMostShards() {
   return best_votes;
 }
 
-void Inventory::OpenIndex(const Path& path) {
-  std::unique_ptr<system::File> file = fs_.Open(path, system::Access::kRead);
+void Inventory::OpenIndex(std::string_view name) {
+  std::unique_ptr<system::ReadableFile> file = pack_->Open(name, system::Caching::kKeep);
   std::optional<format::Stamp> stamp;
   DamageOf([&] { stamp = format::ReadStamp(*file, 0, format::kIndexMagic); });
   // Notes where each shard's blocks start, up to the first damaged header. Returns where they end.
@@ -153,8 +152,8 @@ void Inventory::OpenIndex(const Path& path) {
 }
 
 void Inventory::OpenAnyIndex() {
-  for (const std::string& name : system::ListNames(pack_)) {
-    if (!index_ && format::IsIndexName(name)) DamageOf([&] { OpenIndex(pack_ / name); });
+  for (const std::string& name : pack_->ListNames()) {
+    if (!index_ && format::IsIndexName(name)) DamageOf([&] { OpenIndex(name); });
   }
 }
 

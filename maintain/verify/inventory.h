@@ -11,7 +11,7 @@
 #include "format/manifest.h"
 #include "format/table.h"
 #include "seekless/verify.h"
-#include "system/file.h"
+#include "system/store.h"
 
 namespace seekless::maintain {
 
@@ -22,18 +22,18 @@ struct ShardIdentity {
 };
 
 // Reads the two stamps. Empty where neither can be read, or they disagree.
-std::optional<ShardIdentity> IdentifyShard(system::FileSystem& fs, const Path& path);
+std::optional<ShardIdentity> IdentifyShard(const system::Store& pack, uint32_t file_number);
 
-// The numbers in the names of the shard files in a folder, rising.
-std::vector<uint32_t> ListShardFiles(const Path& pack);
+// The numbers in the names of the shard files in a store, rising.
+std::vector<uint32_t> ListShardFiles(const system::Store& pack);
 
 class Inventory {
  public:
-  // Throws Error where nothing in the folder describes a pack.
-  Inventory(system::FileSystem& fs, Path pack);
+  // Throws Error where nothing in the store describes a pack.
+  explicit Inventory(std::shared_ptr<const system::Store> pack);
 
-  system::FileSystem& fs() const { return fs_; }
-  const Path& path() const { return pack_; }
+  const system::Store& store() const { return *pack_; }
+  const Path& path() const { return pack_->location(); }
   const format::Description& description() const { return description_; }
   // Empty where it is missing, damaged or of another pack.
   const std::optional<format::Manifest>& manifest() const { return manifest_; }
@@ -42,7 +42,7 @@ class Inventory {
 
   // A shard's locations and details, if that part of an index is intact. It has the holes too if the index lists them.
   std::optional<format::Table> IndexedTable(uint32_t shard) const;
-  // Whether they come from the index that the manifest names, and not from one that may be out of date.
+  // Whether those tables come from the index that the manifest names, and not from one that may be out of date.
   bool index_is_current() const { return index_is_current_; }
 
  private:
@@ -51,16 +51,15 @@ class Inventory {
   bool HasShardOf(const format::Digest& lineage) const;
   void FollowTheShards();
   int TakeDescriptionOfMostShards();  // returns how many they are
-  void OpenIndex(const Path& path);
+  void OpenIndex(std::string_view name);
   void OpenAnyIndex();
 
-  system::FileSystem& fs_;
-  Path pack_;
+  std::shared_ptr<const system::Store> pack_;
   std::optional<format::Manifest> manifest_;
   format::Description description_;
   std::vector<Problem> problems_;
 
-  std::unique_ptr<system::File> index_;
+  std::unique_ptr<system::ReadableFile> index_;
   bool index_is_current_ = false;
   std::vector<uint64_t> locations_offsets_;  // of each shard's block, as far as they can be found
   std::vector<uint64_t> details_offsets_;

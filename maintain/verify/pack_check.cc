@@ -8,12 +8,6 @@
 namespace seekless::maintain {
 namespace {
 
-uint64_t FileBytesOrZero(const Path& path) {
-  std::error_code error;
-  const uint64_t bytes = std::filesystem::file_size(path, error);
-  return error ? 0 : bytes;
-}
-
 ScanObserver ObserveScan(const CheckObserver& observer, uint64_t total_bytes, VerifyReport& report) {
   return {observer.on_record, [&observer, &report, total_bytes](uint64_t bytes) {
             report.bytes += bytes;
@@ -38,9 +32,9 @@ VerifyReport CheckPack(const Inventory& inventory, const CheckObserver& observer
   VerifyReport report = {.problems = inventory.problems()};
   const uint32_t shard_count = inventory.description().shard_count;
   uint64_t total_bytes = 0;
-  for (const uint32_t number : ListShardFiles(inventory.path())) {
+  for (const uint32_t number : ListShardFiles(inventory.store())) {
     if (number < shard_count) {
-      total_bytes += FileBytesOrZero(inventory.path() / format::ShardName(number));
+      total_bytes += inventory.store().SizeOf(format::ShardName(number)).value_or(0);
     } else {
       report.problems.push_back({"shard", format::ShardName(number), "the pack has no shard of this number"});
     }
@@ -70,11 +64,11 @@ VerifyReport CheckPack(const Inventory& inventory, const CheckObserver& observer
   return report;
 }
 
-VerifyReport CheckShardFile(system::FileSystem& fs, const Path& path, const CheckObserver& observer) {
+VerifyReport CheckShardFile(const system::Store& store, const std::string& name, const CheckObserver& observer) {
   VerifyReport report;
-  ShardCheck check = CheckLoneShard(fs, path, ObserveScan(observer, FileBytesOrZero(path), report));
+  ShardCheck check = CheckLoneShard(store, name, ObserveScan(observer, store.SizeOf(name).value_or(0), report));
   if (check.presence == ShardCheck::Presence::kPresent && !check.scan.head && !check.scan.tail) {
-    check.problems = {{"shard", path.filename(), "it is not a shard, or both of its ends are damaged"}};
+    check.problems = {{"shard", name, "it is not a shard, or both of its ends are damaged"}};
   }
   CountHoles(check.holes(), report);
   AddShardCheck(check, observer, report);

@@ -5,6 +5,7 @@
 #include <functional>
 #include <future>
 #include <memory>
+#include <string_view>
 #include <vector>
 
 #include "format/bytes.h"
@@ -19,14 +20,14 @@ struct ByteRange {
   uint64_t end = 0;
 };
 
-// Reads past the page cache, one chunk ahead of the caller. Sectors that the disk cannot read come back as zeros.
-// Use it from one thread. It is a File so that the parsers can read a shard's two ends without a seek.
-class ScanFile final : public system::File {
+// Reads past the cache, one chunk ahead of the caller. Sectors that the disk cannot read come back as zeros.
+// Use it from one thread. As a ReadableFile it gives the parsers a shard's two ends without a seek.
+class ScanFile final : public system::ReadableFile {
  public:
   static constexpr size_t kChunkBytes = 8 << 20;
 
   // `on_read` gets the length of each chunk.
-  ScanFile(system::FileSystem& fs, const Path& path, std::function<void(uint64_t)> on_read = {});
+  ScanFile(const system::Store& store, std::string_view name, std::function<void(uint64_t)> on_read = {});
   ~ScanFile() override;
 
   // The bytes in a range, cut at the end of the file and valid until the next call. `offset` never goes back.
@@ -39,20 +40,13 @@ class ScanFile final : public system::File {
   // Any range. One outside the current chunk is read again.
   size_t ReadAt(uint64_t offset, std::span<uint8_t> out) const override;
   uint64_t Size() const override { return size_; }
-  int descriptor() const override { return file_->descriptor(); }
 
  private:
-  void WriteAt(uint64_t, format::Bytes) override { RefuseWriting(); }
-  void Truncate(uint64_t) override { RefuseWriting(); }
-  void Preallocate(uint64_t) override { RefuseWriting(); }
-  void Sync() override { RefuseWriting(); }
-  [[noreturn]] static void RefuseWriting() { throw std::logic_error("a ScanFile is read-only"); }
-
   void Advance();
   std::vector<ByteRange> ReadChunk(uint64_t offset, const system::AlignedBuffer& buffer) const;
   void ReadAroundErrors(uint64_t offset, std::span<uint8_t> out, std::vector<ByteRange>& unreadable) const;
 
-  std::unique_ptr<system::File> file_;
+  std::unique_ptr<system::ReadableFile> file_;
   uint64_t size_;
   std::function<void(uint64_t)> on_read_;
   format::Digester digester_;

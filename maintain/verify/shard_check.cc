@@ -48,12 +48,14 @@ bool HaveOtherRecordOfOneId(const format::Table& a, const format::Table& b) {
 
 class ShardChecker {
  public:
-  ShardChecker(const Path& path, uint32_t number) : path_(path) { check_.number = number; }
+  ShardChecker(const system::Store& store, std::string name, uint32_t number) : store_(store), name_(std::move(name)) {
+    check_.number = number;
+  }
 
   ShardCheck InPack(const Inventory& inventory, const ScanObserver& observer) {
     const std::optional<format::Manifest>& manifest = inventory.manifest();
     const format::ShardSummary* summary = manifest ? &manifest->shards[check_.number] : nullptr;
-    Scan(inventory.fs(), inventory.description().lineage, observer);
+    Scan(inventory.description().lineage, observer);
     if (present()) KeepOwnParts(inventory.description());
 
     // A digest that matches vouches for the tail. Otherwise the index knows best, unless it may predate a repair.
@@ -64,7 +66,7 @@ class ShardChecker {
              (manifest->indexed_holes == 0 || table.holes == scan().tail->table.holes);
     };
     if (vouched && inventory.problems().empty() && !(indexed && agrees_with_tail(*indexed))) {
-      check_.problems.push_back({"index", manifest->IndexName(), "it contradicts " + path_.filename().native()});
+      check_.problems.push_back({"index", manifest->IndexName(), "it contradicts " + name_});
     }
     const bool trust_index =
         indexed && !vouched &&
@@ -78,8 +80,8 @@ class ShardChecker {
     return std::move(check_);
   }
 
-  ShardCheck Alone(system::FileSystem& fs, const ScanObserver& observer) {
-    Scan(fs, std::nullopt, observer);
+  ShardCheck Alone(const ScanObserver& observer) {
+    Scan(std::nullopt, observer);
     if (scan().head) {
       check_.number = scan().head->number;
       KeepOwnParts(format::Description(scan().head->description));
@@ -92,15 +94,14 @@ class ShardChecker {
  private:
   ShardScan& scan() { return check_.scan; }
   bool present() const { return check_.presence == Presence::kPresent; }
-  void Report(std::string cause) { check_.problems.push_back({"shard", path_.filename(), std::move(cause)}); }
+  void Report(std::string cause) { check_.problems.push_back({"shard", name_, std::move(cause)}); }
 
-  void Scan(system::FileSystem& fs, std::optional<format::Digest> lineage, const ScanObserver& observer) {
+  void Scan(std::optional<format::Digest> lineage, const ScanObserver& observer) {
     try {
-      ScanFile file(fs, path_, observer.on_read);
+      ScanFile file(store_, name_, observer.on_read);
       scan() = ScanShard(file, lineage, observer.on_record);
     } catch (const IoError& error) {
-      std::error_code ignored;
-      const bool missing = error.code() == ENOENT && !std::filesystem::is_symlink(path_, ignored);
+      const bool missing = error.code() == ENOENT && store_.KindOf(name_) != system::EntryKind::kBrokenLink;
       check_.presence = missing ? Presence::kMissing : Presence::kInaccessible;
       Report(missing ? "it is missing" : error.what());
     }
@@ -172,7 +173,7 @@ class ShardChecker {
         continue;
       }
       const char* cause = holds_record ? "another record stands in its place" : WhyAbsent(location);
-      check_.problems.push_back({"sample", path_.filename(), cause, location.id, expected.details[i].path});
+      check_.problems.push_back({"sample", name_, cause, location.id, expected.details[i].path});
     }
   }
 
@@ -200,18 +201,19 @@ class ShardChecker {
     }
   }
 
-  Path path_;
+  const system::Store& store_;
+  std::string name_;
   ShardCheck check_;
 };
 
 }  // namespace
 
 ShardCheck CheckShard(const Inventory& inventory, uint32_t number, const ScanObserver& observer) {
-  return ShardChecker(inventory.path() / format::ShardName(number), number).InPack(inventory, observer);
+  return ShardChecker(inventory.store(), format::ShardName(number), number).InPack(inventory, observer);
 }
 
-ShardCheck CheckLoneShard(system::FileSystem& fs, const Path& path, const ScanObserver& observer) {
-  return ShardChecker(path, 0).Alone(fs, observer);
+ShardCheck CheckLoneShard(const system::Store& store, const std::string& name, const ScanObserver& observer) {
+  return ShardChecker(store, name, 0).Alone(observer);
 }
 
 }  // namespace seekless::maintain

@@ -8,22 +8,21 @@
 #include "maintain/verify/pack_check.h"
 #include "maintain/verify/source_check.h"
 #include "seekless/text.h"
+#include "system/local_store.h"
 #include "system/machine.h"
 
 namespace seekless {
 namespace maintain {
 
-VerifyReport Verify(system::FileSystem& fs, const Path& path, const VerifyOptions& options) {
-  if (options.threads < 0) throw UsageError("the number of threads cannot be negative");
-  std::error_code error;
-  const bool whole_pack = std::filesystem::is_directory(path, error);
-  if (error) system::ThrowIoError("open", path, error.value());
-  if (std::filesystem::exists(path / converter::kWorkFolderName, error) &&
-      !std::filesystem::exists(path / format::kManifestName, error)) {
-    throw Error(Printable(path.native()) + " is unfinished. Run the same pack-imagenet command again to finish it");
+VerifyReport Verify(const std::shared_ptr<const system::Store>& store, const std::optional<std::string>& lone_shard,
+                    const VerifyOptions& options) {
+  const bool whole_pack = !lone_shard;
+  if (whole_pack && store->Has(converter::kWorkFolderName) && !store->Has(format::kManifestName)) {
+    throw Error(Printable(store->location().native()) +
+                " is unfinished. Run the same pack-imagenet command again to finish it");
   }
   std::optional<Inventory> inventory;
-  if (whole_pack) inventory.emplace(fs, path);
+  if (whole_pack) inventory.emplace(store);
 
   std::optional<DeepCheck> deep;
   if (options.deep)
@@ -40,12 +39,13 @@ VerifyReport Verify(system::FileSystem& fs, const Path& path, const VerifyOption
     if (comparison) comparison->AddShard(shard);
     if (!deep) return;
     for (Problem& problem : deep->TakeProblems()) {
-      problem.file = whole_pack ? format::ShardName(shard.number) : path.filename().native();
+      problem.file = lone_shard.value_or(format::ShardName(shard.number));
       shard.problems.push_back(std::move(problem));
     }
   };
   const CheckObserver observer = {on_record, on_shard, options.on_progress};
-  VerifyReport report = inventory ? CheckPack(*inventory, observer) : CheckShardFile(fs, path, observer);
+  VerifyReport report =
+      inventory ? CheckPack(*inventory, observer) : CheckShardFile(*store, lone_shard.value(), observer);
 
   if (comparison) {
     if (inventory && inventory->manifest()) {
@@ -54,6 +54,14 @@ VerifyReport Verify(system::FileSystem& fs, const Path& path, const VerifyOption
     for (Problem& problem : comparison->Finish()) report.problems.push_back(std::move(problem));
   }
   return report;
+}
+
+VerifyReport Verify(system::FileSystem& fs, const Path& path, const VerifyOptions& options) {
+  if (options.threads < 0) throw UsageError("the number of threads cannot be negative");
+  std::error_code error;
+  if (is_directory(path, error)) return Verify(std::make_shared<system::LocalStore>(fs, path), std::nullopt, options);
+  if (error) system::ThrowIoError("open", path, error.value());
+  return Verify(std::make_shared<system::LocalStore>(fs, path.parent_path()), path.filename().native(), options);
 }
 
 }  // namespace maintain

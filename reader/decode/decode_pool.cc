@@ -41,11 +41,6 @@ size_t SamplesPerTask(const DecodePool::Context& context) {
   return std::clamp<uint64_t>(samples, 1, kMaxTaskSamples);
 }
 
-[[noreturn]] void ThrowReadFailure(const IoError& error) {
-  if (format::IsDamage(error)) throw CorruptDataError(error.what());
-  throw error;
-}
-
 }  // namespace
 
 // Batches leave in order, so while one thread decodes an image of many times the usual size, the others need work.
@@ -224,19 +219,18 @@ void DecodePool::Fill(Slot& slot, size_t place, DecodeScratch& scratch, DecodeTi
 format::Record DecodePool::CheckedRecord(uint32_t read, DecodeScratch& scratch, std::chrono::nanoseconds& waited) {
   const format::Index& index = context_.selection.index();
   Schedule& schedule = context_.schedule;
-  try {
-    const format::Bytes bytes = context_.read_ahead.Record(schedule, read, scratch.record, waited);
-    return format::ParseRecordAt(bytes, index.lineage(), index.location(schedule.plan.reads[read]));
-  } catch (const CorruptDataError&) {
-    const std::optional<IoError>& error = schedule.chunks[schedule.places[read].chunk].error;
-    if (!error) throw;
-    ThrowReadFailure(*error);
-  } catch (const format::UnsupportedError& error) {
-    throw format::UnsupportedError(
-        Printable(index.ShardPath(schedule.chunks[schedule.places[read].chunk].shard).native()), error);
-  } catch (const IoError& error) {
-    ThrowReadFailure(error);
-  }
+  const uint32_t position = schedule.plan.reads[read];
+  return index.SortingReadErrors(position, [&] {
+    try {
+      const format::Bytes bytes = context_.read_ahead.Record(schedule, read, scratch.record, waited);
+      return format::ParseRecordAt(bytes, index.lineage(), index.location(position));
+    } catch (const CorruptDataError&) {
+      // A failed read leaves zeros, and is the better explanation.
+      if (const std::optional<IoError>& error = schedule.chunks[schedule.places[read].chunk].error)
+        throw IoError(*error);
+      throw;
+    }
+  });
 }
 
 template <typename GetRecord>

@@ -1,5 +1,5 @@
-// Records that the page cache holds are not copied into the window. Each decoding thread fetches its own, just before
-// it needs them. So they take no memory twice, cross the memory bus once, and are checked while in the core's cache.
+// Records that a local cache holds are not copied into the window. Each decoding thread fetches its own, just before
+// it needs them. So they are in memory only once, and are checked while still in the core's cache.
 #pragma once
 
 #include <chrono>
@@ -18,7 +18,7 @@ class CachedRecords {
   CachedRecords(const format::Index& index, ShardFiles& files)
       : index_(index), files_(files), shard_is_local_(index.manifest().shards.size()) {}
 
-  // Takes charge of a chunk that the page cache holds, unless copying it whole is better. Call it from one thread.
+  // Takes charge of a chunk that the store's cache holds, unless copying it whole is better. Call it from one thread.
   bool Adopt(Schedule& schedule, Chunk& chunk);
 
   // Reads a record of an adopted chunk into `buffer`, unchecked, and adds any wait for the disk to `waited`.

@@ -15,7 +15,7 @@ void ChunkReader::Read(Schedule& schedule, Chunk& chunk, Route route) {
     try {
       return ReadWhole(request);
     } catch (const IoError& error) {
-      files_.Forget(chunk.shard, route != Route::kUncached);
+      files_.Forget(chunk.shard, request.caching());
       if (cancelled_ || !PauseForRetry(error, retry, schedule)) break;
     }
   }
@@ -45,7 +45,7 @@ void ChunkReader::Salvage(const Request& request) {
       CopyRecords(request, read, read + 1);
     } catch (const IoError& error) {
       chunk.error = error;
-      if (!system::IsMediaError(error)) return;  // only that depends on the place in the file
+      if (!system::IsMediaError(error)) return;  // any other error would strike the next record too
     }
   }
 }
@@ -66,14 +66,14 @@ void ChunkReader::CopyRecords(const Request& request, uint32_t first_read, uint3
 
 void ChunkReader::ReadRange(const Request& request, uint64_t begin, std::span<uint8_t> out) {
   const uint32_t shard = request.chunk.shard;
-  const auto file = files_.Get(shard, request.route != Route::kUncached);
+  const auto file = files_.Get(shard, request.caching());
   const size_t known = last_block_place_ == std::pair(shard, begin) ? kAlignment : 0;
   std::copy_n(last_block_.begin(), known, out.begin());
   const size_t got = known + file->ReadAt(begin + known, out.subspan(known));
 
   ReadCounters& counters = request.schedule.counters;
   (request.route == Route::kResident ? counters.cached_bytes
-   : system::IsDirect(*file)         ? counters.direct_bytes
+   : file->cache().IsBypassed()      ? counters.direct_bytes
                                      : counters.buffered_bytes) += got - known;
   if (got < out.size()) {
     // The records before the cut are good, and their checksums will say so.

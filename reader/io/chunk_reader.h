@@ -13,9 +13,9 @@
 namespace seekless::reader {
 
 enum class Route {
-  kUncached,  // past the page cache
-  kCaching,   // from the disk, through the page cache
-  kResident,  // from the page cache
+  kUncached,  // past the store's cache
+  kCaching,   // from the medium, through the cache
+  kResident,  // from the cache
 };
 
 // Fills chunks. Use one for each thread.
@@ -33,6 +33,10 @@ class ChunkReader {
     Schedule& schedule;
     Chunk& chunk;
     Route route;
+
+    system::Caching caching() const {
+      return route == Route::kUncached ? system::Caching::kBypass : system::Caching::kKeep;
+    }
   };
 
   void ReadWhole(const Request& request);

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "reader/io/lanes.h"
+#include "reader/io/read_queues.h"
 #include "reader/io/ring.h"
 #include "system/threads.h"
 
@@ -22,16 +22,16 @@ constexpr std::chrono::seconds kIdleAfter{1};
 
 }  // namespace
 
-// One thread admits turns in order, as memory allows, and the lanes' threads read them. Each owns the engine.
+// One thread admits turns in order, as memory allows, and the queues' threads read them. Each owns the engine.
 class ReadAhead::Engine : public std::enable_shared_from_this<Engine> {
  public:
   Engine(Pack pack, const ReadAheadSettings& settings)
       : pack_(std::move(pack)),
         workers_{"seekless-read", settings.decode_threads, "threads"},
         ring_(system::AlignUp(settings.memory_bytes)),
-        lanes_(pack_.index(), settings.cached_end, 1 + settings.decode_threads / kDecodersPerCopier,
-               {[this](std::function<void()> work) { StartThread(std::move(work)); },
-                [this](Chunk& chunk) { MarkReady(chunk); }, cancelled_}) {}
+        queues_(pack_.index(), settings.cached_end, 1 + settings.decode_threads / kDecodersPerCopier,
+                {[this](std::function<void()> work) { StartThread(std::move(work)); },
+                 [this](Chunk& chunk) { MarkReady(chunk); }, cancelled_}) {}
 
   void Begin(std::shared_ptr<Schedule> first, WholeEpochPlanner planner) {
     current_ = first;
@@ -68,7 +68,7 @@ class ReadAhead::Engine : public std::enable_shared_from_this<Engine> {
       AwaitProgress(lock, [&] { return chunk.ready.load(); });
       waited += std::chrono::steady_clock::now() - start;
     }
-    if (chunk.stays_in_cache) return lanes_.cached_records().Fetch(schedule, read, buffer, waited);
+    if (chunk.stays_in_cache) return queues_.cached_records().Fetch(schedule, read, buffer, waited);
     return {chunk.memory + place.offset, pack_.index().record_bytes()[schedule.plan.reads[read]]};
   }
 
@@ -94,7 +94,7 @@ class ReadAhead::Engine : public std::enable_shared_from_this<Engine> {
     }
     admission_changed_.notify_all();
     progressed_.notify_all();
-    lanes_.Wake();
+    queues_.Wake();
   }
 
   // Call it after Cancel.
@@ -119,7 +119,7 @@ class ReadAhead::Engine : public std::enable_shared_from_this<Engine> {
     while (!cancelled_ && !condition()) {
       if (admission_changed_.wait_for(lock, kIdleAfter) == std::cv_status::no_timeout) continue;
       lock.unlock();
-      lanes_.CloseFiles();
+      queues_.CloseFiles();
       lock.lock();
     }
     if (cancelled_) std::rethrow_exception(reason_);
@@ -154,7 +154,7 @@ class ReadAhead::Engine : public std::enable_shared_from_this<Engine> {
       admitted_bytes += turn.bytes;
       if (admitted_bytes > schedule->bytes / kNextEpochDivisor) AwaitCurrent(schedule);
       ProvideMemory(schedule, turn);
-      lanes_.Submit(schedule, turn);
+      queues_.Submit(schedule, turn);
     }
     AwaitCurrent(schedule);
   }
@@ -194,7 +194,7 @@ class ReadAhead::Engine : public std::enable_shared_from_this<Engine> {
   std::vector<std::thread> threads_;
   size_t threads_ended_ = 0;
 
-  Lanes lanes_;
+  ReadQueues queues_;
 };
 
 ReadAhead::ReadAhead(const Pack& pack, const ReadAheadSettings& settings, std::shared_ptr<Schedule> first,

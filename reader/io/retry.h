@@ -19,11 +19,11 @@ inline bool MayPass(const IoError& error) {
   return system::IsMediaError(error) || std::ranges::count(kCodes, error.code()) > 0;
 }
 
-// Returns false at once if another try is pointless, after `retries` of them.
+// Pauses and returns true if the read is worth another try. `retries` counts those that it has had.
 inline bool PauseForRetry(const IoError& error, int retries, Schedule& schedule) {
   constexpr int kMaxRetries = 3;
   constexpr std::chrono::milliseconds kFirstPause{20};  // four times as long for each further retry
-  // A media error keeps its tries, since giving up on it says that the pack is damaged.
+  // Once the epoch is bound to fail, only damage is retried: giving up on that would tell the user to repair the pack.
   const bool is_damage = format::IsDamage(error);
   if (retries == kMaxRetries || !MayPass(error) || (schedule.will_fail && !is_damage)) {
     if (!is_damage) schedule.will_fail = true;

@@ -38,7 +38,7 @@ struct Chunk {
 
   // For CachedRecords. `memory` then only keeps the records' place in the window, and is not touched.
   bool stays_in_cache = false;
-  std::weak_ptr<const system::File> cached_file;
+  std::weak_ptr<const system::ReadableFile> cached_file;
   std::atomic<bool> reloaded = false;
 
   uint64_t MemoryBytes() const { return has_gaps ? system::AlignUp(record_bytes) : file_end - file_begin; }

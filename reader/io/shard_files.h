@@ -1,36 +1,28 @@
 #pragma once
 
 #include <cerrno>
-#include <cstddef>
 #include <cstdint>
 #include <memory>
 
 #include "format/index.h"
+#include "system/store.h"
 
 namespace seekless::reader {
 
-// One reader's open shards. All the readers of a process share one budget of descriptors, and the files that were used
-// last stay open. Thread-safe.
+// One reader's StoreClient, by shard number.
 class ShardFiles {
  public:
-  // How many files the readers keep open between them: a quarter of the process's limit.
-  static size_t Budget();
+  explicit ShardFiles(const format::Index& index) : client_(index.store().Connect()) {}
 
-  explicit ShardFiles(const format::Index& index) : index_(index) {}
-  ShardFiles(const ShardFiles&) = delete;
-  ~ShardFiles() { ForgetAll(); }
-
-  // Throws IoError.
-  std::shared_ptr<const system::File> Get(uint32_t shard, bool through_cache);
-  // Makes the next Get open the file anew, which a stale network handle needs.
-  void Forget(uint32_t shard, bool through_cache);
-  // Each file closes once no read is using it.
-  void ForgetAll();
+  system::Medium& MediumOf(uint32_t shard) { return client_->MediumOf(format::ShardName(shard)); }
+  std::shared_ptr<const system::ReadableFile> Get(uint32_t shard, system::Caching caching) {
+    return client_->Get(format::ShardName(shard), caching);
+  }
+  void Forget(uint32_t shard, system::Caching caching) { client_->Forget(format::ShardName(shard), caching); }
+  void ForgetAll() { client_->ForgetAll(); }
 
  private:
-  std::shared_ptr<const system::File> Open(uint32_t shard, bool through_cache) const;
-
-  const format::Index& index_;
+  std::unique_ptr<system::StoreClient> client_;
 };
 
 inline IoError ShardCutShort() { return IoError("the shard is cut short", ENODATA); }

@@ -2,6 +2,7 @@
 #include "format/index.h"
 #include "format/limits.h"
 #include "maintain/verify/pack_check.h"
+#include "system/local_store.h"
 #include "tests/fuzz/forgery.h"
 #include "tests/support/files.h"
 
@@ -20,8 +21,9 @@ void Fuzz(Bytes input) {
 
   bool verifies = false;
   try {
-    verifies = maintain::CheckPack(maintain::Inventory(system::FileSystem::Default(), folder.path())).problems.empty();
-    const format::Index index(system::FileSystem::Default(), folder.path());
+    const auto store = std::make_shared<system::LocalStore>(system::FileSystem::Default(), folder.path());
+    verifies = maintain::CheckPack(maintain::Inventory(store)).problems.empty();
+    const format::Index index(store);
     index.ReadDetails(0);
     Buffer buffer;
     for (uint32_t position = 0; position < index.size(); ++position) {

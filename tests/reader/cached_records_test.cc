@@ -7,8 +7,6 @@
 #include <set>
 #include <thread>
 
-#include "reader/io/device.h"
-#include "reader/io/page_cache.h"
 #include "tests/reader/fixture.h"
 
 namespace seekless::testing {
@@ -26,7 +24,7 @@ class CachedReading : public ReaderFixture {
     shard_ = pack_->index().ShardPath(0);
     ReadFile(shard_);
     const auto file = system::FileSystem::Default().Open(shard_, system::Access::kRead);
-    if (!reader::DeviceOf(*file).local || reader::ResidencyOf(*file, 0, file->Size()) != reader::Residency::kWhole) {
+    if (!file->disk().local || file->cache().ResidencyOf(0, file->Size()) != system::Residency::kWhole) {
       GTEST_SKIP() << "the temporary folder is not local, or not cached";
     }
   }
@@ -69,7 +67,7 @@ TEST_F(CachedReading, AnEvictedChunkIsReloadedWholeAndIsNoHit) {
     return usage.ru_inblock;
   };
   const long before = blocks_read();
-  system::DropCache(*file, 0, file->Size());
+  file->cache().Drop(0, file->Size());
   ReadFile(shard_);
   if (blocks_read() == before) GTEST_SKIP() << "the temporary folder is in memory, or its reads are not counted";
 
@@ -77,12 +75,12 @@ TEST_F(CachedReading, AnEvictedChunkIsReloadedWholeAndIsNoHit) {
   bool was_reloaded = false;
   on_read_ = [&](const Path&, uint64_t offset, size_t) {
     if (offset == index.location(0).offset) {
-      system::DropCache(*file, 0, file->Size());
-      std::this_thread::sleep_for(reader::kSeekThreshold);
+      file->cache().Drop(0, file->Size());
+      std::this_thread::sleep_for(system::kSeekThreshold);
     }
     for (int i = 0; offset == index.location(1).offset && !was_reloaded && i < 3000; ++i) {
       std::this_thread::sleep_for(std::chrono::milliseconds(10));
-      was_reloaded = reader::ResidencyOf(*file, offset, index.location(59).offset) == reader::Residency::kWhole;
+      was_reloaded = file->cache().ResidencyOf(offset, index.location(59).offset) == system::Residency::kWhole;
     }
   };
   Reader reader = MakeReader();

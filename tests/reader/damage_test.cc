@@ -60,9 +60,12 @@ class DamageWhileReading : public ReaderFixture {
   std::vector<std::string> warnings_;
 };
 
-TEST_F(DamageWhileReading, NamesTheShardTheSampleAndItsSourcePath) {
+using DamageInAnyStore = OnEachStore<DamageWhileReading>;
+SEEKLESS_TEST_ON_EACH_STORE(DamageInAnyStore);
+
+TEST_P(DamageInAnyStore, NamesTheShardTheSampleAndItsSourcePath) {
   const Pack pack = MakePack();
-  FlipByte(pack.index().ShardPath(2), LocationOf(pack, 17).offset + 500);
+  FlipByte(ShardFile(2), LocationOf(pack, 17).offset + 500);
   Reader reader(pack, Options(OnDamage::kRaise));
   try {
     ReadEpoch(reader);
@@ -77,39 +80,39 @@ TEST_F(DamageWhileReading, NamesTheShardTheSampleAndItsSourcePath) {
   EXPECT_THROW(pack.Read(17), CorruptDataError);
 }
 
-TEST_F(DamageWhileReading, ReplacesOnlyTheDamagedSampleAndWarns) {
+TEST_P(DamageInAnyStore, ReplacesOnlyTheDamagedSampleAndWarns) {
   const Pack pack = MakePack();
-  FlipByte(pack.index().ShardPath(2), LocationOf(pack, 17).offset + 5);
+  FlipByte(ShardFile(2), LocationOf(pack, 17).offset + 5);
   EXPECT_EQ(Replaced(pack), std::set<int64_t>{17});
   EXPECT_EQ(Replaced(pack, 1), std::set<int64_t>{17});
   ASSERT_EQ(warnings_.size(), 2U);
   EXPECT_THAT(warnings_[0], HasSubstr("class2/17.jpg"));
 }
 
-TEST_F(DamageWhileReading, AMissingShardCostsItsOwnSamplesAndAFewWarnings) {
+TEST_P(DamageInAnyStore, AMissingShardCostsItsOwnSamplesAndAFewWarnings) {
   const Pack pack = MakePack();
-  std::filesystem::remove(pack.index().ShardPath(0));
+  std::filesystem::remove(ShardFile(0));
   const std::set<int64_t> replaced = Replaced(pack);
   EXPECT_EQ(replaced.size(), 40U);
   EXPECT_EQ(*replaced.begin(), 61);
   EXPECT_EQ(warnings_.size(), 10U);
 
-  std::filesystem::remove(pack.index().ShardPath(2));
+  std::filesystem::remove(ShardFile(2));
   EXPECT_THAT([&] { Replaced(pack); }, ThrowsMessage<CorruptDataError>(HasSubstr("no good sample")));
 }
 
-TEST_F(DamageWhileReading, ACutShardKeepsTheRecordsBeforeTheCut) {
+TEST_P(DamageInAnyStore, ACutShardKeepsTheRecordsBeforeTheCut) {
   const Pack pack = MakePack();
-  std::filesystem::resize_file(pack.index().ShardPath(2), LocationOf(pack, 2).offset + 100);
+  std::filesystem::resize_file(ShardFile(2), LocationOf(pack, 2).offset + 100);
   EXPECT_EQ(Replaced(pack), (std::set<int64_t>{0, 1, 2}));
   EXPECT_THAT(warnings_.at(0), HasSubstr("cut short"));
 }
 
-TEST_F(DamageWhileReading, NoticesAShardOfAnotherPackWithTheSameListing) {
+TEST_P(DamageInAnyStore, NoticesAShardOfAnotherPackWithTheSameListing) {
   const Pack pack = MakePack();
   SyntheticPack other = layout_;
   other.seed = 1;
-  std::filesystem::rename(other.Write(folder_ / "other") / format::ShardName(0), pack.index().ShardPath(0));
+  std::filesystem::rename(other.Write(folder_ / "other") / format::ShardName(0), ShardFile(0));
   EXPECT_EQ(Replaced(pack).size(), 40U);
 }
 
@@ -146,7 +149,7 @@ TEST_F(DamageWhileReading, AReplacedPackIsNoticedAfterTheLastWarningToo) {
   const Pack pack = MakePack();
   // Ten in the first batch, and one beside a good sample in the last.
   for (const uint32_t position : {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 201}) {
-    FlipByte(pack.index().ShardPath(0), pack.index().location(position).offset + 500);
+    FlipByte(ShardFile(0), pack.index().location(position).offset + 500);
   }
   ReaderOptions options = Options(OnDamage::kReplace, 20);
   options.shuffle = false;
@@ -162,7 +165,7 @@ TEST_F(DamageWhileReading, AReplacedPackIsNoticedAfterTheLastWarningToo) {
   });
 }
 
-TEST_F(DamageWhileReading, ABadSectorCostsOneRecord) {
+TEST_P(DamageInAnyStore, ABadSectorCostsOneRecord) {
   std::atomic<uint64_t> sector = 0;
   fs_.before_read = [&](const Path& path, uint64_t offset, size_t bytes) {
     if (path.filename() == "shard-00002.bin" && offset <= sector && sector < offset + bytes) {
@@ -175,7 +178,7 @@ TEST_F(DamageWhileReading, ABadSectorCostsOneRecord) {
   EXPECT_THAT(warnings_.at(0), HasSubstr("Input/output error"));
 }
 
-TEST_F(DamageWhileReading, RetriesAnErrorThatPasses) {
+TEST_P(DamageInAnyStore, RetriesAnErrorThatPasses) {
   std::atomic<int> failures = 2;
   fs_.before_read = [&](const Path& path, uint64_t, size_t bytes) {
     if (bytes > system::kAlignment && failures-- > 0) system::ThrowIoError("read", path, ESTALE);
@@ -185,7 +188,7 @@ TEST_F(DamageWhileReading, RetriesAnErrorThatPasses) {
   EXPECT_EQ(reader.Stats().read_retries, 2U);
 }
 
-TEST_F(DamageWhileReading, AnErrorThatIsNoDamageIsNeverReplaced) {
+TEST_P(DamageInAnyStore, AnErrorThatIsNoDamageIsNeverReplaced) {
   fs_.before_read = [](const Path& path, uint64_t, size_t) {
     if (path.filename() == "shard-00000.bin") system::ThrowIoError("read", path, EACCES);
   };
@@ -193,7 +196,7 @@ TEST_F(DamageWhileReading, AnErrorThatIsNoDamageIsNeverReplaced) {
   EXPECT_THAT([&] { ReadEpoch(reader); }, ThrowsMessage<IoError>(HasSubstr("Permission denied")));
 }
 
-TEST_F(DamageWhileReading, AnIntactRecordThatDoesNotDecodeIsDamageToo) {
+TEST_P(DamageInAnyStore, AnIntactRecordThatDoesNotDecodeIsDamageToo) {
   Reader reader(MakePack(), {.transform = {transforms::Resize(Size{8, 8})}});
   reader.Start();
   EXPECT_THAT([&] { reader.Next(); }, ThrowsMessage<CorruptDataError>(HasSubstr("class0/100.jpg")));

@@ -52,7 +52,10 @@ class Decoding : public ReaderFixture {
   }
 };
 
-TEST_F(Decoding, PixelsDependOnTheEpochButNotOnThreadsOrBatchSize) {
+using DecodingAnyStore = OnEachStore<Decoding>;
+SEEKLESS_TEST_ON_EACH_STORE(DecodingAnyStore);
+
+TEST_P(DecodingAnyStore, PixelsDependOnTheEpochButNotOnThreadsOrBatchSize) {
   const Pack pack = MakePack();
   Reader one(pack, Training(1, 7));
   Reader many(pack, Training(8, 32));
@@ -117,7 +120,7 @@ TEST_F(Decoding, ABatchThatDoesNotFitInMemoryNamesItsSizeAndTheSetting) {
                                           "48 MiB for a batch of 64 images of 512 x 512. Lower batch_size")));
 }
 
-TEST_F(Decoding, AbandoningAnEpochAtAnyMomentLeavesTheNextOneWhole) {
+TEST_P(DecodingAnyStore, AbandoningAnEpochAtAnyMomentLeavesTheNextOneWhole) {
   Reader reader(MakePack(), Training(4, 5));
   for (int steps = 0; steps < 30; ++steps) {
     reader.Start();

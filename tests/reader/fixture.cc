@@ -15,9 +15,18 @@ std::unique_ptr<system::File> HookedFileSystem::Open(const Path& path, system::A
       std::move(file), [hook = before_read, path](uint64_t offset, size_t bytes) { hook(path, offset, bytes); });
 }
 
-Pack ReaderFixture::MakePack() { return Pack(std::make_shared<format::Index>(fs_, layout_.Write(folder_ / "pack"))); }
+Pack ReaderFixture::MakePack() {
+  const Path folder = layout_.Write(folder_ / "pack");
+  if (store_kind_ == StoreKind::kLocal) return Pack(std::make_shared<format::Index>(fs_, folder));
+  memory_->before_read = [hook = fs_.before_read](const Path& path, uint64_t offset, size_t bytes) {
+    if (hook && format::IsShardName(path.filename().native())) hook(path, offset, bytes);
+  };
+  memory_->Load(folder);
+  return Pack(std::make_shared<format::Index>(memory_));
+}
 
 std::vector<int64_t> ReaderFixture::ReadEpoch(Reader& reader) const {
+  if (store_kind_ == StoreKind::kMemory) memory_->Load(folder_ / "pack");
   std::vector<int64_t> ids;
   reader.Start();
   while (const std::optional<Batch> batch = reader.Next()) {

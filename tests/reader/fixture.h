@@ -10,7 +10,9 @@
 #include "format/index.h"
 #include "seekless/reader.h"
 #include "system/file.h"
+#include "tests/support/each_store.h"
 #include "tests/support/files.h"
+#include "tests/support/memory_store.h"
 #include "tests/support/packs.h"
 
 namespace seekless::testing {
@@ -31,8 +33,10 @@ class HookedFileSystem final : public system::FileSystem {
 
 class ReaderFixture : public ::testing::Test {
  protected:
-  // Writes `layout_` and opens it through `fs_`.
+  // Writes `layout_` and opens it through `fs_`, or opens a copy in `memory_`, which takes over `fs_.before_read`.
   Pack MakePack();
+  // The file that MakePack wrote. A change to it reaches `memory_` with the next ReadEpoch.
+  Path ShardFile(uint32_t shard) const { return folder_ / "pack" / format::ShardName(shard); }
 
   // Reads an epoch of encoded files, checks each one's bytes and label, and returns the ids.
   std::vector<int64_t> ReadEpoch(Reader& reader) const;
@@ -40,6 +44,8 @@ class ReaderFixture : public ::testing::Test {
   TempDir folder_;
   SyntheticPack layout_;
   HookedFileSystem fs_;
+  StoreKind store_kind_ = StoreKind::kLocal;
+  const std::shared_ptr<MemoryStore> memory_ = std::make_shared<MemoryStore>();
 };
 
 }  // namespace seekless::testing

@@ -16,6 +16,8 @@ namespace {
 using ::testing::HasSubstr;
 using ::testing::ThrowsMessage;
 
+constexpr system::Caching kKeep = system::Caching::kKeep;
+
 // A pack of more shards than the process may open.
 class OpenFiles : public ReaderFixture {
  protected:
@@ -61,10 +63,10 @@ TEST_F(OpenFiles, ThoseUsedLastStayOpenWhicheverReaderHasThem) {
   const Pack pack = MakePack();
   reader::ShardFiles first(pack.index());
   reader::ShardFiles second(pack.index());
-  std::vector<std::weak_ptr<const system::File>> opened;
+  std::vector<std::weak_ptr<const system::ReadableFile>> opened;
   for (uint32_t shard = 0; shard < kLimit / 4 + 2; ++shard) {
-    opened.push_back((shard % 2 == 0 ? first : second).Get(shard, true));
-    first.Get(0, true);
+    opened.push_back((shard % 2 == 0 ? first : second).Get(shard, kKeep));
+    first.Get(0, kKeep);
   }
   for (size_t shard = 0; shard < opened.size(); ++shard) EXPECT_EQ(opened[shard].expired(), shard == 1 || shard == 2);
   second.ForgetAll();
@@ -91,7 +93,7 @@ TEST_F(OpenFiles, FewAreKeptWhereTheProgramNeedsThem) {
   const Pack pack = MakePack();
   TakeDescriptorsBut(20);
   reader::ShardFiles files(pack.index());
-  for (uint32_t shard = 0; shard < 19; ++shard) files.Get(shard, true);
+  for (uint32_t shard = 0; shard < 19; ++shard) files.Get(shard, kKeep);
   EXPECT_LE(OpenShards(), 8U);
 }
 
@@ -102,8 +104,8 @@ TEST_F(OpenFiles, KeptOnesMakeRoomWhenNoneIsLeft) {
   const Pack pack = MakePack();
   reader::ShardFiles first(pack.index());
   reader::ShardFiles second(pack.index());
-  for (uint32_t shard = 0; shard < 10; ++shard) first.Get(shard, true);
-  EXPECT_GT(second.Get(20, true)->Size(), 10'000U);
+  for (uint32_t shard = 0; shard < 10; ++shard) first.Get(shard, kKeep);
+  EXPECT_GT(second.Get(20, kKeep)->Size(), 10'000U);
 }
 
 TEST_F(OpenFiles, WithNoneToBeHadTheErrorNamesTheLimit) {

@@ -13,7 +13,10 @@ namespace {
 
 using Reading = ReaderFixture;
 
-TEST_F(Reading, DeliversWhatOrderPromisesUnderRandomSettings) {
+using ReadingAnyStore = OnEachStore<Reading>;
+SEEKLESS_TEST_ON_EACH_STORE(ReadingAnyStore);
+
+TEST_P(ReadingAnyStore, DeliversWhatOrderPromisesUnderRandomSettings) {
   layout_.shard_records = {70, 0, 1, 90};
   layout_.noise_bytes = [](uint32_t id) { return id % 53 == 0 ? 1'200'000 : 1 + id * 997 % 9000; };
   const Pack pack = MakePack();
@@ -41,7 +44,7 @@ TEST_F(Reading, DeliversWhatOrderPromisesUnderRandomSettings) {
   }
 }
 
-TEST_F(Reading, ARecordMayBeLargerThanAReadTheWindowAndTheRanksMemory) {
+TEST_P(ReadingAnyStore, ARecordMayBeLargerThanAReadTheWindowAndTheRanksMemory) {
   layout_.shard_records = {12};
   layout_.noise_bytes = [](uint32_t id) { return id == 5 ? 9'000'000 : 100; };
   const Pack pack = MakePack();
@@ -53,7 +56,7 @@ TEST_F(Reading, ARecordMayBeLargerThanAReadTheWindowAndTheRanksMemory) {
   EXPECT_EQ(seen.size(), 12U);
 }
 
-TEST_F(Reading, ReadsEachByteOnceAndOnlyWhatIsLeftAfterAResume) {
+TEST_P(ReadingAnyStore, ReadsEachByteOnceAndOnlyWhatIsLeftAfterAResume) {
   layout_.shard_records = {1000};
   layout_.noise_bytes = [](uint32_t) { return 48'000; };
   const Pack pack = MakePack();
@@ -70,7 +73,7 @@ TEST_F(Reading, ReadsEachByteOnceAndOnlyWhatIsLeftAfterAResume) {
   EXPECT_LE(resumed.Stats().bytes_read, whole / 5 + (6 << 20));
 }
 
-TEST_F(Reading, StartsOnTheNextEpochBeforeItIsAskedTo) {
+TEST_P(ReadingAnyStore, StartsOnTheNextEpochBeforeItIsAskedTo) {
   layout_.shard_records = {640};
   layout_.noise_bytes = [](uint32_t) { return 64'000; };
   std::atomic<uint64_t> bytes_read = 0;

@@ -20,7 +20,10 @@ class FragileDisk::FragileFile final : public system::File {
 
   size_t ReadAt(uint64_t offset, std::span<uint8_t> out) const override { return real_->ReadAt(offset, out); }
   uint64_t Size() const override { return real_->Size(); }
-  int descriptor() const override { return real_->descriptor(); }
+  const system::PageCache& cache() const override { return real_->cache(); }
+  system::ByteLocks locks() const override { return real_->locks(); }
+  system::Disk disk() const override { return real_->disk(); }
+  bool DescriptorsWereScarce() const override { return real_->DescriptorsWereScarce(); }
   void Preallocate(uint64_t) override { disk_.Attempt(Step::kGrow, path_); }
 
   void WriteAt(uint64_t offset, std::span<const uint8_t> bytes) override {

@@ -9,7 +9,7 @@
 namespace seekless::testing {
 
 // Calls `hook` with the offset and length before each read. The hook may throw, or wait.
-class HookedFile final : public system::File {
+class HookedFile : public system::File {
  public:
   HookedFile(std::unique_ptr<File> file, std::function<void(uint64_t, size_t)> hook)
       : file_(std::move(file)), hook_(std::move(hook)) {}
@@ -23,7 +23,10 @@ class HookedFile final : public system::File {
   void Truncate(uint64_t bytes) override { file_->Truncate(bytes); }
   void Preallocate(uint64_t bytes) override { file_->Preallocate(bytes); }
   void Sync() override { file_->Sync(); }
-  int descriptor() const override { return file_->descriptor(); }
+  const system::PageCache& cache() const override { return file_->cache(); }
+  system::ByteLocks locks() const override { return file_->locks(); }
+  system::Disk disk() const override { return file_->disk(); }
+  bool DescriptorsWereScarce() const override { return file_->DescriptorsWereScarce(); }
 
  private:
   std::unique_ptr<File> file_;

@@ -4,6 +4,8 @@
 #include <gtest/gtest.h>
 
 #include "maintain/maintain.h"
+#include "tests/support/each_store.h"
+#include "tests/support/memory_store.h"
 #include "tests/verify/bad_sectors.h"
 #include "tests/verify/small_pack.h"
 
@@ -30,9 +32,22 @@ auto SampleProblem(const std::string& path, const std::string& cause) {
 class VerifyTest : public SmallPackTest {
  protected:
   void SetUp() override { MakePack(); }
+
+  // Stands in for seekless::VerifyPack, to check a copy in memory where the test asks for that.
+  VerifyReport VerifyPack(const Path& path, const VerifyOptions& options = {}) const {
+    if (store_kind_ == StoreKind::kLocal) return seekless::VerifyPack(path, options);
+    const auto store = std::make_shared<MemoryStore>();
+    store->Load(pack_);
+    return maintain::Verify(store, path == pack_ ? std::nullopt : std::optional(path.filename().native()), options);
+  }
+
+  StoreKind store_kind_ = StoreKind::kLocal;
 };
 
-TEST_F(VerifyTest, CountsASoundPack) {
+using VerifyAnyStore = OnEachStore<VerifyTest>;
+SEEKLESS_TEST_ON_EACH_STORE(VerifyAnyStore);
+
+TEST_P(VerifyAnyStore, CountsASoundPack) {
   uint64_t done = 0;
   uint64_t total = 0;
   const auto on_progress = [&](std::string_view, uint64_t now, uint64_t of) { done = now, total = of; };
@@ -44,7 +59,7 @@ TEST_F(VerifyTest, CountsASoundPack) {
   EXPECT_THAT(VerifyPack(Shard(1), {.deep = true, .sources = {source_}}).problems, IsEmpty());
 }
 
-TEST_F(VerifyTest, GoesOnAfterDamage) {
+TEST_P(VerifyAnyStore, GoesOnAfterDamage) {
   const std::set<int64_t> damaged = {DamageRecord(0, 0), DamageRecord(0, 3), DamageRecord(2, 1)};
   FlipByte(Shard(0), 3);
   std::filesystem::remove(ManifestFile());
@@ -56,7 +71,7 @@ TEST_F(VerifyTest, GoesOnAfterDamage) {
   EXPECT_THAT(report.problems, Contains(FileProblem(Shard(0), "header")));
 }
 
-TEST_F(VerifyTest, NamesTheSamplesInAZeroedRange) {
+TEST_P(VerifyAnyStore, NamesTheSamplesInAZeroedRange) {
   const uint64_t begin = RecordOf(1, 1).offset + 10;
   Overwrite(Shard(1), begin, std::vector<uint8_t>(RecordOf(1, 3).offset + 10 - begin));
   const std::set<int64_t> zeroed = {RecordOf(1, 1).id, RecordOf(1, 2).id, RecordOf(1, 3).id};
@@ -64,7 +79,7 @@ TEST_F(VerifyTest, NamesTheSamplesInAZeroedRange) {
   EXPECT_EQ(IdsIn(VerifyPack(Shard(1)).problems), zeroed);
 }
 
-TEST_F(VerifyTest, FindsTrailingBytesInEveryFile) {
+TEST_P(VerifyAnyStore, FindsTrailingBytesInEveryFile) {
   for (const auto& [name, bytes] : original_) {
     for (const size_t extra : {1, 4096}) {
       Overwrite(pack_ / name, bytes.size(), std::vector<uint8_t>(extra, ' '));
@@ -78,7 +93,7 @@ TEST_F(VerifyTest, FindsTrailingBytesInEveryFile) {
   }
 }
 
-TEST_F(VerifyTest, TellsMissingSwappedAndForeignShardsApart) {
+TEST_P(VerifyAnyStore, TellsMissingSwappedAndForeignShardsApart) {
   const auto expect = [&](uint32_t shard, const std::string& cause, const std::set<int64_t>& ids) {
     const VerifyReport report = VerifyPack(pack_);
     EXPECT_THAT(report.problems, Contains(FileProblem(Shard(shard), cause)));
@@ -104,7 +119,18 @@ TEST_F(VerifyTest, ReportsBadSectorsInTheIndexAndTheManifest) {
   }
 }
 
-TEST_F(VerifyTest, ComparesWithTheSourceBothWays) {
+TEST_F(VerifyTest, NamesTheSamplesWhoseBytesAStoreHasLost) {
+  const auto store = std::make_shared<MemoryStore>();
+  store->Load(pack_);
+  store->before_read = [](const Path& file, uint64_t, size_t) {
+    if (file.filename() == format::ShardName(1)) system::ThrowIoError("read", file, EIO);
+  };
+  const VerifyReport report = maintain::Verify(store, std::nullopt, {});
+  EXPECT_THAT(report.problems, Contains(FileProblem(Shard(1), "cannot read")));
+  EXPECT_EQ(IdsIn(report.problems), IdsOfShard(1));
+}
+
+TEST_P(VerifyAnyStore, ComparesWithTheSourceBothWays) {
   FlipByte(source_ / files_[3].first, 30);
   std::filesystem::remove(source_ / files_[5].first);
   WriteFile(source_ / files_[1].first, files_[0].second);

@@ -1,4 +1,4 @@
-#include "reader/io/device.h"
+#include "system/disk.h"
 
 #include <fmt/core.h>
 #include <sys/stat.h>
@@ -15,7 +15,7 @@
 #include "seekless/internal/random.h"
 #include "system/aligned_buffer.h"
 
-namespace seekless::reader {
+namespace seekless::system {
 namespace {
 
 // Btrfs, ZFS, overlayfs, bcachefs and tmpfs are local without naming a block device.
@@ -23,9 +23,9 @@ constexpr uint32_t kLocalWithoutDevice[] = {0x9123683e, 0x2fc12fc1, 0x794c7630, 
 // GFS2, OCFS2, Lustre and GPFS are shared, though they may have a device number.
 constexpr uint32_t kSharedWithDevice[] = {0x01161970, 0x7461636f, 0x0bd00bd0, 0x47504653};
 
-bool IsOneOf(std::span<const uint32_t> types, const system::File& file) {
+bool IsOneOf(std::span<const uint32_t> types, int descriptor) {
   struct statfs status {};
-  return fstatfs(file.descriptor(), &status) == 0 &&
+  return fstatfs(descriptor, &status) == 0 &&
          std::find(types.begin(), types.end(), static_cast<uint32_t>(status.f_type)) != types.end();
 }
 
@@ -37,14 +37,14 @@ std::chrono::nanoseconds TimeWithoutCore() {
   return std::chrono::nanoseconds(waiting);
 }
 
-// The best of three.
-bool RandomReadsAreSlow(const system::File& file) {
+// Times up to three reads, and goes by the majority.
+bool RandomReadsAreSlow(const ReadableFile& file) {
   using Clock = std::chrono::steady_clock;
-  const system::AlignedBuffer page(system::kAlignment);
+  const AlignedBuffer page(kAlignment);
   internal::Random random({static_cast<uint64_t>(Clock::now().time_since_epoch().count())});
   int slow = 0;
   for (int fast = 0; slow < 2 && fast < 2;) {
-    const uint64_t offset = system::AlignDown(random.Below(file.Size()));
+    const uint64_t offset = AlignDown(random.Below(file.Size()));
     const std::chrono::nanoseconds without_core = TimeWithoutCore();
     const Clock::time_point start = Clock::now();
     file.ReadAt(offset, page.span());
@@ -81,34 +81,35 @@ Path WholeDisk(const Path& device) {
   return below.size() == 1 ? *below.begin() : device;
 }
 
-Device DeviceOf(const system::File& file) {
+Disk DiskOf(int descriptor) {
   struct stat status {};
-  if (fstat(file.descriptor(), &status) != 0) return {};
+  if (fstat(descriptor, &status) != 0) return {};
   const std::string number = fmt::format("{}:{}", major(status.st_dev), minor(status.st_dev));
   std::error_code error;
   const Path block_device = std::filesystem::canonical("/sys/dev/block/" + number, error);
-  const bool local = major(status.st_dev) != 0 ? !IsOneOf(kSharedWithDevice, file) : IsOneOf(kLocalWithoutDevice, file);
+  const bool local =
+      major(status.st_dev) != 0 ? !IsOneOf(kSharedWithDevice, descriptor) : IsOneOf(kLocalWithoutDevice, descriptor);
   if (error) return {number, local};
 
-  const Path disk = WholeDisk(block_device);
-  Device device{.name = disk, .local = local, .folder = disk};
-  if (bool rotational = false; std::ifstream(disk / "queue/rotational") >> rotational) device.rotational = rotational;
-  return device;
+  const Path folder = WholeDisk(block_device);
+  Disk disk{.name = folder, .local = local, .folder = folder};
+  if (bool rotational = false; std::ifstream(folder / "queue/rotational") >> rotational) disk.rotational = rotational;
+  return disk;
 }
 
-bool Seeks(const Device& device, const system::File& file) {
-  if (!device.local || !device.rotational.value_or(true)) return false;
+bool Seeks(const Disk& disk, const ReadableFile& file) {
+  if (!disk.local || !disk.rotational.value_or(true)) return false;
   try {
-    if (system::IsDirect(file)) return RandomReadsAreSlow(file);
+    if (file.cache().IsBypassed()) return RandomReadsAreSlow(file);
   } catch (const IoError&) {
     // The read that needs this sector will report it.
   }
-  return device.rotational.value_or(false);
+  return disk.rotational.value_or(false);
 }
 
-std::vector<Path> MeetingPoints(const Device& device, const Path& file) {
-  if (device.folder.empty()) return {TopFolder(file)};
-  return {device.folder, TopFolder(file)};
+std::vector<Path> MeetingPoints(const Disk& disk, const Path& file) {
+  if (disk.folder.empty()) return {TopFolder(file)};
+  return {disk.folder, TopFolder(file)};
 }
 
-}  // namespace seekless::reader
+}  // namespace seekless::system

@@ -1,26 +1,24 @@
 #pragma once
 
 #include <atomic>
-#include <condition_variable>
 #include <cstdint>
 #include <deque>
 #include <functional>
 #include <map>
 #include <memory>
-#include <mutex>
-#include <string>
 #include <vector>
 
 #include "reader/io/cached_records.h"
 #include "reader/io/chunk_reader.h"
 #include "reader/io/schedule.h"
 #include "reader/io/shard_files.h"
+#include "system/mutex.h"
 
 namespace seekless::reader {
 
-// Sends each chunk to the threads of its device: one thread that takes turns for a hard disk, and several for an SSD,
-// a file server or the page cache.
-class Lanes {
+// Hands each chunk to a thread that reads it. There is a queue for each medium, served as the store says that medium
+// likes to be read, and one for the chunks that the cache holds.
+class ReadQueues {
  public:
   struct Host {
     std::function<void(std::function<void()>)> start_thread;
@@ -28,13 +26,13 @@ class Lanes {
     const std::atomic<bool>& cancelled;
   };
 
-  Lanes(const format::Index& index, uint32_t cached_end, int copy_threads, Host host);
+  ReadQueues(const format::Index& index, uint32_t cached_end, int copy_threads, Host host);
 
   // Queues a turn whose chunks have their memory. Call it from one thread.
   void Submit(const std::shared_ptr<Schedule>& schedule, const Turn& turn);
   // Lets the threads see that the host has cancelled.
   void Wake();
-  // Gives back the descriptors. A later read opens its file again.
+  // A later read opens its file again.
   void CloseFiles() { files_.ForgetAll(); }
 
   const CachedRecords& cached_records() const { return cached_records_; }
@@ -45,31 +43,34 @@ class Lanes {
     std::vector<std::pair<Chunk*, Route>> chunks;
   };
 
-  struct Lane {
-    int max_threads = 1;  // unless it seeks
-    std::atomic<bool> seeks = false;
-    std::vector<Path> meeting_points;
-    int threads = 0;
-    std::deque<Job> jobs;
-    std::condition_variable changed;
+  struct Queue {
+    explicit Queue(system::Medium& served) : medium(served) {}
+
+    system::Medium& medium;
+    int threads = 0;  // belongs to the thread that submits
+    system::Mutex mutex;
+    std::deque<Job> jobs SEEKLESS_GUARDED_BY(mutex);
+    system::ConditionVariable changed;
   };
 
   // Asking the cache may cost a seek out of turn. `sought` notes that, so that it happens once in a turn at most.
   Route RouteOf(const Schedule& schedule, const Chunk& chunk, bool& sought);
-  Lane& LaneOf(uint32_t shard);
-  void Push(Lane& lane, Job job);
-  void Serve(Lane& lane);
-  void Run(const Job& job, ChunkReader& reader);
+  Queue& QueueOf(uint32_t shard);
+  void Push(Queue& queue, Job job);
+  void Serve(Queue& queue);
+  // Returns the bytes of the records that it read past the cache.
+  uint64_t Run(const Job& job, ChunkReader& reader);
 
   const format::Index& index_;
   Host host_;
   ShardFiles files_;
   CachedRecords cached_records_;
   uint32_t cached_end_;
-  std::vector<Lane*> lane_by_shard_;
-  std::mutex mutex_;
-  std::map<std::string, Lane> devices_;
-  Lane memory_;
+  std::vector<Queue*> queue_by_shard_;
+  system::Mutex mutex_;
+  std::map<const system::Medium*, Queue> queues_ SEEKLESS_GUARDED_BY(mutex_);
+  system::Medium memory_;
+  Queue resident_{memory_};
 };
 
 }  // namespace seekless::reader

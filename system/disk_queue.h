@@ -6,9 +6,9 @@
 #include <optional>
 #include <vector>
 
-#include "system/file.h"
+#include "system/descriptor.h"
 
-namespace seekless::reader {
+namespace seekless::system {
 
 // Lets the readers of one disk take turns, first come first served, whichever process they are in.
 //
@@ -30,9 +30,9 @@ class DiskQueue {
  private:
   std::optional<int64_t> EarliestBefore(int64_t ticket) const;
 
-  std::vector<int> fds_;
+  std::vector<Descriptor> meeting_points_;
   std::chrono::milliseconds patience_;
   int64_t ignored_below_ = 0;
 };
 
-}  // namespace seekless::reader
+}  // namespace seekless::system

@@ -1,6 +1,5 @@
-#include "reader/io/page_cache.h"
+#include "system/page_cache.h"
 
-#include <fcntl.h>
 #include <gtest/gtest.h>
 #include <sys/fsuid.h>
 #include <unistd.h>
@@ -8,9 +7,10 @@
 #include <string>
 #include <vector>
 
+#include "system/file.h"
 #include "tests/support/files.h"
 
-namespace seekless::reader {
+namespace seekless::system {
 namespace {
 
 // Asks as a user who neither owns the file nor may write to it.
@@ -23,36 +23,36 @@ class PageCacheOfAnotherUser : public ::testing::Test {
   }
 
   void Create(const Path& path) {
-    file_ = system::FileSystem::Default().Open(path, system::Access::kCreate);
+    file_ = FileSystem::Default().Open(path, Access::kCreate);
     std::filesystem::permissions(path, std::filesystem::perms::owner_all);
     std::filesystem::remove(path);
     file_->WriteAt(0, std::vector<uint8_t>(kBytes, 1));
     file_->Sync();
-    posix_fadvise(file_->descriptor(), 0, 0, POSIX_FADV_RANDOM);
+    file_->cache().StopReadAhead();
   }
 
   bool IsWhole() const {
     constexpr uid_t kNobody = 65534;
     setfsuid(kNobody);
-    const Residency residency = ResidencyOf(*file_, 0, kBytes);
+    const Residency residency = file_->cache().ResidencyOf(0, kBytes);
     setfsuid(0);
     return residency == Residency::kWhole;
   }
 
   testing::TempDir folder_;
-  std::unique_ptr<system::File> file_;
+  std::unique_ptr<File> file_;
 };
 
 TEST_F(PageCacheOfAnotherUser, AskingAgainDoesNotMakeARangeLookCached) {
   Create(folder_ / "shard");
   EXPECT_TRUE(IsWhole());
-  system::DropCache(*file_, 0, kBytes);
-  if (ResidencyOf(*file_, 0, kBytes) == Residency::kWhole) GTEST_SKIP() << "the temporary folder is in memory";
+  file_->cache().Drop(0, kBytes);
+  if (file_->cache().ResidencyOf(0, kBytes) == Residency::kWhole) GTEST_SKIP() << "the temporary folder is in memory";
   for (int rank = 0; rank < 8; ++rank) {
     EXPECT_FALSE(IsWhole());
     usleep(2000);
   }
-  system::ReadExactly(*file_, 0, kBytes / 4 * 3);
+  ReadExactly(*file_, 0, kBytes / 4 * 3);
   EXPECT_FALSE(IsWhole() && IsWhole());
 }
 
@@ -63,4 +63,4 @@ TEST_F(PageCacheOfAnotherUser, WorksWhereReadsCannotBeAskedNotToWait) {
 }
 
 }  // namespace
-}  // namespace seekless::reader
+}  // namespace seekless::system

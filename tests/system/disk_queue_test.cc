@@ -1,14 +1,14 @@
-#include "reader/io/disk_queue.h"
+#include "system/disk_queue.h"
 
 #include <gtest/gtest.h>
 
 #include <thread>
 #include <vector>
 
-#include "reader/io/device.h"
+#include "system/disk.h"
 #include "tests/support/files.h"
 
-namespace seekless::reader {
+namespace seekless::system {
 namespace {
 
 using namespace std::chrono_literals;
@@ -74,7 +74,7 @@ TEST_F(DiskQueueTest, PartitionsAndVolumesLeadToTheirDisk) {
 
 TEST_F(DiskQueueTest, ReadersOfOneDiskQueueTogetherWhateverTheirMounts) {
   testing::WriteFile(folder_ / "shard", {});
-  const Device disk = DeviceOf(*system::FileSystem::Default().Open(folder_ / "shard", system::Access::kRead));
+  const Disk disk = FileSystem::Default().Open(folder_ / "shard", Access::kRead)->disk();
   if (disk.folder.empty()) GTEST_SKIP() << "the temporary folder is not on a block device";
   DiskQueue first(MeetingPoints(disk, folder_ / "shard"));
   first.Enter(cancelled_);
@@ -86,11 +86,11 @@ TEST_F(DiskQueueTest, ReadersOfOneDiskQueueTogetherWhateverTheirMounts) {
 
 TEST_F(DiskQueueTest, NeitherAFileServerNorAnSsdTakesTurns) {
   testing::WriteFile(folder_ / "shard", std::vector<uint8_t>(8192));
-  const auto file = system::FileSystem::Default().Open(folder_ / "shard", system::Access::kRead);
+  const auto file = FileSystem::Default().Open(folder_ / "shard", Access::kRead);
   EXPECT_FALSE(Seeks({"server", false, true}, *file));
   EXPECT_FALSE(Seeks({"ssd", true, false}, *file));
   EXPECT_TRUE(Seeks({"disk", true, true}, *file));
 }
 
 }  // namespace
-}  // namespace seekless::reader
+}  // namespace seekless::system

@@ -1,0 +1,118 @@
+#include "reader/io/read_queues.h"
+
+#include <utility>
+
+namespace seekless::reader {
+
+ReadQueues::ReadQueues(const format::Index& index, uint32_t cached_end, int copy_threads, Host host)
+    : index_(index),
+      host_(std::move(host)),
+      files_(index),
+      cached_records_(index, files_),
+      cached_end_(cached_end),
+      queue_by_shard_(index.manifest().shards.size()),
+      memory_({.parallel_reads = copy_threads}) {}
+
+Route ReadQueues::RouteOf(const Schedule& schedule, const Chunk& chunk, bool& sought) {
+  const uint32_t last = schedule.plan.reads[chunk.end_read - 1];
+  if (last >= cached_end_) return Route::kUncached;
+  if (sought) return Route::kCaching;
+  // The gaps are not cached, so where there are any, one record stands for all.
+  const uint64_t begin = chunk.has_gaps ? index_.location(last).offset : chunk.file_begin;
+  try {
+    const auto file = files_.Get(chunk.shard, system::Caching::kKeep);
+    const system::Residency residency = file->cache().ResidencyOf(begin, chunk.file_end);
+    if (residency == system::Residency::kWhole) return Route::kResident;
+    sought = residency == system::Residency::kNotWholeAndSought;
+  } catch (const IoError&) {
+    // The read will meet it again, and retry or report it.
+  }
+  return Route::kCaching;
+}
+
+ReadQueues::Queue& ReadQueues::QueueOf(uint32_t shard) {
+  Queue*& queue = queue_by_shard_[shard];
+  if (queue != nullptr) return *queue;
+  try {
+    system::Medium& medium = files_.MediumOf(shard);
+    const system::MutexLock lock(mutex_);
+    queue = &queues_.try_emplace(&medium, medium).first->second;
+    return *queue;
+  } catch (const IoError&) {
+    return resident_;  // the read will meet the error again, on whichever thread
+  }
+}
+
+void ReadQueues::Submit(const std::shared_ptr<Schedule>& schedule, const Turn& turn) {
+  Job whole_turn{schedule};
+  bool sought = false;
+  for (size_t i = turn.first_chunk; i < turn.end_chunk; ++i) {
+    Chunk& chunk = schedule->chunks[i];
+    const Route route = RouteOf(*schedule, chunk, sought);
+    if (route == Route::kResident && cached_records_.Adopt(*schedule, chunk)) {
+      host_.on_read(chunk);
+      continue;
+    }
+    Queue& queue = route == Route::kResident ? resident_ : QueueOf(chunk.shard);
+    if (!queue.medium.style().in_turns) {
+      Push(queue, {schedule, {{&chunk, route}}});
+    } else {
+      whole_turn.chunks.emplace_back(&chunk, route);
+    }
+  }
+  if (whole_turn.chunks.empty()) return;
+  Queue& disk = QueueOf(whole_turn.chunks.front().first->shard);
+  Push(disk, std::move(whole_turn));
+}
+
+void ReadQueues::Push(Queue& queue, Job job) {
+  {
+    const system::MutexLock lock(queue.mutex);
+    queue.jobs.push_back(std::move(job));
+  }
+  queue.changed.NotifyOne();
+  if (queue.threads < queue.medium.style().parallel_reads) {
+    ++queue.threads;
+    host_.start_thread([this, &queue] { Serve(queue); });
+  }
+}
+
+void ReadQueues::Wake() {
+  const auto wake = [](Queue& queue) {
+    const system::MutexLock lock(queue.mutex);
+    queue.changed.NotifyAll();
+  };
+  wake(resident_);
+  const system::MutexLock lock(mutex_);
+  for (auto& [medium, queue] : queues_) wake(queue);
+}
+
+void ReadQueues::Serve(Queue& queue) {
+  ChunkReader reader(index_, files_, queue.medium.style().max_gap_bytes, host_.cancelled);
+  while (true) {
+    system::MutexLock lock(queue.mutex);
+    while (!host_.cancelled && queue.jobs.empty()) queue.changed.Wait(queue.mutex);
+    if (host_.cancelled) return;
+    const Job job = std::move(queue.jobs.front());
+    queue.jobs.pop_front();
+    lock.Unlock();
+
+    if (queue.medium.style().in_turns) {
+      queue.medium.TakeTurn(host_.cancelled, [&] { return Run(job, reader); });
+    } else {
+      Run(job, reader);
+    }
+  }
+}
+
+uint64_t ReadQueues::Run(const Job& job, ChunkReader& reader) {
+  uint64_t uncached_bytes = 0;
+  for (const auto& [chunk, route] : job.chunks) {
+    if (!host_.cancelled) reader.Read(*job.schedule, *chunk, route);
+    if (route == Route::kUncached && !chunk->error) uncached_bytes += chunk->record_bytes;
+    if (!host_.cancelled) host_.on_read(*chunk);
+  }
+  return uncached_bytes;
+}
+
+}  // namespace seekless::reader

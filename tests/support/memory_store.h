@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "system/store.h"
+
+namespace seekless::testing {
+
+// A store with no files behind it and no cache. Its location is no real path, so code that goes around the seam fails.
+class MemoryStore final : public system::Store {
+ public:
+  // Called with a file's location before each read of it, on the reading thread. It may throw, or wait.
+  std::function<void(const Path& file, uint64_t offset, size_t bytes)> before_read;
+  std::shared_ptr<system::Medium> medium = std::make_shared<system::Medium>();
+
+  // Replaces the contents by a copy of the folder's files. Those that are open stay as they were.
+  void Load(const Path& folder);
+
+  const Path& location() const override { return location_; }
+  std::unique_ptr<system::ReadableFile> Open(std::string_view name, system::Caching caching) const override;
+  std::unique_ptr<system::StoreClient> Connect() const override;
+  std::vector<std::string> ListNames() const override;
+  system::EntryKind KindOf(std::string_view name) const override;
+  std::optional<uint64_t> SizeOf(std::string_view name) const override;
+
+ private:
+  using Contents = std::shared_ptr<const std::vector<uint8_t>>;
+
+  Contents Find(std::string_view name) const;
+
+  const Path location_ = "memory://pack";
+  mutable std::mutex mutex_;
+  std::map<std::string, Contents, std::less<>> files_;
+};
+
+}  // namespace seekless::testing
