@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "image/codecs/cost.h"
+#include "image/cost.h"
 #include "image/planes.h"
 #include "image/resample.h"
 #include "seekless/internal/codec.h"
@@ -46,8 +46,8 @@ class Decoder {
   // result has orientation 1 and refers to `file` and to `entry_points`, which is filled where the region decoder
   // takes the file and gives the same pixels, and cleared otherwise.
   EncodedImage Inspect(std::span<const uint8_t> file, std::vector<uint8_t>& entry_points);
-  // Of Inspect, from the header alone. All zero for a header that it refuses. The decoder keeps most of that memory
-  // until it is destroyed.
+  // What Inspect will take, from the header alone. All zero for a header that it refuses. The decoder keeps most of
+  // that memory until it is destroyed.
   static DecodingCost CostOfInspecting(std::span<const uint8_t> file);
 
  private:

@@ -1,10 +1,8 @@
-#include "image/codecs/decoders.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "image/codecs/codecs.h"
 #include "seekless/error.h"
 
 namespace seekless::image {

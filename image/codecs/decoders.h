@@ -6,7 +6,7 @@
 #include <span>
 #include <string_view>
 
-#include "image/codecs/cost.h"
+#include "image/cost.h"
 #include "image/planes.h"
 #include "seekless/types.h"
 

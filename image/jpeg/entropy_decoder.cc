@@ -21,10 +21,10 @@ bool SameBytes(std::span<const uint8_t> a, std::span<const uint8_t> b) {
 }  // namespace
 
 EntropyDecoder::EntropyDecoder() {
-  std::fill(&lanes_.steps[kIdleTable.begin()], &lanes_.steps[kIdleTable.end()], HuffmanStep::Idle());
-  lanes_.places.fill(kIdlePlace);
-  lanes_.place_table.fill({kStopTable});
-  lanes_.place_table[kIdlePlace].table = kIdleTable;
+  std::fill(&strands_.steps[kIdleTable.begin()], &strands_.steps[kIdleTable.end()], HuffmanStep::Idle());
+  strands_.places.fill(kIdlePlace);
+  strands_.place_table.fill({kStopTable});
+  strands_.place_table[kIdlePlace].table = kIdleTable;
   for (std::vector<uint8_t>& data : data_) data.resize(kChunkOverrunBytes);
 }
 
@@ -39,11 +39,11 @@ void EntropyDecoder::Prepare(const Frame& frame) {
     chroma_shares_codes_ = chroma_shares_codes;
     for (int block = 0; block < kChunkBlocks; ++block) PreparePlaces(block);
   }
-  for (int lane = 0; lane < kLanes; ++lane) {
-    // An error leaves the other lanes in the middle of their chunks.
-    if (lanes_.places[lane] != kIdlePlace) std::fill_n(lanes_.chunks[lane], kChunkCoefficients, 0);
-    lanes_.places[lane] = kIdlePlace;
-    Seek(lane, 0);
+  for (int strand = 0; strand < kStrands; ++strand) {
+    // An error leaves the other strands in the middle of their chunks.
+    if (strands_.places[strand] != kIdlePlace) std::fill_n(strands_.chunks[strand], kChunkCoefficients, 0);
+    strands_.places[strand] = kIdlePlace;
+    Seek(strand, 0);
   }
 }
 
@@ -55,7 +55,7 @@ void EntropyDecoder::PrepareCodes(int index, const Component& component) {
       !codes.ac.Assign(HuffmanCode::Kind::kAc, component.ac_code)) {
     throw CorruptDataError("the JPEG has a bad Huffman table");
   }
-  codes.long_code_ones = BuildSteps(codes.dc, codes.ac, kTablesOfCodes[index], lanes_.steps);
+  codes.long_code_ones = BuildSteps(codes.dc, codes.ac, kTablesOfCodes[index], strands_.steps);
   codes.ac_definition.assign(component.ac_code.begin(), component.ac_code.end());
   codes.dc_definition.assign(component.dc_code.begin(), component.dc_code.end());
 }
@@ -67,7 +67,7 @@ int EntropyDecoder::CodesOf(int block) const {
 void EntropyDecoder::PreparePlaces(int block) {
   const BlockTables tables = kTablesOfCodes[CodesOf(block)];
   const int offset = layout_.blocks[block].offset;
-  Place* const places = &lanes_.place_table[block * kBlockCoefficients];
+  Place* const places = &strands_.place_table[block * kBlockCoefficients];
   for (int k = 0; k < kBlockCoefficients; ++k) {
     places[k].table = tables.ac;
     places[k + 1].previous_coefficient = offset + kCoefficientOffsets[k];
@@ -77,53 +77,53 @@ void EntropyDecoder::PreparePlaces(int block) {
   places[kBlockCoefficients - 1].table = tables.last_ac;
 }
 
-void EntropyDecoder::Feed(int lane, std::span<const uint8_t>& bytes, int first_bit) {
-  std::vector<uint8_t>& data = data_[lane];
+void EntropyDecoder::Feed(int strand, std::span<const uint8_t>& bytes, int first_bit) {
+  std::vector<uint8_t>& data = data_[strand];
   if (data.size() < bytes.size() + kChunkOverrunBytes) data.resize(bytes.size() + kChunkOverrunBytes);
-  data_bits_[lane] = 8 * TakeCodedData(bytes, data.data());
-  Seek(lane, first_bit);
+  data_bits_[strand] = 8 * TakeCodedData(bytes, data.data());
+  Seek(strand, first_bit);
 }
 
-void EntropyDecoder::StartChunk(int lane, int mcus) {
-  lanes_.places[lane] = kChunkEndPlace - mcus * layout_.mcu_blocks * kBlockCoefficients;
+void EntropyDecoder::StartChunk(int strand, int mcus) {
+  strands_.places[strand] = kChunkEndPlace - mcus * layout_.mcu_blocks * kBlockCoefficients;
 }
 
 int EntropyDecoder::FinishChunk() {
   for (;;) {
-    const int lane = RunLanes(lanes_);
-    const uint32_t place = lanes_.places[lane];
+    const int strand = RunStrands(strands_);
+    const uint32_t place = strands_.places[strand];
     if (place < kChunkEndPlace || place >= kLongCodePlaces) {
-      DecodeRareSymbol(lane);
+      DecodeRareSymbol(strand);
       continue;
     }
-    if (BitsRead(lane) > data_bits_[lane]) throw CorruptDataError("the JPEG's data ends before its pixels do");
-    lanes_.places[lane] = kIdlePlace;
-    return lane;
+    if (BitsRead(strand) > data_bits_[strand]) throw CorruptDataError("the JPEG's data ends before its pixels do");
+    strands_.places[strand] = kIdlePlace;
+    return strand;
   }
 }
 
-void EntropyDecoder::DecodeRareSymbol(int lane) {
-  const bool dropped_ones = lanes_.places[lane] >= kLongCodePlaces;
-  uint32_t place = lanes_.places[lane] % kLongCodePlaces;
+void EntropyDecoder::DecodeRareSymbol(int strand) {
+  const bool dropped_ones = strands_.places[strand] >= kLongCodePlaces;
+  uint32_t place = strands_.places[strand] % kLongCodePlaces;
   const Codes& codes = codes_[CodesOf(place / kBlockCoefficients)];
-  const size_t at = BitsRead(lane) - (dropped_ones ? codes.long_code_ones : 0);
-  const uint64_t bits = BitsAt(data_[lane].data(), at);
+  const size_t at = BitsRead(strand) - (dropped_ones ? codes.long_code_ones : 0);
+  const uint64_t bits = BitsAt(data_[strand].data(), at);
   const Codeword word = (place % kBlockCoefficients == 0 ? codes.dc : codes.ac).Find(bits);
   if (word.length == 0) throw CorruptDataError("the JPEG has a bad Huffman code");
   place = word.run == Codeword::kEndOfBlock ? (place | (kBlockCoefficients - 1)) + 1 : place + word.run + 1;
-  lanes_.chunks[lane][lanes_.place_table[place].previous_coefficient] =
+  strands_.chunks[strand][strands_.place_table[place].previous_coefficient] =
       CoefficientValue(bits << word.length, word.size);
-  lanes_.places[lane] = place;
-  Seek(lane, at + word.length + word.size);
+  strands_.places[strand] = place;
+  Seek(strand, at + word.length + word.size);
 }
 
-size_t EntropyDecoder::BitsRead(int lane) const {
-  const BitReader& reader = lanes_.readers[lane];
-  return 8 * (reader.bytes - data_[lane].data()) + std::countr_zero(reader.bits);
+size_t EntropyDecoder::BitsRead(int strand) const {
+  const BitReader& reader = strands_.readers[strand];
+  return 8 * (reader.bytes - data_[strand].data()) + std::countr_zero(reader.bits);
 }
 
-void EntropyDecoder::Seek(int lane, size_t bit) {
-  lanes_.readers[lane] = {.bits = uint64_t{1} << bit % 8, .bytes = &data_[lane][bit / 8]};
+void EntropyDecoder::Seek(int strand, size_t bit) {
+  strands_.readers[strand] = {.bits = uint64_t{1} << bit % 8, .bytes = &data_[strand][bit / 8]};
 }
 
 }  // namespace seekless::image

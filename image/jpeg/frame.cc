@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "image/codecs/codecs.h"
+#include "image/cost.h"
 #include "image/jpeg/huffman.h"
 #include "image/jpeg/markers.h"
 

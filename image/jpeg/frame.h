@@ -38,6 +38,9 @@ struct Frame {
   int mcu_rows() const { return DivideRoundingUp(size.height, mcu_size().height); }
 };
 
+// The size of an image that is decoded at 1 / `reduction` of its size. Each side is rounded up.
+inline Size ReducedSize(Size size, int reduction) { return CellsUnder(WholeOf(size), {reduction, reduction}).size(); }
+
 // Returns nothing for a header that is damaged, of another kind of JPEG, or over kMaxPixels.
 std::optional<Frame> ParseFrame(std::span<const uint8_t> file);
 

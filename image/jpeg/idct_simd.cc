@@ -2,6 +2,7 @@
 #include <cstring>
 
 #include "image/jpeg/idct.h"
+#include "image/jpeg/idct_weights.h"
 #include "image/simd.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -17,7 +18,6 @@ namespace {
 // Each 128-bit half of a vector works on a block of its own. The comments describe one half.
 
 constexpr int kMidGrey = 128;
-constexpr int kCosineBits = 13;
 constexpr int kBitsBetweenPasses = 2;
 constexpr int kColumnShift = kCosineBits - kBitsBetweenPasses;
 constexpr int kRowShift = kCosineBits + kBitsBetweenPasses + 3;
@@ -47,23 +47,22 @@ HWY_INLINE Mirrored Butterfly(Ints even, Ints odd) {
   return {hn::ShiftRight<kShift>(hn::Add(even, odd)), hn::ShiftRight<kShift>(hn::Sub(even, odd))};
 }
 
-HWY_INLINE Ints OddPart(const Frequencies& in, int16_t w1, int16_t w3, int16_t w5, int16_t w7) {
-  return hn::Add(WeighPairs(in.f13, w1, w3), WeighPairs(in.f57, w5, w7));
+HWY_INLINE Ints OddPart(const Frequencies& in, const int (&weights)[8]) {
+  return hn::Add(WeighPairs(in.f13, weights[1], weights[3]), WeighPairs(in.f57, weights[5], weights[7]));
 }
 
-// libjpeg's factored transform rounds only at its end, so multiplying it out changes no result. The weights are its
-// cosines, scaled by 2^13 sqrt(2), with the last digit as the factors leave it.
+// Outputs 0 and 3 share their even frequencies' products, and so do 1 and 2. `kLevel` is added to every output.
 template <int kShift, int kLevel>
 HWY_INLINE Outputs Transform(const Frequencies& in) {
   const Ints offset = hn::Set(kInts, (kLevel << kShift) + (1 << (kShift - 1)));
-  const Ints sum04 = hn::Add(WeighPairs(in.f04, 8192, 8192), offset);
-  const Ints outer26 = WeighPairs(in.f26, 10703, 4433);
-  const Mirrored m0 = Butterfly<kShift>(hn::Add(sum04, outer26), OddPart(in, 11363, 9633, 6437, 2260));
-  const Mirrored m3 = Butterfly<kShift>(hn::Sub(sum04, outer26), OddPart(in, 2260, -6436, 9633, -11363));
-  const Ints difference04 = hn::Add(WeighPairs(in.f04, 8192, -8192), offset);
-  const Ints inner26 = WeighPairs(in.f26, 4433, -10704);
-  const Mirrored m1 = Butterfly<kShift>(hn::Add(difference04, inner26), OddPart(in, 9633, -2259, -11362, -6436));
-  const Mirrored m2 = Butterfly<kShift>(hn::Sub(difference04, inner26), OddPart(in, 6437, -11362, 2261, 9633));
+  const Ints sum04 = hn::Add(WeighPairs(in.f04, kWeightsOf8[0][0], kWeightsOf8[0][4]), offset);
+  const Ints outer26 = WeighPairs(in.f26, kWeightsOf8[0][2], kWeightsOf8[0][6]);
+  const Mirrored m0 = Butterfly<kShift>(hn::Add(sum04, outer26), OddPart(in, kWeightsOf8[0]));
+  const Mirrored m3 = Butterfly<kShift>(hn::Sub(sum04, outer26), OddPart(in, kWeightsOf8[3]));
+  const Ints difference04 = hn::Add(WeighPairs(in.f04, kWeightsOf8[1][0], kWeightsOf8[1][4]), offset);
+  const Ints inner26 = WeighPairs(in.f26, kWeightsOf8[1][2], kWeightsOf8[1][6]);
+  const Mirrored m1 = Butterfly<kShift>(hn::Add(difference04, inner26), OddPart(in, kWeightsOf8[1]));
+  const Mirrored m2 = Butterfly<kShift>(hn::Sub(difference04, inner26), OddPart(in, kWeightsOf8[2]));
   return {{m0.early, m1.early, m2.early, m3.early}, {m3.late, m2.late, m1.late, m0.late}};
 }
 
@@ -130,21 +129,21 @@ HWY_INLINE void TransformBlocks(const int16_t* blocks, const int16_t* factors, u
   TransformFourRows(bottom, out + 4 * stride, stride);
 }
 
-// Each output is the mean of 8 / kSide of the full transform's, with libjpeg's weights for that. They have one more bit
-// for each halving. Two outputs are given twice.
+// Each output is the mean of 8 / kSide of the full transform's. The weights give their sum, and the wider shift divides
+// it. Where there are only two outputs, they are given twice.
 template <int kSide, int kShift, int kLevel>
 HWY_INLINE Samples TransformReduced(const Frequencies& in) {
   constexpr int kWiderShift = kShift + (kSide == 4 ? 1 : 2);
   const Ints offset = hn::Set(kInts, (kLevel << kWiderShift) + (1 << (kWiderShift - 1)));
   // The weight of frequency 0 may be 2^15, which fits only as a negative number.
-  const Ints mean = hn::Sub(offset, WeighPairs(in.f04, -8192 * (kBlockSide / kSide), 0));
+  const Ints mean = hn::Sub(offset, WeighPairs(in.f04, -(kSide == 4 ? kWeightsOf4 : kWeightsOf2)[0][0], 0));
   if constexpr (kSide == 2) {
-    const Mirrored m = Butterfly<kWiderShift>(mean, OddPart(in, 29692, -10426, 6967, -5906));
+    const Mirrored m = Butterfly<kWiderShift>(mean, OddPart(in, kWeightsOf2[0]));
     return {m.early, m.late, m.early, m.late};
   } else {
-    const Ints even26 = WeighPairs(in.f26, 15137, -6270);
-    const Mirrored m0 = Butterfly<kWiderShift>(hn::Add(mean, even26), OddPart(in, 20995, 7373, -4926, -4176));
-    const Mirrored m1 = Butterfly<kWiderShift>(hn::Sub(mean, even26), OddPart(in, 8697, -17799, 11893, -1730));
+    const Ints even26 = WeighPairs(in.f26, kWeightsOf4[0][2], kWeightsOf4[0][6]);
+    const Mirrored m0 = Butterfly<kWiderShift>(hn::Add(mean, even26), OddPart(in, kWeightsOf4[0]));
+    const Mirrored m1 = Butterfly<kWiderShift>(hn::Sub(mean, even26), OddPart(in, kWeightsOf4[1]));
     return {m0.early, m1.early, m1.late, m0.late};
   }
 }
@@ -171,7 +170,8 @@ template <int kSide>
 HWY_NOINLINE void TransformBand(int16_t* band, int blocks, int begin, int end, const int16_t* factors, uint8_t* out,
                                 ptrdiff_t stride) {
   for (int pair = 0; pair < blocks; pair += 2) {
-    // A right block on its own is loaded as if it were a left one. What follows it in memory yields the spare block.
+    // If only a pair's right block is wanted, it is loaded as a left one. The other half of the vector then makes a
+    // block of rubbish, which lands in the place of block `end` or is overwritten by the next pair.
     for (int block = std::max(pair, begin); block < std::min(pair + 2, end); block += kHalves) {
       uint8_t* const square = out + (block - begin) * kSide;
       if constexpr (kSide == kBlockSide) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "image/codecs/codecs.h"
 #include "image/jpeg/color.h"
 #include "image/jpeg/libjpeg.h"
 #include "image/jpeg/libjpeg_errors.h"
@@ -82,7 +81,8 @@ class JpegDecompression {
 
   void ReadPixels(const Planes& out) {
     jpeg_start_decompress(&codec_);
-    // libjpeg-turbo writes an aligned row past the cache, and reading it back from memory is slow.
+    // The row is misaligned on purpose: libjpeg-turbo writes an aligned one around the CPU's cache, which makes it slow
+    // to read back.
     JSAMPROW row = 1 + *codec_.mem->alloc_sarray(reinterpret_cast<j_common_ptr>(&codec_), JPOOL_IMAGE,
                                                  1 + codec_.output_width * codec_.output_components, 1);
     for (int y = 0; y < out.height; ++y) {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "image/codecs/codecs.h"
+#include "image/jpeg/libjpeg.h"
 #include "image/jpeg/libjpeg_errors.h"
 #include "image/jpeg/libjpeg_sink.h"
 #include "seekless/error.h"

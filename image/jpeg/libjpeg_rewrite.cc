@@ -1,7 +1,6 @@
 #include <string_view>
 
-#include "image/codecs/codecs.h"
-#include "image/codecs/decoders.h"
+#include "image/jpeg/libjpeg.h"
 #include "image/jpeg/libjpeg_sink.h"
 #include "image/jpeg/libjpeg_source.h"
 #include "image/jpeg/markers.h"
@@ -11,8 +10,8 @@ namespace {
 
 // EXIF, XMP and the colour profile. Other segments describe the old coding, or point into the old file.
 bool OutlivesRewriting(const Segment& segment) {
-  return segment.marker == kExifSegment ||
-         (segment.marker == kProfileSegment && AsChars(segment.body).starts_with("ICC_PROFILE"));
+  const std::string_view body(reinterpret_cast<const char*>(segment.body.data()), segment.body.size());
+  return segment.marker == kExifSegment || (segment.marker == kProfileSegment && body.starts_with("ICC_PROFILE"));
 }
 
 class JpegRewriting {

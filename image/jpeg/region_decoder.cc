@@ -15,26 +15,26 @@ YccRegion& RegionDecoder::Decode(const Frame& frame, const EntryTable& table, co
 
   const Box mcus = region_.mcus();
   int next_row = mcus.top;
-  int busy_lanes = 0;
-  while (busy_lanes < kLanes && next_row < mcus.bottom) StartRow(frame, table, busy_lanes++, next_row++);
-  while (busy_lanes > 0) {
-    const int lane = entropy_.FinishChunk();
-    AddUpDcDifferences(lane);
-    TransformChunk(frame, lane);
-    RowCursor& cursor = cursors_[lane];
+  int busy_strands = 0;
+  while (busy_strands < kStrands && next_row < mcus.bottom) StartRow(frame, table, busy_strands++, next_row++);
+  while (busy_strands > 0) {
+    const int strand = entropy_.FinishChunk();
+    AddUpDcDifferences(strand);
+    TransformChunk(frame, strand);
+    RowCursor& cursor = cursors_[strand];
     cursor.column += cursor.chunk_mcus;
     if (cursor.column < mcus.right) {
-      StartChunk(frame, lane);
+      StartChunk(frame, strand);
     } else if (next_row < mcus.bottom) {
-      StartRow(frame, table, lane, next_row++);
+      StartRow(frame, table, strand, next_row++);
     } else {
-      --busy_lanes;
+      --busy_strands;
     }
   }
   return region_;
 }
 
-void RegionDecoder::StartRow(const Frame& frame, const EntryTable& table, int lane, int row) {
+void RegionDecoder::StartRow(const Frame& frame, const EntryTable& table, int strand, int row) {
   const Box& mcus = region_.mcus();
   const EntryPoint entry = table[table.IndexOf(row, mcus.left)];
   // The row ends in the byte of the next entry at the latest. That byte may have a stuffed zero after it.
@@ -44,7 +44,7 @@ void RegionDecoder::StartRow(const Frame& frame, const EntryTable& table, int la
       next < table.size() ? std::min<size_t>(table[next].position / 8 + 2, frame.scan.size()) : frame.scan.size();
   if (begin >= end) throw CorruptDataError("an entry point lies outside the JPEG's data");
 
-  RowCursor& cursor = cursors_[lane];
+  RowCursor& cursor = cursors_[strand];
   cursor.row = row;
   cursor.column = mcus.left - mcus.left % table.spacing();
   const int interval = frame.restart_interval;
@@ -52,41 +52,41 @@ void RegionDecoder::StartRow(const Frame& frame, const EntryTable& table, int la
                                          : interval - (row * frame.mcu_columns() + cursor.column) % interval;
   cursor.predictors = entry.predictors;
   cursor.unfed = frame.scan.subspan(begin, end - begin);
-  entropy_.Feed(lane, cursor.unfed, entry.position % 8);
-  StartChunk(frame, lane);
+  entropy_.Feed(strand, cursor.unfed, entry.position % 8);
+  StartChunk(frame, strand);
 }
 
-void RegionDecoder::StartChunk(const Frame& frame, int lane) {
-  RowCursor& cursor = cursors_[lane];
-  if (cursor.mcus_to_restart == 0) Restart(frame, lane);
+void RegionDecoder::StartChunk(const Frame& frame, int strand) {
+  RowCursor& cursor = cursors_[strand];
+  if (cursor.mcus_to_restart == 0) Restart(frame, strand);
   cursor.chunk_mcus = std::min({entropy_.layout().mcus, region_.mcus().right - cursor.column, cursor.mcus_to_restart});
   cursor.mcus_to_restart -= cursor.chunk_mcus;
-  entropy_.StartChunk(lane, cursor.chunk_mcus);
+  entropy_.StartChunk(strand, cursor.chunk_mcus);
 }
 
-void RegionDecoder::Restart(const Frame& frame, int lane) {
-  RowCursor& cursor = cursors_[lane];
+void RegionDecoder::Restart(const Frame& frame, int strand) {
+  RowCursor& cursor = cursors_[strand];
   const int finished_interval = (cursor.row * frame.mcu_columns() + cursor.column) / frame.restart_interval - 1;
   if (TakeMarker(cursor.unfed) != RestartMarker(finished_interval)) {
     throw CorruptDataError("the JPEG lacks a restart marker");
   }
   cursor.mcus_to_restart = frame.restart_interval;
   cursor.predictors = {};
-  entropy_.Feed(lane, cursor.unfed, 0);
+  entropy_.Feed(strand, cursor.unfed, 0);
 }
 
-void RegionDecoder::AddUpDcDifferences(int lane) {
-  RowCursor& cursor = cursors_[lane];
+void RegionDecoder::AddUpDcDifferences(int strand) {
+  RowCursor& cursor = cursors_[strand];
   const ChunkLayout& layout = entropy_.layout();
-  int16_t* const chunk = entropy_.chunk(lane);
+  int16_t* const chunk = entropy_.chunk(strand);
   for (const ChunkLayout::Block& block : std::span(layout.blocks).last(cursor.chunk_mcus * layout.mcu_blocks)) {
     int16_t& predictor = cursor.predictors[block.component];
     chunk[block.offset] = predictor = static_cast<int16_t>(predictor + chunk[block.offset]);
   }
 }
 
-void RegionDecoder::TransformChunk(const Frame& frame, int lane) {
-  const RowCursor& cursor = cursors_[lane];
+void RegionDecoder::TransformChunk(const Frame& frame, int strand) {
+  const RowCursor& cursor = cursors_[strand];
   const ChunkLayout& layout = entropy_.layout();
   for (int c = 0; c < frame.components; ++c) {
     const Size blocks = frame.component[c].blocks;
@@ -99,7 +99,7 @@ void RegionDecoder::TransformChunk(const Frame& frame, int lane) {
       const int row = cursor.row * blocks.height + y;
       const int right = row >= needed.top && row < needed.bottom ? std::min(needed.right, band_left + band_blocks) : 0;
       uint8_t* const out = left < right ? region_.Sample(c, left * side, row * side) : nullptr;
-      InverseDct(entropy_.chunk(lane) + layout.BandOffset(c, y), band_blocks, left - band_left, right - band_left,
+      InverseDct(entropy_.chunk(strand) + layout.BandOffset(c, y), band_blocks, left - band_left, right - band_left,
                  quantizations_[c], side, out, region_.stride(c));
     }
   }

@@ -23,7 +23,7 @@ class RegionDecoder {
   YccRegion& Decode(const Frame& frame, const EntryTable& table, const Box& box, int reduction = 1);
 
  private:
-  // The progress of a lane along a row of MCUs.
+  // The progress of a strand along a row of MCUs.
   struct RowCursor {
     int row = 0;
     int column = 0;  // of the chunk's first MCU
@@ -33,15 +33,15 @@ class RegionDecoder {
     std::span<const uint8_t> unfed;  // the rest of the row's bytes
   };
 
-  void StartRow(const Frame& frame, const EntryTable& table, int lane, int row);
-  void StartChunk(const Frame& frame, int lane);
-  void Restart(const Frame& frame, int lane);
-  void AddUpDcDifferences(int lane);
-  void TransformChunk(const Frame& frame, int lane);
+  void StartRow(const Frame& frame, const EntryTable& table, int strand, int row);
+  void StartChunk(const Frame& frame, int strand);
+  void Restart(const Frame& frame, int strand);
+  void AddUpDcDifferences(int strand);
+  void TransformChunk(const Frame& frame, int strand);
 
   EntropyDecoder entropy_;
   std::array<PairQuantization, kMaxComponents> quantizations_;
-  std::array<RowCursor, kLanes> cursors_;
+  std::array<RowCursor, kStrands> cursors_;
   YccRegion region_;
 };
 

@@ -116,7 +116,8 @@ uint64_t ScanWalker::WalkAc(const Tables& tables, size_t position, size_t& end) 
     const IndexedCode::Symbol symbol = tables.ac.Find(bits);
     if (symbol.bits == 0) return kInvalid;
     const int value = CoefficientValue(bits << symbol.length, symbol.size);
-    // A load gives 57 bits and a symbol takes up to 26, so the load need not wait for the symbol.
+    // A load gives 57 bits and a symbol takes up to 26, so loading from this symbol's start covers the next one too.
+    // That load need not wait for this symbol's length.
     bits = BitsAt(data, position) << symbol.bits;
     position += symbol.bits;
     k += symbol.run;

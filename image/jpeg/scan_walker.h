@@ -52,7 +52,8 @@ class ScanWalker {
   // Walks the `mcus` that `rest` of the scan starts with, up to the next marker.
   bool WalkInterval(const Frame& frame, int mcus, std::span<const uint8_t>& rest);
   bool WalkBlock(int component, size_t& position, int16_t& predictor) const;
-  // Returns the energy of a block's AC coefficients, or more, which is quicker to find. Bad codes give too much.
+  // Returns the energy of a block's AC coefficients or, unless kExact, an upper bound that is quicker to find. A bad
+  // code gives more than any block may have.
   template <bool kExact>
   uint64_t WalkAc(const Tables& tables, size_t position, size_t& end) const;
 

@@ -82,8 +82,8 @@ class StepWriter {
 
 int LeadingOnes(const Codeword& word) { return std::countl_one<uint16_t>(word.code << (kMaxCodeBits - word.length)); }
 
-// The number of ones that the codes without a step in `table` start with, or 0. A short code that lacks one only for
-// its long value is left to the slow path, since too few ones would leave the longest codes there.
+// How many leading ones send a code to the table of long codes, or 0 if `table` has a step for every code. A code with
+// few ones and a long value is left to the slow path: dropping so few would not make the longest codes fit.
 int LongCodeOnes(const HuffmanCode& code, StepTable table) {
   constexpr int kFewestOnes = 4;
   for (const Codeword& word : code.codewords()) {

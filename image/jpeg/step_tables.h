@@ -19,14 +19,15 @@ namespace seekless::image {
 //
 // Those bits hold the codes as well as the value. The bias cancels the codes and applies the sign.
 //
-// The fields share one word because the decoder is short of loads. Rotating it, unlike shifting, takes no copy on x86.
+// The fields share one word because loads limit the decoder's speed. They are taken out by rotating, which on x86,
+// unlike shifting, leaves the word in its register.
 class HuffmanStep {
  public:
   // Stops the decoder, at a pattern that no step covers.
   constexpr HuffmanStep() = default;
   constexpr HuffmanStep(int length, int advance, int skip_mask = 0, int leading = 0, int bias = 0)
       : word_(length | skip_mask << 8 | Field(leading) << 16 | Field(bias) << 32 | Field(advance) << 48) {}
-  // Reads nothing and stays in place, since its length acts as 0.
+  // Reads nothing and stays in place, since a shift by 64 is a shift by 0.
   static constexpr HuffmanStep Idle() { return {64, 0}; }
 
   bool stops() const { return static_cast<uint8_t>(word_) == 0; }

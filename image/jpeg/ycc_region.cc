@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "image/jpeg/color.h"
-#include "image/reduction.h"
 
 namespace seekless::image {
 namespace {
@@ -27,7 +26,7 @@ void YccRegion::Reset(const Frame& frame, const Box& box, int reduction) {
   subsampling_ = spares_chroma ? Size{1, 1} : frame.subsampling();
   const Size size = ReducedSize(frame.size, reduction);
   chroma_size_ = CellsUnder(WholeOf(size), subsampling_).size();
-  // It repeats samples where it would blend them, if a block is one sample or halving leaves at most two in a row.
+  // libjpeg repeats chroma samples instead of blending them if a block is one sample, or a subsampled row at most two.
   const bool repeats = luma_side == 1 || (subsampling_.width == 2 && chroma_size_.width <= 2);
   chroma_reach_ = repeats ? Size{0, 0} : Size{subsampling_.width - 1, subsampling_.height - 1};
   const Box reached{std::max(box.left - chroma_reach_.width, 0), std::max(box.top - chroma_reach_.height, 0),
@@ -43,7 +42,7 @@ void YccRegion::ResetComponent(int component, const Box& samples, int block_side
   own.blocks = CellsUnder(samples, {block_side, block_side});
   own.left = own.blocks.left * block_side;
   own.top = own.blocks.top * block_side;
-  // The spare block, and one more to end in the sample that is left of the next row.
+  // Two blocks too wide: the inverse DCT may overwrite one, and the other ends in the next row's sample at x = -1.
   own.plane = own.buffer.Reset(1, {(own.blocks.width() + 2) * block_side, own.blocks.height() * block_side});
 }
 

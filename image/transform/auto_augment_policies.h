@@ -7,12 +7,12 @@ namespace seekless::image::policies {
 
 using enum Operation;
 
-struct Stage {
+struct Trial {
   Operation operation;
-  double p;
+  double p;           // the chance that it is applied
   int magnitude = 0;  // from 0 to 9
 };
-using SubPolicy = Stage[2];
+using SubPolicy = Trial[2];
 using Policy = SubPolicy[25];
 
 inline constexpr Policy kImageNet = {

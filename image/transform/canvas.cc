@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "image/codecs/codecs.h"
+#include "image/cost.h"
 #include "seekless/error.h"
 
 namespace seekless::image {
@@ -60,7 +60,7 @@ bool Canvas::IsBlownUp() const {
 
 void Canvas::ForEachPart(const std::function<void(const Planes&)>& read) {
   if (!IsBlownUp()) return read(Pixels());
-  // Each part may decode the source again, so none is smaller than that.
+  // Each part may decode the source again, so no part is made smaller than the source.
   const int64_t part_pixels = std::max<int64_t>(PixelsOf(pending_.source.size()), 1 << 20);
   const Box whole = pending_.window;
   const bool is_wide = whole.width() > whole.height();

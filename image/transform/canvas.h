@@ -10,14 +10,14 @@
 #include "image/decoder.h"
 #include "image/planes.h"
 #include "image/resample.h"
+#include "image/transform/kernels/values.h"
 #include "image/transform/output.h"
-#include "image/transform/values.h"
 
 namespace seekless::image {
 
 using Color = std::array<uint8_t, 3>;
 
-// Is told that the work on an image is about to use this many more bytes. It may wait, or throw.
+// Called before the work on an image uses this many more bytes. It may wait, or throw.
 using MemoryClaim = std::function<void(uint64_t bytes)>;
 
 // `inner` is relative to the corner of `outer`.

@@ -1,22 +1,14 @@
 // Writes a finished image to its place in a batch.
 #pragma once
 
-#include <cstddef>
-
 #include "image/planes.h"
-#include "image/transform/values.h"
+#include "image/transform/kernels/store.h"
 #include "seekless/types.h"
 
 namespace seekless::image {
 
-// A dense C x H x W or H x W x C array.
-struct Destination {
-  std::byte* data = nullptr;
-  DataType dtype = DataType::kUint8;
-  bool channels_last = false;
-};
-
-// `image` belongs to a Canvas. `values` is ignored for a uint8 destination, and its type always.
+// `image` belongs to a Canvas. `values` is ignored for a uint8 destination, and the destination's type always wins over
+// that of `values`.
 void WriteImage(const Planes& image, const ValueMap& values, const Destination& destination);
 
 // Overwrites part of an image of this shape in a floating-point destination.

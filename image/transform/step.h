@@ -10,7 +10,7 @@
 
 #include "image/transform/canvas.h"
 #include "image/transform/draws.h"
-#include "image/transform/values.h"
+#include "image/transform/kernels/values.h"
 #include "seekless/transforms.h"
 
 namespace seekless::image {

@@ -9,6 +9,7 @@
 
 #include "image/codecs/orientation.h"
 #include "seekless/error.h"
+#include "tests/support/encode_png.h"
 #include "tests/support/files.h"
 
 namespace seekless::image {
@@ -81,6 +82,7 @@ TEST(CodecsTest, ScalesSixteenBitGrey) {
 }
 
 TEST(CodecsTest, PngKeepsEveryPixel) {
+  using testing::EncodePng;
   std::vector<uint8_t> pixels(3 * 7 * 5);
   for (size_t i = 0; i < pixels.size(); ++i) pixels[i] = i * 37;
   EXPECT_EQ(DecodedPixels(EncodePng(Planes::Dense(pixels.data(), 3, {7, 5}))), pixels);

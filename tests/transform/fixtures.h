@@ -11,6 +11,7 @@
 #include "image/pipeline.h"
 #include "seekless/internal/random.h"
 #include "seekless/transforms.h"
+#include "tests/support/encode_png.h"
 
 namespace seekless::testing {
 
@@ -27,7 +28,7 @@ class NoiseImage {
     const image::Planes planes = buffer.Reset(3, size);
     internal::Random random({static_cast<uint64_t>(size.width), static_cast<uint64_t>(size.height)});
     std::generate_n(planes.data, 3 * planes.plane_stride, [&] { return random.Below(256); });
-    file_ = codec == Codec::kJpeg ? image::EncodeJpeg(planes, 90) : image::EncodePng(planes);
+    file_ = codec == Codec::kJpeg ? image::EncodeJpeg(planes, 90) : testing::EncodePng(planes);
     encoded_ = image::Decoder().Inspect(file_, entry_points_);
   }
   NoiseImage(const NoiseImage&) = delete;

@@ -7,6 +7,7 @@
 
 #include "image/codecs/codecs.h"
 #include "seekless/pack.h"
+#include "tests/support/encode_png.h"
 #include "tests/support/pixels.h"
 
 namespace seekless::testing {
@@ -29,7 +30,7 @@ std::vector<uint8_t> SmallImage(int number) {
   internal::Random random({static_cast<uint64_t>(number)});
   const Pixels pixels(1, {3 + number % 5, 4});
   PaintRandomPicture(random, pixels.planes());
-  return number % 3 == 0 ? image::EncodeJpeg(pixels.planes(), 50) : image::EncodePng(pixels.planes());
+  return number % 3 == 0 ? image::EncodeJpeg(pixels.planes(), 50) : testing::EncodePng(pixels.planes());
 }
 
 }  // namespace

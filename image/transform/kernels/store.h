@@ -4,10 +4,16 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "image/transform/output.h"
-#include "image/transform/values.h"
+#include "image/transform/kernels/values.h"
 
 namespace seekless::image {
+
+// A dense C x H x W or H x W x C array.
+struct Destination {
+  std::byte* data = nullptr;
+  DataType dtype = DataType::kUint8;
+  bool channels_last = false;
+};
 
 // Consecutive pixels in planes, each readable up to a whole number of vectors.
 template <typename T>

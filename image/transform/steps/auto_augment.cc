@@ -20,9 +20,9 @@ class AutoAugmentStep final : public Step {
 
   void Apply(Canvas& canvas, Draws& draws) const override {
     constexpr MagnitudeScale kScale = {.bins = 10};
-    for (const policies::Stage& stage : policy()[draws.Below(std::size(policy()))]) {
-      if (!draws.Chance(stage.p)) continue;
-      ApplyOperation(canvas, stage.operation, kScale.DrawAmount(stage.operation, stage.magnitude, canvas.size(), draws),
+    for (const policies::Trial& trial : policy()[draws.Below(std::size(policy()))]) {
+      if (!draws.Chance(trial.p)) continue;
+      ApplyOperation(canvas, trial.operation, kScale.DrawAmount(trial.operation, trial.magnitude, canvas.size(), draws),
                      {options_.interpolation, PerChannel<uint8_t>(options_.fill)});
     }
   }

@@ -1,5 +1,6 @@
 // The inner loop of Huffman decoding. Each look-up depends on the one before, so a single stream leaves the core mostly
-// idle. Entry points make the rows of a JPEG independent streams, and the loop takes a step in several at once.
+// idle. Entry points make the rows of a JPEG independent of each other. A strand decodes one row, and the loop takes a
+// step in each strand in turn.
 #pragma once
 
 #include <array>
@@ -10,12 +11,12 @@
 
 namespace seekless::image {
 
-inline constexpr int kLanes = 4;
+inline constexpr int kStrands = 4;
 
-// The places of a chunk's coefficients are followed by places that stop the lane. A damaged run may overshoot into
-// them.
+// A strand's place is the number of the next coefficient in its chunk. The 64 places from this one on stop the strand:
+// a damaged run of zeros may jump that far past the chunk's end.
 inline constexpr int kChunkEndPlace = kChunkCoefficients;
-// A lane without work steps on the spot here.
+// A strand without work is put here, where a step reads nothing and leads to the same place.
 inline constexpr int kIdlePlace = kChunkEndPlace + kBlockCoefficients;
 static_assert(kIdlePlace + 1 < kLongCodePlaces && kLongCodePlaces % kBlockCoefficients == 0);
 
@@ -33,7 +34,7 @@ struct Place {
   uint16_t previous_coefficient = kSpareCoefficient;  // where the coefficient before this place goes in the chunk
 };
 
-// Reads bytes without stuffing.
+// Reads coded data from which the stuffed zeros have been removed.
 struct BitReader {
   // The bit after the last unread one is set, so the zeros at the bottom count the bits read since `bytes`.
   uint64_t bits = 1;
@@ -41,15 +42,15 @@ struct BitReader {
 };
 
 // All in one block, so that one register addresses it.
-struct Lanes {
-  std::array<BitReader, kLanes> readers;
-  std::array<uint32_t, kLanes> places;
+struct Strands {
+  std::array<BitReader, kStrands> readers;
+  std::array<uint32_t, kStrands> places;
   alignas(64) std::array<Place, kLongCodePlaces + kChunkCoefficients + 1> place_table;
   alignas(64) std::array<HuffmanStep, kRedTables.end()> steps;
-  alignas(64) int16_t chunks[kLanes][kChunkCoefficients + 32] = {};
+  alignas(64) int16_t chunks[kStrands][kChunkCoefficients + 32] = {};
 };
 
-// Steps all lanes until one meets a pattern that has no step, and returns that lane. Not all lanes may be idle.
-int RunLanes(Lanes& lanes);
+// Steps all strands until one meets a pattern that has no step, and returns that strand. Not all strands may be idle.
+int RunStrands(Strands& strands);
 
 }  // namespace seekless::image

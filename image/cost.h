@@ -1,3 +1,4 @@
+// What decoding an image takes, and the limits on that.
 #pragma once
 
 #include <cstdint>
@@ -5,6 +6,10 @@
 #include "seekless/types.h"
 
 namespace seekless::image {
+
+inline constexpr int64_t kMaxPixels = 180'000'000;
+inline constexpr int kMaxJpegSide = 65500;
+inline constexpr int kMaxJpegScans = 500;
 
 // What an image's header says that decoding will take.
 struct DecodingCost {
