@@ -4,11 +4,12 @@
 
 #include <utility>
 
+#include "seekless/internal/verdict.h"
+
 namespace seekless::reader {
 namespace {
 
-constexpr double kNegligibleTrainerWait = 0.05;  // of the trainer's time
-constexpr double kNegligibleThreadWait = 0.15;   // of the decoding threads' time
+constexpr double kNegligibleThreadWait = 0.15;  // of the decoding threads' time
 
 double InSeconds(std::chrono::nanoseconds time) { return std::chrono::duration<double>(time).count(); }
 
@@ -56,7 +57,7 @@ void Meter::Judge(ReaderStats& stats) const {
   const auto memory_time = last_.times.waiting_for_memory - first_.times.waiting_for_memory;
   const auto thread_time = disk_time + memory_time + last_.times.working - first_.times.working;
   const double disk_wait = Fraction(disk_time, thread_time);
-  if (trainer_wait < kNegligibleTrainerWait) {
+  if (trainer_wait < internal::kNegligibleTrainerWait) {
     stats.verdict = "trainer-bound";
     stats.advice = "The loader keeps up, and the trainer hardly waits. Only a faster training step would help.";
   } else if (disk_wait > kNegligibleThreadWait && stats.cache_hit_bytes < stats.bytes_read) {

@@ -3,6 +3,7 @@
 
 #include "common.h"
 #include "seekless/error.h"
+#include "seekless/internal/verdict.h"
 
 namespace nb = nanobind;
 
@@ -43,7 +44,7 @@ NB_MODULE(_native, m) {  // NOLINT(performance-unnecessary-value-param): the mac
   // A loader that a daemon thread holds at exit is no leak worth a message.
   nb::set_leak_warnings(false);
   nb::register_exception_translator(TranslateError);
-  m.attr("UsageError") = ErrorClass("UsageError");
+  m.attr("NEGLIGIBLE_TRAINER_WAIT") = seekless::internal::kNegligibleTrainerWait;
   nb::module_ transforms = m.def_submodule("transforms");
   BindTransforms(transforms);
   BindPack(m);

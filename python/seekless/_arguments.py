@@ -1,18 +1,27 @@
 """Turns users' arguments into the exact types that the native module takes, or raises UsageError."""
 
+import enum
 import numbers
 import operator
 import os
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from seekless._errors import UsageError
+from seekless._native import transforms as native
 
 INT32_MAX = 2**31 - 1
 UINT64_MAX = 2**64 - 1
+
+_Enum = TypeVar("_Enum", bound=enum.Enum)
+
+
+def _plain(value: Any) -> Any:
+    """Turns arrays, tensors and their scalars into lists and numbers."""
+    return value.tolist() if hasattr(value, "tolist") else value
 
 
 def integer(name: str, value: Any, low: int, high: int) -> int:
@@ -26,22 +35,37 @@ def integer(name: str, value: Any, low: int, high: int) -> int:
     return number
 
 
-def real(name: str, value: Any) -> float:
-    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+def number(name: str, value: object) -> float:
+    value = _plain(value)
+    if not isinstance(value, numbers.Real):
         raise UsageError(f"{name} must be a number, not {value!r}")
-    return float(value)
+    try:
+        return float(value)
+    except OverflowError:
+        raise UsageError(f"{name} is far too large") from None
 
 
-def flag(name: str, value: Any) -> bool:
-    if isinstance(value, int | np.bool_) and value in (0, 1):
-        return bool(value)
-    raise UsageError(f"{name} must be True or False, not {value!r}")
+def int32(name: str, value: object) -> int:
+    """For the native side to check the range of."""
+    real = number(name, value)
+    if not real.is_integer() or isinstance(value, bool):
+        raise UsageError(f"{name} must be a whole number, not {value!r}")
+    if abs(real) >= 2**31:
+        raise UsageError(f"{name} is far out of range: {value!r}")
+    return int(real)
 
 
-def choice(name: str, value: Any, choices: tuple[str, ...]) -> str:
-    if not isinstance(value, str) or value not in choices:
-        raise UsageError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
-    return value
+def flag(name: str, value: object) -> bool:
+    if _plain(value) not in (True, False):
+        raise UsageError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
+def choice(name: str, value: object, choices: Collection[str]) -> str:
+    key = value.value if isinstance(value, enum.Enum) else value
+    if not isinstance(key, str) or key not in choices:
+        raise UsageError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+    return key
 
 
 def path(value: str | bytes | os.PathLike[str]) -> str:
@@ -78,7 +102,63 @@ def class_names(values: Any) -> list[bytes]:
     return [str(name).encode("utf-8", "surrogateescape") for name in names]
 
 
-def dtype_name(value: Any) -> str:
-    """Takes a name, a NumPy type or a torch.dtype."""
-    name = getattr(value, "__name__", None) or str(value).removeprefix("torch.")
-    return choice("dtype", name, ("uint8", "float32", "float16", "bfloat16"))
+def dtype_name(value: object) -> str:
+    """The name of a torch or NumPy type."""
+    return str(getattr(value, "__name__", value)).removeprefix("torch.")
+
+
+# The many forms of torchvision's arguments.
+
+
+def several(name: str, value: object, counts: Sequence[int]) -> list[object]:
+    """The items of a sequence, or a lone value as one item."""
+    value = _plain(value)
+    items = list(value) if isinstance(value, Sequence) and not isinstance(value, str | bytes) else [value]
+    if len(items) not in counts:
+        raise UsageError(f"{name} must have {' or '.join(map(str, counts))} values, not {value!r}")
+    return items
+
+
+def pair(name: str, value: object) -> tuple[int, int]:
+    sides = [int32(name, side) for side in several(name, value, (1, 2))]
+    return sides[0], sides[-1]
+
+
+def bounds(name: str, value: object, counts: Sequence[int] = (2,)) -> tuple[float, float]:
+    ends = [number(name, end) for end in several(name, value, counts)]
+    return ends[0], ends[-1]
+
+
+def per_channel(name: str, value: object) -> list[float]:
+    return [number(name, item) for item in several(name, value, (1, 3))]
+
+
+def fill(value: object) -> list[int]:
+    # torchvision drops a fraction.
+    return [0] if value is None else [int32("fill", level // 1) for level in per_channel("fill", value)]
+
+
+def padding(value: object) -> native.Padding:
+    sides = [0] if value is None else [int32("padding", side) for side in several("padding", value, (1, 2, 4))]
+    left, top, right, bottom = (sides * 4)[:4]
+    return native.Padding(left, top, right, bottom)
+
+
+def member(name: str, value: object, kind: type[_Enum]) -> _Enum:
+    """The member of `kind` that a string, or another enumeration's value, names."""
+    return kind[choice(name, value, kind.__members__)]
+
+
+def interpolation(value: object) -> native.Interpolation:
+    aliases = {0: "nearest", 2: "bilinear", 3: "bicubic", "nearest-exact": "nearest"}
+    key = value.value if isinstance(value, enum.Enum) else value
+    if isinstance(key, int | str) and key in aliases:
+        value = aliases[key]
+    return member("interpolation", value, native.Interpolation)
+
+
+def resize_filter(value: object, antialias: object) -> native.Interpolation:
+    chosen = interpolation(value)
+    if antialias is not None and not flag("antialias", antialias) and chosen != native.Interpolation.nearest:
+        raise UsageError("antialias=False is not supported: resizing is always antialiased, as on PIL images")
+    return chosen

@@ -30,8 +30,8 @@ class Position(NamedTuple):
 class Handover:
     """One iterator's count. The reader's side calls `begin` and `note_fetched`, and the iterator the rest."""
 
-    def __init__(self) -> None:
-        self.start = self.position = Position("")
+    def __init__(self, state: str = "") -> None:
+        self.start = self.position = Position(state)
         self.signals = SignalWatch()
         self._fetched: collections.deque[str] = collections.deque()  # the state after each batch that is on its way
         self._end: str | None = None

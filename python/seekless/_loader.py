@@ -12,13 +12,15 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from seekless import _arguments, _native
-from seekless._arguments import INT32_MAX, UINT64_MAX, flag, integer
+from seekless._arguments import INT32_MAX, UINT64_MAX, choice, flag, integer
 from seekless._errors import UsageError
 from seekless._handover import EpochIterator, Handover
 from seekless._pack import Pack
-from seekless._placement import Placement, find_placement
+from seekless._rank import RankInJob, find_rank
 from seekless._stats import Stats
 from seekless.transforms._convert import to_native
+
+_DTYPES = ("uint8", "float32", "float16", "bfloat16")
 
 
 class GuardedAttributes:
@@ -43,7 +45,7 @@ class Loader(GuardedAttributes):
     A batch belongs to the caller for as long as the caller holds it. docs/reading.md explains each argument.
     """
 
-    _handover: Handover | None = None  # the latest epoch's. Without one, the trainer is where the reader is.
+    _handover: Handover  # see _record
 
     def __init__(
         self,
@@ -71,6 +73,8 @@ class Loader(GuardedAttributes):
         reducing_gap: float | None = None,
         on_damage: Literal["raise", "replace"] = "raise",
     ) -> None:
+        if isinstance(reducing_gap, bool | np.bool_):  # True would pass for 1, the gap that costs the most quality
+            raise UsageError(f"reducing_gap must be a number, not {reducing_gap!r}")
         balanced = isinstance(weights, str) and weights == "balanced"
         self._options: dict[str, Any] = {
             "batch_size": integer("batch_size", batch_size, 1, INT32_MAX),
@@ -87,9 +91,9 @@ class Loader(GuardedAttributes):
             "repeats": integer("repeats", repeats, 1, INT32_MAX),
             "decode": flag("decode", decode),
             "channels_last": flag("channels_last", channels_last),
-            "dtype": None if dtype is None else _arguments.dtype_name(dtype),
-            "reducing_gap": None if reducing_gap is None else _arguments.real("reducing_gap", reducing_gap),
-            "on_damage": _arguments.choice("on_damage", on_damage, ("raise", "replace")),
+            "dtype": None if dtype is None else choice("dtype", _arguments.dtype_name(dtype), _DTYPES),
+            "reducing_gap": None if reducing_gap is None else _arguments.number("reducing_gap", reducing_gap),
+            "on_damage": choice("on_damage", on_damage, ("raise", "replace")),
         }
         self._transform = transform
         self._with_ids = flag("with_ids", with_ids)
@@ -98,15 +102,15 @@ class Loader(GuardedAttributes):
         self._open_pack: Pack | None = pack if isinstance(pack, Pack) else Pack(pack)
         self._pack_path: Path = self._open_pack.path
         self._open_reader: _native.Reader | None = None
-        self._placement = Placement()
+        self._rank = RankInJob()
         self._iterations = 0
-        # What a pickled copy starts from.
+        # What a new reader starts from, such as a pickled copy's.
         self._restored_state: str | None = None
         self._first_epoch = 0
         # Wrong arguments are refused now. The rank is not looked up before it is needed.
         self._check_dtype(self._reader().dtype())
         if self._given_rank:
-            self._placed_reader()
+            self._ranked_reader()
 
     _INSTEAD_OF_ASSIGNING: ClassVar[Mapping[str, str]] = {
         **new_loader_advice(inspect.signature(__init__).parameters.keys() - {"self"}),
@@ -151,12 +155,11 @@ class Loader(GuardedAttributes):
     @property
     def step(self) -> int:
         """How many batches of `epoch` were handed over, including those before a restored state."""
-        handover = self._handover
-        return self._reader().step() if handover is None else handover.position.step
+        return self._record().position.step
 
     def __len__(self) -> int:
         """The batches that this rank gets in a whole epoch."""
-        return self._placed_reader().size()
+        return self._ranked_reader().size()
 
     def __iter__(self) -> Iterator[tuple[Any, ...]]:
         """Starts the next epoch if the previous iterator yielded anything, unless one was chosen or restored since."""
@@ -165,13 +168,12 @@ class Loader(GuardedAttributes):
 
     def order(self) -> NDArray[np.int64]:
         """The ids that the next iterator will deliver on this rank, in order."""
-        return self._placed_reader().order()
+        return self._ranked_reader().order()
 
     def set_epoch(self, epoch: int) -> None:
         """Chooses the next iterator's epoch. Choosing the restored epoch keeps the restored position."""
         self._reader().set_epoch(integer("epoch", epoch, 0, 2**63))
-        if self._handover is not None:
-            self._handover.move_to(self._reader().save_state(None))
+        self._handover.move_to(self._reader().save_state(None))
 
     def set_transform(self, transform: Any) -> None:
         """Changes the transform between epochs, to raise the resolution for example."""
@@ -184,9 +186,8 @@ class Loader(GuardedAttributes):
         It counts the batches that were handed over, except one whose step a signal may have cut short. A trainer that
         fetches ahead, or knows better, passes how many of this epoch's batches it has used, counted as `step` is.
         """
-        handover = self._handover
         if batches_consumed is None:
-            text = self._reader().save_state(None) if handover is None else handover.state_to_save()
+            text = self._record().state_to_save()
         else:
             text = self._state_after(integer("batches_consumed", batches_consumed, 0, UINT64_MAX))
         state: dict[str, Any] = json.loads(text)
@@ -219,8 +220,8 @@ class Loader(GuardedAttributes):
     def __getstate__(self) -> dict[str, Any]:
         """A copy starts where this loader's next iterator would, and finds its own rank."""
         first_epoch = self._first_epoch if self._open_reader is None else self._open_reader.next_epoch()
-        closed = {"_open_pack": None, "_open_reader": None, "_placement": Placement(), "_handover": None}
-        return {**self.__dict__, **closed, "_first_epoch": first_epoch}
+        closed = {"_open_pack": None, "_open_reader": None, "_rank": RankInJob(), "_first_epoch": first_epoch}
+        return {name: value for name, value in self.__dict__.items() if name != "_handover"} | closed
 
     def _reader(self) -> _native.Reader:
         if self._open_reader is None:
@@ -228,33 +229,43 @@ class Loader(GuardedAttributes):
             if self._restored_state is not None:
                 reader.load_state(self._restored_state)
             reader.set_epoch(self._first_epoch)
+            self.__dict__.setdefault("_handover", Handover(reader.save_state(None)))
             self._open_reader = reader
             _warn(reader, stacklevel=4)
         return self._open_reader
 
-    def _placed_reader(self) -> _native.Reader:
+    def _replace_reader(self) -> None:
+        """The next use opens a new reader, which starts where this one's next epoch would."""
+        self._first_epoch = self._reader().next_epoch()
+        self._reader().stop()
+        self._open_reader, self._rank = None, RankInJob()
+
+    def _ranked_reader(self) -> _native.Reader:
         """The reader, with the rank that this process has now."""
         reader = self._reader()
         self._check_dtype(reader.dtype())
-        placement = find_placement(self._distributed, self._given_rank, self._options["shuffle"])
-        if placement != self._placement:
-            reader.set_placement(*placement)
-            self._placement = placement
+        rank = find_rank(self._distributed, self._given_rank, self._options["shuffle"])
+        if rank != self._rank:
+            reader.set_placement(*rank)
+            self._rank = rank
         return reader
 
+    def _record(self) -> Handover:
+        """The one record of the trainer's position. The reader's own count may be ahead of it."""
+        self._reader()  # a pickled copy gets its record along with its reader
+        return self._handover
+
     def _state_after(self, steps: int) -> str:
-        handover = self._handover
-        if handover is not None and steps >= (position := handover.position).step:
-            if steps == position.step:
-                return position.state
+        position = self._record().position
+        if steps > position.step:
             raise UsageError(
                 f"batches_consumed is {steps}, but only {position.step} batches of epoch {self.epoch} were handed over"
             )
-        return self._reader().save_state(steps)
+        return position.state if steps == position.step else self._reader().save_state(steps)
 
     def _restore(self, state: str) -> None:
         self._reader().load_state(state)
-        self._restored_state, self._handover = state, None
+        self._restored_state, self._handover = state, Handover(self._reader().save_state(None))
 
     def _keep_unread_epoch(self, failed: Handover) -> None:
         """If the reader has moved and the trainer has not, the next iterator must not skip this epoch."""
@@ -263,7 +274,7 @@ class Loader(GuardedAttributes):
 
     def _batches(self, handover: Handover) -> Iterator[_native.Batch]:
         """One epoch. It starts at the first next(), since Lightning calls set_epoch after iter()."""
-        reader = self._placed_reader()
+        reader = self._ranked_reader()
         self._iterations = iteration = self._iterations + 1
         reader.start()
         handover.begin(reader.save_state(None))

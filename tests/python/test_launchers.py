@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 import seekless
-from seekless._placement import Placement, find_placement
+from seekless._rank import RankInJob, find_rank
 
 STEP = {"SLURM_PROCID": 0, "SLURM_STEP_NUM_TASKS": 8, "SLURM_STEP_TASKS_PER_NODE": 8, "SLURM_NODEID": 0}
 SHELL = STEP | {"SLURM_PTY_PORT": 40405}
@@ -32,7 +32,7 @@ def ids_of(loader):
 
 
 def placement():
-    return find_placement(distributed=None, given=None, shuffle=True)
+    return find_rank(distributed=None, given=None, shuffle=True)
 
 
 @pytest.mark.parametrize(
@@ -112,7 +112,7 @@ def test_what_inherits_the_shells_variables_is_told_from_the_shell(launch, termi
 )
 def test_the_rank_and_the_ranks_on_this_machine(launch, variables, expected):
     launch(variables)
-    assert placement() == Placement(*expected)
+    assert placement() == RankInJob(*expected)
 
 
 @pytest.mark.parametrize("name", ["SLURM_PROCID", "SLURM_STEP_TASKS_PER_NODE"])

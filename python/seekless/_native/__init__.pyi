@@ -4,10 +4,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from seekless._errors import UsageError as UsageError
 from seekless._stats import Stats
 
 from . import transforms as transforms
+
+NEGLIGIBLE_TRAINER_WAIT: float
 
 # If an exception on its way up frees the result, `callback` gets that exception.
 def watch_unwinding(callback: Callable[[BaseException], None], /) -> object: ...

@@ -1,19 +1,14 @@
 """What training scripts expect to find in a DataLoader's `dataset` and `sampler`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from seekless._loader import GuardedAttributes, new_loader_advice
+from seekless._loader import GuardedAttributes, Loader, new_loader_advice
 from seekless._pack import Pack
-
-if TYPE_CHECKING:
-    from seekless.torch._loader import Loader
 
 
 class Dataset(GuardedAttributes):
@@ -109,7 +104,7 @@ class Sampler(GuardedAttributes):
 
     def __iter__(self) -> Iterator[int]:
         """Their indices in `dataset.samples`, in order."""
-        ids = self._loader.dataset.ids
+        ids = self._loader._reader().selected_ids()
         by_id = np.argsort(ids)
         indices: list[int] = by_id[np.searchsorted(ids, self._loader.order(), sorter=by_id)].tolist()
         return iter(indices)

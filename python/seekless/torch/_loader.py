@@ -7,7 +7,6 @@ import inspect
 import itertools
 import os
 import time
-import warnings
 import weakref
 from collections.abc import Generator, Iterator, Mapping
 from functools import cached_property
@@ -23,13 +22,11 @@ from seekless._arguments import flag, integer
 from seekless._errors import UsageError
 from seekless._handover import Handover
 from seekless._loader import new_loader_advice
-from seekless._placement import Placement
 from seekless.torch import _upload, _workers
 from seekless.torch._agreement import Agreement, calling_lines
 from seekless.torch._facades import Dataset, Sampler
 
 _MAX_WORKERS = 1024
-_NEGLIGIBLE_WAIT = 0.1  # of the trainer's time
 
 _INSTEAD_OF_DATALOADER_ARGUMENTS = {
     "num_workers": "threads= sets the decoding threads, all cores by default; workers= runs a Python transform",
@@ -85,11 +82,7 @@ class Loader(seekless.Loader):
         self._pinned = self._on_cuda if self._pin_memory is None else self._pin_memory
         self._workers = 0 if workers is None else integer("workers", workers, 0, _MAX_WORKERS)
         if self._workers:
-            _workers.python_steps(transform)
-            if not options.get("decode", True):
-                raise UsageError("workers= decodes and transforms images, which contradicts decode=False")
-            if options.get("reducing_gap") is not None:
-                raise UsageError("reducing_gap= needs a native transform, because workers= decodes whole images")
+            _workers.check_arguments(transform, options)
         self._pipeline: weakref.ref[_Batches] | None = None
         self._wait_seconds = 0.0
         super().__init__(pack, batch_size, transform, **options)
@@ -124,17 +117,7 @@ class Loader(seekless.Loader):
 
     def stats(self) -> seekless.Stats:
         stats = super().stats()
-        if self._workers and stats["seconds"] > 0:
-            # The reader takes the workers for the trainer.
-            waited = min(self._wait_seconds / stats["seconds"], 1)
-            if stats["verdict"] != "disk-bound" and waited > _NEGLIGIBLE_WAIT:
-                stats["verdict"] = "decode-bound"
-                stats["advice"] = (
-                    f"The trainer waits {waited:.0%} of the time, for the Python transform (workers={self._workers}). "
-                    "A faster disk will not help. Use more workers if there are idle cores, or native steps and none."
-                )
-            stats["wait_seconds"] = waited * stats["seconds"]
-        return stats
+        return _workers.correct_stats(stats, self._wait_seconds, self._workers) if self._workers else stats
 
     def close(self) -> None:
         self._abandon_epoch()
@@ -155,8 +138,8 @@ class Loader(seekless.Loader):
     def _run_pipeline(self, handover: Handover, device: torch.device | None) -> _Batches:
         self._abandon_epoch()
         self._choose_pinning()
-        reader = self._placed_reader()
-        rank, world_size, _ = self._placement
+        reader = self._ranked_reader()
+        rank, world_size, _ = self._rank
         self._agreement.check_plan(rank, world_size, reader.plan_signature())
         epoch = reader.next_epoch()
         self._wait_seconds = 0.0
@@ -182,18 +165,12 @@ class Loader(seekless.Loader):
     def _make_pipeline(self, source: Iterator[_native.Batch], epoch: int, device: torch.device | None) -> _Batches:
         """The stages from the reader to the trainer."""
         if self._workers:
-            options = self._options
-            dtype = None if options["dtype"] is None else getattr(torch, options["dtype"])
-            maker = _workers.BatchMaker(self._transform, options["seed"], dtype, options["channels_last"])
+            maker = _workers.BatchMaker(self._transform, self._options)
             made = _workers.run_in_workers(source, epoch, maker, self._workers, self._pinned)
             batches = map(self._from_workers, made)
         else:
             batches = map(self._to_tuple, source)
-        normalizations = [
-            _upload.Normalization(mean, std, getattr(torch, name))
-            for mean, std, name in self._reader().deferred_normalization()
-        ]
-        return _upload.to_device(batches, device, normalizations)
+        return _upload.to_device(batches, device, self._reader().deferred_normalization())
 
     def _abandon_epoch(self) -> None:
         """Ends the workers, and drops the batches that were fetched ahead."""
@@ -205,17 +182,10 @@ class Loader(seekless.Loader):
 
     def _choose_pinning(self) -> None:
         """Left until iteration: this loader may come from a process without a GPU, and CUDA does not survive fork."""
-        if self._pin_memory is None:
-            pinned = self._on_cuda or (self._device is None and torch.cuda.is_initialized())
-        else:
-            pinned = self._pin_memory and torch.cuda.is_available()
-            if self._pinned and not pinned:
-                warnings.warn("pin_memory=True has no effect, because PyTorch finds no CUDA device", stacklevel=4)
+        pinned = _upload.should_pin(self._pin_memory, self._device, was_pinned=self._pinned)
         if pinned != self._pinned:
-            # A reader keeps its allocator, so a new one takes over at the same position.
-            self._first_epoch = self._reader().next_epoch()
-            self._reader().stop()
-            self._pinned, self._open_reader, self._placement = pinned, None, Placement()
+            self._pinned = pinned
+            self._replace_reader()  # since a reader keeps its allocator
 
     def _from_workers(self, batch: tuple[Any, ...]) -> tuple[Any, ...]:
         images, labels, ids = batch
@@ -240,18 +210,7 @@ class Loader(seekless.Loader):
         """PyTorch has all of them."""
 
     def _wrap_views(self, batch: _native.Batch) -> list[Any]:
-        dtype = getattr(torch, batch.dtype())
-        views = []
-        for array, pinned in zip(batch.views(), batch.owners(), strict=True):
-            if pinned is not None:
-                # Only a view of PyTorch's own tensor is protected during a non-blocking copy.
-                view = pinned[: array.nbytes].view(dtype).view(array.shape)
-            elif dtype == torch.bfloat16:
-                view = torch.from_numpy(array.view(np.int16)).view(dtype)
-            else:
-                view = torch.from_numpy(array)
-            views.append(view.permute(0, 3, 1, 2) if self._options["channels_last"] else view)
-        return views
+        return _upload.as_tensors(batch, self._options["channels_last"])
 
     def _wrap_integers(self, values: NDArray[np.int64]) -> Any:
         with torch.inference_mode(False):  # ids stay on the host, and may be fetched ahead for a training step

@@ -6,23 +6,20 @@ import collections
 import contextlib
 import copy
 import functools
+import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator, MutableMapping, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 
+from seekless import _native
 from seekless._errors import UsageError
 from seekless._signals import raised_by_signal
 
 _MAX_BATCHES_QUEUED = 4  # handed to the trainer, but not yet reached by its stream
-
-
-class Normalization(NamedTuple):
-    """The end of a transform, left for the device: (byte / 255 - mean) / std, rounded to `dtype`."""
-
-    mean: Sequence[float]
-    std: Sequence[float]
-    dtype: torch.dtype
+# The end of a transform, left for the device: (byte / 255 - mean) / std, rounded to the named dtype.
+Normalization = tuple[Sequence[float], Sequence[float], str]
 
 
 def parse_device(device: str | int | torch.device | None) -> torch.device | None:
@@ -52,12 +49,36 @@ def resolve_device(device: torch.device | None) -> torch.device | None:
     return device
 
 
+def should_pin(asked: bool | None, device: torch.device | None, was_pinned: bool) -> bool:
+    if asked is None:
+        return torch.cuda.is_initialized() if device is None else device.type == "cuda"
+    if was_pinned and not torch.cuda.is_available():
+        warnings.warn("pin_memory=True has no effect, because PyTorch finds no CUDA device", stacklevel=5)
+    return asked and torch.cuda.is_available()
+
+
 def allocate_pinned(size: int) -> tuple[torch.Tensor, int]:
     """Bytes from PyTorch's pinned allocator, which alone protects them in a non-blocking copy, and their address."""
     # A buffer made during validation may become a training batch, which an inference tensor cannot.
     with torch.inference_mode(False):
         tensor = torch.empty(size, dtype=torch.uint8, device="cpu", pin_memory=True)
     return tensor, tensor.data_ptr()
+
+
+def as_tensors(batch: _native.Batch, channels_last: bool) -> list[torch.Tensor]:
+    """Each view as N x C x H x W, without a copy."""
+    dtype = getattr(torch, batch.dtype())
+    views = []
+    for array, pinned in zip(batch.views(), batch.owners(), strict=True):
+        if pinned is not None:
+            # Only a view of PyTorch's own tensor is protected during a non-blocking copy.
+            view = pinned[: array.nbytes].view(dtype).view(array.shape)
+        elif dtype == torch.bfloat16:
+            view = torch.from_numpy(array.view(np.int16)).view(dtype)
+        else:
+            view = torch.from_numpy(array)
+        views.append(view.permute(0, 3, 1, 2) if channels_last else view)
+    return views
 
 
 def map_tensors(function: Callable[[torch.Tensor], Any], value: Any) -> Any:
@@ -113,7 +134,7 @@ class _CudaUploader:
         channels = images.shape[1]
         # Each of these keeps the memory format, and only the last one rounds to a narrower type.
         values = images.to(torch.float32).div_(self._levels).sub_(mean[:channels]).div_(std[:channels])
-        return values.to(dtype)
+        return values.to(getattr(torch, dtype))
 
     def start(self, batch: tuple[Any, ...]) -> _Upload:
         """The host's batch may be dropped at once: PyTorch keeps its pinned memory until the copy has run."""

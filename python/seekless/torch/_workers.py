@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import io
 import random
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from torch.utils.data import DataLoader
 from seekless import _native
 from seekless._errors import UsageError
 from seekless._signals import raised_by_signal
+from seekless._stats import Stats
 from seekless.torch._collate import collate_shared
 from seekless.torch._shield import Shield
 from seekless.transforms import Transform
@@ -47,6 +48,27 @@ def python_steps(transform: Any) -> list[Callable[[Any], Any]]:
     return steps
 
 
+def check_arguments(transform: Any, options: Mapping[str, Any]) -> None:
+    python_steps(transform)
+    if not options.get("decode", True):
+        raise UsageError("workers= decodes and transforms images, which contradicts decode=False")
+    if options.get("reducing_gap") is not None:
+        raise UsageError("reducing_gap= needs a native transform, because workers= decodes whole images")
+
+
+def correct_stats(stats: Stats, wait_seconds: float, workers: int) -> Stats:
+    """The reader takes the workers for the trainer. `wait_seconds` is what the real trainer waited."""
+    stats["wait_seconds"] = min(wait_seconds, stats["seconds"])
+    waited = stats["wait_seconds"] / (stats["seconds"] or 1)
+    if stats["verdict"] != "disk-bound" and waited >= _native.NEGLIGIBLE_TRAINER_WAIT:
+        stats["verdict"] = "decode-bound"
+        stats["advice"] = (
+            f"The trainer waits {waited:.0%} of the time, for the Python transform (workers={workers}). "
+            "A faster disk will not help. Use more workers if there are idle cores, or native steps and none."
+        )
+    return stats
+
+
 class _Task(NamedTuple):
     epoch: int
     files: list[bytes]
@@ -59,11 +81,11 @@ class _Task(NamedTuple):
 class BatchMaker(torch.utils.data.Dataset[tuple[Any, ...]]):
     """The workers' dataset. Its index is a batch of files, and its item is (images, labels, ids)."""
 
-    def __init__(self, transform: Any, seed: int, dtype: torch.dtype | None, channels_last: bool) -> None:
+    def __init__(self, transform: Any, options: Mapping[str, Any]) -> None:
         self._steps = python_steps(transform)
-        self._seed = seed
-        self._dtype = dtype
-        self._channels_last = channels_last
+        self._seed = options["seed"]
+        self._dtype = options["dtype"] and getattr(torch, options["dtype"])
+        self._channels_last = options["channels_last"]
 
     def __getitem__(self, task: _Task) -> tuple[Any, ...]:
         samples = []

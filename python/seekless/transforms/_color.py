@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from seekless import _arguments as arguments
+from seekless._errors import UsageError
 from seekless._native import transforms as native
 
-from . import _arguments as arguments
-from ._arguments import Size
 from ._step import Leaf
+from ._types import Size
 
 
 def _jitter_bounds(name: str, value: object, neutral: float) -> tuple[float, float] | None:
@@ -17,7 +18,7 @@ def _jitter_bounds(name: str, value: object, neutral: float) -> tuple[float, flo
     low, high = arguments.bounds(name, value, (1, 2))
     if len(arguments.several(name, value, (1, 2))) == 1:
         if high < 0:
-            raise arguments.WrongArgumentError(f"{name} must not be negative, as {value!r} is")
+            raise UsageError(f"{name} must not be negative, as {value!r} is")
         low, high = (max(0.0, neutral - high) if neutral else -high), neutral + high
     return None if low == high == neutral else (low, high)
 
@@ -47,7 +48,7 @@ class Grayscale(Leaf):
     num_output_channels: int = 1
 
     def _build(self) -> native.Transform:
-        return native.grayscale(arguments.integer("num_output_channels", self.num_output_channels))
+        return native.grayscale(arguments.int32("num_output_channels", self.num_output_channels))
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from seekless._native import UsageError
+from seekless._errors import UsageError
 
 from ._step import Transform
 

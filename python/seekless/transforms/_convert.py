@@ -3,14 +3,15 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from seekless._native import UsageError
+from seekless import _arguments as arguments
+from seekless._errors import UsageError
 from seekless._native import transforms as native
 
-from . import _arguments as arguments
 from . import _timm, _torchvision
 from ._color import Grayscale
 from ._containers import Compose, RandomApply, RandomChoice, Views
-from ._step import Leaf, Transform
+from ._step import Leaf, Transform, errors_named_after
+from ._types import Color, Form
 from ._values import ToDtype, ToImage, ToTensor
 
 _MAX_DEPTH = 50
@@ -22,11 +23,10 @@ _USE_WORKERS = (
 
 @dataclass
 class _Image:
-    """What a step would receive in torchvision, where some steps treat tensors and PIL images differently."""
+    """What a step would receive in torchvision."""
 
-    is_tensor: bool = False
-    is_float: bool = False
-    is_gray: bool | None = False  # None where views or choices differ
+    form: Form = Form.PIL
+    color: Color = Color.RGB
 
 
 def to_native(transform: object) -> list[native.Transform]:
@@ -38,46 +38,45 @@ def _build(given: object, image: _Image, depth: int) -> native.Transform:
     if depth > _MAX_DEPTH:
         raise UsageError(f"the transform is nested more than {_MAX_DEPTH} deep, or contains itself")
     step = _as_ours(given, image)
-    if isinstance(step, Leaf):
-        image.is_tensor |= isinstance(step, ToTensor | ToImage | ToDtype)
-        image.is_float |= isinstance(step, ToTensor) or (
-            isinstance(step, ToDtype) and arguments.dtype_name(step.dtype) != "uint8"
-        )
-        if isinstance(step, Grayscale):
-            image.is_gray = step.num_output_channels == 1
-        return step._build()
-    try:
+    if not isinstance(step, Leaf):
         return _build_container(step, image, depth + 1)
-    except arguments.WrongArgumentError as error:
-        raise UsageError(f"{type(step).__name__}: {error}") from None
+    if isinstance(step, ToTensor) or (isinstance(step, ToDtype) and arguments.dtype_name(step.dtype) != "uint8"):
+        image.form = Form.FLOAT_TENSOR
+    elif isinstance(step, ToImage | ToDtype):
+        image.form = max(image.form, Form.BYTE_TENSOR)
+    elif isinstance(step, Grayscale):
+        image.color = Color.GRAY if step.num_output_channels == 1 else Color.RGB
+    return step._build()
 
 
 def _build_container(step: Transform, image: _Image, depth: int) -> native.Transform:
     if not isinstance(step, Compose | RandomApply | RandomChoice | Views):
         raise UsageError(f"{type(step).__name__} is a base class, not a step")
-    children = _children(step.views if isinstance(step, Views) else step.transforms)
+    with errors_named_after(step):
+        children = _children(step.views if isinstance(step, Views) else step.transforms)
     if isinstance(step, Compose | RandomApply):
         built = [_build(child, image, depth) for child in children]
         if isinstance(step, Compose):
             return native.compose(built)
-        return native.random_apply(built, arguments.number("p", step.p))
+        with errors_named_after(step):
+            return native.random_apply(built, arguments.number("p", step.p))
 
     outcomes = [replace(image) for _ in children]
     built = [_build(child, outcome, depth) for child, outcome in zip(children, outcomes, strict=True)]
-    image.is_tensor = any(outcome.is_tensor for outcome in outcomes)
-    image.is_float = any(outcome.is_float for outcome in outcomes)
-    grays = {outcome.is_gray for outcome in outcomes}
-    image.is_gray = grays.pop() if len(grays) == 1 else None
+    image.form = max((outcome.form for outcome in outcomes), default=Form.PIL)
+    colors = {outcome.color for outcome in outcomes}
+    image.color = colors.pop() if len(colors) == 1 else Color.EITHER
     if isinstance(step, Views):
         return native.views(built)
-    weights = [] if step.p is None else arguments.several("p", step.p, [len(children)])
-    return native.random_choice(built, [arguments.number("p", weight) for weight in weights])
+    with errors_named_after(step):
+        weights = [] if step.p is None else arguments.several("p", step.p, [len(children)])
+        return native.random_choice(built, [arguments.number("p", weight) for weight in weights])
 
 
 def _children(steps: Any) -> list[object]:
     # An iterator would be empty the next time that the transform is read.
     if not hasattr(steps, "__len__") or isinstance(steps, str | bytes | set | dict):
-        raise arguments.WrongArgumentError(f"transforms must be a list of steps, not {steps!r}")
+        raise UsageError(f"transforms must be a list of steps, not {steps!r}")
     return list(steps)
 
 
@@ -93,12 +92,10 @@ def _as_ours(step: object, image: _Image) -> Transform:
     try:
         ours = None
         if module.startswith(("torchvision.transforms.", "torch.nn.modules.")):
-            ours = _torchvision.translate(
-                step, is_tensor=image.is_tensor, is_float=image.is_float, is_gray=image.is_gray
-            )
+            ours = _torchvision.translate(step, image.form, image.color)
         elif module.startswith("timm.data."):
-            ours = _timm.translate(step, is_tensor=image.is_tensor)
-    except (UsageError, arguments.WrongArgumentError) as error:
+            ours = _timm.translate(step, image.form)
+    except UsageError as error:
         cause = str(error).removeprefix(f"{type(step).__name__}: ")
         raise UsageError(f"cannot run {_describe(step)} natively: {cause}. {_USE_WORKERS}") from None
     if ours is None:

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from seekless import _arguments as arguments
 from seekless._native import transforms as native
 
-from . import _arguments as arguments
-from ._arguments import Fill, Interpolation, InterpolationMode, Size
 from ._step import Leaf
+from ._types import Fill, Interpolation, InterpolationMode, Size
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Resize(Leaf):
 
     def _build(self) -> native.Transform:
         chosen = arguments.resize_filter(self.interpolation, self.antialias)
-        max_size = None if self.max_size is None else arguments.integer("max_size", self.max_size)
+        max_size = None if self.max_size is None else arguments.int32("max_size", self.max_size)
         if self.size is None:
             return native.resize_short_side(None, chosen, max_size)
         height, width = arguments.pair("size", self.size)
@@ -68,7 +68,7 @@ class Pad(Leaf):
     padding_mode: str = "constant"
 
     def _build(self) -> native.Transform:
-        mode = arguments.choice("padding_mode", self.padding_mode, native.PaddingMode)
+        mode = arguments.member("padding_mode", self.padding_mode, native.PaddingMode)
         return native.pad(arguments.padding(self.padding), arguments.fill(self.fill), mode)
 
 
@@ -88,7 +88,7 @@ class RandomCrop(Leaf):
             arguments.padding(self.padding),
             arguments.flag("pad_if_needed", self.pad_if_needed),
             arguments.fill(self.fill),
-            arguments.choice("padding_mode", self.padding_mode, native.PaddingMode),
+            arguments.member("padding_mode", self.padding_mode, native.PaddingMode),
         )
 
 

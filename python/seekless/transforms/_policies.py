@@ -3,11 +3,12 @@
 import enum
 from dataclasses import dataclass
 
+from seekless import _arguments as arguments
+from seekless._errors import UsageError
 from seekless._native import transforms as native
 
-from . import _arguments as arguments
-from ._arguments import AutoAugmentPolicy, Fill, Interpolation, InterpolationMode
 from ._step import Leaf
+from ._types import AutoAugmentPolicy, Fill, Interpolation, InterpolationMode
 
 
 @dataclass(frozen=True)
@@ -22,9 +23,9 @@ class RandAugment(Leaf):
 
     def _build(self) -> native.Transform:
         return native.rand_augment(
-            arguments.integer("num_ops", self.num_ops),
-            arguments.integer("magnitude", self.magnitude),
-            arguments.integer("num_magnitude_bins", self.num_magnitude_bins),
+            arguments.int32("num_ops", self.num_ops),
+            arguments.int32("magnitude", self.magnitude),
+            arguments.int32("num_magnitude_bins", self.num_magnitude_bins),
             arguments.interpolation(self.interpolation),
             arguments.fill(self.fill),
         )
@@ -39,7 +40,7 @@ class TrivialAugmentWide(Leaf):
     fill: Fill = None
 
     def _build(self) -> native.Transform:
-        bins = arguments.integer("num_magnitude_bins", self.num_magnitude_bins)
+        bins = arguments.int32("num_magnitude_bins", self.num_magnitude_bins)
         return native.trivial_augment_wide(bins, arguments.interpolation(self.interpolation), arguments.fill(self.fill))
 
 
@@ -52,7 +53,7 @@ class AutoAugment(Leaf):
     fill: Fill = None
 
     def _build(self) -> native.Transform:
-        policy = arguments.choice("policy", self.policy, native.AutoAugmentPolicy)
+        policy = arguments.member("policy", self.policy, native.AutoAugmentPolicy)
         return native.auto_augment(policy, arguments.interpolation(self.interpolation), arguments.fill(self.fill))
 
 
@@ -66,6 +67,6 @@ class TimmRandAugment(Leaf):
 
     def _build(self) -> native.Transform:
         if not (isinstance(self.config, str) and self.config.isprintable()):
-            raise arguments.WrongArgumentError(f"config must be like 'rand-m9-mstd0.5-inc1', not {self.config!r}")
+            raise UsageError(f"config must be like 'rand-m9-mstd0.5-inc1', not {self.config!r}")
         chosen = None if self.interpolation == "random" else arguments.interpolation(self.interpolation)
         return native.timm_rand_augment(self.config, chosen, arguments.fill(self.fill))

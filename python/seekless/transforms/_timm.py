@@ -5,25 +5,26 @@ import operator
 import sys
 from typing import Any
 
+from seekless import _arguments as arguments
 from seekless import transforms
+from seekless._errors import UsageError
 
-from . import _arguments as arguments
-from ._arguments import WrongArgumentError
 from ._step import Transform
 from ._torchvision import check_tensor_resize
+from ._types import Form
 
 _UNIFORM_ABOVE_STD = 100
 
 
-def translate(step: Any, *, is_tensor: bool) -> Transform | None:
+def translate(step: Any, form: Form) -> Transform | None:
     """Our equivalent of the step, or None. It raises for an argument that cannot be honoured."""
     match type(step).__name__:
         case "MaybeToTensor":
-            return transforms.ToImage() if is_tensor else transforms.ToTensor()
+            return transforms.ToTensor() if form is Form.PIL else transforms.ToImage()
         case "MaybePILToTensor" | "ToNumpy":
             return transforms.ToImage()
         case "RandomResizedCropAndInterpolation":
-            return _random_resized_crop(step, is_tensor)
+            return _random_resized_crop(step, form)
         case "RandAugment":
             return _rand_augment(step)
         case "RandomErasing":
@@ -31,9 +32,9 @@ def translate(step: Any, *, is_tensor: bool) -> Transform | None:
     return None
 
 
-def _random_resized_crop(step: Any, is_tensor: bool) -> Transform:
+def _random_resized_crop(step: Any, form: Form) -> Transform:
     filters = step.interpolation if isinstance(step.interpolation, list | tuple) else [step.interpolation]
-    if is_tensor:
+    if form is not Form.PIL:
         for each in filters:
             check_tensor_resize(each, antialias=True)
     crops = [transforms.RandomResizedCrop(step.size, step.scale, step.ratio, each) for each in filters]
@@ -43,7 +44,7 @@ def _random_resized_crop(step: Any, is_tensor: bool) -> Transform:
 def _rand_augment(step: Any) -> Transform:
     """timm keeps no configuration string, so this works one out and has timm confirm it."""
     if not step.ops:
-        raise WrongArgumentError("it has no operations")
+        raise UsageError("it has no operations")
     first = step.ops[0]
     std = _UNIFORM_ABOVE_STD + 1 if math.isinf(first.magnitude_std) else first.magnitude_std
     config = f"rand-m{int(first.magnitude)}-n{step.num_layers}-p{first.prob}-mstd{std}"
@@ -56,14 +57,14 @@ def _rand_augment(step: Any) -> Transform:
         ours = transforms.TimmRandAugment(config + operations, _warp_filter(resample), fill)
         if _summary(build(ours.config, {"interpolation": resample, "img_mean": fill})) == _summary(step):
             return ours
-    raise WrongArgumentError("its operations, or their settings, are not those of rand-..., -inc1 or -tweights")
+    raise UsageError("its operations, or their settings, are not those of rand-..., -inc1 or -tweights")
 
 
 def _warp_filter(resample: Any) -> Any:
     if not isinstance(resample, list | tuple):
         return resample
     if sorted(arguments.interpolation(each).name for each in resample) != ["bicubic", "bilinear"]:
-        raise WrongArgumentError(f"interpolation must be one filter, or bilinear and bicubic, not {resample!r}")
+        raise UsageError(f"interpolation must be one filter, or bilinear and bicubic, not {resample!r}")
     return "random"
 
 
@@ -77,7 +78,7 @@ def _summary(augment: Any) -> object:
 
 def _random_erasing(step: Any) -> Transform:
     if step.rand_color:
-        raise WrongArgumentError("mode='rand' is not supported; 'pixel' and 'const' are")
+        raise UsageError("mode='rand' is not supported; 'pixel' and 'const' are")
     low, high = step.log_aspect_ratio
     ratio = (math.exp(low), math.exp(high))
     value = "random" if step.per_pixel else 0

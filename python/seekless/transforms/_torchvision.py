@@ -4,15 +4,16 @@ import dataclasses
 import inspect
 from typing import Any
 
+from seekless import _arguments as arguments
 from seekless import transforms
+from seekless._errors import UsageError
 from seekless._native import transforms as native
 
-from . import _arguments as arguments
-from ._arguments import WrongArgumentError
 from ._step import Transform
+from ._types import Color, Form
 
 
-def translate(step: Any, *, is_tensor: bool, is_float: bool, is_gray: bool | None) -> Transform | None:
+def translate(step: Any, form: Form, color: Color) -> Transform | None:
     """Our equivalent of the step, or None. It raises for an argument that cannot be honoured."""
     name = type(step).__name__
     is_v2 = ".v2." in type(step).__module__
@@ -20,20 +21,20 @@ def translate(step: Any, *, is_tensor: bool, is_float: bool, is_gray: bool | Non
 
     if name == "Sequential":
         return transforms.Compose(list(step))
-    if name in ("Identity", "ToPureTensor") or (name == "ToTensor" and is_v2 and is_tensor):
+    if name in ("Identity", "ToPureTensor") or (name == "ToTensor" and is_v2 and form is not Form.PIL):
         return transforms.Compose([])
     if name == "RGB":
-        if is_gray is None:
-            raise WrongArgumentError("only some of the views or choices before it are grey; put it inside those")
-        return transforms.Grayscale(3) if is_gray else transforms.Compose([])
+        if color is Color.EITHER:
+            raise UsageError("only some of the views or choices before it are grey; put it inside those")
+        return transforms.Grayscale(3) if color is Color.GRAY else transforms.Compose([])
     if name == "ConvertImageDtype":
-        return transforms.ToDtype(step.dtype, scale=True) if is_v2 else _v1_convert_dtype(step.dtype, is_float)
+        return transforms.ToDtype(step.dtype, scale=True) if is_v2 else _v1_convert_dtype(step.dtype, form)
     if name == "ImageClassification":  # what weights.transforms() returns
-        if is_tensor:
+        if form is not Form.PIL:
             check_tensor_resize(step.interpolation, step.antialias)
         resize = transforms.Resize(step.resize_size, step.interpolation, antialias=step.antialias)
         crop = transforms.CenterCrop(step.crop_size)
-        to_float = _v1_convert_dtype("float32", is_float)
+        to_float = _v1_convert_dtype("float32", form)
         return transforms.Compose([resize, crop, to_float, transforms.Normalize(step.mean, step.std)])
     if name not in transforms.__all__ or not dataclasses.is_dataclass(getattr(transforms, name)):
         return None
@@ -42,16 +43,16 @@ def translate(step: Any, *, is_tensor: bool, is_float: bool, is_gray: bool | Non
     values = _constructor_arguments(step, [field.name for field in dataclasses.fields(kind)])
     if is_v2:
         _undo_v2_forms(name, values)
-    if is_tensor and "antialias" in values:
+    if form is not Form.PIL and "antialias" in values:
         check_tensor_resize(values["interpolation"], values["antialias"])
     ours: Transform = kind(**values)
     return ours
 
 
-def _v1_convert_dtype(dtype: object, is_float: bool) -> Transform:
+def _v1_convert_dtype(dtype: object, form: Form) -> Transform:
     """v1 divides levels by 255, as ToTensor does. v2 multiplies by the inverse, which rounds differently."""
     convert = transforms.ToDtype(dtype, scale=True)
-    if is_float or arguments.dtype_name(dtype) == "uint8":
+    if form is Form.FLOAT_TENSOR or arguments.dtype_name(dtype) == "uint8":
         return convert
     return transforms.Compose([transforms.ToTensor(), convert])
 
@@ -59,28 +60,28 @@ def _v1_convert_dtype(dtype: object, is_float: bool) -> Transform:
 def check_tensor_resize(interpolation: object, antialias: object) -> None:
     """Refuses what torchvision does on tensors unlike Pillow."""
     if getattr(interpolation, "value", interpolation) in ("nearest", 0):
-        raise WrongArgumentError("interpolation NEAREST picks other pixels on a tensor; use NEAREST_EXACT")
+        raise UsageError("interpolation NEAREST picks other pixels on a tensor; use NEAREST_EXACT")
     if antialias is None and arguments.interpolation(interpolation) != native.Interpolation.nearest:
-        raise WrongArgumentError("antialias=None turns antialiasing off on a tensor, which is not supported")
+        raise UsageError("antialias=None turns antialiasing off on a tensor, which is not supported")
 
 
 def _check_unaltered(step: Any) -> None:
     """Refuses the usual ways to change a step without a subclass."""
     if getattr(step, "_forward_hooks", None) or getattr(step, "_forward_pre_hooks", None):
-        raise WrongArgumentError("it has hooks")
+        raise UsageError("it has hooks")
     for name in ("forward", "transform", "get_params", "make_params", "_augmentation_space", "_AUGMENTATION_SPACE"):
         if name in vars(step):
-            raise WrongArgumentError(f"its {name} was replaced")
+            raise UsageError(f"its {name} was replaced")
     for name in ("policies", "_policies"):
         if name in vars(step) and getattr(step, name) != step._get_policies(step.policy):
-            raise WrongArgumentError(f"its {name} were changed")
+            raise UsageError(f"its {name} were changed")
 
 
 def _constructor_arguments(step: Any, known: list[str]) -> dict[str, Any]:
     """Another release of torchvision may have arguments that we lack. Those must be at their defaults."""
     for name, parameter in inspect.signature(type(step)).parameters.items():
         if name not in known and getattr(step, name, parameter.default) != parameter.default:
-            raise WrongArgumentError(f"{name}={getattr(step, name)!r} is not supported")
+            raise UsageError(f"{name}={getattr(step, name)!r} is not supported")
     return {name: getattr(step, name) for name in known}
 
 
@@ -101,5 +102,5 @@ def _value_for_images(name: str, by_type: dict[Any, Any]) -> Any:
     if "others" in by_type and (not found or (name == "fill" and by_type["others"] is not None)):
         found.append(by_type["others"])
     if not found or any(value != found[0] for value in found):
-        raise WrongArgumentError(f"{name}={by_type!r} does not give one value for images")
+        raise UsageError(f"{name}={by_type!r} does not give one value for images")
     return found[0]

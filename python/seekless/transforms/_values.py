@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from seekless import _arguments as arguments
+from seekless._errors import UsageError
 from seekless._native import transforms as native
 
-from . import _arguments as arguments
 from ._step import Leaf
 
 
@@ -65,7 +66,7 @@ class RandomErasing(Leaf):
 
     def _build(self) -> native.Transform:
         if isinstance(self.value, str) and self.value != "random":
-            raise arguments.WrongArgumentError(f"value must be numbers or 'random', not {self.value!r}")
+            raise UsageError(f"value must be numbers or 'random', not {self.value!r}")
         return native.random_erasing(
             arguments.number("p", self.p),
             arguments.bounds("scale", self.scale),

@@ -11,7 +11,7 @@ from seekless import _slurm
 from seekless._errors import UsageError
 
 
-class Placement(NamedTuple):
+class RankInJob(NamedTuple):
     rank: int = 0
     world_size: int = 1
     local_ranks: int = 1
@@ -77,16 +77,16 @@ def _local_ranks(world_size: int) -> int:
     return min(world_size, _USUAL_RANKS_PER_MACHINE)
 
 
-def find_placement(distributed: bool | None, given: tuple[int, int] | None, shuffle: bool) -> Placement:
+def find_rank(distributed: bool | None, given: tuple[int, int] | None, shuffle: bool) -> RankInJob:
     """`given` is the user's rank and world size."""
     if distributed is False:
-        return Placement()
+        return RankInJob()
     rank, world_size = given or _launched()
     if world_size == 1:
-        return Placement(rank)
+        return RankInJob(rank)
     if not (given or distributed or shuffle):
         raise UsageError(
             f"this process is rank {rank} of {world_size}, and the loader does not shuffle. Pass distributed=True to "
             "give each rank a share of the samples, or distributed=False to read all of them here"
         )
-    return Placement(rank, world_size, _local_ranks(world_size))
+    return RankInJob(rank, world_size, _local_ranks(world_size))
