@@ -1,7 +1,5 @@
 #include "image/resample.h"
 
-#include "image/resize/strip_resizer.h"
-
 namespace seekless::image {
 namespace {
 
@@ -24,14 +22,6 @@ Box NeededRegion(const Resampling& resampling) {
   return {source.left + columns.first, source.top + rows.first, source.left + columns.end(), source.top + rows.end()};
 }
 
-struct Resampler::Scratch {
-  StripResizer resizer;
-  PlaneBuffer shortened;
-};
-
-Resampler::Resampler() : scratch_(std::make_unique<Scratch>()) {}
-Resampler::~Resampler() = default;
-
 void Resampler::Run(const Planes& in, const Box& region, const Resampling& resampling, const Planes& out) {
   const Box needed = NeededRegion(resampling);
   const Planes pixels = in.Crop(
@@ -41,10 +31,10 @@ void Resampler::Run(const Planes& in, const Box& region, const Resampling& resam
     Feed(pixels);
     return;
   }
-  const Planes shortened = scratch_->shortened.Reset(in.channels, {pixels.width, out.height});
-  scratch_->resizer.Start(UnchangedAxis(pixels.width), AxisDown(resampling), false, shortened);
+  const Planes shortened = shortened_.Reset(in.channels, {pixels.width, out.height});
+  resizer_.Start(UnchangedAxis(pixels.width), AxisDown(resampling), false, shortened);
   Feed(pixels);
-  scratch_->resizer.Start(AxisAcross(resampling), UnchangedAxis(out.height), resampling.flip, out);
+  resizer_.Start(AxisAcross(resampling), UnchangedAxis(out.height), resampling.flip, out);
   Feed(shortened);
 }
 
@@ -56,9 +46,7 @@ bool Resampler::TakesStrips(const Resampling& resampling) {
 }
 
 void Resampler::Start(const Resampling& resampling, const Planes& out) {
-  scratch_->resizer.Start(AxisAcross(resampling), AxisDown(resampling), resampling.flip, out);
+  resizer_.Start(AxisAcross(resampling), AxisDown(resampling), resampling.flip, out);
 }
-
-void Resampler::Feed(const Planes& strip) { scratch_->resizer.Feed(strip); }
 
 }  // namespace seekless::image

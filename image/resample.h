@@ -1,9 +1,8 @@
 // Cropping, resizing and flipping in one step, with Pillow's antialiased filters.
 #pragma once
 
-#include <memory>
-
 #include "image/planes.h"
+#include "image/resize/strip_resizer.h"
 #include "image/resize/weights.h"
 #include "seekless/types.h"
 
@@ -32,9 +31,6 @@ Box NeededRegion(const Resampling& resampling);
 // Keeps scratch memory between calls. Use one for each thread.
 class Resampler {
  public:
-  Resampler();
-  ~Resampler();
-
   // `in` lives in a PlaneBuffer and holds the part `region` of the image, which covers NeededRegion(resampling).
   // `out` has the window's size and the channels of `in`.
   void Run(const Planes& in, const Box& region, const Resampling& resampling, const Planes& out);
@@ -43,11 +39,11 @@ class Resampler {
   // from the top down, in strips that live in a PlaneBuffer. A strip with one plane fills every plane of `out`.
   static bool TakesStrips(const Resampling& resampling);
   void Start(const Resampling& resampling, const Planes& out);
-  void Feed(const Planes& strip);
+  void Feed(const Planes& strip) { resizer_.Feed(strip); }
 
  private:
-  struct Scratch;
-  std::unique_ptr<Scratch> scratch_;
+  StripResizer resizer_;
+  PlaneBuffer shortened_;
 };
 
 }  // namespace seekless::image

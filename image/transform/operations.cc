@@ -3,7 +3,6 @@
 #include <cmath>
 #include <numbers>
 
-#include "image/transform/contrast.h"
 #include "image/transform/kernels/color.h"
 #include "image/transform/kernels/filter.h"
 #include "image/transform/kernels/levels.h"
@@ -28,6 +27,14 @@ double Linspace(float start, float end, int steps, int index) {
 }
 
 }  // namespace
+
+void AdjustContrast(Canvas& canvas, double factor) {
+  int64_t sum = 0;
+  canvas.ForEachPart([&sum](const Planes& part) { sum += SumOfLuma(part); });
+  const int64_t pixels = PixelsOf(canvas.size());
+  const auto mean = static_cast<int>((2 * sum + pixels) / (2 * pixels));
+  canvas.Recolor([factor, mean](const Planes& image) { AdjustContrast(image, factor, mean); });
+}
 
 void ApplyOperation(Canvas& canvas, Operation operation, double amount, const WarpStyle& style) {
   if (operation == Operation::kIdentity) return;

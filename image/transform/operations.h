@@ -55,4 +55,7 @@ inline constexpr std::array kRandAugmentOperations = {
     Operation::kContrast,     Operation::kSharpness, Operation::kPosterize,  Operation::kSolarize,
     Operation::kAutoContrast, Operation::kEqualize};
 
+// Blends the image with its mean luma, as Pillow does. ColorJitter uses it too.
+void AdjustContrast(Canvas& canvas, double factor);
+
 }  // namespace seekless::image

@@ -1,4 +1,3 @@
-#include "batch.h"
 
 #include "common.h"
 #include "seekless/error.h"

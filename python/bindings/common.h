@@ -10,13 +10,22 @@
 #include <vector>
 
 #include "gil.h"
+#include "seekless/batch.h"
 
 namespace seekless::python {
 
+void BindBatch(nanobind::module_& m);
 void BindPack(nanobind::module_& m);
 void BindReader(nanobind::module_& m);
 void BindSignals(nanobind::module_& m);
 void BindTransforms(nanobind::module_& m);
+
+// Takes memory from `allocate(bytes) -> (owner, address)`. Batch.owners() gives the owners back.
+std::shared_ptr<BatchAllocator> MakePythonAllocator(nanobind::callable allocate);
+
+const char* DataTypeName(DataType type);
+// Throws UsageError for any other name.
+DataType DataTypeNamed(std::string_view name);
 
 using NumpyArray = nanobind::ndarray<nanobind::numpy>;
 

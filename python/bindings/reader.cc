@@ -7,7 +7,6 @@
 
 #include <mutex>
 
-#include "batch.h"
 #include "common.h"
 
 namespace nb = nanobind;

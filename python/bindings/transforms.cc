@@ -9,6 +9,7 @@
 
 #include <string>
 
+#include "common.h"
 #include "seekless/error.h"
 
 namespace seekless::python {

@@ -2,8 +2,8 @@
 #include <utility>
 #include <vector>
 
-#include "image/transform/contrast.h"
 #include "image/transform/kernels/color.h"
+#include "image/transform/operations.h"
 #include "image/transform/step.h"
 
 namespace seekless::image {

@@ -3,8 +3,6 @@
 They compare notes in torch.distributed's key-value store. A collective would hang a job in which one rank alone reads.
 """
 
-from __future__ import annotations
-
 import collections
 import functools
 import json

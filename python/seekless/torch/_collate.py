@@ -3,8 +3,6 @@
 PyTorch's own way goes through /dev/shm, of which a container has 64 MB: less than one batch. A memfd has no such limit.
 """
 
-from __future__ import annotations
-
 import ctypes
 import multiprocessing.reduction
 import os

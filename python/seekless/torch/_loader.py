@@ -1,7 +1,5 @@
 """The Loader for PyTorch."""
 
-from __future__ import annotations
-
 import contextlib
 import inspect
 import itertools

@@ -1,7 +1,5 @@
 """Runs a transform written in Python in worker processes, on the files that the one reader delivers."""
 
-from __future__ import annotations
-
 import hashlib
 import io
 import random
