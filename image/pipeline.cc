@@ -12,7 +12,7 @@
 namespace seekless::image {
 namespace {
 
-// Stream 0 is that of the steps before Views, or of all steps without it. View i has stream i + 1.
+// The steps before Views draw from stream 0, and view i from stream i + 1. Without Views, all draw from stream 0.
 Draws DrawsFor(const SampleKey& key, size_t stream) {
   constexpr uint64_t kAugmentation = 0x6175676d656e74;  // "augment": apart from the draws of the epoch plan
   return Draws(internal::Random({kAugmentation, key.seed, key.epoch, key.id, key.repeat, stream}));
@@ -51,7 +51,7 @@ DataType ResultType(const std::vector<Signature>& results, std::optional<DataTyp
   return dtype;
 }
 
-// Empty unless a Normalization can express what remains of every view.
+// For each view, the Normalization that turns its uint8 pixels into its result. Empty if any view has none.
 std::vector<Normalization> Deferrable(const std::vector<Signature>& results, DataType dtype) {
   std::vector<Normalization> deferred;
   for (const Signature& result : results) {
@@ -68,23 +68,12 @@ std::vector<Normalization> Deferrable(const std::vector<Signature>& results, Dat
 struct Pipeline::Workspace::Scratch {
   Canvas trunk;
   Canvas view;
-  int64_t most_pixels = 0;
 };
 
 Pipeline::Workspace::Workspace() = default;
 Pipeline::Workspace::~Workspace() = default;
 
 void Pipeline::Workspace::FreeMemory() { scratch_.reset(); }
-
-// Buffers only grow, so in time every thread would hold room for the dataset's largest image.
-void Pipeline::Workspace::FitTo(Size image) {
-  constexpr int64_t kHugePixels = 8'000'000;
-  constexpr int64_t kMostWaste = 8;
-  const int64_t pixels = PixelsOf(image);
-  if (!scratch_ || scratch_->most_pixels > std::max(kHugePixels, kMostWaste * pixels))
-    scratch_ = std::make_unique<Scratch>();
-  scratch_->most_pixels = std::max(scratch_->most_pixels, pixels);
-}
 
 struct Pipeline::Program {
   explicit Program(const std::vector<Transform>& steps) : trunk(steps) {
@@ -158,7 +147,7 @@ void Pipeline::Run(const EncodedImage& image, const SampleKey& key, const Placer
                    const MemoryClaim& claim) const {
   if (image.size.width <= 0 || image.size.height <= 0) throw CorruptDataError("the image has no pixels");
   if (PixelsOf(image.size) > kMaxPixels) throw CorruptDataError("its record says that it is over 180 megapixels");
-  workspace.FitTo(image.size);
+  if (!workspace.scratch_) workspace.scratch_ = std::make_unique<Workspace::Scratch>();
   Canvas& trunk = workspace.scratch_->trunk;
   trunk.Start(image, program_->reducing_gap, claim);
   Draws trunk_draws = DrawsFor(key, 0);

@@ -34,7 +34,7 @@ struct SampleKey {
 // Immutable, so threads share it.
 class Pipeline {
  public:
-  // One thread's scratch memory. Once it has grown, Run allocates nothing, except around the odd huge image.
+  // One thread's scratch memory. Once it has grown, Run allocates nothing.
   class Workspace {
    public:
     Workspace();
@@ -45,7 +45,6 @@ class Pipeline {
    private:
     friend class Pipeline;
     struct Scratch;
-    void FitTo(Size image);
     std::unique_ptr<Scratch> scratch_;
   };
 

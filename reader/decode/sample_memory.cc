@@ -12,8 +12,13 @@ OutOfMemory::OutOfMemory(uint64_t bytes, const std::string& purpose, const std::
     : message_(std::make_shared<std::string>(
           fmt::format("out of memory: asked for {} MiB {}. {}", (bytes + (1 << 20) - 1) >> 20, purpose, remedy))) {}
 
+// Buffers only grow, so without the limit on waste, every thread would in time hold its whole allowance.
 SampleMemory::~SampleMemory() {
-  if (claimed_bytes_ <= kOwnBytes) return;
+  constexpr uint64_t kAlwaysKeptBytes = 12'000'000;  // what a usual JPEG of 8 megapixels takes
+  constexpr uint64_t kMostWaste = 8;
+  scratch_.held_bytes = std::max(scratch_.held_bytes, claimed_bytes_);
+  if (scratch_.held_bytes <= std::clamp(kMostWaste * claimed_bytes_, kAlwaysKeptBytes, kOwnBytes)) return;
+  scratch_.held_bytes = 0;
   scratch_.workspace.FreeMemory();
   scratch_.record = std::vector<uint8_t>();
   scratch_.file = std::vector<uint8_t>();

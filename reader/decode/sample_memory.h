@@ -14,11 +14,12 @@
 
 namespace seekless::reader {
 
-// The memory of one decoding thread, which lasts from epoch to epoch.
-struct DecodeScratch {
+// The memory of one decoding thread, which lasts from epoch to epoch. It shares no cache line with another's.
+struct alignas(64) DecodeScratch {
   image::Pipeline::Workspace workspace;
   std::vector<uint8_t> record;
   std::vector<uint8_t> file;
+  uint64_t held_bytes = 0;  // the most that a sample has claimed since the buffers were last freed
 };
 
 // A std::bad_alloc, and so a MemoryError in Python, that says what was asked for.
@@ -33,7 +34,7 @@ class OutOfMemory : public std::bad_alloc {
 };
 
 // Counts what one sample takes of a thread's scratch. Beyond the thread's own allowance, that comes from a budget which
-// the threads share, and is freed with the sample.
+// the threads share. When the sample is done, this decides whether the thread keeps its scratch.
 class SampleMemory {
  public:
   static constexpr uint64_t kOwnBytes = 64 << 20;

@@ -2,6 +2,7 @@
 #include <cstdlib>
 #include <new>
 
+#include "reader/decode/sample_memory.h"
 #include "tests/transform/fixtures.h"
 
 // A sanitizer has an operator new of its own.
@@ -56,11 +57,16 @@ TEST(TransformPipeline, KeepsRoomForAHugeImageOnlyWhileOthersAreLargeToo) {
   const NoiseImage small({20, 20});
   const Shape shape{3, 8, 8};
   std::vector<std::byte> output(shape.elements());
-  image::Pipeline::Workspace workspace;
+  reader::DecodeScratch scratch;
+  system::ByteBudget budget(0);
+  const std::atomic<bool> stopping = false;
+  std::chrono::nanoseconds waited{};
   const auto allocates_for_pixels = [&](const NoiseImage& source) {
+    reader::SampleMemory memory(scratch, budget, stopping, waited);
     largest_allocation = 0;
     pipeline.Run(
-        source.encoded(), {}, [&](size_t, const Shape&) { return output.data(); }, workspace);
+        source.encoded(), {}, [&](size_t, const Shape&) { return output.data(); }, scratch.workspace,
+        [&](uint64_t bytes) { memory.Claim(bytes); });
     return largest_allocation > 8'000'000;
   };
   EXPECT_TRUE(allocates_for_pixels(huge));
