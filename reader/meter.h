@@ -30,7 +30,7 @@ class Meter {
   Clock::time_point start_ = Clock::now();
   Clock::duration waited_{};
   uint64_t batches_ = 0;
-  Reading first_;  // at the first batch, which always waits for the window to fill
+  Reading first_;  // at the first batch. The verdict leaves that out, since it always waits for the window to fill.
   Reading last_;
   ReaderStats counts_;
 };

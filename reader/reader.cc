@@ -70,13 +70,13 @@ class Reader::Impl {
   reader::Plan PlanFrom(const reader::Progress& progress) const {
     if (progress.ended) return {};
     reader::Batching batching = WholeEpoch(options.placement);
-    for (const reader::Stage& stage : std::span(progress.stages).first(progress.stages.size() - 1)) {
+    for (const reader::Stretch& stretch : std::span(progress.stretches).first(progress.stretches.size() - 1)) {
       batching.samples =
-          reader::Batching{batching.samples, stage.world_size, stage.batch_size, options.drop_last}.Remaining(
-              stage.steps);
+          reader::Batching{batching.samples, stretch.world_size, stretch.batch_size, options.drop_last}.Remaining(
+              stretch.steps);
     }
     CheckEven(batching, ". They are the rest of the restored epoch: set_epoch with the next epoch skips them");
-    return reader::PlanEpoch(selection->population(), settings, progress.epoch, progress.stages,
+    return reader::PlanEpoch(selection->population(), settings, progress.epoch, progress.stretches,
                              options.placement.rank);
   }
 
@@ -89,9 +89,10 @@ class Reader::Impl {
       stream->Advance();
     } else {
       stream.reset();
-      const reader::Stage whole{progress.stages.back().world_size, options.batch_size, 0};
+      const reader::Stretch whole{progress.stretches.back().world_size, options.batch_size, 0};
       stream = std::make_unique<reader::Stream>(
-          selection, *output, options, PlanFrom(progress), progress.epoch,
+          selection, *output, options,
+          std::make_shared<reader::Schedule>(selection->index(), PlanFrom(progress), progress.epoch),
           [selection = selection, settings = settings, whole, rank = options.placement.rank](uint64_t epoch) {
             return reader::PlanEpoch(selection->population(), settings, epoch, {&whole, 1}, rank);
           });
@@ -221,7 +222,7 @@ void Reader::SetTransform(const std::vector<Transform>& transform) {
 }
 
 std::string Reader::PlanSignature() const {
-  const reader::Stage sizes{static_cast<uint64_t>(impl_->options.placement.world_size), impl_->options.batch_size, 1};
+  const reader::Stretch sizes{static_cast<uint64_t>(impl_->options.placement.world_size), impl_->options.batch_size, 1};
   return EncodeState(*impl_->selection, impl_->settings, {0, {sizes}});
 }
 

@@ -4,7 +4,6 @@
 #include <thread>
 #include <utility>
 
-#include "reader/decode/recycling_allocator.h"
 #include "system/machine.h"
 
 namespace seekless::reader {
@@ -65,37 +64,16 @@ int ThreadCount(const ReaderOptions& options) {
   if (options.threads > 0) return options.threads;
   const int usable = system::UsableCores();
   const int ranks = options.placement.local_ranks;
-  // Slurm, MPI and Kubernetes may have given each rank cores of its own. If they are shared after all, the extra
-  // threads cost far less than too few would.
+  // Slurm, MPI and Kubernetes may have given each rank cores of its own, and then it should use them all. If the ranks
+  // share these cores after all, too many threads cost far less than too few would.
   const bool may_be_own_share = int64_t{usable} * ranks <= std::thread::hardware_concurrency();
   return may_be_own_share ? usable : std::max(1, usable / ranks);
 }
 
 Stream::Stream(std::shared_ptr<const Selection> selection, const Output& output, const ReaderOptions& options,
-               Plan plan, uint64_t epoch, ReadAhead::WholeEpochPlanner planner)
+               const std::shared_ptr<Schedule>& first, ReadAhead::WholeEpochPlanner planner)
     : selection_(std::move(selection)),
-      output_(output),
-      options_(options),
-      scratch_(ThreadCount(options)),
-      allocator_(options.allocator
-                     ? options.allocator
-                     : MakeRecyclingAllocator((DecodePool::Depth(scratch_.size(), options.batch_size) + 1) *
-                                              output.shapes.size())),
-      schedule_(std::make_shared<Schedule>(selection_->index(), std::move(plan), epoch)),
-      read_ahead_(selection_->pack(), SettingsFor(*selection_, options), schedule_, std::move(planner)) {
-  StartPool();
-}
-
-Stream::~Stream() { read_ahead_.Cancel(); }
-
-void Stream::Advance() {
-  pool_.reset();
-  schedule_ = read_ahead_.Advance();
-  StartPool();
-}
-
-void Stream::StartPool() {
-  pool_.emplace(DecodePool::Context{*selection_, output_, options_, *allocator_, read_ahead_, *schedule_, scratch_});
-}
+      read_ahead_(selection_->pack(), SettingsFor(*selection_, options), first, std::move(planner)),
+      pool_({*selection_, output, options, read_ahead_}, ThreadCount(options), first) {}
 
 }  // namespace seekless::reader

@@ -1,10 +1,7 @@
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <memory>
-#include <optional>
-#include <vector>
 
 #include "reader/decode/decode_pool.h"
 #include "reader/io/read_ahead.h"
@@ -16,29 +13,22 @@ namespace seekless::reader {
 class Stream {
  public:
   // `output` and `options` outlive the stream.
-  Stream(std::shared_ptr<const Selection> selection, const Output& output, const ReaderOptions& options, Plan plan,
-         uint64_t epoch, ReadAhead::WholeEpochPlanner planner);
-  ~Stream();
+  Stream(std::shared_ptr<const Selection> selection, const Output& output, const ReaderOptions& options,
+         const std::shared_ptr<Schedule>& first, ReadAhead::WholeEpochPlanner planner);
+  ~Stream() { read_ahead_.Cancel(); }
 
   // Whether Advance would begin this epoch.
-  bool LeadsTo(uint64_t epoch) const { return pool_ && pool_->done() && epoch == schedule_->epoch + 1; }
-  void Advance();
+  bool LeadsTo(uint64_t epoch) const { return pool_.done() && epoch == pool_.schedule().epoch + 1; }
+  void Advance() { pool_.Begin(read_ahead_.Advance()); }
 
-  int threads() const { return static_cast<int>(scratch_.size()); }
-  DecodePool& pool() { return *pool_; }
-  const ReadCounters& counters() const { return schedule_->counters; }
+  int threads() const { return pool_.threads(); }
+  DecodePool& pool() { return pool_; }
+  const ReadCounters& counters() const { return pool_.schedule().counters; }
 
  private:
-  void StartPool();
-
   std::shared_ptr<const Selection> selection_;
-  const Output& output_;
-  const ReaderOptions& options_;
-  std::vector<DecodeScratch> scratch_;
-  std::shared_ptr<BatchAllocator> allocator_;
-  std::shared_ptr<Schedule> schedule_;
   ReadAhead read_ahead_;
-  std::optional<DecodePool> pool_;
+  DecodePool pool_;
 };
 
 int ThreadCount(const ReaderOptions& options);

@@ -1,15 +1,17 @@
 #pragma once
 
-#include <condition_variable>
 #include <cstdint>
 #include <list>
-#include <mutex>
+
+#include "system/mutex.h"
 
 namespace seekless::system {
 
 // Admits jobs, in the order in which they ask, for as long as their memory fits together. A job that is larger than
 // the whole budget runs alone. Thread-safe.
 class ByteBudget {
+  enum class State { kWaiting, kRunning };
+
  public:
   // Holds a part of the budget. Its owner must not wait for a thread that may be waiting for a share.
   class Share {
@@ -19,24 +21,24 @@ class ByteBudget {
     Share(const Share&) = delete;
     ~Share();
 
-    // The same for a job that learns its needs as it goes. The oldest job never waits, or all might wait for each
-    // other, so with this the budget can be exceeded by one job.
+    // Waits until more bytes fit. The oldest job never waits, or all might wait for each other. So jobs that grow can
+    // exceed the budget by the size of one.
     void Grow(uint64_t more_bytes);
 
    private:
     ByteBudget& budget_;
     uint64_t bytes_ = 0;
-    bool waiting_ = false;
+    std::list<State>::iterator state_;  // valid once the share has asked for bytes
   };
 
   explicit ByteBudget(uint64_t bytes) : total_bytes_(bytes) {}
 
  private:
   const uint64_t total_bytes_;
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  uint64_t held_bytes_ = 0;
-  std::list<const Share*> shares_;  // the oldest first
+  Mutex mutex_;
+  ConditionVariable changed_;
+  uint64_t held_bytes_ SEEKLESS_GUARDED_BY(mutex_) = 0;
+  std::list<State> shares_ SEEKLESS_GUARDED_BY(mutex_);  // the oldest first
 };
 
 }  // namespace seekless::system

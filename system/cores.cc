@@ -71,7 +71,7 @@ std::optional<cpu_set_t> AllowedCores() {
     // LLVM's runtime pins any thread that asks it something, so the caller must not be the one.
     std::thread([&] { mask = WithoutOpenMpPinning(mask); }).join();
   } catch (const std::system_error&) {
-    // No worker will start either, and that says why.
+    // The caller's own thread will be refused too, and that error names the cause.
   }
   return mask;
 }

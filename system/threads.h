@@ -1,4 +1,5 @@
-// The one way to start a worker thread. It runs on AllowedCores(), even if the thread that starts it is pinned.
+// The one way to start a thread. It runs on AllowedCores(), even if the thread that starts it is pinned. Work for the
+// processor belongs on a ThreadPool.
 #pragma once
 
 #include <functional>
@@ -13,7 +14,7 @@
 
 namespace seekless::system {
 
-// The threads that a new one is among.
+// The group that a new thread belongs to, for its name and for the error if it is refused.
 struct Workers {
   const char* name = "seekless";  // a literal of at most 15 characters, which top and debuggers show
   int count = 1;                  // how many were asked for

@@ -83,11 +83,11 @@ void OpenPack(benchmark::State& state) {
 void PlanAnEpoch(benchmark::State& state) {
   const TinyRecordPack files(state.range(0));
   const reader::Selection selection(Pack(files.path), {});
-  const reader::Stage stage{1, kPlanBatchSize};
+  const reader::Stretch stretch{1, kPlanBatchSize};
   uint64_t epoch = 0;
   for ([[maybe_unused]] auto _ : state) {
-    reader::Plan plan =
-        reader::PlanEpoch(selection.population(), {.shuffle = true, .window_bytes = 1 << 30}, ++epoch, {&stage, 1}, 0);
+    reader::Plan plan = reader::PlanEpoch(selection.population(), {.shuffle = true, .window_bytes = 1 << 30}, ++epoch,
+                                          {&stretch, 1}, 0);
     benchmark::DoNotOptimize(reader::Schedule(selection.index(), std::move(plan), epoch).bytes);
   }
 }
@@ -103,9 +103,9 @@ std::vector<uint32_t> ImageNetOrder(uint64_t window_bytes, uint64_t epoch) {
   shard_starts.push_back(kImageNetSamples);
   std::vector<uint32_t> order(kImageNetSamples);
   std::iota(order.begin(), order.end(), 0);
-  const reader::Stage stage{1, kPlanBatchSize};
+  const reader::Stretch stretch{1, kPlanBatchSize};
   const reader::Plan plan = reader::PlanEpoch({record_bytes, shard_starts, order},
-                                              {.shuffle = true, .window_bytes = window_bytes}, epoch, {&stage, 1}, 0);
+                                              {.shuffle = true, .window_bytes = window_bytes}, epoch, {&stretch, 1}, 0);
   for (size_t i = 0; i < order.size(); ++i) order[i] = plan.reads[plan.deliveries[i].read];
   return order;
 }

@@ -1,17 +1,15 @@
 // Prepares files on many threads, and hands them back in the order in which they came.
 #pragma once
 
-#include <condition_variable>
 #include <cstdint>
 #include <deque>
-#include <exception>
-#include <mutex>
 #include <optional>
-#include <thread>
 #include <vector>
 
+#include "converter/prepare.h"
 #include "converter/shuffle/spool.h"
 #include "format/manifest.h"
+#include "system/thread_pool.h"
 
 namespace seekless::converter {
 
@@ -19,11 +17,9 @@ namespace seekless::converter {
 class PreparePool {
  public:
   PreparePool(format::Packing packing, int threads);
-  PreparePool(const PreparePool&) = delete;
-  ~PreparePool();
 
-  // Without `bytes`, the file only keeps its place in the queue. A large image has `decoding_bytes`, which its thread
-  // gives back at once.
+  // Without `bytes`, the file only keeps its place in the queue. `decoding_bytes` is 0 unless the image needs more
+  // scratch than a thread may keep. Its thread then frees the scratch after it.
   void Submit(PreparedFile file, std::optional<std::vector<uint8_t>> bytes, uint64_t decoding_bytes);
 
   // The oldest file, if it is ready or `wait` is set. Gives nothing when the pool is empty.
@@ -40,24 +36,17 @@ class PreparePool {
     std::vector<uint8_t> bytes;
     uint64_t held_bytes = 0;
     uint64_t decoding_bytes = 0;
-    bool done = false;
-    std::exception_ptr failure;
+    bool is_in_pool = false;
   };
 
-  void Work();
-  void Stop();
-  [[noreturn]] void Rethrow(const Job& job) const;
+  void Prepare(Job& job, std::optional<Preparer>& preparer) const;
 
   const format::Packing packing_;
   uint64_t held_bytes_ = 0;
   uint64_t decoding_bytes_ = 0;
-  std::mutex mutex_;
-  std::condition_variable job_added_;
-  std::condition_variable job_done_;
-  std::deque<Job> jobs_;
-  std::deque<Job*> waiting_;
-  bool stopping_ = false;
-  std::vector<std::thread> threads_;
+  std::deque<Job> jobs_;  // a job's `result` and `bytes` belong to its task until that is collected
+  std::vector<std::optional<Preparer>> preparers_;  // one for each thread
+  system::ThreadPool pool_;
 };
 
 }  // namespace seekless::converter

@@ -3,51 +3,24 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <atomic>
 #include <cerrno>
-#include <future>
 #include <utility>
 
 #include "image/codecs/orientation.h"
 #include "image/decoder.h"
 #include "image/jpeg/scan_walker.h"
 #include "seekless/text.h"
-#include "system/byte_budget.h"
-#include "system/threads.h"
 
 namespace seekless::maintain {
-namespace {
 
-constexpr const char* kThreadName = "seekless-verify";
-
-class ImageChecker {
+// One thread's scratch.
+class DeepCheck::Checker {
  public:
-  ImageChecker(system::ByteBudget& budget, uint64_t most_kept_bytes)
-      : budget_(budget), most_kept_bytes_(most_kept_bytes) {}
+  format::Bytes FileOf(const format::Record& record) { return record.File(file_); }
 
-  // Empty for a sound image.
-  std::string FaultOf(const format::Record& record) {
-    uint64_t cost = 0;
-    try {
-      const format::Bytes file = record.File(file_);
-      cost = image::Decoder::CostOfInspecting(file).bytes;
-      if (cost <= most_kept_bytes_) return FaultOf(record, file, decoder_);
-      const system::ByteBudget::Share share(budget_, cost);
-      image::Decoder borrowed;
-      return FaultOf(record, file, borrowed);
-    } catch (const CorruptDataError& error) {
-      return std::string("its image does not decode: ") + error.what();
-    } catch (const std::bad_alloc&) {
-      throw IoError(fmt::format("out of memory: decoding {} takes about {} MiB. Lower --threads",
-                                Printable(record.path), (cost >> 20) + 1),
-                    ENOMEM);
-    }
-  }
-
- private:
-  std::string FaultOf(const format::Record& record, format::Bytes file, image::Decoder& decoder) {
+  std::string FaultOf(const format::Record& record, format::Bytes file) {
     // Inspect decodes with the reference library, and gives only entry points that lead to the same pixels.
-    const image::EncodedImage image = decoder.Inspect(file, entry_points_);
+    const image::EncodedImage image = decoder_.Inspect(file, entry_points_);
     if (image.codec != record.codec || image::OrientedSize(image.size, record.orientation) != record.size) {
       return "its image has another format or size than its record states";
     }
@@ -57,6 +30,7 @@ class ImageChecker {
     return {};
   }
 
+ private:
   bool AreTrueEntryPoints(format::Bytes stored, const image::EncodedImage& image) {
     const format::Bytes ours = image.entry_points;
     if (ours.empty()) return false;
@@ -73,22 +47,26 @@ class ImageChecker {
     return true;
   }
 
-  system::ByteBudget& budget_;
-  uint64_t most_kept_bytes_;
   image::Decoder decoder_;
   image::ScanWalker walker_;
   std::vector<uint8_t> file_;
   std::vector<uint8_t> entry_points_;
 };
 
-}  // namespace
+DeepCheck::DeepCheck(int threads, uint64_t memory_bytes)
+    : threads_(threads),
+      kept_bytes_per_thread_(memory_bytes / 2 / threads),
+      large_images_(memory_bytes / 2),
+      pool_({"seekless-verify", threads, "--threads"}) {}
+
+DeepCheck::~DeepCheck() = default;
 
 void DeepCheck::Add(const format::Record& record) {
   constexpr uint64_t kBatchBytesPerThread = 4 << 20;
-  Waiting& copy = waiting_.emplace_back(Waiting{record,
-                                                {record.path.begin(), record.path.end()},
-                                                {record.entry_points.begin(), record.entry_points.end()},
-                                                {record.data.begin(), record.data.end()}});
+  Sample& copy = waiting_.emplace_back(Sample{record,
+                                              {record.path.begin(), record.path.end()},
+                                              {record.entry_points.begin(), record.entry_points.end()},
+                                              {record.data.begin(), record.data.end()}});
   copy.record.path = {copy.path.data(), copy.path.size()};
   copy.record.entry_points = copy.entry_points;
   copy.record.data = copy.data;
@@ -103,35 +81,47 @@ std::vector<Problem> DeepCheck::TakeProblems() {
 }
 
 void DeepCheck::DecodeWaiting() {
+  constexpr size_t kMostTasksPerThread = 64;  // tiny images share a task, so that the threads rarely meet at the pool
   AwaitDecoding();
-  decoding_ = system::StartTask({kThreadName}, [this, batch = std::exchange(waiting_, {})] { return Decode(batch); });
+  if (waiting_.empty()) return;
+  checkers_.resize(std::clamp(waiting_.size(), checkers_.size(), threads_));
+  pool_.GrowTo(checkers_.size());
+  decoding_.swap(waiting_);
   waiting_bytes_ = 0;
+  const size_t tasks = std::min(decoding_.size(), kMostTasksPerThread * threads_);
+  pool_.Submit(tasks, [this, tasks](size_t task, int thread) {
+    for (size_t i = task; i < decoding_.size(); i += tasks) Check(decoding_[i], checkers_[thread]);
+  });
 }
 
 void DeepCheck::AwaitDecoding() {
-  if (!decoding_.valid()) return;
-  for (Problem& problem : decoding_.get()) problems_.push_back(std::move(problem));
+  if (decoding_.empty()) return;
+  pool_.CollectOldest();
+  for (const Sample& sample : decoding_) {
+    if (sample.fault.empty()) continue;
+    problems_.push_back({"image", "", sample.fault, sample.record.id, std::string(sample.record.path)});
+  }
+  decoding_.clear();
 }
 
-std::vector<Problem> DeepCheck::Decode(const std::vector<Waiting>& batch) const {
-  std::vector<std::string> faults(batch.size());
-  std::atomic<size_t> next = 0;
-  // Half of the memory is what the threads keep, and half is lent to larger images.
-  system::ByteBudget budget(memory_bytes_ / 2);
-  const auto work = [&] {
-    ImageChecker checker(budget, memory_bytes_ / 2 / threads_);
-    for (size_t i = next++; i < batch.size(); i = next++) faults[i] = checker.FaultOf(batch[i].record);
-  };
-  std::vector<std::future<void>> workers(std::min<size_t>(threads_, batch.size()));
-  for (std::future<void>& worker : workers) worker = system::StartTask({kThreadName, threads_, "--threads"}, work);
-  for (std::future<void>& worker : workers) worker.get();
-
-  std::vector<Problem> problems;
-  for (size_t i = 0; i < faults.size(); ++i) {
-    const format::Record& record = batch[i].record;
-    if (!faults[i].empty()) problems.push_back({"image", "", faults[i], record.id, std::string(record.path)});
+void DeepCheck::Check(Sample& sample, std::unique_ptr<Checker>& checker) {
+  system::ByteBudget::Share share(large_images_, 0);
+  uint64_t cost = 0;
+  try {
+    if (!checker) checker = std::make_unique<Checker>();
+    const format::Bytes file = checker->FileOf(sample.record);
+    cost = image::Decoder::CostOfInspecting(file).bytes;
+    if (cost > kept_bytes_per_thread_) share.Grow(cost);
+    sample.fault = checker->FaultOf(sample.record, file);
+  } catch (const CorruptDataError& error) {
+    sample.fault = std::string("its image does not decode: ") + error.what();
+  } catch (const std::bad_alloc&) {
+    checker.reset();
+    throw IoError(fmt::format("out of memory: decoding {} takes about {} MiB. Lower --threads",
+                              Printable(sample.record.path), (cost >> 20) + 1),
+                  ENOMEM);
   }
-  return problems;
+  if (cost > kept_bytes_per_thread_) checker.reset();
 }
 
 }  // namespace seekless::maintain

@@ -2,20 +2,23 @@
 #pragma once
 
 #include <cstdint>
-#include <future>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "format/hash.h"
 #include "format/record.h"
 #include "seekless/verify.h"
+#include "system/byte_budget.h"
+#include "system/thread_pool.h"
 
 namespace seekless::maintain {
 
 class DeepCheck {
  public:
   // Decoding takes about `memory_bytes` at most, unless one image needs more.
-  DeepCheck(int threads, uint64_t memory_bytes) : threads_(threads), memory_bytes_(memory_bytes) {}
+  DeepCheck(int threads, uint64_t memory_bytes);
+  ~DeepCheck();
 
   // Keeps a copy of the record, and once enough are waiting, decodes them while the caller reads on.
   void Add(const format::Record& record);
@@ -23,23 +26,29 @@ class DeepCheck {
   std::vector<Problem> TakeProblems();
 
  private:
-  struct Waiting {
+  class Checker;
+  struct Sample {
     format::Record record;  // refers to the next three
     std::vector<char> path;
     std::vector<uint8_t> entry_points;
     std::vector<uint8_t> data;
+    std::string fault;  // empty for a sound image
   };
 
   void DecodeWaiting();
   void AwaitDecoding();
-  std::vector<Problem> Decode(const std::vector<Waiting>& batch) const;
+  void Check(Sample& sample, std::unique_ptr<Checker>& checker);
 
-  const int threads_;
-  const uint64_t memory_bytes_;
-  std::vector<Waiting> waiting_;
+  const size_t threads_;
+  // Half of the memory is the scratch that the threads keep, and half is lent to larger images.
+  const uint64_t kept_bytes_per_thread_;
+  system::ByteBudget large_images_;
+  std::vector<Sample> waiting_;
   uint64_t waiting_bytes_ = 0;
-  std::future<std::vector<Problem>> decoding_;
+  std::vector<Sample> decoding_;  // belongs to the pool's job until that is collected
   std::vector<Problem> problems_;
+  std::vector<std::unique_ptr<Checker>> checkers_;  // one for each thread
+  system::ThreadPool pool_;
 };
 
 }  // namespace seekless::maintain

@@ -14,7 +14,7 @@ std::shared_ptr<std::byte> BufferPool::Allocate(size_t bytes) {
 }
 
 BufferPool::Buffers::iterator BufferPool::Lend(size_t bytes) {
-  const std::lock_guard lock(mutex_);
+  const system::MutexLock lock(mutex_);
   ++requests_;
   for (; !idle_.empty() && requests_ - idle_.back().returned_at > kIdleRequests; idle_.pop_back()) {
     runtime_->Free(kind_, idle_.back().data);
@@ -33,7 +33,7 @@ BufferPool::Buffers::iterator BufferPool::Lend(size_t bytes) {
 }
 
 void BufferPool::TakeBack(Buffers::iterator buffer) noexcept {
-  const std::lock_guard lock(mutex_);
+  const system::MutexLock lock(mutex_);
   buffer->returned_at = requests_;
   idle_.splice(idle_.begin(), lent_, buffer);
 }

@@ -4,11 +4,11 @@
 #include <cstdint>
 #include <list>
 #include <memory>
-#include <mutex>
 #include <utility>
 
 #include "reader/cuda/runtime.h"
 #include "seekless/batch.h"
+#include "system/mutex.h"
 
 namespace seekless::cuda::internal {
 
@@ -37,10 +37,10 @@ class BufferPool final : public BatchAllocator, public std::enable_shared_from_t
 
   const std::shared_ptr<Runtime> runtime_;
   const Memory kind_;
-  std::mutex mutex_;
-  uint64_t requests_ = 0;
-  Buffers idle_;  // the most recently returned first
-  Buffers lent_;
+  system::Mutex mutex_;
+  uint64_t requests_ SEEKLESS_GUARDED_BY(mutex_) = 0;
+  Buffers idle_ SEEKLESS_GUARDED_BY(mutex_);  // the most recently returned first
+  Buffers lent_ SEEKLESS_GUARDED_BY(mutex_);
 };
 
 }  // namespace seekless::cuda::internal

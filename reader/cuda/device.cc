@@ -18,20 +18,21 @@ Device::~Device() {
 }
 
 void Device::HoldBehind(Stream stream, std::list<Hold>& hold) noexcept {
-  std::list<Hold>* list = &holds_;
+  bool has_event = true;
   try {
     hold.front().event = runtime_->Record(stream);
   } catch (const std::exception&) {
-    list = &unguarded_;
+    has_event = false;
   }
-  const std::lock_guard lock(mutex_);
-  list->splice(list->end(), hold);
+  const system::MutexLock lock(mutex_);
+  std::list<Hold>& list = has_event ? holds_ : unguarded_;
+  list.splice(list.end(), hold);
 }
 
 void Device::ReleaseDownTo(size_t limit) {
   std::list<Hold> oldest;
   {
-    const std::lock_guard lock(mutex_);
+    const system::MutexLock lock(mutex_);
     holds_.remove_if([](const Hold& hold) { return hold.event->Done(); });
     while (holds_.size() > limit) oldest.splice(oldest.end(), holds_, holds_.begin());
   }

@@ -4,12 +4,12 @@
 #include <cstddef>
 #include <list>
 #include <memory>
-#include <mutex>
 #include <utility>
 #include <vector>
 
 #include "reader/cuda/buffer_pool.h"
 #include "reader/cuda/runtime.h"
+#include "system/mutex.h"
 
 namespace seekless::cuda::internal {
 
@@ -42,9 +42,9 @@ class Device {
   const std::shared_ptr<Runtime> runtime_;
   const std::shared_ptr<BufferPool> pinned_pool_;
   const std::shared_ptr<BufferPool> device_pool_;
-  std::mutex mutex_;
-  std::list<Hold> holds_;      // the oldest first
-  std::list<Hold> unguarded_;  // no event could be recorded, so they are never reused
+  system::Mutex mutex_;
+  std::list<Hold> holds_ SEEKLESS_GUARDED_BY(mutex_);      // the oldest first
+  std::list<Hold> unguarded_ SEEKLESS_GUARDED_BY(mutex_);  // no event could be recorded, so they are never reused
 };
 
 // Buffers for work on one stream. However its scope ends, they are released only behind that work.

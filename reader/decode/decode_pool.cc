@@ -13,14 +13,14 @@
 #include "reader/plan/sequence.h"
 #include "seekless/internal/random.h"
 #include "seekless/text.h"
-#include "system/threads.h"
+#include "system/invariant.h"
 
 namespace seekless::reader {
 namespace {
 
 constexpr size_t kLeastBatches = 4;
 
-// A thread claims about a millisecond of work at once, so that even 128 threads rarely meet at the mutex.
+// A task is about a millisecond of work, so that even 128 threads rarely meet at a mutex.
 constexpr uint64_t kTaskBytes = 256 << 10;
 constexpr uint64_t kShortTaskBytes = 48 << 10;
 constexpr uint64_t kMaxTaskSamples = 32;
@@ -29,59 +29,62 @@ constexpr uint64_t kMaxTaskSamples = 32;
 constexpr uint32_t kFirstReplacementRepeat = 1U << 31;
 constexpr int kMaxReplacementReads = 100;
 
-size_t SamplesPerTask(const DecodePool::Context& context) {
-  const size_t threads = context.scratch.size();
+// Batches leave in order, so while one thread decodes an image of many times the usual size, the others need work.
+size_t OpenBatchCount(size_t threads, size_t batch_size) {
+  constexpr size_t kMoreSamplesPerThread = 8;
+  return kLeastBatches + kMoreSamplesPerThread * threads / batch_size;
+}
+
+size_t SamplesPerTask(const DecodePool::Context& context, size_t threads) {
   const size_t batch_size = context.options.batch_size;
   const auto samples_for = [&](uint64_t task_bytes, size_t batches) {
     return std::min(task_bytes / context.selection.mean_record_bytes(), batches * batch_size / threads);
   };
-  // The threads share two batches. Tiny images may spread over all that are open, or waking would outweigh the work.
+  // Two batches should give every thread a task. With tiny images, such a task would cost less than waking a thread, so
+  // all the open batches are divided instead.
   const uint64_t samples =
-      std::max(samples_for(kTaskBytes, 2), samples_for(kShortTaskBytes, DecodePool::Depth(threads, batch_size)));
+      std::max(samples_for(kTaskBytes, 2), samples_for(kShortTaskBytes, OpenBatchCount(threads, batch_size)));
   return std::clamp<uint64_t>(samples, 1, kMaxTaskSamples);
 }
 
 }  // namespace
 
-// Batches leave in order, so while one thread decodes an image of many times the usual size, the others need work.
-size_t DecodePool::Depth(size_t threads, size_t batch_size) {
-  constexpr size_t kMoreSamplesPerThread = 8;
-  return kLeastBatches + kMoreSamplesPerThread * threads / batch_size;
-}
-
-DecodePool::DecodePool(const Context& context)
+DecodePool::DecodePool(const Context& context, int threads, std::shared_ptr<Schedule> first)
     : context_(context),
-      samples_per_task_(SamplesPerTask(context)),
-      slots_(Depth(context.scratch.size(), context.options.batch_size)),
+      samples_per_task_(SamplesPerTask(context, threads)),
+      scratch_(threads),
+      slots_(OpenBatchCount(threads, context.options.batch_size)),
+      allocator_(context.options.allocator
+                     ? context.options.allocator
+                     : MakeRecyclingAllocator((slots_.size() + 1) * context.output.shapes.size())),
+      own_allocator_(MakeRecyclingAllocator(0)),
       large_samples_(context.options.window_bytes),
-      own_allocator_(MakeRecyclingAllocator(0)) {
-  const system::Workers workers{"seekless-decode", static_cast<int>(context.scratch.size()), "threads"};
-  threads_.reserve(workers.count);
-  try {
-    for (DecodeScratch& scratch : context_.scratch) {
-      threads_.push_back(system::StartThread(workers, [this, &scratch] { Work(scratch); }));
-    }
-  } catch (...) {
-    Stop();
-    throw;
-  }
+      tallies_(slots_.size()),
+      pool_({"seekless-decode", threads, "threads"}) {
+  pool_.GrowTo(threads);
+  Begin(std::move(first));
 }
 
-DecodePool::~DecodePool() { Stop(); }
+DecodePool::~DecodePool() {
+  const system::MutexLock lock(mutex_);
+  stopping_ = true;
+  room_made_.NotifyAll();
+}
 
-void DecodePool::Stop() {
-  {
-    const std::lock_guard lock(mutex_);
-    stopping_ = true;
-  }
-  work_offered_.notify_all();
-  for (std::thread& thread : threads_) thread.join();
+void DecodePool::Begin(std::shared_ptr<Schedule> next) {
+  SEEKLESS_ASSERT(!schedule_ || done());
+  schedule_ = std::move(next);
+  opened_ = taken_ = 0;
+  const system::MutexLock lock(mutex_);
+  SEEKLESS_ASSERT(ready_own_bytes_ == 0);
+  times_ = {};
+  urgent_end_ = kLeastBatches;
 }
 
 Batch DecodePool::NewBatch(size_t count) {
   const Output& output = context_.output;
   // A short last batch takes a full buffer, which the allocator has at hand, and not a new one of its own size.
-  const size_t capacity = std::max(count, context_.schedule.plan.Batch(0).size());
+  const size_t capacity = std::max(count, schedule_->plan.Batch(0).size());
   Batch batch;
   batch.ids_.resize(count);
   batch.labels_.resize(count);
@@ -101,7 +104,7 @@ Batch DecodePool::NewBatch(size_t count) {
 std::shared_ptr<std::byte> DecodePool::AllocateView(const Images& view, size_t capacity) {
   const size_t bytes = view.bytes() / view.count * capacity;
   try {
-    return context_.allocator.Allocate(bytes);
+    return allocator_->Allocate(bytes);
   } catch (const std::bad_alloc&) {
     throw OutOfMemory(bytes,
                       fmt::format("for a batch of {} images of {} x {}", capacity, view.shape.width, view.shape.height),
@@ -117,108 +120,92 @@ void DecodePool::HandOverViews(Slot& slot) {
       view.data = std::move(memory);
     }
   }
-  const std::lock_guard lock(mutex_);
+  const system::MutexLock lock(mutex_);
   ready_own_bytes_ -= std::exchange(slot.own_bytes, 0);
-  work_offered_.notify_one();
+  room_made_.NotifyAll();
 }
 
 void DecodePool::OpenBatches() {
-  const Plan& plan = context_.schedule.plan;
-  while (opened_ < std::min(taken_ + slots_.size(), plan.batch_count())) {
-    const std::span<const Delivery> deliveries = plan.Batch(opened_);
+  for (; opened_ < std::min(taken_ + slots_.size(), schedule_->plan.batch_count()); ++opened_) {
+    const std::span<const Delivery> deliveries = schedule_->plan.Batch(opened_);
     SlotOf(opened_) = {NewBatch(deliveries.size()), deliveries};
-    {
-      const std::lock_guard lock(mutex_);
-      ++opened_;
-    }
-    work_offered_.notify_one();
+    pool_.Submit((deliveries.size() + samples_per_task_ - 1) / samples_per_task_,
+                 [this, step = opened_](size_t task, int thread) { RunTask(step, task, scratch_[thread]); });
   }
 }
 
 bool DecodePool::Wait(std::chrono::milliseconds timeout) {
+  SEEKLESS_ASSERT(!done());
   OpenBatches();
-  std::unique_lock lock(mutex_);
-  Slot& slot = SlotOf(taken_);
-  if (!batch_ready_.wait_for(lock, timeout, [&] { return slot.ready; })) return false;
-  lock.unlock();
-  if (slot.own_bytes > 0) HandOverViews(slot);
+  if (!pool_.OldestIsDone(timeout)) return false;
+  if (SlotOf(taken_).own_bytes > 0) HandOverViews(SlotOf(taken_));
   return true;
 }
 
 DecodedBatch DecodePool::Take() {
-  Slot& slot = SlotOf(taken_);
-  if (slot.error) std::rethrow_exception(slot.error);
-  const std::lock_guard lock(mutex_);
-  ++taken_;
-  if (context_.output.shapes_vary()) work_offered_.notify_one();
+  pool_.CollectOldest();
+  Slot& slot = SlotOf(taken_++);
+  SEEKLESS_ASSERT(slot.own_bytes == 0);
+  if (context_.output.shapes_vary()) {
+    const system::MutexLock lock(mutex_);
+    urgent_end_ = taken_ + kLeastBatches;
+    room_made_.NotifyAll();
+  }
   return {std::move(slot.batch), std::move(slot.failures)};
 }
 
 DecodeTimes DecodePool::times() const {
-  const std::lock_guard lock(mutex_);
+  const system::MutexLock lock(mutex_);
   return times_;
 }
 
-// Images that keep their own size may be huge, so beyond the first few, those that wait to be taken share a bound.
-bool DecodePool::HasWork() const {
-  return claiming_ < opened_ &&
-         (claiming_ < taken_ + kLeastBatches || ready_own_bytes_ < context_.options.window_bytes);
-}
-
-void DecodePool::Work(DecodeScratch& scratch) {
-  std::unique_lock lock(mutex_);
-  while (true) {
-    work_offered_.wait(lock, [this] { return stopping_ || HasWork(); });
+void DecodePool::RunTask(size_t step, size_t task, DecodeScratch& scratch) {
+  if (context_.output.shapes_vary()) AwaitRoom(step);
+  Slot& slot = SlotOf(step);
+  const size_t begin = task * samples_per_task_;
+  Tally tally{std::min(samples_per_task_, slot.deliveries.size() - begin)};
+  DecodeTimes times;
+  const auto start = std::chrono::steady_clock::now();
+  for (size_t place = begin; place < begin + tally.samples; ++place) {
     if (stopping_) return;
-    Slot& slot = SlotOf(claiming_);
-    const size_t begin = slot.claimed;
-    const size_t end = slot.claimed = std::min(begin + samples_per_task_, slot.deliveries.size());
-    if (end == slot.deliveries.size()) ++claiming_;
-    const bool more = HasWork();
-    lock.unlock();
-    if (more) work_offered_.notify_one();  // threads wake each other, and only as long as there is work
-
-    DecodeTimes spent;
-    const auto start = std::chrono::steady_clock::now();
-    for (size_t place = begin; place < end && !stopping_; ++place) Fill(slot, place, scratch, spent);
-    const auto elapsed = std::chrono::steady_clock::now() - start;
-
-    lock.lock();
-    times_.working += elapsed - spent.waiting_for_disk - spent.waiting_for_memory;
-    times_.waiting_for_memory += spent.waiting_for_memory;
-    times_.waiting_for_disk += spent.waiting_for_disk;
-    slot.finished += end - begin;
-    if (slot.finished < slot.deliveries.size() || stopping_) continue;
-    lock.unlock();
-    Finish(slot, scratch);
-    lock.lock();
-    if (context_.output.shapes_vary() && !slot.error) {
-      for (const Images& view : slot.batch.views_) slot.own_bytes += view.bytes();
-      ready_own_bytes_ += slot.own_bytes;
+    const Delivery delivery = slot.deliveries[place];
+    const uint32_t position = schedule_->plan.reads[delivery.read];
+    try {
+      Write([&] { return CheckedRecord(delivery.read, scratch, times.waiting_for_disk); }, position, delivery.repeat,
+            slot.batch, place, scratch, times);
+    } catch (const CorruptDataError& error) {
+      tally.failures.push_back({place, position, error.what()});
     }
-    slot.ready = true;
-    batch_ready_.notify_one();
   }
+  times.working = std::chrono::steady_clock::now() - start - times.waiting_for_disk - times.waiting_for_memory;
+  if (Report(step, tally, times)) Finish(slot, scratch);
 }
 
-void DecodePool::Fill(Slot& slot, size_t place, DecodeScratch& scratch, DecodeTimes& times) {
-  const Delivery delivery = slot.deliveries[place];
-  const uint32_t position = context_.schedule.plan.reads[delivery.read];
-  try {
-    Write([&] { return CheckedRecord(delivery.read, scratch, times.waiting_for_disk); }, position, delivery.repeat,
-          slot.batch, place, scratch, times);
-  } catch (const CorruptDataError& error) {
-    const std::lock_guard lock(mutex_);
-    slot.failures.push_back({place, position, error.what()});
-  } catch (...) {
-    const std::lock_guard lock(mutex_);
-    slot.error = std::current_exception();
-  }
+// Images that keep their own size may be huge. So only the next few batches are decoded whatever they take, and later
+// ones wait while the batches that are ready fill `window_bytes`.
+void DecodePool::AwaitRoom(size_t step) {
+  const system::MutexLock lock(mutex_);
+  while (!stopping_ && step >= urgent_end_ && ready_own_bytes_ >= context_.options.window_bytes)
+    room_made_.Wait(mutex_);
+}
+
+// Returns whether this was the last task of its batch. The slot then has the failures of all.
+bool DecodePool::Report(size_t step, const Tally& task, const DecodeTimes& times) {
+  const system::MutexLock lock(mutex_);
+  times_.working += times.working;
+  times_.waiting_for_memory += times.waiting_for_memory;
+  times_.waiting_for_disk += times.waiting_for_disk;
+  Tally& tally = tallies_[step % tallies_.size()];
+  tally.failures.insert(tally.failures.end(), task.failures.begin(), task.failures.end());
+  tally.samples += task.samples;
+  if (tally.samples < SlotOf(step).deliveries.size()) return false;
+  SlotOf(step).failures = std::exchange(tally, {}).failures;
+  return true;
 }
 
 format::Record DecodePool::CheckedRecord(uint32_t read, DecodeScratch& scratch, std::chrono::nanoseconds& waited) {
   const format::Index& index = context_.selection.index();
-  Schedule& schedule = context_.schedule;
+  Schedule& schedule = *schedule_;
   const uint32_t position = schedule.plan.reads[read];
   return index.SortingReadErrors(position, [&] {
     try {
@@ -246,7 +233,7 @@ void DecodePool::Write(const GetRecord& get_record, uint32_t position, uint32_t 
     if (const auto& pipeline = context_.output.pipeline) {
       // By reference, so that std::function allocates nothing.
       const auto place_of = [&](size_t view, const Shape& shape) { return PlaceOf(batch, place, view, shape, memory); };
-      pipeline->Run(image, {context_.options.seed, context_.schedule.epoch, record.id, repeat}, std::cref(place_of),
+      pipeline->Run(image, {context_.options.seed, schedule_->epoch, record.id, repeat}, std::cref(place_of),
                     scratch.workspace, [&memory](uint64_t bytes) { memory.Claim(bytes); });
     } else {
       batch.files_[place] = {{image.data.begin(), image.data.end()}, image.orientation, repeat};
@@ -257,8 +244,7 @@ void DecodePool::Write(const GetRecord& get_record, uint32_t position, uint32_t 
     const std::string sample = record.path.empty() ? "a record" : DescribeImage(record.path, record.size);
     throw OutOfMemory(
         memory.claimed_bytes(), "for " + sample,
-        fmt::format("Lower threads (now {}) or window_bytes, or pack smaller images with --max-short-side",
-                    context_.scratch.size()));
+        fmt::format("Lower threads (now {}) or window_bytes, or pack smaller images with --max-short-side", threads()));
   }
   batch.ids_[place] = record.id;
   batch.labels_[place] = context_.selection.Label(position);
@@ -285,26 +271,24 @@ std::byte* DecodePool::PlaceOf(Batch& batch, size_t place, size_t view, const Sh
 
 // Deals with failures in the order of the batch, so that the outcome does not depend on the threads.
 void DecodePool::Finish(Slot& slot, DecodeScratch& scratch) {
-  if (slot.error) return;
-  try {
-    std::sort(slot.failures.begin(), slot.failures.end(),
-              [](const Failure& a, const Failure& b) { return a.place < b.place; });
-    if (!slot.failures.empty()) {
-      // Damage itself throws where the pack was replaced, which no good sample makes up for.
-      const Failure& first = slot.failures.front();
-      const CorruptDataError damage = context_.selection.index().Damage(first.position, first.cause);
-      if (context_.options.on_damage == OnDamage::kRaise) throw CorruptDataError(damage);
-    }
-    for (const Failure& failure : slot.failures) Replace(slot, failure, scratch);
-    context_.read_ahead.Release(context_.schedule, slot.deliveries);
-  } catch (...) {
-    slot.error = std::current_exception();
+  std::ranges::sort(slot.failures, {}, &Failure::place);
+  if (!slot.failures.empty()) {
+    // Called even where samples are replaced, because Damage throws if the whole pack was replaced on the disk.
+    const Failure& first = slot.failures.front();
+    const CorruptDataError damage = context_.selection.index().Damage(first.position, first.cause);
+    if (context_.options.on_damage == OnDamage::kRaise) throw CorruptDataError(damage);
   }
+  for (const Failure& failure : slot.failures) Replace(slot, failure, scratch);
+  context_.read_ahead.Release(*schedule_, slot.deliveries);
+  if (!context_.output.shapes_vary()) return;
+  for (const Images& view : slot.batch.views_) slot.own_bytes += view.bytes();
+  const system::MutexLock lock(mutex_);
+  ready_own_bytes_ += slot.own_bytes;
 }
 
 void DecodePool::Replace(Slot& slot, const Failure& failure, DecodeScratch& scratch) {
   const format::Index& index = context_.selection.index();
-  const std::vector<uint32_t>& reads = context_.schedule.plan.reads;
+  const std::vector<uint32_t>& reads = schedule_->plan.reads;
   DecodeTimes uncounted;
   const auto replace_with = [&](uint32_t position, const auto& get_record) {
     try {
@@ -323,7 +307,7 @@ void DecodePool::Replace(Slot& slot, const Failure& failure, DecodeScratch& scra
     if (replace_with(reads[read], [&] { return CheckedRecord(read, scratch, uncounted.waiting_for_disk); })) return;
   }
   const Population population = context_.selection.population();
-  internal::Random random({kReplacementStream, context_.options.seed, context_.schedule.epoch, failure.position});
+  internal::Random random({kReplacementStream, context_.options.seed, schedule_->epoch, failure.position});
   for (int attempt = 0; attempt < kMaxReplacementReads && !stopping_; ++attempt) {
     const uint32_t position = population.selected[random.Below(population.selected.size())];
     if (!population.weights.empty() && population.weights[position] == 0) continue;

@@ -2,13 +2,9 @@
 
 #include <atomic>
 #include <chrono>
-#include <condition_variable>
 #include <cstdint>
-#include <exception>
 #include <memory>
-#include <mutex>
 #include <string>
-#include <thread>
 #include <vector>
 
 #include "reader/decode/output.h"
@@ -18,6 +14,8 @@
 #include "seekless/batch.h"
 #include "seekless/reader.h"
 #include "system/byte_budget.h"
+#include "system/mutex.h"
+#include "system/thread_pool.h"
 
 namespace seekless::reader {
 
@@ -40,8 +38,8 @@ struct DecodeTimes {
   std::chrono::nanoseconds waiting_for_memory{};
 };
 
-// Turns one schedule's records into batches. Its threads write each sample straight into its place. Use it from
-// one thread at a time.
+// Turns records into batches, one schedule after another. Its threads write each sample straight into its place. Use
+// it from one thread at a time.
 class DecodePool {
  public:
   // All of it outlives the pool.
@@ -49,39 +47,40 @@ class DecodePool {
     const Selection& selection;
     const Output& output;
     const ReaderOptions& options;
-    BatchAllocator& allocator;
     ReadAhead& read_ahead;
-    Schedule& schedule;
-    std::span<DecodeScratch> scratch;  // one for each thread
   };
 
-  // How many batches a pool works on at once.
-  static size_t Depth(size_t threads, size_t batch_size);
-
-  explicit DecodePool(const Context& context);
-  DecodePool(const DecodePool&) = delete;
+  DecodePool(const Context& context, int threads, std::shared_ptr<Schedule> first);
   // Unless the pool is done, cancel the read-ahead first.
   ~DecodePool();
 
-  bool done() const { return taken_ == context_.schedule.plan.batch_count(); }
-  // Whether the next batch is ready. Call neither once the pool is done.
+  int threads() const { return static_cast<int>(scratch_.size()); }
+  const Schedule& schedule() const { return *schedule_; }
+  // Whether every batch of the schedule was taken. Only then may Begin be called, and only until then Wait and Take.
+  bool done() const { return taken_ == schedule_->plan.batch_count(); }
+
+  void Begin(std::shared_ptr<Schedule> next);
+  // Whether the next batch is ready.
   bool Wait(std::chrono::milliseconds timeout);
   // Takes the batch that is ready, or throws what went wrong with it.
   DecodedBatch Take();
 
+  // Since the schedule began.
   DecodeTimes times() const;
 
  private:
-  // A batch in the making.
+  // A batch in the making. Each task writes its own samples, and the last one to end completes the slot.
   struct Slot {
     Batch batch;
     std::span<const Delivery> deliveries;
-    size_t claimed = 0;
-    size_t finished = 0;
     std::vector<Failure> failures;
-    std::exception_ptr error;
-    bool ready = false;
     uint64_t own_bytes = 0;  // of views that are in own_allocator_'s memory
+  };
+
+  // What the tasks of a slot have reported so far.
+  struct Tally {
+    size_t samples = 0;
+    std::vector<Failure> failures;
   };
 
   Slot& SlotOf(size_t step) { return slots_[step % slots_.size()]; }
@@ -89,9 +88,11 @@ class DecodePool {
   Batch NewBatch(size_t count);
   std::shared_ptr<std::byte> AllocateView(const Images& view, size_t capacity);
   void HandOverViews(Slot& slot);
-  bool HasWork() const;
-  void Work(DecodeScratch& scratch);
-  void Fill(Slot& slot, size_t place, DecodeScratch& scratch, DecodeTimes& times);
+
+  // The rest runs on the pool's threads.
+  void RunTask(size_t step, size_t task, DecodeScratch& scratch);
+  void AwaitRoom(size_t step);
+  bool Report(size_t step, const Tally& task, const DecodeTimes& times);
   void Finish(Slot& slot, DecodeScratch& scratch);
   void Replace(Slot& slot, const Failure& failure, DecodeScratch& scratch);
   format::Record CheckedRecord(uint32_t read, DecodeScratch& scratch, std::chrono::nanoseconds& waited);
@@ -99,25 +100,28 @@ class DecodePool {
   void Write(const GetRecord& get_record, uint32_t position, uint32_t repeat, Batch& batch, size_t place,
              DecodeScratch& scratch, DecodeTimes& times);
   std::byte* PlaceOf(Batch& batch, size_t place, size_t view, const Shape& shape, SampleMemory& memory) const;
-  void Stop();
 
   const Context context_;
   const size_t samples_per_task_;
+  std::vector<DecodeScratch> scratch_;  // one for each thread
   std::vector<Slot> slots_;
-  system::ByteBudget large_samples_;
+  const std::shared_ptr<BatchAllocator> allocator_;
   // Where shapes vary, they are known only on the decoding threads, which must not call the user's allocator.
   const std::shared_ptr<BatchAllocator> own_allocator_;
-
-  mutable std::mutex mutex_;
-  std::condition_variable work_offered_;
-  std::condition_variable batch_ready_;
-  size_t taken_ = 0;
+  system::ByteBudget large_samples_;
+  std::shared_ptr<Schedule> schedule_;  // replaced only while there are no tasks
   size_t opened_ = 0;
-  size_t claiming_ = 0;  // the first step with samples that no thread has claimed
-  uint64_t ready_own_bytes_ = 0;
-  DecodeTimes times_;
+  size_t taken_ = 0;
   std::atomic<bool> stopping_ = false;
-  std::vector<std::thread> threads_;
+
+  mutable system::Mutex mutex_;
+  system::ConditionVariable room_made_;
+  std::vector<Tally> tallies_ SEEKLESS_GUARDED_BY(mutex_);  // aligned with slots_
+  DecodeTimes times_ SEEKLESS_GUARDED_BY(mutex_);
+  uint64_t ready_own_bytes_ SEEKLESS_GUARDED_BY(mutex_) = 0;
+  size_t urgent_end_ SEEKLESS_GUARDED_BY(mutex_) = 0;  // steps before it do not wait for room
+
+  system::ThreadPool pool_;
 };
 
 }  // namespace seekless::reader

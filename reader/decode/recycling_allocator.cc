@@ -5,9 +5,10 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <mutex>
 #include <new>
 #include <vector>
+
+#include "system/mutex.h"
 
 namespace seekless::reader {
 namespace {
@@ -38,7 +39,7 @@ class RecyclingAllocator final : public BatchAllocator, public std::enable_share
 
   Buffer Take(size_t bytes) {
     if (process_ == getpid()) {
-      const std::lock_guard lock(mutex_);
+      const system::MutexLock lock(mutex_);
       const auto fit = std::find_if(spares_.begin(), spares_.end(), [&](const Buffer& b) { return b.bytes == bytes; });
       if (fit != spares_.end()) {
         const Buffer buffer = *fit;
@@ -55,7 +56,7 @@ class RecyclingAllocator final : public BatchAllocator, public std::enable_share
 
   // Frees the oldest spare first, so that buffers of a size that is no longer used drain away.
   void Return(const Buffer& buffer) {
-    const std::lock_guard lock(mutex_);
+    const system::MutexLock lock(mutex_);
     spares_.push_back(buffer);
     if (spares_.size() <= max_spares_) return;
     std::free(spares_.front().data);
@@ -64,8 +65,8 @@ class RecyclingAllocator final : public BatchAllocator, public std::enable_share
 
   const size_t max_spares_;
   const pid_t process_ = getpid();
-  std::mutex mutex_;
-  std::vector<Buffer> spares_;
+  system::Mutex mutex_;
+  std::vector<Buffer> spares_ SEEKLESS_GUARDED_BY(mutex_);
 };
 
 }  // namespace

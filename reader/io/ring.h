@@ -5,6 +5,7 @@
 #include <deque>
 
 #include "system/aligned_buffer.h"
+#include "system/invariant.h"
 
 namespace seekless::reader {
 
@@ -29,7 +30,9 @@ class Ring {
   // The room returns once every older block is free too.
   void Free(const uint8_t* data) {
     const auto is_it = [&](const Block& block) { return memory_.data() + block.begin == data; };
-    std::find_if(blocks_.begin(), blocks_.end(), is_it)->free = true;
+    const auto block = std::ranges::find_if(blocks_, is_it);
+    SEEKLESS_ASSERT(block != blocks_.end() && !block->free);
+    block->free = true;
     while (!blocks_.empty() && blocks_.front().free) blocks_.pop_front();
   }
 

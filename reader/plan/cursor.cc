@@ -11,16 +11,16 @@ namespace seekless::reader {
 
 uint64_t Progress::Steps() const {
   uint64_t steps = 0;
-  for (const Stage& stage : stages) steps += stage.steps;
+  for (const Stretch& stretch : stretches) steps += stretch.steps;
   return steps;
 }
 
 Progress Progress::ContinuedAs(uint64_t world_size, uint64_t batch_size) const {
   Progress next = *this;
-  std::erase_if(next.stages, [](const Stage& stage) { return stage.steps == 0; });
-  if (next.stages.empty() || next.stages.back().world_size != world_size ||
-      next.stages.back().batch_size != batch_size) {
-    next.stages.push_back({world_size, batch_size, 0});
+  std::erase_if(next.stretches, [](const Stretch& stretch) { return stretch.steps == 0; });
+  if (next.stretches.empty() || next.stretches.back().world_size != world_size ||
+      next.stretches.back().batch_size != batch_size) {
+    next.stretches.push_back({world_size, batch_size, 0});
   }
   return next;
 }
@@ -30,10 +30,10 @@ Progress Progress::RewoundTo(uint64_t steps) const {
     throw UsageError(
         fmt::format("batches_consumed is {}, but only {} batches of epoch {} were handed over", steps, Steps(), epoch));
   }
-  Progress earlier{epoch, stages, ended && steps == Steps()};
-  for (Stage& stage : earlier.stages) {
-    stage.steps = std::min(stage.steps, steps);
-    steps -= stage.steps;
+  Progress earlier{epoch, stretches, ended && steps == Steps()};
+  for (Stretch& stretch : earlier.stretches) {
+    stretch.steps = std::min(stretch.steps, steps);
+    steps -= stretch.steps;
   }
   return earlier;
 }
@@ -56,7 +56,7 @@ void Cursor::Move() {
 }
 
 void Cursor::CountBatch() {
-  ++running_.stages.back().steps;
+  ++running_.stretches.back().steps;
   Move();
 }
 

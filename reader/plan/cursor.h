@@ -11,11 +11,11 @@ namespace seekless::reader {
 
 struct Progress {
   uint64_t epoch = 0;
-  std::vector<Stage> stages;
+  std::vector<Stretch> stretches;
   bool ended = false;  // the trainer has asked for a batch after the last
 
   uint64_t Steps() const;
-  // With a last stage of this world size and batch size.
+  // With a last stretch of this world size and batch size.
   Progress ContinuedAs(uint64_t world_size, uint64_t batch_size) const;
   // As it was after `steps`. Throws UsageError for more steps than were taken.
   Progress RewoundTo(uint64_t steps) const;

@@ -8,6 +8,7 @@
 #include "reader/plan/batching.h"
 #include "reader/plan/sequence.h"
 #include "seekless/internal/random.h"
+#include "system/invariant.h"
 
 namespace seekless::reader {
 namespace {
@@ -46,7 +47,7 @@ std::vector<uint32_t> MixWithinWindow(std::span<const Item> share, std::span<con
   return OrderByKey(std::move(keys), bytes_before + window_bytes);
 }
 
-// Holds the samples that an epoch has still to deliver, and takes stages off them.
+// Holds the samples that an epoch has still to deliver, and takes stretches off them.
 class Planner {
  public:
   Planner(const Population& population, const PlanSettings& settings, uint64_t epoch)
@@ -55,13 +56,13 @@ class Planner {
         epoch_(epoch),
         items_(EpochSequence(population, settings, epoch)) {}
 
-  void Complete(const Stage& stage) {
-    const Batching batching = BatchingOf(stage);
+  void Complete(const Stretch& stretch) {
+    const Batching batching = BatchingOf(stretch);
     std::vector<bool> delivered(items_.size());
-    for (uint64_t rank = 0; rank < std::min<uint64_t>(stage.world_size, items_.size()); ++rank) {
+    for (uint64_t rank = 0; rank < std::min<uint64_t>(stretch.world_size, items_.size()); ++rank) {
       const std::vector<uint32_t> order = DeliveryOrder(batching, rank);
       const uint64_t begin = batching.ShareBegin(rank);
-      for (const uint32_t i : std::span(order).first(batching.Delivered(rank, stage.steps)))
+      for (const uint32_t i : std::span(order).first(batching.Delivered(rank, stretch.steps)))
         delivered[begin + i] = true;
     }
     size_t kept = 0;
@@ -69,14 +70,14 @@ class Planner {
       if (!delivered[i]) items_[kept++] = items_[i];
     }
     items_.resize(kept);
-    ++stages_done_;
+    ++stretches_done_;
   }
 
-  Plan Rest(const Stage& stage, uint64_t rank) const {
-    const Batching batching = BatchingOf(stage);
+  Plan Rest(const Stretch& stretch, uint64_t rank) const {
+    const Batching batching = BatchingOf(stretch);
     const std::span<const Item> share = ShareOf(batching, rank);
     const std::vector<uint32_t> order = DeliveryOrder(batching, rank);
-    const uint64_t done = batching.Delivered(rank, stage.steps);
+    const uint64_t done = batching.Delivered(rank, stretch.steps);
     const auto pending = std::span(order).subspan(done, batching.Delivered(rank, batching.Count(rank)) - done);
 
     Plan plan;
@@ -90,15 +91,15 @@ class Planner {
     }
     plan.deliveries.reserve(pending.size());
     for (const uint32_t i : pending) plan.deliveries.push_back({read_of[i], share[i].repeat});
-    for (uint64_t step = stage.steps; step < batching.Count(rank); ++step) {
+    for (uint64_t step = stretch.steps; step < batching.Count(rank); ++step) {
       plan.batch_starts.push_back(batching.Delivered(rank, step + 1) - done);
     }
     return plan;
   }
 
  private:
-  Batching BatchingOf(const Stage& stage) const {
-    return {items_.size(), stage.world_size, stage.batch_size, settings_.drop_last};
+  Batching BatchingOf(const Stretch& stretch) const {
+    return {items_.size(), stretch.world_size, stretch.batch_size, settings_.drop_last};
   }
 
   std::span<const Item> ShareOf(const Batching& batching, uint64_t rank) const {
@@ -109,7 +110,7 @@ class Planner {
   std::vector<uint32_t> DeliveryOrder(const Batching& batching, uint64_t rank) const {
     if (settings_.shuffle) {
       return MixWithinWindow(ShareOf(batching, rank), population_.record_bytes, settings_.window_bytes,
-                             internal::Random({kWindowStream, settings_.seed, epoch_, stages_done_, rank}));
+                             internal::Random({kWindowStream, settings_.seed, epoch_, stretches_done_, rank}));
     }
     std::vector<uint32_t> order(batching.Share(rank));
     std::iota(order.begin(), order.end(), 0);
@@ -120,16 +121,17 @@ class Planner {
   const PlanSettings& settings_;
   uint64_t epoch_;
   std::vector<Item> items_;
-  uint64_t stages_done_ = 0;
+  uint64_t stretches_done_ = 0;
 };
 
 }  // namespace
 
 Plan PlanEpoch(const Population& population, const PlanSettings& settings, uint64_t epoch,
-               std::span<const Stage> stages, uint64_t rank) {
+               std::span<const Stretch> stretches, uint64_t rank) {
+  SEEKLESS_ASSERT(!stretches.empty());
   Planner planner(population, settings, epoch);
-  for (const Stage& stage : stages.first(stages.size() - 1)) planner.Complete(stage);
-  return planner.Rest(stages.back(), rank);
+  for (const Stretch& stretch : stretches.first(stretches.size() - 1)) planner.Complete(stretch);
+  return planner.Rest(stretches.back(), rank);
 }
 
 }  // namespace seekless::reader

@@ -31,13 +31,13 @@ struct PlanSettings {
   uint32_t repeats = 1;
 };
 
-// A stretch of an epoch with one world size and batch size.
-struct Stage {
+// A part of an epoch with one world size and batch size. Saved states list them as "stages".
+struct Stretch {
   uint64_t world_size = 1;
   uint64_t batch_size = 1;
   uint64_t steps = 0;
 
-  friend bool operator==(const Stage&, const Stage&) = default;
+  friend bool operator==(const Stretch&, const Stretch&) = default;
 };
 
 struct Delivery {
@@ -56,8 +56,8 @@ struct Plan {
   }
 };
 
-// The rest of an epoch for `rank` of the last stage, after the steps of all stages. There is at least one stage.
+// What `rank` has still to deliver after the steps of all stretches, at the world size and batch size of the last.
 Plan PlanEpoch(const Population& population, const PlanSettings& settings, uint64_t epoch,
-               std::span<const Stage> stages, uint64_t rank);
+               std::span<const Stretch> stretches, uint64_t rank);
 
 }  // namespace seekless::reader

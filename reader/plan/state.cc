@@ -48,15 +48,15 @@ void CheckStateFits(const Json& state, const Selection& selection, const PlanSet
 
 Progress GetProgress(const Json& state, uint64_t samples, bool drop_last) {
   Progress progress{format::UnsignedMember(state, "epoch"), {}, format::BoolMember(state, "ended")};
-  for (const Json& entry : format::ArrayMember(state, "stages", kMaxStages)) {
-    const Stage stage{format::UnsignedMember(entry, "world_size", kMaxWorldSize),
-                      format::UnsignedMember(entry, "batch_size", kMaxBatchSize),
-                      format::UnsignedMember(entry, "steps")};
-    if (stage.world_size == 0 || stage.batch_size == 0) throw CorruptDataError("a world size or a batch size is 0");
-    const Batching batching{samples, stage.world_size, stage.batch_size, drop_last};
-    if (stage.steps > batching.Count(0)) throw CorruptDataError("it has more steps than the epoch");
-    samples = batching.Remaining(stage.steps);
-    progress.stages.push_back(stage);
+  for (const Json& entry : format::ArrayMember(state, "stages", kMaxStretches)) {
+    const Stretch stretch{format::UnsignedMember(entry, "world_size", kMaxWorldSize),
+                          format::UnsignedMember(entry, "batch_size", kMaxBatchSize),
+                          format::UnsignedMember(entry, "steps")};
+    if (stretch.world_size == 0 || stretch.batch_size == 0) throw CorruptDataError("a world size or a batch size is 0");
+    const Batching batching{samples, stretch.world_size, stretch.batch_size, drop_last};
+    if (stretch.steps > batching.Count(0)) throw CorruptDataError("it has more steps than the epoch");
+    samples = batching.Remaining(stretch.steps);
+    progress.stretches.push_back(stretch);
   }
   return progress;
 }
@@ -64,16 +64,17 @@ Progress GetProgress(const Json& state, uint64_t samples, bool drop_last) {
 }  // namespace
 
 std::string EncodeState(const Selection& selection, const PlanSettings& settings, const Progress& progress) {
-  Json stages = Json::array();
-  for (const Stage& stage : progress.stages) {
-    if (stage.steps == 0) continue;
-    stages.push_back({{"world_size", stage.world_size}, {"batch_size", stage.batch_size}, {"steps", stage.steps}});
+  Json stretches = Json::array();
+  for (const Stretch& stretch : progress.stretches) {
+    if (stretch.steps == 0) continue;
+    stretches.push_back(
+        {{"world_size", stretch.world_size}, {"batch_size", stretch.batch_size}, {"steps", stretch.steps}});
   }
   return Json{{"plan_version", kPlanVersion},
               {"pack", selection.pack().fingerprint()},
               {"settings", SettingsJson(selection, settings)},
               {"epoch", progress.epoch},
-              {"stages", stages},
+              {"stages", stretches},
               {"ended", progress.ended}}
       .dump();
 }

@@ -11,7 +11,7 @@
 namespace seekless::reader {
 
 inline constexpr size_t kMaxStateBytes = 1 << 20;
-inline constexpr size_t kMaxStages = 1000;
+inline constexpr size_t kMaxStretches = 1000;
 
 std::string EncodeState(const Selection& selection, const PlanSettings& settings, const Progress& progress);
 

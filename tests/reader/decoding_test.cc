@@ -1,6 +1,8 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
+#include <filesystem>
+#include <fstream>
 #include <map>
 #include <set>
 #include <thread>
@@ -65,6 +67,28 @@ TEST_P(DecodingAnyStore, PixelsDependOnTheEpochButNotOnThreadsOrBatchSize) {
   int unchanged = 0;
   for (const auto& [id, pixels] : PixelsById(one)) unchanged += pixels == first.at(id);
   EXPECT_LE(unchanged, 3);
+}
+
+TEST_F(Decoding, TheSameThreadsServeOneEpochAfterAnother) {
+  const auto decoding_threads = [] {
+    std::set<std::string> ids;
+    for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
+      std::string name;
+      std::ifstream(task.path() / "comm") >> name;
+      if (name == "seekless-decode") ids.insert(task.path().filename());
+    }
+    return ids;
+  };
+  Reader reader(MakePack(), Training(3, 8));
+  std::set<std::string> seen;
+  for (int epoch = 0; epoch < 4; ++epoch) {
+    for (reader.Start(); reader.Next();) {
+    }
+    seen.merge(decoding_threads());
+  }
+  // A thread names itself once it runs, so one that was never needed may be missing.
+  EXPECT_GE(seen.size(), 1U);
+  EXPECT_LE(seen.size(), 3U);
 }
 
 TEST_F(Decoding, AnAllocatorIsUsedOnTheCallersThreadOnly) {

@@ -24,12 +24,12 @@ struct PlanCase {
   PlanSettings settings;
   uint64_t epoch = 0;
 
-  Plan PlanFor(const std::vector<Stage>& stages, uint64_t rank) const {
-    return PlanEpoch({record_bytes, shard_starts, selected, weights}, settings, epoch, stages, rank);
+  Plan PlanFor(const std::vector<Stretch>& stretches, uint64_t rank) const {
+    return PlanEpoch({record_bytes, shard_starts, selected, weights}, settings, epoch, stretches, rank);
   }
 
-  Batches BatchesFor(const std::vector<Stage>& stages, uint64_t rank) const {
-    const Plan plan = PlanFor(stages, rank);
+  Batches BatchesFor(const std::vector<Stretch>& stretches, uint64_t rank) const {
+    const Plan plan = PlanFor(stretches, rank);
     Batches batches(plan.batch_count());
     for (size_t step = 0; step < batches.size(); ++step) {
       for (const Delivery& delivery : plan.Batch(step)) batches[step].push_back(plan.reads[delivery.read]);
@@ -66,7 +66,7 @@ PlanCase RandomCase(Random& random) {
   return c;
 }
 
-Stage RandomStage(Random& random) { return {1 + random.Below(9), 1 + random.Below(17), 0}; }
+Stretch RandomStretch(Random& random) { return {1 + random.Below(9), 1 + random.Below(17), 0}; }
 
 void AddTo(std::vector<uint32_t>& all, const Batches& batches, size_t steps = SIZE_MAX) {
   for (size_t step = 0; step < std::min(steps, batches.size()); ++step) {
@@ -79,9 +79,9 @@ std::vector<uint32_t> Sorted(std::vector<uint32_t> values) {
   return values;
 }
 
-std::vector<uint32_t> WholeEpoch(const PlanCase& c, const Stage& stage) {
+std::vector<uint32_t> WholeEpoch(const PlanCase& c, const Stretch& stretch) {
   std::vector<uint32_t> all;
-  for (uint64_t rank = 0; rank < stage.world_size; ++rank) AddTo(all, c.BatchesFor({stage}, rank));
+  for (uint64_t rank = 0; rank < stretch.world_size; ++rank) AddTo(all, c.BatchesFor({stretch}, rank));
   return all;
 }
 
@@ -90,23 +90,24 @@ TEST(Plan, DeliversEverySampleOnceInEqualCountsOfNonEmptyBatches) {
     SCOPED_TRACE(seed);
     Random random({seed});
     const PlanCase c = RandomCase(random);
-    const Stage stage = RandomStage(random);
+    const Stretch stretch = RandomStretch(random);
     const uint64_t samples = c.selected.size();
-    const Batching batching{samples, stage.world_size, stage.batch_size};
-    const bool impossible = samples < stage.world_size || (stage.batch_size == 1 && samples % stage.world_size != 0);
+    const Batching batching{samples, stretch.world_size, stretch.batch_size};
+    const bool impossible =
+        samples < stretch.world_size || (stretch.batch_size == 1 && samples % stretch.world_size != 0);
     ASSERT_EQ(batching.IsEven(), !impossible);
 
     std::vector<uint32_t> all;
     std::vector<uint32_t> all_reads;
-    for (uint64_t rank = 0; rank < stage.world_size; ++rank) {
-      const Batches batches = c.BatchesFor({stage}, rank);
+    for (uint64_t rank = 0; rank < stretch.world_size; ++rank) {
+      const Batches batches = c.BatchesFor({stretch}, rank);
       ASSERT_EQ(batches.size(), batching.Count(impossible ? rank : 0));
       for (size_t step = 0; step < batches.size(); ++step) {
-        ASSERT_GE(batches[step].size(), step + 2 < batches.size() ? stage.batch_size : 1);
-        ASSERT_LE(batches[step].size(), stage.batch_size);
+        ASSERT_GE(batches[step].size(), step + 2 < batches.size() ? stretch.batch_size : 1);
+        ASSERT_LE(batches[step].size(), stretch.batch_size);
       }
       AddTo(all, batches);
-      AddTo(all_reads, {c.PlanFor({stage}, rank).reads});
+      AddTo(all_reads, {c.PlanFor({stretch}, rank).reads});
     }
     ASSERT_EQ(c.settings.shuffle ? Sorted(all) : all, c.selected);
     ASSERT_EQ(Sorted(all_reads), c.selected);
@@ -118,12 +119,12 @@ TEST(Plan, DropLastGivesFullBatchesOfDistinctSamples) {
     Random random({seed});
     PlanCase c = RandomCase(random);
     c.settings.drop_last = true;
-    const Stage stage = RandomStage(random);
-    const uint64_t steps = c.selected.size() / stage.world_size / stage.batch_size;
-    for (uint64_t rank = 0; rank < stage.world_size; ++rank)
-      ASSERT_EQ(c.BatchesFor({stage}, rank).size(), steps) << seed;
-    const std::vector<uint32_t> all = WholeEpoch(c, stage);
-    ASSERT_EQ(std::set(all.begin(), all.end()).size(), steps * stage.world_size * stage.batch_size) << seed;
+    const Stretch stretch = RandomStretch(random);
+    const uint64_t steps = c.selected.size() / stretch.world_size / stretch.batch_size;
+    for (uint64_t rank = 0; rank < stretch.world_size; ++rank)
+      ASSERT_EQ(c.BatchesFor({stretch}, rank).size(), steps) << seed;
+    const std::vector<uint32_t> all = WholeEpoch(c, stretch);
+    ASSERT_EQ(std::set(all.begin(), all.end()).size(), steps * stretch.world_size * stretch.batch_size) << seed;
   }
 }
 
@@ -140,11 +141,11 @@ TEST(Plan, ResumesAtAnyStepWithTheSameBatches) {
     PlanCase c = RandomCase(random);
     c.settings.drop_last = random.Below(4) == 0;
     MaybeDrawByWeightOrRepeat(c, random);
-    Stage stage = RandomStage(random);
-    const uint64_t rank = random.Below(stage.world_size);
-    const Batches whole = c.BatchesFor({stage}, rank);
-    for (stage.steps = 0; stage.steps <= whole.size(); stage.steps += 1 + (whole.size() - stage.steps) / 8) {
-      ASSERT_EQ(c.BatchesFor({stage}, rank), Batches(whole.begin() + stage.steps, whole.end())) << seed;
+    Stretch stretch = RandomStretch(random);
+    const uint64_t rank = random.Below(stretch.world_size);
+    const Batches whole = c.BatchesFor({stretch}, rank);
+    for (stretch.steps = 0; stretch.steps <= whole.size(); stretch.steps += 1 + (whole.size() - stretch.steps) / 8) {
+      ASSERT_EQ(c.BatchesFor({stretch}, rank), Batches(whole.begin() + stretch.steps, whole.end())) << seed;
     }
   }
 }
@@ -155,13 +156,14 @@ TEST(Plan, SeveralChangesOfWorldAndBatchSizeLeaveExactlyTheUnseenSamples) {
     PlanCase c = RandomCase(random);
     MaybeDrawByWeightOrRepeat(c, random);
     std::vector<uint32_t> seen;
-    std::vector<Stage> stages;
+    std::vector<Stretch> stretches;
     for (int changes = 3; changes >= 0; --changes) {
-      stages.push_back(RandomStage(random));
-      const Batching batching{c.selected.size() - seen.size(), stages.back().world_size, stages.back().batch_size};
+      stretches.push_back(RandomStretch(random));
+      const Batching batching{c.selected.size() - seen.size(), stretches.back().world_size,
+                              stretches.back().batch_size};
       const uint64_t steps = changes == 0 ? batching.Count(0) : random.Below(batching.Count(0) + 1);
-      for (uint64_t rank = 0; rank < batching.world_size; ++rank) AddTo(seen, c.BatchesFor(stages, rank), steps);
-      stages.back().steps = steps;
+      for (uint64_t rank = 0; rank < batching.world_size; ++rank) AddTo(seen, c.BatchesFor(stretches, rank), steps);
+      stretches.back().steps = steps;
       ASSERT_EQ(batching.Remaining(steps), c.selected.size() - seen.size()) << seed;
     }
     ASSERT_EQ(Sorted(seen), Sorted(WholeEpoch(c, {1, 7}))) << seed;
