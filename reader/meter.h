@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "reader/decode/decode_pool.h"
-#include "reader/io/schedule.h"
+#include "reader/io/load.h"
 #include "seekless/reader.h"
 
 namespace seekless::reader {

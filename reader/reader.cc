@@ -91,8 +91,7 @@ class Reader::Impl {
       stream.reset();
       const reader::Stretch whole{progress.stretches.back().world_size, options.batch_size, 0};
       stream = std::make_unique<reader::Stream>(
-          selection, *output, options,
-          std::make_shared<reader::Schedule>(selection->index(), PlanFrom(progress), progress.epoch),
+          selection, *output, options, reader::Schedule(selection->index(), PlanFrom(progress), progress.epoch),
           [selection = selection, settings = settings, whole, rank = options.placement.rank](uint64_t epoch) {
             return reader::PlanEpoch(selection->population(), settings, epoch, {&whole, 1}, rank);
           });

@@ -71,9 +71,9 @@ int ThreadCount(const ReaderOptions& options) {
 }
 
 Stream::Stream(std::shared_ptr<const Selection> selection, const Output& output, const ReaderOptions& options,
-               const std::shared_ptr<Schedule>& first, ReadAhead::WholeEpochPlanner planner)
+               Schedule first, ReadAhead::WholeEpochPlanner planner)
     : selection_(std::move(selection)),
-      read_ahead_(selection_->pack(), SettingsFor(*selection_, options), first, std::move(planner)),
-      pool_({*selection_, output, options, read_ahead_}, ThreadCount(options), first) {}
+      read_ahead_(selection_->pack(), SettingsFor(*selection_, options), std::move(first), std::move(planner)),
+      pool_({*selection_, output, options, read_ahead_}, ThreadCount(options)) {}
 
 }  // namespace seekless::reader

@@ -13,17 +13,20 @@ namespace seekless::reader {
 class Stream {
  public:
   // `output` and `options` outlive the stream.
-  Stream(std::shared_ptr<const Selection> selection, const Output& output, const ReaderOptions& options,
-         const std::shared_ptr<Schedule>& first, ReadAhead::WholeEpochPlanner planner);
+  Stream(std::shared_ptr<const Selection> selection, const Output& output, const ReaderOptions& options, Schedule first,
+         ReadAhead::WholeEpochPlanner planner);
   ~Stream() { read_ahead_.Cancel(); }
 
   // Whether Advance would begin this epoch.
-  bool LeadsTo(uint64_t epoch) const { return pool_.done() && epoch == pool_.schedule().epoch + 1; }
-  void Advance() { pool_.Begin(read_ahead_.Advance()); }
+  bool LeadsTo(uint64_t epoch) const { return pool_.done() && epoch == read_ahead_.schedule().epoch + 1; }
+  void Advance() {
+    read_ahead_.Advance();
+    pool_.Begin();
+  }
 
   int threads() const { return pool_.threads(); }
   DecodePool& pool() { return pool_; }
-  const ReadCounters& counters() const { return pool_.schedule().counters; }
+  const ReadCounters& counters() const { return read_ahead_.counters(); }
 
  private:
   std::shared_ptr<const Selection> selection_;

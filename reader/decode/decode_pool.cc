@@ -49,7 +49,7 @@ size_t SamplesPerTask(const DecodePool::Context& context, size_t threads) {
 
 }  // namespace
 
-DecodePool::DecodePool(const Context& context, int threads, std::shared_ptr<Schedule> first)
+DecodePool::DecodePool(const Context& context, int threads)
     : context_(context),
       samples_per_task_(SamplesPerTask(context, threads)),
       scratch_(threads),
@@ -62,7 +62,7 @@ DecodePool::DecodePool(const Context& context, int threads, std::shared_ptr<Sche
       tallies_(slots_.size()),
       pool_({"seekless-decode", threads, "threads"}) {
   pool_.GrowTo(threads);
-  Begin(std::move(first));
+  Begin();
 }
 
 DecodePool::~DecodePool() {
@@ -71,9 +71,9 @@ DecodePool::~DecodePool() {
   room_made_.NotifyAll();
 }
 
-void DecodePool::Begin(std::shared_ptr<Schedule> next) {
-  SEEKLESS_ASSERT(!schedule_ || done());
-  schedule_ = std::move(next);
+void DecodePool::Begin() {
+  SEEKLESS_ASSERT(taken_ == opened_);
+  schedule_ = &context_.read_ahead.schedule();
   opened_ = taken_ = 0;
   const system::MutexLock lock(mutex_);
   SEEKLESS_ASSERT(ready_own_bytes_ == 0);
@@ -205,16 +205,13 @@ bool DecodePool::Report(size_t step, const Tally& task, const DecodeTimes& times
 
 format::Record DecodePool::CheckedRecord(uint32_t read, DecodeScratch& scratch, std::chrono::nanoseconds& waited) {
   const format::Index& index = context_.selection.index();
-  Schedule& schedule = *schedule_;
-  const uint32_t position = schedule.plan.reads[read];
+  const uint32_t position = schedule_->plan.reads[read];
   return index.SortingReadErrors(position, [&] {
     try {
-      const format::Bytes bytes = context_.read_ahead.Record(schedule, read, scratch.record, waited);
+      const format::Bytes bytes = context_.read_ahead.Record(read, scratch.record, waited);
       return format::ParseRecordAt(bytes, index.lineage(), index.location(position));
     } catch (const CorruptDataError&) {
-      // A failed read leaves zeros, and is the better explanation.
-      if (const std::optional<IoError>& error = schedule.chunks[schedule.places[read].chunk].error)
-        throw IoError(*error);
+      context_.read_ahead.ThrowIfReadFailed(read);  // the better explanation
       throw;
     }
   });
@@ -279,7 +276,7 @@ void DecodePool::Finish(Slot& slot, DecodeScratch& scratch) {
     if (context_.options.on_damage == OnDamage::kRaise) throw CorruptDataError(damage);
   }
   for (const Failure& failure : slot.failures) Replace(slot, failure, scratch);
-  context_.read_ahead.Release(*schedule_, slot.deliveries);
+  context_.read_ahead.Release(slot.deliveries);
   if (!context_.output.shapes_vary()) return;
   for (const Images& view : slot.batch.views_) slot.own_bytes += view.bytes();
   const system::MutexLock lock(mutex_);

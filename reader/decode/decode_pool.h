@@ -50,16 +50,16 @@ class DecodePool {
     ReadAhead& read_ahead;
   };
 
-  DecodePool(const Context& context, int threads, std::shared_ptr<Schedule> first);
+  DecodePool(const Context& context, int threads);
   // Unless the pool is done, cancel the read-ahead first.
   ~DecodePool();
 
   int threads() const { return static_cast<int>(scratch_.size()); }
-  const Schedule& schedule() const { return *schedule_; }
   // Whether every batch of the schedule was taken. Only then may Begin be called, and only until then Wait and Take.
   bool done() const { return taken_ == schedule_->plan.batch_count(); }
 
-  void Begin(std::shared_ptr<Schedule> next);
+  // Takes up the read-ahead's current schedule.
+  void Begin();
   // Whether the next batch is ready.
   bool Wait(std::chrono::milliseconds timeout);
   // Takes the batch that is ready, or throws what went wrong with it.
@@ -109,7 +109,7 @@ class DecodePool {
   // Where shapes vary, they are known only on the decoding threads, which must not call the user's allocator.
   const std::shared_ptr<BatchAllocator> own_allocator_;
   system::ByteBudget large_samples_;
-  std::shared_ptr<Schedule> schedule_;  // replaced only while there are no tasks
+  const Schedule* schedule_ = nullptr;  // replaced only while there are no tasks
   size_t opened_ = 0;
   size_t taken_ = 0;
   std::atomic<bool> stopping_ = false;

@@ -12,7 +12,8 @@ constexpr uint64_t kMinMeanRecordBytes = 8 << 10;
 
 }  // namespace
 
-bool CachedRecords::Adopt(Schedule& schedule, Chunk& chunk) {
+bool CachedRecords::Adopt(Load& load) {
+  const Chunk& chunk = *load.chunk;
   // Of a chunk with gaps, only one record is known to be cached.
   if (chunk.has_gaps || chunk.record_bytes < kMinMeanRecordBytes * (chunk.end_read - chunk.first_read)) return false;
   try {
@@ -21,34 +22,34 @@ bool CachedRecords::Adopt(Schedule& schedule, Chunk& chunk) {
     std::optional<bool>& is_local = shard_is_local_[chunk.shard];
     if (!is_local) is_local = file->cache().IsLocal();
     if (!*is_local) return false;
-    chunk.cached_file = file;
-    chunk.stays_in_cache = true;
+    load.cached_file = file;
+    load.route = Route::kAdopted;
   } catch (const IoError&) {
     return false;  // the thread that copies the chunk will meet the error again, and retry or report it
   }
-  schedule.counters.cached_bytes += chunk.record_bytes;
+  load.counters->cached_bytes += chunk.record_bytes;
   return true;
 }
 
-format::Bytes CachedRecords::Fetch(Schedule& schedule, uint32_t read, std::vector<uint8_t>& buffer,
-                                   std::chrono::nanoseconds& waited) const {
-  Chunk& chunk = schedule.chunks[schedule.places[read].chunk];
-  const format::Location at = index_.location(schedule.plan.reads[read]);
+format::Bytes CachedRecords::Fetch(const Load& load, std::atomic<bool>& reloaded, uint32_t read,
+                                   std::vector<uint8_t>& buffer, std::chrono::nanoseconds& waited) const {
+  const format::Location at = index_.location(load.schedule->plan.reads[read]);
   if (buffer.size() < at.bytes) buffer.resize(at.bytes);
   const std::span<uint8_t> record(buffer.data(), at.bytes);
   for (int retry = 0;; ++retry) {
     try {
-      waited += ReadOnce(chunk, at.offset, record, schedule.counters);
+      waited += ReadOnce(load, reloaded, at.offset, record);
       return record;
     } catch (const IoError& error) {
-      if (error.code() == ENODATA || !PauseForRetry(error, retry, schedule)) throw;
+      if (error.code() == ENODATA || !PauseForRetry(error, retry, *load.counters)) throw;
     }
   }
 }
 
-std::chrono::nanoseconds CachedRecords::ReadOnce(Chunk& chunk, uint64_t offset, std::span<uint8_t> out,
-                                                 ReadCounters& counters) const {
-  std::shared_ptr<const system::ReadableFile> file = chunk.cached_file.lock();
+std::chrono::nanoseconds CachedRecords::ReadOnce(const Load& load, std::atomic<bool>& reloaded, uint64_t offset,
+                                                 std::span<uint8_t> out) const {
+  const Chunk& chunk = *load.chunk;
+  std::shared_ptr<const system::ReadableFile> file = load.cached_file.lock();
   if (!file) file = files_.Get(chunk.shard, system::Caching::kKeep);
   const auto start = std::chrono::steady_clock::now();
   if (file->ReadAt(offset, out) < out.size()) throw ShardCutShort();
@@ -56,10 +57,10 @@ std::chrono::nanoseconds CachedRecords::ReadOnce(Chunk& chunk, uint64_t offset, 
   if (!file->cache().WasMiss(elapsed)) return {};
 
   // The chunk has been evicted since it was adopted. One seek brings all of it back.
-  if (!chunk.reloaded.exchange(true)) {
+  if (!reloaded.exchange(true)) {
     file->cache().Prefetch(chunk.file_begin, chunk.file_end);
-    counters.cached_bytes -= chunk.record_bytes;
-    counters.buffered_bytes += chunk.record_bytes;
+    load.counters->cached_bytes -= chunk.record_bytes;
+    load.counters->buffered_bytes += chunk.record_bytes;
   }
   return elapsed;
 }

@@ -2,13 +2,14 @@
 // it needs them. So they are in memory only once, and are checked while still in the core's cache.
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <optional>
 #include <vector>
 
 #include "format/bytes.h"
-#include "reader/io/schedule.h"
+#include "reader/io/load.h"
 #include "reader/io/shard_files.h"
 
 namespace seekless::reader {
@@ -19,17 +20,17 @@ class CachedRecords {
       : index_(index), files_(files), shard_is_local_(index.manifest().shards.size()) {}
 
   // Takes charge of a chunk that the store's cache holds, unless copying it whole is better. Call it from one thread.
-  bool Adopt(Schedule& schedule, Chunk& chunk);
+  bool Adopt(Load& load);
 
   // Reads a record of an adopted chunk into `buffer`, unchecked, and adds any wait for the disk to `waited`.
-  // Thread-safe. Throws IoError.
-  format::Bytes Fetch(Schedule& schedule, uint32_t read, std::vector<uint8_t>& buffer,
+  // `reloaded` notes that the chunk was evicted and brought back, which is done once. Thread-safe. Throws IoError.
+  format::Bytes Fetch(const Load& load, std::atomic<bool>& reloaded, uint32_t read, std::vector<uint8_t>& buffer,
                       std::chrono::nanoseconds& waited) const;
 
  private:
   // Returns how long it waited for the disk.
-  std::chrono::nanoseconds ReadOnce(Chunk& chunk, uint64_t offset, std::span<uint8_t> out,
-                                    ReadCounters& counters) const;
+  std::chrono::nanoseconds ReadOnce(const Load& load, std::atomic<bool>& reloaded, uint64_t offset,
+                                    std::span<uint8_t> out) const;
 
   const format::Index& index_;
   ShardFiles& files_;

@@ -6,17 +6,11 @@
 #include <optional>
 #include <utility>
 
-#include "reader/io/schedule.h"
+#include "reader/io/load.h"
 #include "reader/io/shard_files.h"
 #include "system/aligned_buffer.h"
 
 namespace seekless::reader {
-
-enum class Route {
-  kUncached,  // past the store's cache
-  kCaching,   // from the medium, through the cache
-  kResident,  // from the cache
-};
 
 // Fills chunks. Use one for each thread.
 class ChunkReader {
@@ -25,24 +19,14 @@ class ChunkReader {
   ChunkReader(const format::Index& index, ShardFiles& files, uint64_t max_gap_bytes, const std::atomic<bool>& cancelled)
       : index_(index), files_(files), max_gap_bytes_(max_gap_bytes), cancelled_(cancelled) {}
 
-  // Retries a failed read a few times. If it keeps failing, saves each record that can be read, and sets chunk.error.
-  void Read(Schedule& schedule, Chunk& chunk, Route route);
+  // Retries a failed read a few times. If it keeps failing, saves each record that can be read, and sets load.error.
+  void Read(Load& load);
 
  private:
-  struct Request {
-    Schedule& schedule;
-    Chunk& chunk;
-    Route route;
-
-    system::Caching caching() const {
-      return route == Route::kUncached ? system::Caching::kBypass : system::Caching::kKeep;
-    }
-  };
-
-  void ReadWhole(const Request& request);
-  void Salvage(const Request& request);
-  void CopyRecords(const Request& request, uint32_t first_read, uint32_t end_read);
-  void ReadRange(const Request& request, uint64_t begin, std::span<uint8_t> out);
+  void ReadWhole(Load& load);
+  void Salvage(Load& load);
+  void CopyRecords(Load& load, uint32_t first_read, uint32_t end_read);
+  void ReadRange(Load& load, uint64_t begin, std::span<uint8_t> out);
 
   const format::Index& index_;
   ShardFiles& files_;

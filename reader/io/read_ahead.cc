@@ -1,14 +1,14 @@
 #include "reader/io/read_ahead.h"
 
-#include <condition_variable>
 #include <exception>
-#include <mutex>
 #include <thread>
 #include <utility>
 #include <vector>
 
 #include "reader/io/read_queues.h"
 #include "reader/io/ring.h"
+#include "system/invariant.h"
+#include "system/mutex.h"
 #include "system/threads.h"
 
 namespace seekless::reader {
@@ -20,187 +20,234 @@ constexpr int kDecodersPerCopier = 8;  // a copier moves records from the page c
 constexpr std::chrono::milliseconds kStuckAfter{500};
 constexpr std::chrono::seconds kIdleAfter{1};
 
+using system::MutexLock;
+using Clock = system::ConditionVariable::Clock;
+
 }  // namespace
 
-// One thread admits turns in order, as memory allows, and the queues' threads read them. Each owns the engine.
+// Decoding threads use it for every sample, so they take no lock: all but the atomics is written before `ready`.
+struct ChunkState {
+  Load load;
+  system::AlignedBuffer overflow;  // owns the load's memory where the ring had no room
+  std::atomic<bool> ready = false;
+  std::atomic<bool> reloaded = false;
+  std::atomic<uint32_t> released = 0;  // deliveries
+};
+
+struct Epoch {
+  explicit Epoch(Schedule planned) : schedule(std::move(planned)), chunks(schedule.chunks.size()) {}
+
+  const Schedule schedule;
+  std::vector<ChunkState> chunks;  // aligned with the schedule's
+  ReadCounters counters;
+};
+
+// One thread admits turns in order, as memory allows, and the queues' threads read them. Every thread shares in
+// owning the engine, so that one which is stuck in a read can outlive the ReadAhead.
 class ReadAhead::Engine : public std::enable_shared_from_this<Engine> {
  public:
-  Engine(Pack pack, const ReadAheadSettings& settings)
+  Engine(Pack pack, const ReadAheadSettings& settings, Schedule first)
       : pack_(std::move(pack)),
         workers_{"seekless-read", settings.decode_threads, "threads"},
         ring_(system::AlignUp(settings.memory_bytes)),
+        current_(std::make_unique<Epoch>(std::move(first))),
+        delivering_(current_.get()),
         queues_(pack_.index(), settings.cached_end, 1 + settings.decode_threads / kDecodersPerCopier,
                 {[this](std::function<void()> work) { StartThread(std::move(work)); },
-                 [this](Chunk& chunk) { MarkReady(chunk); }, cancelled_}) {}
+                 [this](Load load) { MarkReady(std::move(load)); }, cancelled_}) {}
 
-  void Begin(std::shared_ptr<Schedule> first, WholeEpochPlanner planner) {
-    current_ = first;
-    StartThread([this, schedule = std::move(first), planner = std::move(planner)]() mutable {
+  void Begin(WholeEpochPlanner planner) {
+    StartThread([this, epoch = delivering_, planner = std::move(planner)]() mutable {
       while (true) {
-        Admit(schedule);
-        const uint64_t epoch = schedule->epoch + 1;
-        schedule = std::make_shared<Schedule>(pack_.index(), planner(epoch), epoch);
-        const std::lock_guard lock(mutex_);
-        next_ = schedule;
-        progressed_.notify_all();
+        Admit(*epoch);
+        const uint64_t number = epoch->schedule.epoch + 1;
+        auto next = std::make_unique<Epoch>(Schedule(pack_.index(), planner(number), number));
+        epoch = next.get();
+        const MutexLock lock(mutex_);
+        SEEKLESS_ASSERT(!next_);
+        next_ = std::move(next);
+        progressed_.NotifyAll();
       }
     });
   }
 
-  std::shared_ptr<Schedule> Advance() {
-    std::unique_lock lock(mutex_);
-    AwaitProgress(lock, [this] { return next_ != nullptr; });
-    current_ = std::exchange(next_, nullptr);
+  void Advance() {
+    std::unique_ptr<Epoch> ended;  // freed after the lock
+    const MutexLock lock(mutex_);
+    ThrowIfCancelled();
+    while (!next_) AwaitProgress();
+    ended = std::exchange(current_, std::move(next_));
+    delivering_ = current_.get();
     chunks_demanded_ = 0;
-    admission_changed_.notify_one();
-    return current_;
+    admission_changed_.NotifyOne();
   }
 
-  format::Bytes Record(Schedule& schedule, uint32_t read, std::vector<uint8_t>& buffer,
-                       std::chrono::nanoseconds& waited) {
+  const Epoch& epoch() const { return *delivering_; }
+
+  format::Bytes Record(uint32_t read, std::vector<uint8_t>& buffer, std::chrono::nanoseconds& waited) {
+    const Schedule& schedule = delivering_->schedule;
     const Schedule::Place place = schedule.places[read];
-    const Chunk& chunk = schedule.chunks[place.chunk];
+    ChunkState& chunk = delivering_->chunks[place.chunk];
+    SEEKLESS_ASSERT(chunk.released < schedule.chunks[place.chunk].deliveries);
     if (!chunk.ready.load(std::memory_order_acquire)) {
-      const auto start = std::chrono::steady_clock::now();
-      std::unique_lock lock(mutex_);
+      const auto start = Clock::now();
+      const MutexLock lock(mutex_);
       chunks_demanded_ = std::max<size_t>(chunks_demanded_, place.chunk + 1);
-      admission_changed_.notify_one();
-      AwaitProgress(lock, [&] { return chunk.ready.load(); });
-      waited += std::chrono::steady_clock::now() - start;
+      admission_changed_.NotifyOne();
+      ThrowIfCancelled();
+      while (!chunk.ready) AwaitProgress();
+      waited += Clock::now() - start;
     }
-    if (chunk.stays_in_cache) return queues_.cached_records().Fetch(schedule, read, buffer, waited);
-    return {chunk.memory + place.offset, pack_.index().record_bytes()[schedule.plan.reads[read]]};
+    if (chunk.load.route == Route::kAdopted) {
+      return queues_.cached_records().Fetch(chunk.load, chunk.reloaded, read, buffer, waited);
+    }
+    return {chunk.load.memory + place.offset, pack_.index().record_bytes()[schedule.plan.reads[read]]};
   }
 
-  void Release(Schedule& schedule, std::span<const Delivery> deliveries) {
+  void Release(std::span<const Delivery> deliveries) {
+    const Schedule& schedule = delivering_->schedule;
     for (const Delivery& delivery : deliveries) {
-      Chunk& chunk = schedule.chunks[schedule.places[delivery.read].chunk];
-      if (--chunk.deliveries_left > 0) continue;
+      const uint32_t number = schedule.places[delivery.read].chunk;
+      ChunkState& chunk = delivering_->chunks[number];
+      SEEKLESS_ASSERT(chunk.ready);
+      if (++chunk.released < schedule.chunks[number].deliveries) continue;
       if (chunk.overflow.size() > 0) {
         chunk.overflow = {};
         continue;
       }
-      const std::lock_guard lock(mutex_);
-      ring_.Free(chunk.memory);
-      admission_changed_.notify_one();
+      const MutexLock lock(mutex_);
+      ring_.Free(chunk.load.memory);
+      admission_changed_.NotifyOne();
     }
   }
 
   void Cancel(std::exception_ptr reason) {
     {
-      const std::lock_guard lock(mutex_);
+      const MutexLock lock(mutex_);
       if (!reason_) reason_ = std::move(reason);
       cancelled_ = true;
     }
-    admission_changed_.notify_all();
-    progressed_.notify_all();
+    admission_changed_.NotifyAll();
+    progressed_.NotifyAll();
     queues_.Wake();
   }
 
-  // Call it after Cancel.
   void EndThreads() {
-    std::unique_lock lock(mutex_);
-    const bool ended = progressed_.wait_for(lock, kStuckAfter, [this] { return threads_ended_ == threads_.size(); });
+    SEEKLESS_ASSERT(cancelled_);
+    const auto deadline = Clock::now() + kStuckAfter;
+    MutexLock lock(mutex_);
+    while (threads_ended_ < threads_.size() && progressed_.WaitUntil(mutex_, deadline)) {
+    }
+    const bool ended = threads_ended_ == threads_.size();
     std::vector<std::thread> threads = std::move(threads_);
-    lock.unlock();
+    lock.Unlock();
     for (std::thread& thread : threads) ended ? thread.join() : thread.detach();
   }
 
  private:
-  template <typename Condition>
-  void AwaitProgress(std::unique_lock<std::mutex>& lock, Condition condition) {
-    progressed_.wait(lock, [&] { return cancelled_ || condition(); });
+  void ThrowIfCancelled() const SEEKLESS_REQUIRES(mutex_) {
     if (cancelled_) std::rethrow_exception(reason_);
+  }
+
+  void AwaitProgress() SEEKLESS_REQUIRES(mutex_) {
+    progressed_.Wait(mutex_);
+    ThrowIfCancelled();
   }
 
   // The admitting thread waits here whenever the trainer takes no batches, so this is where files are given back.
-  template <typename Condition>
-  void AwaitAdmission(std::unique_lock<std::mutex>& lock, Condition condition) {
-    while (!cancelled_ && !condition()) {
-      if (admission_changed_.wait_for(lock, kIdleAfter) == std::cv_status::no_timeout) continue;
-      lock.unlock();
+  void AwaitAdmission(MutexLock& lock) SEEKLESS_REQUIRES(mutex_) SEEKLESS_UNCHECKED_LOCKING {
+    if (!admission_changed_.WaitUntil(mutex_, Clock::now() + kIdleAfter)) {
+      lock.Unlock();
       queues_.CloseFiles();
-      lock.lock();
+      lock.Lock();
     }
-    if (cancelled_) std::rethrow_exception(reason_);
+    ThrowIfCancelled();
   }
 
   void StartThread(std::function<void()> work) {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     if (cancelled_) return;
     threads_.reserve(threads_.size() + 1);
     threads_.push_back(system::StartThread(workers_, [self = shared_from_this(), work = std::move(work)] {
+      Engine& engine = *self;
       try {
         work();
       } catch (...) {
-        self->Cancel(std::current_exception());
+        engine.Cancel(std::current_exception());
       }
-      const std::lock_guard ending(self->mutex_);
-      ++self->threads_ended_;
-      self->progressed_.notify_all();
+      const MutexLock ending(engine.mutex_);
+      ++engine.threads_ended_;
+      engine.progressed_.NotifyAll();
     }));
   }
 
-  void MarkReady(Chunk& chunk) {
-    const std::lock_guard lock(mutex_);
+  void MarkReady(Load load) {
+    const MutexLock lock(mutex_);
+    Epoch& epoch = load.schedule == &current_->schedule ? *current_ : *next_;
+    ChunkState& chunk = epoch.chunks[load.chunk - epoch.schedule.chunks.data()];
+    SEEKLESS_ASSERT(!chunk.ready);
+    chunk.load = std::move(load);
     chunk.ready.store(true, std::memory_order_release);
-    progressed_.notify_all();
+    progressed_.NotifyAll();
   }
 
-  // Returns once the schedule is current and all of it is submitted.
-  void Admit(const std::shared_ptr<Schedule>& schedule) {
+  // Returns once the epoch is current and all of it is submitted.
+  void Admit(Epoch& epoch) {
     uint64_t admitted_bytes = 0;
-    for (const Turn& turn : schedule->turns) {
+    for (const Turn& turn : epoch.schedule.turns) {
       admitted_bytes += turn.bytes;
-      if (admitted_bytes > schedule->bytes / kNextEpochDivisor) AwaitCurrent(schedule);
-      ProvideMemory(schedule, turn);
-      queues_.Submit(schedule, turn);
+      if (admitted_bytes > epoch.schedule.bytes / kNextEpochDivisor) AwaitCurrent(epoch);
+      std::vector<Load> loads;
+      for (size_t i = turn.first_chunk; i < turn.end_chunk; ++i) {
+        loads.push_back({&epoch.schedule, &epoch.schedule.chunks[i], &epoch.counters, AwaitMemory(epoch, turn, i)});
+      }
+      queues_.Submit(std::move(loads));
     }
-    AwaitCurrent(schedule);
+    AwaitCurrent(epoch);
   }
 
-  void AwaitCurrent(const std::shared_ptr<Schedule>& schedule) {
-    std::unique_lock lock(mutex_);
-    AwaitAdmission(lock, [&] { return current_ == schedule; });
+  void AwaitCurrent(const Epoch& epoch) {
+    MutexLock lock(mutex_);
+    ThrowIfCancelled();
+    while (current_.get() != &epoch) AwaitAdmission(lock);
   }
 
-  void ProvideMemory(const std::shared_ptr<Schedule>& schedule, const Turn& turn) {
-    std::unique_lock lock(mutex_);
-    for (size_t i = turn.first_chunk; i < turn.end_chunk; ++i) {
-      Chunk& chunk = schedule->chunks[i];
+  uint8_t* AwaitMemory(Epoch& epoch, const Turn& turn, size_t chunk) {
+    const uint64_t bytes = epoch.schedule.chunks[chunk].MemoryBytes();
+    MutexLock lock(mutex_);
+    ThrowIfCancelled();
+    while (true) {
+      if (uint8_t* const memory = ring_.Allocate(bytes)) return memory;
       // A turn that a decoder waits for cannot wait for the ring: a record may be larger than all of it.
-      AwaitAdmission(lock, [&] {
-        chunk.memory = ring_.Allocate(chunk.MemoryBytes());
-        return chunk.memory != nullptr || (current_ == schedule && chunks_demanded_ > turn.first_chunk);
-      });
-      if (chunk.memory != nullptr) continue;
-      chunk.overflow = system::AlignedBuffer(chunk.MemoryBytes());
-      chunk.memory = chunk.overflow.data();
+      if (current_.get() == &epoch && chunks_demanded_ > turn.first_chunk) break;
+      AwaitAdmission(lock);
     }
+    epoch.chunks[chunk].overflow = system::AlignedBuffer(bytes);
+    return epoch.chunks[chunk].overflow.data();
   }
 
   const Pack pack_;
   const system::Workers workers_;  // a refusal names the decoding threads, which are the ones that the user can lower
   std::atomic<bool> cancelled_ = false;
 
-  std::mutex mutex_;
-  std::condition_variable admission_changed_;
-  std::condition_variable progressed_;
-  std::exception_ptr reason_;
-  Ring ring_;
-  std::shared_ptr<Schedule> current_;
-  std::shared_ptr<Schedule> next_;
-  size_t chunks_demanded_ = 0;
-  std::vector<std::thread> threads_;
-  size_t threads_ended_ = 0;
+  system::Mutex mutex_;
+  system::ConditionVariable admission_changed_;
+  system::ConditionVariable progressed_;
+  std::exception_ptr reason_ SEEKLESS_GUARDED_BY(mutex_);
+  Ring ring_ SEEKLESS_GUARDED_BY(mutex_);
+  std::unique_ptr<Epoch> current_ SEEKLESS_GUARDED_BY(mutex_);
+  std::unique_ptr<Epoch> next_ SEEKLESS_GUARDED_BY(mutex_);
+  size_t chunks_demanded_ SEEKLESS_GUARDED_BY(mutex_) = 0;  // decoders have waited for none beyond these
+  std::vector<std::thread> threads_ SEEKLESS_GUARDED_BY(mutex_);
+  size_t threads_ended_ SEEKLESS_GUARDED_BY(mutex_) = 0;
 
+  Epoch* delivering_;  // current_, for the callers. They need no lock, since none of them overlaps with Advance.
   ReadQueues queues_;
 };
 
-ReadAhead::ReadAhead(const Pack& pack, const ReadAheadSettings& settings, std::shared_ptr<Schedule> first,
-                     WholeEpochPlanner planner)
-    : engine_(std::make_shared<Engine>(pack, settings)) {
-  engine_->Begin(std::move(first), std::move(planner));
+ReadAhead::ReadAhead(const Pack& pack, const ReadAheadSettings& settings, Schedule first, WholeEpochPlanner planner)
+    : engine_(std::make_shared<Engine>(pack, settings, std::move(first))) {
+  engine_->Begin(std::move(planner));
 }
 
 ReadAhead::~ReadAhead() {
@@ -208,17 +255,19 @@ ReadAhead::~ReadAhead() {
   engine_->EndThreads();
 }
 
-std::shared_ptr<Schedule> ReadAhead::Advance() { return engine_->Advance(); }
-
+void ReadAhead::Advance() { engine_->Advance(); }
 void ReadAhead::Cancel() { engine_->Cancel(std::make_exception_ptr(Cancelled{})); }
+const Schedule& ReadAhead::schedule() const { return engine_->epoch().schedule; }
+const ReadCounters& ReadAhead::counters() const { return engine_->epoch().counters; }
+void ReadAhead::Release(std::span<const Delivery> deliveries) { engine_->Release(deliveries); }
 
-format::Bytes ReadAhead::Record(Schedule& schedule, uint32_t read, std::vector<uint8_t>& buffer,
-                                std::chrono::nanoseconds& waited) {
-  return engine_->Record(schedule, read, buffer, waited);
+format::Bytes ReadAhead::Record(uint32_t read, std::vector<uint8_t>& buffer, std::chrono::nanoseconds& waited) {
+  return engine_->Record(read, buffer, waited);
 }
 
-void ReadAhead::Release(Schedule& schedule, std::span<const Delivery> deliveries) {
-  engine_->Release(schedule, deliveries);
+void ReadAhead::ThrowIfReadFailed(uint32_t read) const {
+  const ChunkState& chunk = engine_->epoch().chunks[schedule().places[read].chunk];
+  if (chunk.ready && chunk.load.error) throw IoError(*chunk.load.error);
 }
 
 }  // namespace seekless::reader

@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "reader/io/schedule.h"
+#include "reader/io/load.h"
 #include "seekless/pack.h"
 
 namespace seekless::reader {
@@ -21,29 +21,35 @@ struct ReadAheadSettings {
 // Thrown at those who wait for a record when reading is cancelled.
 struct Cancelled {};
 
-// Reads a schedule's chunks into bounded memory, ahead of their use, and then the start of the next epoch's.
+// Reads a schedule's chunks into bounded memory, ahead of their use, and then the start of the next epoch's. It owns
+// the schedules, and all that changes while they are read.
 class ReadAhead {
  public:
   // Called on a thread that may outlive this object, so it owns all that it uses.
   using WholeEpochPlanner = std::function<Plan(uint64_t epoch)>;
 
-  ReadAhead(const Pack& pack, const ReadAheadSettings& settings, std::shared_ptr<Schedule> first,
-            WholeEpochPlanner planner);
+  ReadAhead(const Pack& pack, const ReadAheadSettings& settings, Schedule first, WholeEpochPlanner planner);
   ReadAhead(const ReadAhead&) = delete;
   // Leaves behind a thread that is stuck in a read, to end by itself.
   ~ReadAhead();
 
-  // Moves on to the next epoch, once every delivery of this one is released.
-  std::shared_ptr<Schedule> Advance();
+  // Moves on to the next epoch, once every delivery of this one is released. No other call may overlap with it.
+  void Advance();
   void Cancel();
 
-  // The rest is thread-safe, and takes the current schedule.
+  // The rest is thread-safe, and refers to the current epoch.
+
+  // These two are valid until Advance.
+  const Schedule& schedule() const;
+  const ReadCounters& counters() const;
 
   // Waits for a record's chunk, adds the time that took to `waited`, and returns the bytes unchecked. They may
   // be in `buffer`. Throws IoError.
-  format::Bytes Record(Schedule& schedule, uint32_t read, std::vector<uint8_t>& buffer,
-                       std::chrono::nanoseconds& waited);
-  void Release(Schedule& schedule, std::span<const Delivery> deliveries);
+  format::Bytes Record(uint32_t read, std::vector<uint8_t>& buffer, std::chrono::nanoseconds& waited);
+  // Throws the IoError, if any, that left zeros in the record's chunk.
+  void ThrowIfReadFailed(uint32_t read) const;
+  // A chunk's memory is reused once all of its deliveries are released.
+  void Release(std::span<const Delivery> deliveries);
 
  private:
   class Engine;

@@ -13,8 +13,9 @@ ReadQueues::ReadQueues(const format::Index& index, uint32_t cached_end, int copy
       queue_by_shard_(index.manifest().shards.size()),
       memory_({.parallel_reads = copy_threads}) {}
 
-Route ReadQueues::RouteOf(const Schedule& schedule, const Chunk& chunk, bool& sought) {
-  const uint32_t last = schedule.plan.reads[chunk.end_read - 1];
+Route ReadQueues::RouteOf(const Load& load, bool& sought) {
+  const Chunk& chunk = *load.chunk;
+  const uint32_t last = load.schedule->plan.reads[chunk.end_read - 1];
   if (last >= cached_end_) return Route::kUncached;
   if (sought) return Route::kCaching;
   // The gaps are not cached, so where there are any, one record stands for all.
@@ -43,25 +44,24 @@ ReadQueues::Queue& ReadQueues::QueueOf(uint32_t shard) {
   }
 }
 
-void ReadQueues::Submit(const std::shared_ptr<Schedule>& schedule, const Turn& turn) {
-  Job whole_turn{schedule};
+void ReadQueues::Submit(std::vector<Load> turn) {
+  Job whole_turn;
   bool sought = false;
-  for (size_t i = turn.first_chunk; i < turn.end_chunk; ++i) {
-    Chunk& chunk = schedule->chunks[i];
-    const Route route = RouteOf(*schedule, chunk, sought);
-    if (route == Route::kResident && cached_records_.Adopt(*schedule, chunk)) {
-      host_.on_read(chunk);
+  for (Load& load : turn) {
+    load.route = RouteOf(load, sought);
+    if (load.route == Route::kResident && cached_records_.Adopt(load)) {
+      host_.on_read(std::move(load));
       continue;
     }
-    Queue& queue = route == Route::kResident ? resident_ : QueueOf(chunk.shard);
+    Queue& queue = load.route == Route::kResident ? resident_ : QueueOf(load.chunk->shard);
     if (!queue.medium.style().in_turns) {
-      Push(queue, {schedule, {{&chunk, route}}});
+      Push(queue, {std::move(load)});
     } else {
-      whole_turn.chunks.emplace_back(&chunk, route);
+      whole_turn.push_back(std::move(load));
     }
   }
-  if (whole_turn.chunks.empty()) return;
-  Queue& disk = QueueOf(whole_turn.chunks.front().first->shard);
+  if (whole_turn.empty()) return;
+  Queue& disk = QueueOf(whole_turn.front().chunk->shard);
   Push(disk, std::move(whole_turn));
 }
 
@@ -93,7 +93,7 @@ void ReadQueues::Serve(Queue& queue) {
     system::MutexLock lock(queue.mutex);
     while (!host_.cancelled && queue.jobs.empty()) queue.changed.Wait(queue.mutex);
     if (host_.cancelled) return;
-    const Job job = std::move(queue.jobs.front());
+    Job job = std::move(queue.jobs.front());
     queue.jobs.pop_front();
     lock.Unlock();
 
@@ -105,12 +105,12 @@ void ReadQueues::Serve(Queue& queue) {
   }
 }
 
-uint64_t ReadQueues::Run(const Job& job, ChunkReader& reader) {
+uint64_t ReadQueues::Run(Job& job, ChunkReader& reader) {
   uint64_t uncached_bytes = 0;
-  for (const auto& [chunk, route] : job.chunks) {
-    if (!host_.cancelled) reader.Read(*job.schedule, *chunk, route);
-    if (route == Route::kUncached && !chunk->error) uncached_bytes += chunk->record_bytes;
-    if (!host_.cancelled) host_.on_read(*chunk);
+  for (Load& load : job) {
+    if (!host_.cancelled) reader.Read(load);
+    if (load.route == Route::kUncached && !load.error) uncached_bytes += load.chunk->record_bytes;
+    if (!host_.cancelled) host_.on_read(std::move(load));
   }
   return uncached_bytes;
 }

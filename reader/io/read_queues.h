@@ -5,12 +5,11 @@
 #include <deque>
 #include <functional>
 #include <map>
-#include <memory>
 #include <vector>
 
 #include "reader/io/cached_records.h"
 #include "reader/io/chunk_reader.h"
-#include "reader/io/schedule.h"
+#include "reader/io/load.h"
 #include "reader/io/shard_files.h"
 #include "system/mutex.h"
 
@@ -22,14 +21,14 @@ class ReadQueues {
  public:
   struct Host {
     std::function<void(std::function<void()>)> start_thread;
-    std::function<void(Chunk&)> on_read;
+    std::function<void(Load)> on_read;
     const std::atomic<bool>& cancelled;
   };
 
   ReadQueues(const format::Index& index, uint32_t cached_end, int copy_threads, Host host);
 
-  // Queues a turn whose chunks have their memory. Call it from one thread.
-  void Submit(const std::shared_ptr<Schedule>& schedule, const Turn& turn);
+  // Queues the loads of a turn, each of which comes back through `on_read`. Call it from one thread.
+  void Submit(std::vector<Load> turn);
   // Lets the threads see that the host has cancelled.
   void Wake();
   // A later read opens its file again.
@@ -38,10 +37,7 @@ class ReadQueues {
   const CachedRecords& cached_records() const { return cached_records_; }
 
  private:
-  struct Job {
-    std::shared_ptr<Schedule> schedule;
-    std::vector<std::pair<Chunk*, Route>> chunks;
-  };
+  using Job = std::vector<Load>;  // what one thread reads in one go
 
   struct Queue {
     explicit Queue(system::Medium& served) : medium(served) {}
@@ -54,12 +50,12 @@ class ReadQueues {
   };
 
   // Asking the cache may cost a seek out of turn. `sought` notes that, so that it happens once in a turn at most.
-  Route RouteOf(const Schedule& schedule, const Chunk& chunk, bool& sought);
+  Route RouteOf(const Load& load, bool& sought);
   Queue& QueueOf(uint32_t shard);
   void Push(Queue& queue, Job job);
   void Serve(Queue& queue);
   // Returns the bytes of the records that it read past the cache.
-  uint64_t Run(const Job& job, ChunkReader& reader);
+  uint64_t Run(Job& job, ChunkReader& reader);
 
   const format::Index& index_;
   Host host_;

@@ -6,7 +6,7 @@
 #include <chrono>
 #include <thread>
 
-#include "reader/io/schedule.h"
+#include "reader/io/load.h"
 #include "seekless/error.h"
 
 namespace seekless::reader {
@@ -20,16 +20,16 @@ inline bool MayPass(const IoError& error) {
 }
 
 // Pauses and returns true if the read is worth another try. `retries` counts those that it has had.
-inline bool PauseForRetry(const IoError& error, int retries, Schedule& schedule) {
+inline bool PauseForRetry(const IoError& error, int retries, ReadCounters& counters) {
   constexpr int kMaxRetries = 3;
   constexpr std::chrono::milliseconds kFirstPause{20};  // four times as long for each further retry
   // Once the epoch is bound to fail, only damage is retried: giving up on that would tell the user to repair the pack.
   const bool is_damage = format::IsDamage(error);
-  if (retries == kMaxRetries || !MayPass(error) || (schedule.will_fail && !is_damage)) {
-    if (!is_damage) schedule.will_fail = true;
+  if (retries == kMaxRetries || !MayPass(error) || (counters.fatal_errors > 0 && !is_damage)) {
+    if (!is_damage) ++counters.fatal_errors;
     return false;
   }
-  ++schedule.counters.retries;
+  ++counters.retries;
   std::this_thread::sleep_for(kFirstPause * (1 << 2 * retries));
   return true;
 }

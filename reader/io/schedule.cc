@@ -42,11 +42,8 @@ Schedule::Schedule(const format::Index& index, Plan epoch_plan, uint64_t epoch_n
     chunk.record_bytes += at.bytes;
   }
 
-  std::vector<uint32_t> uses(chunks.size());
-  for (const Delivery& delivery : plan.deliveries) ++uses[places[delivery.read].chunk];
-  for (size_t i = 0; i < chunks.size(); ++i) {
-    Chunk& chunk = chunks[i];
-    chunk.deliveries_left = uses[i];
+  for (const Delivery& delivery : plan.deliveries) ++chunks[places[delivery.read].chunk].deliveries;
+  for (const Chunk& chunk : chunks) {
     const uint64_t lead = chunk.has_gaps ? 0 : index.location(plan.reads[chunk.first_read]).offset - chunk.file_begin;
     for (uint32_t read = chunk.first_read; read < chunk.end_read; ++read) places[read].offset += lead;
   }

@@ -1,11 +1,7 @@
-// A plan's records, grouped into reads.
+// A plan's records, grouped into reads. Once made, a schedule is only read, so threads share it.
 #pragma once
 
-#include <atomic>
 #include <cstdint>
-#include <deque>
-#include <memory>
-#include <optional>
 #include <vector>
 
 #include "format/index.h"
@@ -27,19 +23,9 @@ struct Chunk {
   uint64_t file_begin = 0;  // aligned outwards
   uint64_t file_end = 0;
   uint64_t record_bytes = 0;
+  uint32_t deliveries = 0;  // of its records, which repeats may deliver more than once
   // With gaps, memory holds the records back to back. Without, it holds the whole range of the file.
   bool has_gaps = false;
-
-  uint8_t* memory = nullptr;
-  system::AlignedBuffer overflow;  // owns `memory` where the ring had no room
-  std::optional<IoError> error;    // records that could not be read are zero
-  std::atomic<bool> ready = false;
-  std::atomic<uint32_t> deliveries_left = 0;
-
-  // For CachedRecords. `memory` then only keeps the records' place in the window, and is not touched.
-  bool stays_in_cache = false;
-  std::weak_ptr<const system::ReadableFile> cached_file;
-  std::atomic<bool> reloaded = false;
 
   uint64_t MemoryBytes() const { return has_gaps ? system::AlignUp(record_bytes) : file_end - file_begin; }
 };
@@ -51,13 +37,6 @@ struct Turn {
   uint64_t bytes = 0;
 };
 
-struct ReadCounters {
-  std::atomic<uint64_t> direct_bytes = 0;
-  std::atomic<uint64_t> buffered_bytes = 0;
-  std::atomic<uint64_t> cached_bytes = 0;
-  std::atomic<uint64_t> retries = 0;
-};
-
 struct Schedule {
   Schedule(const format::Index& index, Plan plan, uint64_t epoch);
 
@@ -66,15 +45,12 @@ struct Schedule {
     uint32_t offset;  // in the chunk's memory
   };
 
-  const Plan plan;
-  const uint64_t epoch;
+  Plan plan;
+  uint64_t epoch;
   std::vector<Place> places;  // aligned with Plan::reads
-  std::deque<Chunk> chunks;
+  std::vector<Chunk> chunks;
   std::vector<Turn> turns;
   uint64_t bytes = 0;
-  ReadCounters counters;
-  // A read has failed for good, and not for damage. The epoch will end there, so further retries only delay the error.
-  std::atomic<bool> will_fail = false;
 };
 
 }  // namespace seekless::reader
