@@ -1,6 +1,7 @@
 #include <optional>
 
 #include "format/index.h"
+#include "maintain/problem_kind.h"
 #include "maintain/target_folder.h"
 #include "maintain/verify/damage.h"
 #include "maintain/verify/lost.h"
@@ -9,6 +10,8 @@
 
 namespace seekless {
 namespace {
+
+using maintain::ProblemKind;
 
 class Extractor {
  public:
@@ -21,7 +24,8 @@ class Extractor {
     for (uint32_t shard = 0; shard < index_.manifest().shards.size(); ++shard) ExtractShard(shard);
     if (folders_are_classes_ && index_.size() > 0) CreateClassFolders();
     index_.ForEachHole([&](const format::Hole& hole) {
-      if (maintain::IsLost(hole)) report_.problems.push_back({"sample", "", "a repair gave it up", hole.id, hole.path});
+      if (maintain::IsLost(hole))
+        report_.problems.push_back({NameOf(ProblemKind::kSample), "", "a repair gave it up", hole.id, hole.path});
     });
     return std::move(report_);
   }
@@ -34,16 +38,17 @@ class Extractor {
     uint32_t position = index_.shard_starts()[shard];
     for (const format::Details& details : index_.ReadDetails(shard)) {
       const format::Location location = index_.location(position++);
-      const auto report = [&](const char* kind, std::string cause) {
-        report_.problems.push_back({kind, format::ShardName(shard), std::move(cause), location.id, details.path});
+      const auto report = [&](ProblemKind kind, std::string cause) {
+        report_.problems.push_back(
+            {NameOf(kind), format::ShardName(shard), std::move(cause), location.id, details.path});
       };
       try {
         if (shard_damage) throw CorruptDataError("its shard cannot be read: " + *shard_damage);
         Write(format::ParseRecordAt(file->View(location.offset, location.bytes), index_.lineage(), location));
       } catch (const CorruptDataError& error) {
-        report("sample", error.what());
+        report(ProblemKind::kSample, error.what());
       } catch (const maintain::RefusedPathError& error) {
-        report("path", error.what());
+        report(ProblemKind::kPath, error.what());
       }
       if (on_progress_) on_progress_("extracting", done_bytes_ += location.bytes, total_bytes_);
     }
@@ -61,7 +66,7 @@ class Extractor {
       try {
         target_.CreateFolder(name);
       } catch (const maintain::RefusedPathError& error) {
-        report_.problems.push_back({"path", "", error.what(), std::nullopt, name});
+        report_.problems.push_back({NameOf(ProblemKind::kPath), "", error.what(), std::nullopt, name});
       }
     }
   }

@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "maintain/problem_kind.h"
 #include "maintain/verify/lost.h"
 #include "seekless/text.h"
 
@@ -25,7 +26,7 @@ void RepairPlanner::Add(const ShardCheck& check) {
                     .had_read_errors = !check.scan.unreadable.empty()});
   unclaimed_.push_back({.holes = {check.holes().begin(), check.holes().end()}});
   if (std::any_of(check.problems.begin(), check.problems.end(),
-                  [](const Problem& problem) { return problem.kind != "index"; })) {
+                  [](const Problem& problem) { return problem.kind != NameOf(ProblemKind::kIndex); })) {
     return AddDamaged(check);
   }
   plans_.back().sound = {check.scan.bytes, static_cast<uint32_t>(check.intact), check.scan.digest};

@@ -10,6 +10,7 @@
 #include "format/commit.h"
 #include "format/shard.h"
 #include "maintain/maintain.h"
+#include "maintain/problem_kind.h"
 #include "maintain/repair/folder.h"
 #include "maintain/repair/plan.h"
 #include "maintain/repair/restore.h"
@@ -94,7 +95,7 @@ class PackRepair {
         bytes_to_write_ += sample.location.bytes;
         report_.restored += sample.origin == PlannedSample::Origin::kSpool;
       } else if (restorer_ || !sample.earlier_hole) {
-        report_.lost.push_back({"sample", sample.listed ? format::ShardName(number) : "",
+        report_.lost.push_back({NameOf(ProblemKind::kSample), sample.listed ? format::ShardName(number) : "",
                                 restorer_ ? sample.why_lost : "its record is damaged or missing", sample.location.id,
                                 sample.path});
       }

@@ -9,6 +9,7 @@
 #include "image/codecs/orientation.h"
 #include "image/decoder.h"
 #include "image/jpeg/scan_walker.h"
+#include "maintain/problem_kind.h"
 #include "seekless/text.h"
 
 namespace seekless::maintain {
@@ -99,7 +100,8 @@ void DeepCheck::AwaitDecoding() {
   pool_.CollectOldest();
   for (const Sample& sample : decoding_) {
     if (sample.fault.empty()) continue;
-    problems_.push_back({"image", "", sample.fault, sample.record.id, std::string(sample.record.path)});
+    problems_.push_back(
+        {NameOf(ProblemKind::kImage), "", sample.fault, sample.record.id, std::string(sample.record.path)});
   }
   decoding_.clear();
 }

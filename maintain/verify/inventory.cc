@@ -11,6 +11,7 @@
 #include "format/index.h"
 #include "format/limits.h"
 #include "format/shard.h"
+#include "maintain/problem_kind.h"
 #include "maintain/verify/damage.h"
 #include "maintain/verify/scan_file.h"
 #include "seekless/text.h"
@@ -64,7 +65,7 @@ void Inventory::FollowTheShards() {
   // It takes two files to outvote the manifest: a single shard could as well be the stranger.
   if (shards == 1) OpenAnyIndex();
   if (shards > 1 || index_) {
-    problems_ = {{"manifest", std::string(format::kManifestName), "it belongs to another pack"}};
+    problems_ = {{NameOf(ProblemKind::kManifest), std::string(format::kManifestName), "it belongs to another pack"}};
     manifest_.reset();
   } else {
     description_ = manifest_->description;
@@ -81,7 +82,7 @@ void Inventory::LoadManifest() {
     if (!file.unreadable().empty()) throw CorruptDataError(DescribeUnreadable(file.unreadable()));
     manifest_ = format::ParseManifest(format::AsText(text));
   });
-  if (damage) problems_.push_back({"manifest", std::string(format::kManifestName), *damage});
+  if (damage) problems_.push_back({NameOf(ProblemKind::kManifest), std::string(format::kManifestName), *damage});
 }
 
 void Inventory::CheckIndex() {
@@ -101,7 +102,7 @@ void Inventory::CheckIndex() {
       throw CorruptDataError("its checksum matches, but its contents are impossible");
     }
   });
-  if (damage) problems_.push_back({"index", name, *damage});
+  if (damage) problems_.push_back({NameOf(ProblemKind::kIndex), name, *damage});
 }
 
 bool Inventory::HasShardOf(const format::Digest& lineage) const {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "maintain/problem_kind.h"
 #include "maintain/verify/lost.h"
 #include "seekless/text.h"
 
@@ -36,7 +37,8 @@ VerifyReport CheckPack(const Inventory& inventory, const CheckObserver& observer
     if (number < shard_count) {
       total_bytes += inventory.store().SizeOf(format::ShardName(number)).value_or(0);
     } else {
-      report.problems.push_back({"shard", format::ShardName(number), "the pack has no shard of this number"});
+      report.problems.push_back(
+          {NameOf(ProblemKind::kShard), format::ShardName(number), "the pack has no shard of this number"});
     }
   }
 
@@ -57,8 +59,8 @@ VerifyReport CheckPack(const Inventory& inventory, const CheckObserver& observer
 
   std::sort(holes.begin(), holes.end(), [](const format::Hole& a, const format::Hole& b) { return a.id < b.id; });
   if (report.problems.empty() && holes != manifest->holes) {
-    report.problems.push_back(
-        {"manifest", std::string(format::kManifestName), "it lists other absent samples than the shards"});
+    report.problems.push_back({NameOf(ProblemKind::kManifest), std::string(format::kManifestName),
+                               "it lists other absent samples than the shards"});
   }
   CountHoles(manifest->holes, report);
   return report;
@@ -68,7 +70,7 @@ VerifyReport CheckShardFile(const system::Store& store, const std::string& name,
   VerifyReport report;
   ShardCheck check = CheckLoneShard(store, name, ObserveScan(observer, store.SizeOf(name).value_or(0), report));
   if (check.presence == ShardCheck::Presence::kPresent && !check.scan.head && !check.scan.tail) {
-    check.problems = {{"shard", name, "it is not a shard, or both of its ends are damaged"}};
+    check.problems = {{NameOf(ProblemKind::kShard), name, "it is not a shard, or both of its ends are damaged"}};
   }
   CountHoles(check.holes(), report);
   AddShardCheck(check, observer, report);

@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "maintain/problem_kind.h"
 #include "maintain/verify/damage.h"
 
 namespace seekless::maintain {
@@ -66,7 +67,7 @@ class ShardChecker {
              (manifest->indexed_holes == 0 || table.holes == scan().tail->table.holes);
     };
     if (vouched && inventory.problems().empty() && !(indexed && agrees_with_tail(*indexed))) {
-      check_.problems.push_back({"index", manifest->IndexName(), "it contradicts " + name_});
+      check_.problems.push_back({NameOf(ProblemKind::kIndex), manifest->IndexName(), "it contradicts " + name_});
     }
     const bool trust_index =
         indexed && !vouched &&
@@ -94,7 +95,7 @@ class ShardChecker {
  private:
   ShardScan& scan() { return check_.scan; }
   bool present() const { return check_.presence == Presence::kPresent; }
-  void Report(std::string cause) { check_.problems.push_back({"shard", name_, std::move(cause)}); }
+  void Report(std::string cause) { check_.problems.push_back({NameOf(ProblemKind::kShard), name_, std::move(cause)}); }
 
   void Scan(std::optional<format::Digest> lineage, const ScanObserver& observer) {
     try {
@@ -173,7 +174,7 @@ class ShardChecker {
         continue;
       }
       const char* cause = holds_record ? "another record stands in its place" : WhyAbsent(location);
-      check_.problems.push_back({"sample", name_, cause, location.id, expected.details[i].path});
+      check_.problems.push_back({NameOf(ProblemKind::kSample), name_, cause, location.id, expected.details[i].path});
     }
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "image/decoder.h"
+#include "maintain/problem_kind.h"
 #include "maintain/verify/lost.h"
 
 namespace seekless::maintain {
@@ -28,7 +29,7 @@ void SourceCheck::AddRecord(const format::Record& record) {
   try {
     packed.file = record.SourceFile(scratch_);
   } catch (const CorruptDataError& error) {
-    problems_.push_back({"image", "", error.what(), record.id, std::string(record.path)});
+    problems_.push_back({NameOf(ProblemKind::kImage), "", error.what(), record.id, std::string(record.path)});
   }
 }
 
@@ -40,8 +41,8 @@ void SourceCheck::AddShard(const ShardCheck& shard) {
       packed_[*number].id = table.locations[i].id;
       packed_[*number].shard = shard.number;
     } else {
-      problems_.push_back(
-          {"source", format::ShardName(shard.number), "it is not in the source", table.locations[i].id, path});
+      problems_.push_back({NameOf(ProblemKind::kSource), format::ShardName(shard.number), "it is not in the source",
+                           table.locations[i].id, path});
     }
   }
   for (const format::Hole& hole : shard.holes()) AddHole(hole);
@@ -52,7 +53,8 @@ void SourceCheck::AddHole(const format::Hole& hole) {
   if (!number || packed_[*number].id) return;
   packed_[*number].id = hole.id;
   if (IsLost(hole)) {
-    problems_.push_back({"source", "", "it is in the source, but the pack has lost it", hole.id, hole.path});
+    problems_.push_back(
+        {NameOf(ProblemKind::kSource), "", "it is in the source, but the pack has lost it", hole.id, hole.path});
   } else {
     packed_[*number].rejected = hole.label >= 0 || !labelled_;  // otherwise it lacked a label, whatever its bytes
   }
@@ -61,8 +63,8 @@ void SourceCheck::AddHole(const format::Hole& hole) {
 std::vector<Problem> SourceCheck::Finish() {
   const auto report = [this](size_t number, std::string cause) {
     const Packed& packed = packed_[number];
-    problems_.push_back({"source", packed.shard ? format::ShardName(*packed.shard) : "", std::move(cause), packed.id,
-                         source_.image(number).path});
+    problems_.push_back({NameOf(ProblemKind::kSource), packed.shard ? format::ShardName(*packed.shard) : "",
+                         std::move(cause), packed.id, source_.image(number).path});
   };
   std::vector<size_t> to_compare;
   for (size_t number = 0; number < packed_.size(); ++number) {

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <array>
+#include <string>
+
+namespace seekless::maintain {
+
+// seekless/verify.h says what each means.
+enum class ProblemKind { kManifest, kIndex, kShard, kSample, kImage, kSource, kPath };
+
+// As Problem::kind has it.
+inline std::string NameOf(ProblemKind kind) {
+  constexpr std::array kNames = {"manifest", "index", "shard", "sample", "image", "source", "path"};
+  return kNames.at(static_cast<size_t>(kind));
+}
+
+}  // namespace seekless::maintain
