@@ -1,5 +1,6 @@
 """Seekless feeds image datasets to a trainer at the speed of the disk. For PyTorch tensors, import seekless.torch."""
 
+from seekless import _renamed as _renamed
 from seekless import transforms
 from seekless._errors import CorruptDataError, Error, IoError, UsageError
 from seekless._loader import Loader

@@ -46,6 +46,7 @@ class Loader(GuardedAttributes):
     """
 
     _handover: Handover  # see _record
+    _rank = RankInJob()
 
     def __init__(
         self,
@@ -102,7 +103,6 @@ class Loader(GuardedAttributes):
         self._open_pack: Pack | None = pack if isinstance(pack, Pack) else Pack(pack)
         self._pack_path: Path = self._open_pack.path
         self._open_reader: _native.Reader | None = None
-        self._rank = RankInJob()
         self._iterations = 0
         # What a new reader starts from, such as a pickled copy's.
         self._restored_state: str | None = None
