@@ -8,6 +8,8 @@ import argparse
 import contextlib
 import json
 import os
+import platform
+import re
 import shutil
 import signal
 import subprocess
@@ -50,6 +52,17 @@ def parse_arguments() -> argparse.Namespace:
     except OSError as error:
         parser.error(f"cannot write the report in {args.out.resolve()}: {error.strerror}. Name another folder in --out")
     return args
+
+
+def check_platform(wheel: str) -> None:
+    """Otherwise every part would fail, with a missing symbol or a file that cannot be run."""
+    if tags := re.search(r"-cp3(\d+)-abi3-manylinux_2_\d+_(\w+)\.whl", wheel):
+        minor, machine = int(tags[1]), tags[2]
+        if sys.version_info < (3, minor) or machine != platform.machine():
+            sys.exit(
+                f"This bundle is for Python 3.{minor} or later on {machine}, but this is {platform.python_version()} "
+                f"on {platform.machine()}. Use another Python, or build the bundle on this architecture."
+            )
 
 
 def unpack(work: Path) -> dict[str, str]:
@@ -130,6 +143,7 @@ def main() -> int:
         "device": args.device,
         "parts": {name: {"status": "not run"} for name in names},
     }
+    check_platform(report["bundle"]["wheel"])
     with scratch_folders() as (work, data):
         job = Job(BUNDLE, work, data, args.device, args.brief)
         environment = unpack(work)

@@ -56,9 +56,9 @@ struct MatWriter {
     const std::string names = Element(5, Number(5)) + Element(1, std::string("id\0\0\0kids\0name\0", 15));
     const std::string first = Double(1860) + Element(14, "") + Text(u"n01440764");
     const std::string second = Double(2) + Array(6, 0, Element(9, "")) + Text(u"\u4141");
+    const std::string table = Array(2, 2, names + first + second, "table");
     std::string file = std::string(124, ' ') + Number<uint16_t>(0x100) + Number<uint16_t>('M' << 8 | 'I');
-    for (const std::string& variable :
-         {Array(6, 1, Element(9, Number(0.5)), "cost"), Array(2, 2, names + first + second, "table")}) {
+    for (const std::string& variable : {Array(6, 1, Element(9, Number(0.5)), "cost"), table}) {
       file += compressed ? Compressed(variable, cut) : variable;
     }
     return file;

@@ -118,6 +118,12 @@ def test_it_goes_on_after_a_hang_and_a_crash(run, wheel, image_folder, run_bundl
     assert parts["cores"]["status"] == "passed"
 
 
+def test_it_refuses_a_python_that_is_too_old_for_its_wheel(run, bundle, tmp_path):
+    copy = shutil.copytree(bundle, tmp_path / "copy")
+    (copy / "about.json").write_text(json.dumps({"wheel": "seekless-1-cp399-abi3-manylinux_2_28_x86_64.whl"}))
+    assert "is for Python 3.99 or later" in run(sys.executable, copy / "run.py", cwd=tmp_path, status=1).stderr
+
+
 def test_it_reads_the_upload_benchmarks_output(monkeypatch, tmp_path):
     monkeypatch.syspath_prepend(ROOT / "benchmarks" / "gpu")
     from parts import job, upload
