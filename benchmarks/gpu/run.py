@@ -82,8 +82,10 @@ def unpack(work: Path) -> dict[str, str]:
 
     # The benchmarks are of one process, even inside a job step of many.
     launchers = ("SLURM_", "OMPI_", "PMI_", "RANK", "LOCAL_RANK", "WORLD_SIZE", "LOCAL_WORLD_SIZE")
+    # These would move threads off the cores that a benchmark confines them to.
+    pinning = ("OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY", "KMP_AFFINITY")
     return {
-        **{name: value for name, value in os.environ.items() if not name.startswith(launchers)},
+        **{name: value for name, value in os.environ.items() if not name.startswith(launchers + pinning)},
         "PATH": first_in("PATH", commands),
         "PYTHONPATH": first_in("PYTHONPATH", work / "site", BUNDLE),
         "PYTHONDONTWRITEBYTECODE": "1",
