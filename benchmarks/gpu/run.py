@@ -8,6 +8,8 @@ import argparse
 import contextlib
 import json
 import os
+import platform
+import re
 import shutil
 import signal
 import subprocess
@@ -52,6 +54,17 @@ def parse_arguments() -> argparse.Namespace:
     return args
 
 
+def check_platform(wheel: str) -> None:
+    """Otherwise every part would fail, with a missing symbol or a file that cannot be run."""
+    if tags := re.search(r"-cp3(\d+)-abi3-manylinux_2_\d+_(\w+)\.whl", wheel):
+        minor, machine = int(tags[1]), tags[2]
+        if sys.version_info < (3, minor) or machine != platform.machine():
+            sys.exit(
+                f"This bundle is for Python 3.{minor} or later on {machine}, but this is {platform.python_version()} "
+                f"on {platform.machine()}. Use another Python, or build the bundle on this architecture."
+            )
+
+
 def unpack(work: Path) -> dict[str, str]:
     """Returns the environment in which the bundle's package and programs come before any others."""
     (wheel,) = BUNDLE.glob("*.whl")
@@ -69,8 +82,10 @@ def unpack(work: Path) -> dict[str, str]:
 
     # The benchmarks are of one process, even inside a job step of many.
     launchers = ("SLURM_", "OMPI_", "PMI_", "RANK", "LOCAL_RANK", "WORLD_SIZE", "LOCAL_WORLD_SIZE")
+    # These would move threads off the cores that a benchmark confines them to.
+    pinning = ("OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY", "KMP_AFFINITY")
     return {
-        **{name: value for name, value in os.environ.items() if not name.startswith(launchers)},
+        **{name: value for name, value in os.environ.items() if not name.startswith(launchers + pinning)},
         "PATH": first_in("PATH", commands),
         "PYTHONPATH": first_in("PYTHONPATH", work / "site", BUNDLE),
         "PYTHONDONTWRITEBYTECODE": "1",
@@ -130,6 +145,7 @@ def main() -> int:
         "device": args.device,
         "parts": {name: {"status": "not run"} for name in names},
     }
+    check_platform(report["bundle"]["wheel"])
     with scratch_folders() as (work, data):
         job = Job(BUNDLE, work, data, args.device, args.brief)
         environment = unpack(work)
