@@ -3,7 +3,7 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - gxx=14  # the newest that CUDA 12 takes
+  - gxx=12  # 14 spills more registers in the JPEG kernels, and reads a tenth slower
   - binutils
   - cmake>=3.25
   - ninja
