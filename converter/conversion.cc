@@ -18,6 +18,7 @@
 #include "converter/workspace/workspace.h"
 #include "format/commit.h"
 #include "format/index.h"
+#include "seekless/internal/wording.h"
 #include "seekless/text.h"
 #include "system/machine.h"
 
@@ -50,9 +51,9 @@ class Conversion {
     SummarizePack(fs_, settings_.pack, result);
     return result;
   } catch (const std::bad_alloc&) {
-    throw IoError(fmt::format("out of memory, with --memory at {} MiB and {} threads. Lower either. The listing takes "
+    throw IoError(fmt::format("out of memory, with {} at {} MiB and {} threads. Lower either. The listing takes "
                               "about 500 bytes a file in any case",
-                              settings_.memory_bytes >> 20, settings_.threads),
+                              internal::Option("memory_bytes"), settings_.memory_bytes >> 20, settings_.threads),
                   ENOMEM);
   }
 
@@ -114,8 +115,9 @@ class Conversion {
       const uint64_t needed = with_spare(EstimatePackBytes(ListedCatalog().listing, settings_.packing));
       if (needed > space) {
         throw IoError(fmt::format("{} needs about {} MiB of space, but its disk has {} MiB free. Make room, choose "
-                                  "another disk, or shrink the images with --max-short-side",
-                                  Printable(settings_.pack.native()), (needed >> 20) + 1, space >> 20),
+                                  "another disk, or shrink the images with {}",
+                                  Printable(settings_.pack.native()), (needed >> 20) + 1, space >> 20,
+                                  internal::Option("max_short_side")),
                       ENOSPC);
       }
     }
@@ -152,7 +154,8 @@ class Conversion {
       catalog_ = MakeCatalog(std::move(listing), inputs_, notice_);
     } catch (const Error&) {
       if (settings_.part.count == 1)
-        notice_("the images that were read are kept for a run with other --labels or --classes");
+        notice_("the images that were read are kept for a run with other " + internal::Option("labels") + " or " +
+                internal::Option("classes"));
       throw;
     }
   }

@@ -6,6 +6,7 @@
 
 #include "format/limits.h"
 #include "image/codecs/codecs.h"
+#include "seekless/internal/wording.h"
 #include "seekless/text.h"
 #include "system/machine.h"
 
@@ -26,7 +27,7 @@ constexpr uint64_t kListedFileBytes = 512;
 
 void RequireRange(const char* option, int value, int low, int high) {
   if (value < low || value > high) {
-    throw UsageError(fmt::format("{} must be from {} to {}, not {}", option, low, high, value));
+    throw UsageError(fmt::format("{} must be from {} to {}, not {}", internal::Option(option), low, high, value));
   }
 }
 
@@ -65,17 +66,18 @@ void CheckPaths(const std::vector<Path>& sources, const Path& pack) {
 
 Settings CheckOptions(const ConvertOptions& options, uint64_t spare_memory_bytes) {
   CheckPaths(options.sources, options.pack);
-  RequireRange("--max-short-side", options.max_short_side, 0, image::kMaxJpegSide);
-  RequireRange("--quality", options.quality, 1, 100);
-  RequireRange("--threads", options.threads, 0, kMaxThreads);
-  RequireRange("the N of --part I/N", options.parts, 1, format::kMaxShards);
-  RequireRange("the I of --part I/N", options.part, 0, options.parts);
+  RequireRange("max_short_side", options.max_short_side, 0, image::kMaxJpegSide);
+  RequireRange("quality", options.quality, 1, 100);
+  RequireRange("threads", options.threads, 0, kMaxThreads);
+  RequireRange("parts", options.parts, 1, format::kMaxShards);
+  RequireRange("part", options.part, 0, options.parts);
   if (options.shard_bytes < kMinShardBytes || options.shard_bytes > format::kMaxShardBytes / 16) {
-    throw UsageError(fmt::format("--shard-size must be from 1KiB to 1TiB, not {} bytes", options.shard_bytes));
+    throw UsageError(fmt::format("{} must be from 1KiB to 1TiB, not {} bytes", internal::Option("shard_bytes"),
+                                 options.shard_bytes));
   }
   if (options.memory_bytes < kMinMemoryBytes) {
-    throw UsageError(
-        fmt::format("--memory must be at least 1MiB, not {} bytes. Give a unit, as in 4GiB", options.memory_bytes));
+    throw UsageError(fmt::format("{} must be at least 1MiB, not {} bytes. Give a unit, as in 4GiB",
+                                 internal::Option("memory_bytes"), options.memory_bytes));
   }
 
   // The other half is for other programs, such as more parts of this pack.
@@ -106,8 +108,8 @@ uint32_t CountShards(const Sources& sources, uint64_t shard_bytes) {
   }
   const uint64_t count = std::max<uint64_t>(1, std::min((bytes + shard_bytes - 1) / shard_bytes, most_images));
   if (count > format::kMaxShards) {
-    throw UsageError(fmt::format("this --shard-size would make {} shards, but a pack can have {}. Choose a larger one",
-                                 count, format::kMaxShards));
+    throw UsageError(fmt::format("this {} would make {} shards, but a pack can have {}. Choose a larger one",
+                                 internal::Option("shard_bytes"), count, format::kMaxShards));
   }
   return static_cast<uint32_t>(count);
 }
@@ -121,18 +123,17 @@ Plan MakePlan(const Settings& settings, const Sources& sources, const LabelInput
   return {
       {"the release of Seekless", std::to_string(kWorkVersion)},
       {"the source", stamps.Finish().Hex()},
-      shown("--seed", packing.seed),
-      shown("--shard-size", packing.shard_bytes),
-      shown("--keep-order", on_off(packing.keep_order)),
-      shown("--exif-rotate", on_off(packing.exif_rotate)),
-      shown("--max-short-side",
-            packing.max_short_side == 0
-                ? "off"
-                : fmt::format("{} (--quality {}, {})", packing.max_short_side, packing.quality, packing.encoder)),
-      shown("--rewrite-jpegs", packing.rewrite_jpegs ? fmt::format("on ({})", packing.encoder) : "off"),
-      shown("the N of --part I/N", settings.part.count),
-      {.name = "--classes", .value = inputs.ClassesDigest().Hex(), .needed_for_buckets = false},
-      {.name = "--labels", .value = inputs.LabelsDigest().Hex(), .needed_for_buckets = false},
+      shown("seed", packing.seed),
+      shown("shard_bytes", packing.shard_bytes),
+      shown("keep_order", on_off(packing.keep_order)),
+      shown("exif_rotate", on_off(packing.exif_rotate)),
+      shown("max_short_side", packing.max_short_side == 0 ? "off"
+                                                          : fmt::format("{} (quality {}, {})", packing.max_short_side,
+                                                                        packing.quality, packing.encoder)),
+      shown("rewrite_jpegs", packing.rewrite_jpegs ? fmt::format("on ({})", packing.encoder) : "off"),
+      shown("parts", settings.part.count),
+      {.name = "classes", .value = inputs.ClassesDigest().Hex(), .needed_for_buckets = false},
+      {.name = "labels", .value = inputs.LabelsDigest().Hex(), .needed_for_buckets = false},
   };
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "reader/plan/plan.h"
+#include "seekless/internal/wording.h"
 
 namespace seekless::reader {
 namespace {
@@ -28,7 +29,7 @@ void CheckOptions(const ReaderOptions& options) {
   CheckPlacement(options.placement);
   if (options.weights && options.balance_classes) throw UsageError("give weights or balance_classes, not both");
   if (!options.shuffle && (options.weights || options.balance_classes || options.repeats > 1)) {
-    throw UsageError("weights and repeats draw samples at random, so they need shuffle=True");
+    throw UsageError("weights and repeats draw samples at random, so they need " + internal::Setting("shuffle", true));
   }
 }
 

@@ -13,6 +13,7 @@
 #include "reader/plan/cursor.h"
 #include "reader/plan/state.h"
 #include "reader/stream.h"
+#include "seekless/internal/wording.h"
 #include "seekless/text.h"
 
 namespace seekless {
@@ -59,8 +60,8 @@ class Reader::Impl {
     if (!options.shuffle || batching.IsEven()) return;
     throw UsageError(fmt::format(
         "{} samples cannot give {} ranks the same number of batches of at most {}. Use a larger batch size, fewer "
-        "ranks, or drop_last=True{}",
-        batching.samples, batching.world_size, batching.batch_size, more_advice));
+        "ranks, or {}{}",
+        batching.samples, batching.world_size, batching.batch_size, internal::Setting("drop_last", true), more_advice));
   }
 
   reader::Progress Upcoming() const {

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "seekless/error.h"
+#include "seekless/internal/wording.h"
 
 namespace seekless::system {
 
@@ -14,9 +15,9 @@ AlignedBuffer::AlignedBuffer(size_t bytes) {
   if (bytes == 0) return;
   void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED)
-    throw IoError(
-        fmt::format("out of memory for a buffer of {} bytes. Lower window_bytes, or --memory when packing", bytes),
-        ENOMEM);
+    throw IoError(fmt::format("out of memory for a buffer of {} bytes. Lower window_bytes, or {} when packing", bytes,
+                              internal::Option("memory_bytes")),
+                  ENOMEM);
   madvise(memory, bytes, MADV_DONTFORK);
   madvise(memory, bytes, MADV_HUGEPAGE);  // lets the kernel build larger requests
   bytes_ = {static_cast<uint8_t*>(memory), bytes};

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "seekless/error.h"
+#include "seekless/internal/wording.h"
 
 namespace seekless::system {
 
@@ -23,7 +24,7 @@ void thread_details::ThrowRefusal(const Workers& workers, const std::system_erro
       fmt::format("cannot start {}: {}. {} the limit on processes (ulimit -u, or the container's pids.max) "
                   "or on memory (ulimit -v)",
                   workers.count > 1 ? fmt::format("{} threads", workers.count) : "a thread", error.code().message(),
-                  can_be_fewer ? fmt::format("Lower {}, or raise", workers.setting) : "Raise"),
+                  can_be_fewer ? fmt::format("Lower {}, or raise", internal::Option(workers.setting)) : "Raise"),
       error.code().value());
 }
 

@@ -18,7 +18,7 @@ namespace seekless::system {
 struct Workers {
   const char* name = "seekless";  // a literal of at most 15 characters, which top and debuggers show
   int count = 1;                  // how many were asked for
-  std::string_view setting;       // what lowers `count`, as the user writes it; empty if nothing does
+  std::string_view setting;       // the option that lowers `count`; empty if none does
 };
 
 // Throws IoError, which names the count and the setting, if the system refuses the thread.

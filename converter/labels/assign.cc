@@ -12,6 +12,7 @@
 #include "converter/labels/match.h"
 #include "converter/plain_text.h"
 #include "converter/source/names.h"
+#include "seekless/internal/wording.h"
 
 namespace seekless::converter {
 namespace {
@@ -112,10 +113,9 @@ Labelling LabelFromTable(Listing& listing, const LabelTable& table, const LabelI
 }
 
 const char* ProblemOf(ClassFile file) {
-  return file == ClassFile::kNone ? "it has no .cls file, so no label"
-         : file == ClassFile::kNoNumber
-             ? "its .cls file holds no class number"
-             : "it has several .cls files, and none has its name. Give its label with --labels";
+  return file == ClassFile::kNone       ? "it has no .cls file, so no label"
+         : file == ClassFile::kNoNumber ? "its .cls file holds no class number"
+                                        : "it has several .cls files, and none has its name, so it needs a label file";
 }
 
 Labelling LabelFromClassNumbers(Listing& listing, const LabelInputs& inputs, const Notice& notice) {
@@ -127,8 +127,9 @@ Labelling LabelFromClassNumbers(Listing& listing, const LabelInputs& inputs, con
     if (image.class_file != ClassFile::kNumber) {
       GiveProblem(image, ProblemOf(image.class_file));
     } else if (image.label >= limit) {
-      throw Error(fmt::format("the .cls file of {} holds {}, but {} allows labels below {} only", Quoted(image.path),
-                              image.label, inputs.classes ? inputs.classes_name : "a pack without --classes", limit));
+      throw Error(fmt::format(
+          "the .cls file of {} holds {}, but {} allows labels below {} only", Quoted(image.path), image.label,
+          inputs.classes ? inputs.classes_name : "a pack without " + internal::Option("classes"), limit));
     }
     unlabelled += image.class_file == ClassFile::kNumber && image.label == kNoLabel;
     highest = std::max(highest, image.label);
@@ -188,7 +189,7 @@ Labelling ChooseAndLabel(Listing& listing, const LabelInputs& inputs, const Noti
   }
   if (in_folders > 0) return LabelFromFolders(listing, inputs, notice);
   NoteMaskFiles(listing, notice);
-  notice("the source has no class folders and no --labels was given, so every label is -1");
+  notice("the source has no class folders and no " + internal::Option("labels") + " was given, so every label is -1");
   return {.classes = inputs.classes.value_or(std::vector<std::string>()), .labelled = false};
 }
 

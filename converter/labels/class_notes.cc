@@ -8,6 +8,7 @@
 
 #include "converter/plain_text.h"
 #include "converter/source/names.h"
+#include "seekless/internal/wording.h"
 
 namespace seekless::converter {
 namespace {
@@ -95,8 +96,8 @@ void NoteTags(const std::vector<std::string>& classes, const Notice& notice) {
   if (example == classes.end()) return;
   notice(
       fmt::format("labels such as {} look like sets of tags, but an image has one class, so each set becomes a class "
-                  "of its own ({} in all). If that is wrong, choose another column with --label-column",
-                  Quoted(*example), classes.size()));
+                  "of its own ({} in all). If that is wrong, choose another column with {}",
+                  Quoted(*example), classes.size(), internal::Option("label_column")));
 }
 
 void NoteNumberedFolders(const std::vector<std::string>& classes, const Notice& notice) {
@@ -110,10 +111,10 @@ void NoteNumberedFolders(const std::vector<std::string>& classes, const Notice& 
   while (place + 1 < natural.size() && natural[place].second == place) ++place;
   const size_t label = natural[place].second;
   notice(fmt::format(
-      "the folder {} gets label {}, because folders sort as text, as in torchvision. timm sorts their numbers, and "
-      "gives it {}. For that order, list the folders with --classes, as in --classes <(cd SOURCE; ls -dv */ | tr -d / "
+      "the folder {0} gets label {1}, because folders sort as text, as in torchvision. timm sorts their numbers, and "
+      "gives it {2}. For that order, list the folders with {3}, as in {3} <(cd SOURCE; ls -dv */ | tr -d / "
       "| nl -v0)",
-      Quoted(classes[label]), label, place));
+      Quoted(classes[label]), label, place, internal::Option("classes")));
 }
 
 }  // namespace seekless::converter

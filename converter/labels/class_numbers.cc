@@ -6,6 +6,7 @@
 #include <set>
 
 #include "converter/plain_text.h"
+#include "seekless/internal/wording.h"
 
 namespace seekless::converter {
 namespace {
@@ -28,8 +29,8 @@ void RefuseFractions(RowPointers rows) {
       (*fraction)->line,
       fmt::format(
           "{} is no whole number. These look like measurements, but a pack holds one class for each image. Choose "
-          "another column with --label-column or, if they are the classes' names, list them with --classes",
-          Quoted((*fraction)->value)));
+          "another column with {} or, if they are the classes' names, list them with {}",
+          Quoted((*fraction)->value), internal::Option("label_column"), internal::Option("classes")));
 }
 
 // One "N/A" among numbers would otherwise turn them all into names, which sort differently.
@@ -42,8 +43,8 @@ void RefuseStrayWords(RowPointers rows) {
   if (words.empty() || words.size() > 3 || 2 * numbers <= rows.size()) return;
   const LabelRow& row = **std::find_if_not(rows.begin(), rows.end(), HasNumber);
   FailAtLine(row.line, fmt::format("{} is no whole number, but most other labels are. Correct it, or list the classes' "
-                                   "names with --classes",
-                                   Quoted(row.value)));
+                                   "names with {}",
+                                   Quoted(row.value), internal::Option("classes")));
 }
 
 std::vector<std::string> ClassesForNumbers(RowPointers rows) {
@@ -52,9 +53,8 @@ std::vector<std::string> ClassesForNumbers(RowPointers rows) {
     const int64_t number = ParseWholeNumber(row->value).value_or(-1);
     if (number < 0 || number >= kMaxUnnamedClasses) {
       FailAtLine(row->line,
-                 fmt::format("the label {} is not from 0 to {}. If it is a class's name, list the names with "
-                             "--classes",
-                             number, kMaxUnnamedClasses - 1));
+                 fmt::format("the label {} is not from 0 to {}. If it is a class's name, list the names with {}",
+                             number, kMaxUnnamedClasses - 1, internal::Option("classes")));
     }
     highest = std::max(highest, number);
   }

@@ -10,6 +10,7 @@
 #include "converter/plain_text.h"
 #include "converter/source/names.h"
 #include "seekless/error.h"
+#include "seekless/internal/wording.h"
 
 namespace seekless::converter {
 namespace {
@@ -68,7 +69,7 @@ std::optional<Columns> ColumnsFromHeader(std::span<const TextRow> rows) {
       FailAtLine(row.line,
                  fmt::format("both {} and {} could be the {} column. Choose one with {}", Quoted(row.cells[rivals[0]]),
                              Quoted(row.cells[rivals[1]]), values.size() > 1 ? "class" : "image",
-                             values.size() > 1 ? "--label-column" : "--image-column"));
+                             internal::Option(values.size() > 1 ? "label_column" : "image_column")));
     }
     return Columns{images[0], values[0], std::max(row.cells.size(), images[0] + 1), i + 1, &row};
   }
@@ -116,8 +117,8 @@ Columns ColumnsFromData(std::span<const TextRow> rows) {
                        std::all_of(sample.cells.begin() + 2, sample.cells.end(), ParseWholeNumber);
   if (count > 2 && !has_box) {
     FailAtLine(sample.line, fmt::format("there are {} columns, and nothing says which is the class. Give its heading "
-                                        "or number with --label-column. Line {} has {}",
-                                        count, rows[0].line, ListCells(rows[0])));
+                                        "or number with {}. Line {} has {}",
+                                        count, internal::Option("label_column"), rows[0].line, ListCells(rows[0])));
   }
   return {image, image == 0 ? size_t{1} : 0, count, static_cast<size_t>(first - rows.begin())};
 }
@@ -153,7 +154,8 @@ class NamedColumns {
     const std::optional<size_t> image = Given(wanted_.image, columns.count);
     const std::optional<size_t> value = Given(wanted_.label, columns.count);
     columns.image = image ? *image : InferImage(value, columns);
-    columns.value = value ? *value : Infer(columns.image, columns.count, Headed(kClassHeadings), "--label-column");
+    columns.value =
+        value ? *value : Infer(columns.image, columns.count, Headed(kClassHeadings), internal::Option("label_column"));
     if (columns.image == columns.value) FailAtLine(Top().line, "the images and their classes cannot be one column");
     return columns;
   }
@@ -202,10 +204,10 @@ class NamedColumns {
     if (seen) return *seen;
     const std::vector<size_t> headed = Headed(kImageHeadings);
     return Infer(value.value_or(0), columns.count, headed.empty() ? Headed(kWeakImageHeadings) : headed,
-                 "--image-column");
+                 internal::Option("image_column"));
   }
 
-  size_t Infer(size_t other, size_t count, std::vector<size_t> candidates, const char* flag) const {
+  size_t Infer(size_t other, size_t count, std::vector<size_t> candidates, const std::string& flag) const {
     if (count == 2) return 1 - other;
     std::erase(candidates, other);
     if (candidates.size() == 1) return candidates[0];

@@ -9,6 +9,7 @@
 
 #include "converter/plain_text.h"
 #include "converter/source/names.h"
+#include "seekless/internal/wording.h"
 
 namespace seekless::converter {
 namespace {
@@ -52,10 +53,10 @@ void CheckFolderNames(const Listing& listing, const Notice& notice) {
     if (image.problem.empty() && !TopFolder(image.path).empty()) filled.emplace(TopFolder(image.path));
   }
   if (filled.size() == 1 && LowerCase(*filled.begin()) == "images") {
-    throw Error(fmt::format(
-        "the source's only class would be {0}. Give the images their classes with --labels (for Tiny ImageNet, "
-        "val_annotations.txt), or name the folder {0} itself as the source to pack them without labels",
-        Quoted(*filled.begin())));
+    throw Error(
+        fmt::format("the source's only class would be {0}. Give the images their classes with {1} (for Tiny ImageNet, "
+                    "val_annotations.txt), or name the folder {0} itself as the source to pack them without labels",
+                    Quoted(*filled.begin()), internal::Option("labels")));
   }
   const auto is_split = [](const std::string& name) {
     return IsOneOf(name.substr(0, name.find_last_not_of("0123456789") + 1), kSplitNames);
@@ -85,8 +86,8 @@ void NoteRepeatedSubfolders(const Listing& listing, const Notice& notice) {
       masks != classes_by_subfolder.end() && subfolder_among(kImageWords) != classes_by_subfolder.end()) {
     return notice(
         fmt::format("the folder {} in {} looks like masks, but its files become samples of that class. To pack only "
-                    "the images, list them with --labels",
-                    Quoted(masks->first), Quoted(*masks->second.begin())));
+                    "the images, list them with {}",
+                    Quoted(masks->first), Quoted(*masks->second.begin()), internal::Option("labels")));
   }
   const auto shared = std::find_if(classes_by_subfolder.begin(), classes_by_subfolder.end(),
                                    [](const auto& entry) { return entry.second.size() > 1; });
@@ -161,8 +162,8 @@ void NoteMaskFiles(const Listing& listing, const Notice& notice) {
   if (pairs == 0 || 4 * pairs < examined.size()) return;
   notice(
       fmt::format("{} and {} look like an image and its mask, but each such file becomes a sample of its own. To pack "
-                  "only some, list them with --labels",
-                  Quoted(example.first->path), Quoted(example.second->path)));
+                  "only some, list them with {}",
+                  Quoted(example.first->path), Quoted(example.second->path), internal::Option("labels")));
 }
 
 }  // namespace seekless::converter

@@ -10,6 +10,7 @@
 #include "converter/source/archive_reader.h"
 #include "converter/source/names.h"
 #include "format/manifest.h"
+#include "seekless/internal/wording.h"
 #include "seekless/text.h"
 #include "system/local_store.h"
 
@@ -56,7 +57,8 @@ bool IsFolder(const stdfs::path& path) {
 std::vector<std::string> ReadClasses(system::FileSystem& fs, const stdfs::path& path, const std::string& name) {
   if (!IsFolder(path)) return NamingLabelFile(name, [&] { return ParseClassList(ReadTextFile(path)); });
   std::vector<std::string> classes = format::ReadManifest(system::LocalStore(fs, path)).description.classes;
-  if (classes.empty()) throw Error(name + " is a pack without classes, so --classes cannot take them from it");
+  if (classes.empty())
+    throw Error(name + " is a pack without classes, so " + internal::Option("classes") + " cannot take them from it");
   return classes;
 }
 
@@ -96,7 +98,8 @@ LabelInputs ReadLabelInputs(system::FileSystem& fs, const ConvertOptions& option
   const ColumnNames columns{options.image_column, options.label_column};
   const bool is_devkit = IsFolder(labels) || ArchiveStem(labels.native());
   if ((labels.empty() || is_devkit) && !(columns.image.empty() && columns.label.empty())) {
-    throw UsageError("--image-column and --label-column need a table as --labels");
+    throw UsageError(fmt::format("{} and {} need a table as {}", internal::Option("image_column"),
+                                 internal::Option("label_column"), internal::Option("labels")));
   }
   LabelInputs inputs{.classes_name = Printable(classes.native()), .labels_name = Printable(labels.native())};
   if (!classes.empty()) inputs.classes = ReadClasses(fs, classes, inputs.classes_name);

@@ -4,12 +4,13 @@
 
 #include <cerrno>
 
+#include "seekless/internal/wording.h"
 #include "seekless/text.h"
 
 namespace seekless::converter {
 
 PreparePool::PreparePool(format::Packing packing, int threads)
-    : packing_(std::move(packing)), preparers_(threads), pool_({"seekless-pack", threads, "--threads"}) {
+    : packing_(std::move(packing)), preparers_(threads), pool_({"seekless-pack", threads, "threads"}) {
   pool_.GrowTo(threads);
 }
 
@@ -30,11 +31,10 @@ std::optional<PreparedFile> PreparePool::TakeOldest(bool wait) {
   try {
     if (job.is_in_pool) pool_.CollectOldest();
   } catch (const std::bad_alloc&) {
-    throw IoError(
-        fmt::format("out of memory: decoding {} takes about {} MiB. Lower --threads, which is {}, or --memory",
-                    Printable(job.result.file.path), (Preparer::Cost(packing_, job.bytes) >> 20) + 1,
-                    preparers_.size()),
-        ENOMEM);
+    throw IoError(fmt::format("out of memory: decoding {} takes about {} MiB. Lower {}, which is {}, or {}",
+                              Printable(job.result.file.path), (Preparer::Cost(packing_, job.bytes) >> 20) + 1,
+                              internal::Option("threads"), preparers_.size(), internal::Option("memory_bytes")),
+                  ENOMEM);
   }
   PreparedFile result = std::move(job.result);
   held_bytes_ -= job.held_bytes;

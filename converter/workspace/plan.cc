@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "converter/plain_text.h"
+#include "seekless/internal/wording.h"
 #include "seekless/text.h"
 
 namespace seekless::converter {
@@ -24,10 +25,12 @@ PlanChanges ComparePlans(std::string_view earlier_encoded, const Plan& plan) {
     }
     if (earlier == item.value) continue;
     changes.buckets_still_serve &= !item.needed_for_buckets;
+    if (earlier == "unknown" && !changes.description.empty()) continue;  // another release's plan has other items
     if (!changes.description.empty()) changes.description += ", ";
+    const std::string name = item.name.starts_with("the ") ? item.name : internal::Option(item.name);
     changes.description += item.show_value
-                               ? fmt::format("{} was {} and is now {}", item.name, Printable(earlier), item.value)
-                               : item.name + " has changed";
+                               ? fmt::format("{} was {} and is now {}", name, Printable(earlier), item.value)
+                               : name + " has changed";
   }
   return changes;
 }

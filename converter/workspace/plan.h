@@ -8,7 +8,7 @@
 namespace seekless::converter {
 
 struct PlanItem {
-  std::string name;   // as a message calls it
+  std::string name;   // of an option, or words that start with "the "
   std::string value;  // one line
   bool show_value = false;
   bool needed_for_buckets = true;  // if not, it may change until the first shard is written

@@ -9,6 +9,7 @@
 
 #include "converter/source/names.h"
 #include "format/framing.h"
+#include "seekless/internal/wording.h"
 #include "seekless/text.h"
 #include "system/local_store.h"
 
@@ -44,7 +45,8 @@ void CheckTarget(system::FileSystem& fs, const Path& pack, bool force) {
   if (error) system::ThrowIoError("create", pack, error.value());
   const std::string name = Printable(pack.native());
   if (!std::filesystem::is_directory(status)) {
-    throw Error(name + " exists and is not a pack, so not even --force replaces it. Choose another name");
+    throw Error(name + " exists and is not a pack, so not even " + internal::Setting("force", true) +
+                " replaces it. Choose another name");
   }
   // Other parts may make the work folder at any moment, so it is looked for last.
   const std::vector<std::string> names = system::ListNames(pack);
@@ -57,7 +59,8 @@ void CheckTarget(system::FileSystem& fs, const Path& pack, bool force) {
   };
   if (std::none_of(names.begin(), names.end(), counts)) return;
   if (!HoldsPack(fs, pack, names) || exists(work)) {
-    throw Error(name + " exists, is not empty and is not a pack, so not even --force replaces it. Choose another name");
+    throw Error(name + " exists, is not empty and is not a pack, so not even " + internal::Setting("force", true) +
+                " replaces it. Choose another name");
   }
   if (!force) throw PackExistsError(pack);
 }
@@ -74,8 +77,8 @@ void RefusePackAsSource(system::FileSystem& fs, const Path& source) {
 }
 
 PackExistsError::PackExistsError(const Path& pack)
-    : Error(Printable(pack.native()) +
-            " already exists and holds a pack. Choose another name, or add --force to replace it") {}
+    : Error(Printable(pack.native()) + " already exists and holds a pack. Choose another name, or add " +
+            internal::Setting("force", true) + " to replace it") {}
 
 void CreateFolders(system::FileSystem& fs, const Path& folder) {
   const Path parent = folder.parent_path();

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "converter/workspace/target.h"
+#include "seekless/internal/wording.h"
 #include "seekless/text.h"
 
 namespace seekless::converter {
@@ -87,8 +88,8 @@ void Workspace::BeginOrResume(const Plan& plan, bool force, const Notice& notice
     if (!force) {
       throw Error(
           fmt::format("{} is unfinished, and since it was begun {}. Run the earlier command to finish it, or add "
-                      "--force to start again",
-                      name, changes.description));
+                      "{} to start again",
+                      name, changes.description, internal::Setting("force", true)));
     }
     notice("starting again, since " + changes.description);
   }

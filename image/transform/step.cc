@@ -5,14 +5,14 @@
 #include <algorithm>
 
 #include "seekless/error.h"
+#include "seekless/internal/wording.h"
 
 namespace seekless::image {
 
 void Step::Refuse(std::string_view cause) const { throw UsageError(fmt::format("{}: {}", name_, cause)); }
 
 void Step::RefuseOrder(std::string_view cause) const {
-  Refuse(fmt::format("{}. To keep this order, run torchvision's transforms with seekless.torch.Loader(..., workers=N)",
-                     cause));
+  Refuse(std::string(cause) + internal::wording.remedy(internal::Cause::kStepOrder));
 }
 
 void Step::CheckBetween(const char* argument, double value, double min, double max) const {

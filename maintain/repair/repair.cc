@@ -16,6 +16,7 @@
 #include "maintain/repair/restore.h"
 #include "maintain/repair/rewrite.h"
 #include "maintain/verify/pack_check.h"
+#include "seekless/internal/wording.h"
 #include "seekless/text.h"
 #include "system/descriptor.h"
 #include "system/local_store.h"
@@ -78,9 +79,9 @@ class PackRepair {
     std::sort(report_.lost.begin(), report_.lost.end(), [](const Problem& a, const Problem& b) { return a.id < b.id; });
     if (records == 0 && !report_.before.problems.empty()) {
       throw Error(
-          fmt::format("no sample of {} is intact, so it is left as it is. Repair it with --source or, if its manifest "
+          fmt::format("no sample of {} is intact, so it is left as it is. Repair it with {} or, if its manifest "
                       "and index come from another pack, remove them first",
-                      Printable(inventory_.path().native())));
+                      Printable(inventory_.path().native()), internal::Option("sources")));
     }
   }
 

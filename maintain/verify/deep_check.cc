@@ -10,6 +10,7 @@
 #include "image/decoder.h"
 #include "image/jpeg/scan_walker.h"
 #include "maintain/problem_kind.h"
+#include "seekless/internal/wording.h"
 #include "seekless/text.h"
 
 namespace seekless::maintain {
@@ -58,7 +59,7 @@ DeepCheck::DeepCheck(int threads, uint64_t memory_bytes)
     : threads_(threads),
       kept_bytes_per_thread_(memory_bytes / 2 / threads),
       large_images_(memory_bytes / 2),
-      pool_({"seekless-verify", threads, "--threads"}) {}
+      pool_({"seekless-verify", threads, "threads"}) {}
 
 DeepCheck::~DeepCheck() = default;
 
@@ -119,8 +120,8 @@ void DeepCheck::Check(Sample& sample, std::unique_ptr<Checker>& checker) {
     sample.fault = std::string("its image does not decode: ") + error.what();
   } catch (const std::bad_alloc&) {
     checker.reset();
-    throw IoError(fmt::format("out of memory: decoding {} takes about {} MiB. Lower --threads",
-                              Printable(sample.record.path), (cost >> 20) + 1),
+    throw IoError(fmt::format("out of memory: decoding {} takes about {} MiB. Lower {}", Printable(sample.record.path),
+                              (cost >> 20) + 1, internal::Option("threads")),
                   ENOMEM);
   }
   if (cost > kept_bytes_per_thread_) checker.reset();

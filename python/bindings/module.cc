@@ -4,6 +4,7 @@
 #include "common.h"
 #include "seekless/error.h"
 #include "seekless/internal/verdict.h"
+#include "seekless/internal/wording.h"
 
 namespace nb = nanobind;
 
@@ -36,6 +37,18 @@ void TranslateError(const std::exception_ptr& thrown, void* /*payload*/) {
   }
 }
 
+void WordForPython() {
+  internal::wording.setting = [](std::string_view member, bool on) {
+    return std::string(member) + (on ? "=True" : "=False");
+  };
+  internal::wording.remedy = [](internal::Cause cause) {
+    return cause == internal::Cause::kStepOrder
+               ? ". To keep this order, run torchvision's transforms with seekless.torch.Loader(..., workers=N)"
+               : ", as pack.ids does and dataset.targets does not. Use class_weights[pack.labels], or "
+                 "weights=\"balanced\"";
+  };
+}
+
 }  // namespace
 }  // namespace seekless::python
 
@@ -43,6 +56,7 @@ NB_MODULE(_native, m) {  // NOLINT(performance-unnecessary-value-param): the mac
   using namespace seekless::python;
   // A loader that a daemon thread holds at exit is no leak worth a message.
   nb::set_leak_warnings(false);
+  WordForPython();
   nb::register_exception_translator(TranslateError);
   m.attr("NEGLIGIBLE_TRAINER_WAIT") = seekless::internal::kNegligibleTrainerWait;
   nb::module_ transforms = m.def_submodule("transforms");

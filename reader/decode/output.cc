@@ -5,6 +5,7 @@
 #include <set>
 #include <utility>
 
+#include "seekless/internal/wording.h"
 #include "seekless/text.h"
 
 namespace seekless::reader {
@@ -44,8 +45,9 @@ std::vector<Shape> CommonShapes(const image::Pipeline& pipeline, const Selection
       if (may_differ) continue;
       throw UsageError(fmt::format(
           "{} and {} come out in different sizes, so they cannot share a batch. Add a step that fixes the size, such "
-          "as RandomResizedCrop or CenterCrop, use batch_size=1, or read the files with decode=False",
-          DescribeImage(first.path, first.size), DescribeImage(image.path, image.size)));
+          "as RandomResizedCrop or CenterCrop, use batch_size=1, or read the files with {}",
+          DescribeImage(first.path, first.size), DescribeImage(image.path, image.size),
+          internal::Setting("decode", false)));
     }
   }
   return shapes;
@@ -65,8 +67,8 @@ Output::Output(const Selection& selection, const ReaderOptions& options, const s
     : channels_last(options.channels_last) {
   if (!options.decode) {
     if (transform.empty() && !options.dtype && !options.channels_last && !options.reducing_gap) return;
-    throw UsageError(
-        "decode=False delivers the stored files, so it takes no transform, dtype, channels_last or reducing_gap");
+    throw UsageError(internal::Setting("decode", false) +
+                     " delivers the stored files, so it takes no transform, dtype, channels_last or reducing_gap");
   }
   const bool alone = options.batch_size == 1;
   pipeline.emplace(transform, image::OutputFormat{options.channels_last, options.dtype, options.defer_normalization,

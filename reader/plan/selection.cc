@@ -9,6 +9,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "seekless/internal/wording.h"
 #include "seekless/text.h"
 
 namespace seekless::reader {
@@ -36,9 +37,8 @@ void RefuseStoredOrder(std::span<const double> given, std::span<const double> by
   if (std::unordered_set(labels.begin(), labels.end()).size() > labels.size() / 2) return;
   if (given.size() != labels.size() || ChangesWithinClasses(given, labels) > 0) return;
   if (ChangesWithinClasses(by_position, labels) < kChangesBeyondChance) return;
-  throw UsageError(
-      "weights follows the stored order, as dataset.targets does, but must follow pack.ids. Use "
-      "class_weights[pack.labels], or weights=\"balanced\"");
+  throw UsageError(std::string("weights follows the stored order, but must follow the ids") +
+                   internal::wording.remedy(internal::Cause::kWeightsInStoredOrder));
 }
 
 }  // namespace

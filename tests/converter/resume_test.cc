@@ -11,6 +11,7 @@
 #include "converter/workspace/target.h"
 #include "format/bytes.h"
 #include "seekless/internal/random.h"
+#include "seekless/internal/wording.h"
 #include "tests/support/files.h"
 #include "tests/support/fragile_disk.h"
 
@@ -21,6 +22,10 @@ using ::testing::HasSubstr;
 using ::testing::ThrowsMessage;
 using Files = std::map<std::string, std::string>;
 using Stage = ConvertProgress::Stage;
+
+// The messages below name options as a command would.
+[[maybe_unused]] const auto kWording =
+    internal::wording.option = [](std::string_view member) { return "--" + std::string(member); };
 
 // Noise, which no shard can compress.
 std::string NoisePicture(int side, uint64_t seed) {

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <charconv>
@@ -15,6 +16,7 @@
 
 #include "common/units.h"
 #include "seekless/error.h"
+#include "seekless/internal/wording.h"
 #include "seekless/text.h"
 
 namespace seekless::tools {
@@ -30,6 +32,17 @@ void OnInterrupt(int signal) {
   }
   std::signal(signal, SIG_DFL);
   std::raise(signal);
+}
+
+std::string FlagOf(std::string_view member) {
+  if (member == "shard_bytes") return "--shard-size";
+  if (member == "memory_bytes") return "--memory";
+  if (member == "sources") return "--source";
+  if (member == "part") return "the I of --part I/N";
+  if (member == "parts") return "the N of --part I/N";
+  std::string flag = "--" + std::string(member);
+  std::replace(flag.begin(), flag.end(), '_', '-');
+  return flag;
 }
 
 ExitStatus Fail(const CLI::App& app, ExitStatus status, const std::string& message) {
@@ -62,6 +75,8 @@ ExitStatus ParseAndRun(CLI::App& app, int argc, char** argv, const std::function
 int RunCommand(CLI::App& app, int argc, char** argv, const std::function<ExitStatus()>& body) {
   std::signal(SIGPIPE, SIG_DFL);  // a parent process may have left it ignored
   std::signal(SIGXFSZ, SIG_IGN);  // a limit on file sizes then fails the write, with a message
+  internal::wording.option = FlagOf;
+  internal::wording.setting = [](std::string_view member, bool) { return FlagOf(member); };
   app.set_version_flag("--version", app.get_name() + " " SEEKLESS_VERSION);
   ExitStatus status = ParseAndRun(app, argc, argv, body);
   if (std::fflush(stdout) != 0) {
