@@ -11,6 +11,7 @@
 #include "reader/options.h"
 #include "reader/plan/batching.h"
 #include "reader/plan/cursor.h"
+#include "reader/plan/given_order.h"
 #include "reader/plan/state.h"
 #include "reader/stream.h"
 #include "seekless/internal/wording.h"
@@ -97,10 +98,18 @@ class Reader::Impl {
             return reader::PlanEpoch(selection->population(), settings, epoch, {&whole, 1}, rank);
           });
     }
-    threads = stream->threads();
-    stream_ = std::move(stream);
-    stream_process_ = getpid();
-    cursor.Start(std::move(progress));
+    Begin(std::move(stream), std::move(progress));
+  }
+
+  void Start(const internal::GivenOrder& order) {
+    Stop();
+    options.seed = order.seed;
+    reader::Schedule schedule(selection->index(), reader::PlanOf(selection->index(), order), 0);
+    schedule.whole_records = order.whole_records;
+    const auto nothing_follows = [](uint64_t) { return reader::Plan(); };
+    meter = {};
+    Begin(std::make_unique<reader::Stream>(selection, *output, options, std::move(schedule), nothing_follows),
+          Upcoming());
   }
 
   bool Wait(std::chrono::milliseconds timeout) {
@@ -143,6 +152,13 @@ class Reader::Impl {
   int threads = 0;  // of the last Start
 
  private:
+  void Begin(std::unique_ptr<reader::Stream> stream, reader::Progress progress) {
+    threads = stream->threads();
+    stream_ = std::move(stream);
+    stream_process_ = getpid();
+    cursor.Start(std::move(progress));
+  }
+
   std::unique_ptr<reader::Stream>& Running() {
     // A forked child has neither the stream's threads nor its buffers, so it can only forget it.
     if (stream_process_ != getpid()) std::ignore = stream_.release();
@@ -174,6 +190,7 @@ Reader& Reader::operator=(Reader&&) noexcept = default;
 Reader::~Reader() = default;
 
 void Reader::Start() { impl_->Start(); }
+void Reader::Start(const internal::GivenOrder& order) { impl_->Start(order); }
 std::optional<Batch> Reader::Next() { return impl_->Next(); }
 bool Reader::Wait(std::chrono::milliseconds timeout) { return impl_->Wait(timeout); }
 void Reader::Stop() { impl_->Stop(); }

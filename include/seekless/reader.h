@@ -24,6 +24,10 @@
 
 namespace seekless {
 
+namespace internal {
+struct GivenOrder;
+}
+
 enum class OnDamage {
   kRaise,    // Next throws CorruptDataError
   kReplace,  // a good sample takes the place, with its own label and id; counted and warned about
@@ -95,6 +99,8 @@ class Reader {
 
   // Begins next_epoch(), at the restored position if there is one. It abandons an epoch in progress.
   void Start();
+  // For Seekless itself.
+  void Start(const internal::GivenOrder& order);
   // The next batch, or nothing once the epoch has ended. Before Start, and after Stop or an exception, it and Wait
   // throw UsageError.
   std::optional<Batch> Next();

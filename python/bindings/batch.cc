@@ -49,16 +49,6 @@ nb::dlpack::dtype NumpyType(DataType type) {
   return nb::dtype<uint16_t>();  // NumPy has no bfloat16
 }
 
-NumpyArray ViewToNumpy(const Images& images) {
-  const size_t channels = images.shape.channels;
-  const size_t height = images.shape.height;
-  const size_t width = images.shape.width;
-  const size_t planar[] = {images.count, channels, height, width};
-  const size_t interleaved[] = {images.count, height, width, channels};
-  const nb::capsule owner = Keep(std::make_unique<std::shared_ptr<std::byte>>(images.data));
-  return {images.data.get(), 4, images.channels_last ? interleaved : planar, owner, nullptr, NumpyType(images.dtype)};
-}
-
 template <typename Values, typename Convert>
 nb::list ListOf(const Values& values, Convert convert) {
   nb::list list;
@@ -69,6 +59,16 @@ nb::list ListOf(const Values& values, Convert convert) {
 NumpyArray CopyToNumpy(std::span<const int64_t> values) { return ToNumpy(std::vector(values.begin(), values.end())); }
 
 }  // namespace
+
+NumpyArray ViewToNumpy(const Images& images) {
+  const size_t channels = images.shape.channels;
+  const size_t height = images.shape.height;
+  const size_t width = images.shape.width;
+  const size_t planar[] = {images.count, channels, height, width};
+  const size_t interleaved[] = {images.count, height, width, channels};
+  const nb::capsule owner = Keep(std::make_unique<std::shared_ptr<std::byte>>(images.data));
+  return {images.data.get(), 4, images.channels_last ? interleaved : planar, owner, nullptr, NumpyType(images.dtype)};
+}
 
 std::shared_ptr<BatchAllocator> MakePythonAllocator(nb::callable allocate) {
   return std::make_shared<PythonAllocator>(std::move(allocate));

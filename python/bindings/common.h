@@ -17,6 +17,7 @@ namespace seekless::python {
 void BindBatch(nanobind::module_& m);
 void BindPack(nanobind::module_& m);
 void BindReader(nanobind::module_& m);
+void BindSamples(nanobind::module_& m);
 void BindSignals(nanobind::module_& m);
 void BindTransforms(nanobind::module_& m);
 
@@ -28,6 +29,9 @@ const char* DataTypeName(DataType type);
 DataType DataTypeNamed(std::string_view name);
 
 using NumpyArray = nanobind::ndarray<nanobind::numpy>;
+
+// It shares the memory. bfloat16 comes as uint16.
+NumpyArray ViewToNumpy(const Images& images);
 
 // Bytes that are not UTF-8 survive as surrogates, as in os.fsdecode.
 inline nanobind::object NameToPython(std::string_view bytes) {

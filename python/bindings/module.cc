@@ -63,5 +63,6 @@ NB_MODULE(_native, m) {  // NOLINT(performance-unnecessary-value-param): the mac
   BindTransforms(transforms);
   BindPack(m);
   BindReader(m);
+  BindSamples(m);
   BindSignals(m);
 }

@@ -8,6 +8,7 @@
 #include <mutex>
 
 #include "common.h"
+#include "seekless/internal/given_order.h"
 
 namespace nb = nanobind;
 
@@ -132,6 +133,19 @@ ReaderOptions OptionsFrom(const nb::kwargs& given) {
   return options;
 }
 
+void StartInOrder(SharedReader& self, const nb::kwargs& given) {
+  const auto vector = [&](const char* name) {
+    return VectorOrNone<int64_t>(given[name]).value_or(std::vector<int64_t>());
+  };
+  const internal::GivenOrder order{vector("ids"),
+                                   vector("read_keys"),
+                                   vector("repeats"),
+                                   vector("batch_sizes"),
+                                   nb::cast<uint64_t>(given["seed"]),
+                                   nb::cast<bool>(given["whole_records"])};
+  self.Change([&](Reader& r) { r.Start(order); });
+}
+
 nb::dict StatsOf(SharedReader& self) {
   const ReaderStats stats = Shared(&Reader::Stats)(self);
   nb::dict out;
@@ -167,7 +181,8 @@ void BindReader(nb::module_& m) {
   nb::class_<SharedReader>(m, "Reader")
       .def("__init__", [](SharedReader* self, const Pack& pack,
                           const nb::kwargs& options) { new (self) SharedReader(pack, OptionsFrom(options)); })
-      .def("start", Shared(&Reader::Start))
+      .def("start", [](SharedReader& self) { self.Change([](Reader& r) { r.Start(); }); })
+      .def("start_in_order", &StartInOrder)
       .def("next", &SharedReader::Next)
       .def("stop", Shared(&Reader::Stop))
       .def("take_warnings", &SharedReader::TakeWarnings)

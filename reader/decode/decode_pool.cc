@@ -233,7 +233,8 @@ void DecodePool::Write(const GetRecord& get_record, uint32_t position, uint32_t 
       pipeline->Run(image, {context_.options.seed, schedule_->epoch, record.id, repeat}, std::cref(place_of),
                     scratch.workspace, [&memory](uint64_t bytes) { memory.Claim(bytes); });
     } else {
-      batch.files_[place] = {{image.data.begin(), image.data.end()}, image.orientation, repeat};
+      const format::Bytes file = schedule_->whole_records ? StoredBytes(record) : image.data;
+      batch.files_[place] = {{file.begin(), file.end()}, image.orientation, repeat};
     }
   } catch (const UsageError& error) {
     ThrowRefusal(record.path, record.size, error);

@@ -13,4 +13,10 @@ inline image::EncodedImage StoredImage(const format::Record& record, std::vector
   return {record.codec, record.size, record.orientation, record.File(scratch), record.entry_points};
 }
 
+// All the bytes that the record was parsed from. Its body starts with the path and ends with the data.
+inline format::Bytes StoredBytes(const format::Record& record) {
+  return {reinterpret_cast<const uint8_t*>(record.path.data()) - format::kRecordHeaderBytes,
+          record.data.data() + record.data.size()};
+}
+
 }  // namespace seekless::reader

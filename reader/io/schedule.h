@@ -51,6 +51,7 @@ struct Schedule {
   std::vector<Chunk> chunks;
   std::vector<Turn> turns;
   uint64_t bytes = 0;
+  bool whole_records = false;  // see GivenOrder
 };
 
 }  // namespace seekless::reader

@@ -19,8 +19,9 @@ inline constexpr uint32_t kMaxRepeats = 1024;
 struct Population {
   std::span<const uint32_t> record_bytes;  // by position
   std::span<const uint32_t> shard_starts;  // each shard's first position, then the count
-  std::span<const uint32_t> selected;      // rising positions; an epoch has this many samples
+  std::span<const uint32_t> selected;      // rising positions
   std::span<const uint32_t> weights;       // by position, or empty
+  uint64_t samples = selected.size();      // in an epoch. Another number needs weights.
 };
 
 struct PlanSettings {

@@ -106,7 +106,7 @@ std::vector<Item> ShuffledRuns(const Population& population, uint64_t window_byt
 
 // Systematic resampling: each sample gets its expected number of copies, rounded up or down at random. A sample with
 // more than `copies_per_read` would crowd a window, so it is read again for the others, at even distances.
-std::vector<Item> DrawByWeight(const std::vector<Item>& items, std::span<const uint32_t> weights,
+std::vector<Item> DrawByWeight(const std::vector<Item>& items, std::span<const uint32_t> weights, uint64_t samples,
                                uint64_t copies_per_read, Random& random) {
   uint64_t total = 0;
   for (const Item& item : items) total += weights[item.position];
@@ -115,7 +115,7 @@ std::vector<Item> DrawByWeight(const std::vector<Item>& items, std::span<const u
   // All products fit: weights are below 2^32 and counts below 2^31.
   uint64_t credit = random.Below(total);
   for (const Item& item : items) {
-    credit += uint64_t{weights[item.position]} * items.size();
+    credit += uint64_t{weights[item.position]} * samples;
     const uint64_t copies = credit / total;
     credit %= total;
     if (copies <= copies_per_read) {
@@ -123,19 +123,18 @@ std::vector<Item> DrawByWeight(const std::vector<Item>& items, std::span<const u
       continue;
     }
     const uint64_t reads = (copies + copies_per_read - 1) / copies_per_read;
-    const uint64_t first_place = random.Below(items.size() / reads);
+    const uint64_t first_place = random.Below(samples / reads);
     for (uint64_t copy = 0; copy < copies; ++copy) {
-      moved.emplace_back(first_place + copy % reads * items.size() / reads, item.position);
+      moved.emplace_back(first_place + copy % reads * samples / reads, item.position);
     }
   }
   std::sort(moved.begin(), moved.end());
 
   std::vector<Item> drawn;
-  drawn.reserve(items.size());
+  drawn.reserve(samples);
   auto next = in_place.begin();
   for (const auto& [place, position] : moved) {
-    for (const auto end = in_place.begin() + place * in_place.size() / items.size(); next < end;)
-      drawn.push_back(*next++);
+    for (const auto end = in_place.begin() + place * in_place.size() / samples; next < end;) drawn.push_back(*next++);
     drawn.push_back({position, 0});
   }
   drawn.insert(drawn.end(), next, in_place.end());
@@ -172,7 +171,8 @@ std::vector<Item> EpochSequence(const Population& population, const PlanSettings
   items = ShuffledRuns(population, settings.window_bytes, run_random);
   if (!population.weights.empty()) {
     Random weight_random({kWeightStream, settings.seed, round});
-    items = DrawByWeight(items, population.weights, CopiesPerRead(population, settings.window_bytes), weight_random);
+    items = DrawByWeight(items, population.weights, population.samples,
+                         CopiesPerRead(population, settings.window_bytes), weight_random);
   }
   if (settings.repeats > 1) items = RepeatSlice(items, epoch % settings.repeats, settings.repeats);
   if (settings.repeats > 1 || !population.weights.empty()) {

@@ -19,7 +19,7 @@ struct Item {
   uint32_t repeat = 0;
 };
 
-// Has as many items as the population selects. The copies that one read serves are adjacent.
+// Has the population's number of samples. The copies that one read serves are adjacent.
 std::vector<Item> EpochSequence(const Population& population, const PlanSettings& settings, uint64_t epoch);
 
 }  // namespace seekless::reader
