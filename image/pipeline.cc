@@ -136,8 +136,13 @@ bool Pipeline::depends_on_source_size() const { return program_->depends_on_sour
 std::vector<Shape> Pipeline::Shapes(Size source) const {
   std::vector<Shape> shapes;
   for (const Signature& result : program_->Check({.sizes = {source}})) {
+    if (result.sizes.empty() && !program_->allows_random_sizes) {
+      throw UsageError(
+          "the transform draws each image's size at random, but a batch needs one size; add a crop or a Resize to both "
+          "sides after the random step, or use batch_size=1");
+    }
     const auto differs = [&](Size size) { return size != result.sizes.front(); };
-    if (std::any_of(result.sizes.begin(), result.sizes.end(), differs)) return {};
+    if (result.sizes.empty() || std::any_of(result.sizes.begin(), result.sizes.end(), differs)) return {};
     shapes.push_back({result.channels, result.sizes.front().height, result.sizes.front().width});
   }
   return shapes;

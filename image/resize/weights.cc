@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 // The order of the floating-point operations is Pillow's. Another order would round some weights the other way.
 namespace seekless::image {
@@ -20,6 +21,18 @@ struct CubicFilter {
     return distance < 2 ? (((distance - 5) * distance + 8) * distance - 4) * kA : 0;
   }
 };
+
+struct LanczosFilter {
+  static constexpr double kSupport = 3;
+  static double Sinc(double x) { return x == 0 ? 1 : std::sin(x * std::numbers::pi) / (x * std::numbers::pi); }
+  static double At(double distance) { return distance < kSupport ? Sinc(distance) * Sinc(distance / kSupport) : 0; }
+};
+
+// The triangle's footprint holds the nearest sample too.
+double SupportOf(Interpolation filter) {
+  if (filter == Interpolation::kLanczos) return LanczosFilter::kSupport;
+  return filter == Interpolation::kBicubic ? CubicFilter::kSupport : TriangleFilter::kSupport;
+}
 
 // Where an output's filter lies on the input. It widens with the reduction, which is what antialiases.
 struct Footprint {
@@ -52,22 +65,22 @@ bool PicksSamples(const Axis& axis) { return axis.filter == Interpolation::kNear
 
 Taps Reach(const Axis& axis) {
   if (axis.in_size == axis.out_size) return {axis.begin, axis.end - axis.begin};
-  // The triangle's footprint holds the nearest sample too.
-  const Footprint footprint(axis,
-                            axis.filter == Interpolation::kBicubic ? CubicFilter::kSupport : TriangleFilter::kSupport);
+  const Footprint footprint(axis, SupportOf(axis.filter));
   const int first = footprint.TapsOf(axis.begin).first;
   return {first, footprint.TapsOf(axis.end - 1).end() - first};
 }
 
 void AxisWeights::Compute(const Axis& axis) {
   taps_.resize(axis.end - axis.begin);
-  may_be_negative_ = axis.filter == Interpolation::kBicubic;
+  may_be_negative_ = Overshoots(axis.filter);
   if (PicksSamples(axis)) {
     ComputeNearest(axis);
   } else if (axis.filter == Interpolation::kBilinear) {
     ComputeFiltered<TriangleFilter>(axis);
-  } else {
+  } else if (axis.filter == Interpolation::kBicubic) {
     ComputeFiltered<CubicFilter>(axis);
+  } else {
+    ComputeFiltered<LanczosFilter>(axis);
   }
 }
 

@@ -12,8 +12,13 @@ namespace seekless::image {
 // Weights are fixed-point numbers with this many bits after the point.
 inline constexpr int kWeightBits = 22;
 
+// Whether some weights are negative, so that a result can lie beyond all of its inputs.
+inline bool Overshoots(Interpolation filter) {
+  return filter == Interpolation::kBicubic || filter == Interpolation::kLanczos;
+}
+
 // How much of the first and of the last input sample lies outside the picture, each below 1, as with the box of
-// Pillow's resize. Only a bilinear or bicubic reduction has any.
+// Pillow's resize. Only a reduction has any, and not with the nearest filter.
 struct Overhang {
   double before = 0;
   double after = 0;

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <numbers>
 #include <span>
+#include <utility>
 
 #include "seekless/internal/random.h"
 #include "seekless/transforms.h"
@@ -22,6 +23,8 @@ class Draws {
   double Sign() { return Chance(0.5) ? -1 : 1; }
 
   double Uniform(transforms::Range range) { return range.min + (range.max - range.min) * random_.Uniform(); }
+  // In float32, as torch draws. So even a fixed parameter is rounded, which can decide a tie.
+  double UniformFloat(transforms::Range range) { return static_cast<float>(Uniform(range)); }
   double LogUniform(transforms::Range range) { return std::exp(Uniform({std::log(range.min), std::log(range.max)})); }
 
   // Standard normal, by the Box-Muller method.
@@ -41,6 +44,12 @@ class Draws {
       rest -= weights[i];
     }
     return chosen;
+  }
+
+  // Puts the items in a random order.
+  template <typename Item>
+  void Shuffle(std::span<Item> items) {
+    for (size_t i = 0; i + 1 < items.size(); ++i) std::swap(items[i], items[i + Below(items.size() - i)]);
   }
 
   // A box of this size at a uniform place inside `bounds`.

@@ -47,6 +47,16 @@ void Step::CheckFill(const transforms::Fill& fill) const {
   for (const int level : fill) CheckBetween("fill", level, 0, 255);
 }
 
+void Step::CheckCenter(std::optional<Point> center) const {
+  if (!center) return;
+  for (const double position : {center->x, center->y}) CheckBetween("center", position, -kMaxStepSide, kMaxStepSide);
+}
+
+void Step::CheckWarpFilter(Interpolation filter) const {
+  if (filter == Interpolation::kLanczos)
+    Refuse("interpolation must be nearest, bilinear or bicubic; lanczos only resizes");
+}
+
 void Step::CheckCount(const char* argument, size_t count, int channels) const {
   if (count == 1 || count == static_cast<size_t>(channels)) return;
   Refuse(fmt::format("{} has {} values, but the image has {}", argument, count,
@@ -63,8 +73,10 @@ void Step::NeedMovable(const Signature& image) const {
 
 void Step::NeedResizable(const Signature& image, Interpolation filter) const {
   NeedMovable(image);
-  if (image.values.is_float() && filter == Interpolation::kBicubic) {
-    RefuseOrder("bicubic resizing of floats overshoots what uint8 pixels hold, so put it before ToTensor or ToDtype");
+  if (image.values.is_float() && Overshoots(filter)) {
+    RefuseOrder(
+        fmt::format("{} resizing of floats overshoots what uint8 pixels hold, so put it before ToTensor or ToDtype",
+                    filter == Interpolation::kBicubic ? "bicubic" : "Lanczos"));
   }
 }
 
@@ -72,8 +84,20 @@ void Step::NeedPaddable(const Signature& image, const transforms::PadOptions& op
   NeedMovable(image);
   if (options.padding_mode != transforms::PaddingMode::kConstant) return;
   CheckCount("fill", options.fill.size(), image.channels);
-  const bool black = PerChannel<int>(options.fill) == std::array<int, 3>{};
-  if (!black || !image.values.keeps_zero()) NeedLevels(image);
+  if (!CanPad(image.values, options)) NeedLevels(image);
+}
+
+bool Step::CanPad(const ValueMap& values, const transforms::PadOptions& options) {
+  if (options.padding_mode != transforms::PaddingMode::kConstant || !values.is_float()) return true;
+  return PerChannel<int>(options.fill) == std::array<int, 3>{} && values.keeps_zero();
+}
+
+Size Step::WholeSize(double width, double height) const {
+  if (std::max(width, height) > kMaxLongSide) {
+    Refuse(
+        fmt::format("an image would become {:.0f} x {:.0f} pixels, which is too long; crop it first", width, height));
+  }
+  return {std::max(static_cast<int>(width), 1), std::max(static_cast<int>(height), 1)};
 }
 
 void Step::Merge(Signature& image, const Signature& other) const {

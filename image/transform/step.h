@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <memory>
+#include <optional>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -15,12 +16,15 @@
 
 namespace seekless::image {
 
-inline constexpr int kMaxStepSide = 32768;  // of any size or padding that a step is given
+inline constexpr int kMaxStepSide = 32768;    // of any size or padding that a step is given
+inline constexpr int kMaxLongSide = 1 << 29;  // of an image between steps; leaves room for padding in an int
+inline constexpr double kMaxDegrees = 1e6;
 
 // What is known about the image between two steps before any sample is read.
 struct Signature {
   int channels = 3;
-  std::vector<Size> sizes;  // each size that the draws can give; none while it depends on an unknown source
+  // Each size that the draws can give. None while it depends on an unknown source, or is drawn from a whole range.
+  std::vector<Size> sizes;
   ValueMap values;
   bool patched = false;              // whether it may have a Patch
   bool source_size_matters = false;  // whether a step would refuse sources of some sizes
@@ -30,6 +34,8 @@ struct Signature {
     source_size_matters |= sizes.empty();
     return sizes;
   }
+
+  friend bool operator==(const Signature&, const Signature&) = default;
 };
 
 // Immutable. The constructor refuses wrong arguments.
@@ -59,6 +65,8 @@ class Step {
   void CheckSize(Size size) const;
   void CheckPadding(const transforms::Padding& padding) const;
   void CheckFill(const transforms::Fill& fill) const;
+  void CheckCenter(std::optional<Point> center) const;
+  void CheckWarpFilter(Interpolation filter) const;
   // That a list has one value for all channels, or one for each.
   void CheckCount(const char* argument, size_t count, int channels) const;
 
@@ -68,6 +76,11 @@ class Step {
   void NeedMovable(const Signature& image) const;
   void NeedResizable(const Signature& image, Interpolation filter) const;
   void NeedPaddable(const Signature& image, const transforms::PadOptions& options) const;
+  // Whether padding the levels gives the values that padding these values would.
+  static bool CanPad(const ValueMap& values, const transforms::PadOptions& options);
+
+  // Drops the fractions, but leaves at least a pixel. Refuses a side that is too long to work with.
+  Size WholeSize(double width, double height) const;
 
   // Widens `image` to cover another outcome of a random choice.
   void Merge(Signature& image, const Signature& other) const;

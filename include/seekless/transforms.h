@@ -63,6 +63,13 @@ Transform Resize(Size size, const ResizeOptions& options = {});
 // Keeps the aspect ratio. Without `short_side`, the long side becomes max_size.
 Transform Resize(std::optional<int> short_side, const ResizeOptions& options = {});
 
+struct ResizeKeepRatioOptions {
+  double longest = 0;  // with 0 the image covers the size, and with 1 it fits inside
+  Interpolation interpolation = Interpolation::kBilinear;
+};
+// As in timm and open_clip.
+Transform ResizeKeepRatio(Size size, const ResizeKeepRatioOptions& options = {});
+
 // Pads a smaller image with black.
 Transform CenterCrop(Size size);
 
@@ -79,6 +86,8 @@ struct PadOptions {
   PaddingMode padding_mode = PaddingMode::kConstant;
 };
 Transform Pad(Padding padding, const PadOptions& options = {});
+// CenterCrop with a choice of padding, as in timm and open_clip.
+Transform CenterCropOrPad(Size size, const PadOptions& options = {});
 
 struct RandomCropOptions {
   Padding padding;
@@ -90,6 +99,37 @@ Transform RandomCrop(Size size, const RandomCropOptions& options = {});
 
 Transform RandomHorizontalFlip(double p = 0.5);
 Transform RandomVerticalFlip(double p = 0.5);
+
+// ---- Warps. These come before ToTensor. torchvision's `degrees=30` is {-30, 30}. ----
+
+struct RandomRotationOptions {
+  Interpolation interpolation = Interpolation::kNearest;
+  bool expand = false;  // makes the image large enough to keep its corners
+  std::optional<Point> center;
+  Fill fill = {0};
+};
+// Anticlockwise.
+Transform RandomRotation(Range degrees, const RandomRotationOptions& options = {});
+
+struct RandomAffineOptions {
+  Point translate;  // the largest shift either way, as shares of the width and the height
+  Range scale = {1, 1};
+  Range shear_x;  // in degrees
+  Range shear_y;
+  Interpolation interpolation = Interpolation::kNearest;
+  Fill fill = {0};
+  std::optional<Point> center;
+};
+// Clockwise.
+Transform RandomAffine(Range degrees, const RandomAffineOptions& options = {});
+
+struct RandomPerspectiveOptions {
+  double distortion_scale = 0.5;
+  double p = 0.5;
+  Interpolation interpolation = Interpolation::kBilinear;
+  Fill fill = {0};
+};
+Transform RandomPerspective(const RandomPerspectiveOptions& options = {});
 
 // ---- Colour and filters. These come before ToTensor. ----
 
@@ -106,6 +146,11 @@ Transform Grayscale(int num_output_channels = 1);
 Transform RandomGrayscale(double p = 0.1);
 Transform GaussianBlur(Size kernel_size, Range sigma = {0.1, 2});
 Transform RandomSolarize(double threshold, double p = 0.5);
+Transform RandomAdjustSharpness(double sharpness_factor, double p = 0.5);
+Transform RandomAutocontrast(double p = 0.5);
+Transform RandomEqualize(double p = 0.5);
+Transform RandomInvert(double p = 0.5);
+Transform RandomPosterize(int bits, double p = 0.5);
 
 // ---- Policies. These come before ToTensor. ----
 
@@ -164,6 +209,7 @@ Transform Compose(std::vector<Transform> transforms);
 Transform RandomApply(std::vector<Transform> transforms, double p = 0.5);
 // `p` holds a weight for each step. Without it they are equally likely.
 Transform RandomChoice(std::vector<Transform> transforms, const std::vector<double>& p = {});
+Transform RandomOrder(std::vector<Transform> transforms);
 
 // Several images from each record, which is decoded once. Steps before Views run once and the views share their result.
 // Steps after it run on each view.

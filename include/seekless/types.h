@@ -27,6 +27,12 @@ struct Box {
   friend bool operator==(const Box&, const Box&) = default;
 };
 
+// A place in an image, in pixels from its top left corner.
+struct Point {
+  double x = 0;
+  double y = 0;
+};
+
 // The shape of one image in a batch.
 struct Shape {
   int channels = 0;
@@ -44,7 +50,8 @@ constexpr size_t ElementBytes(DataType type) {
   return type == DataType::kUint8 ? 1 : type == DataType::kFloat32 ? 4 : 2;
 }
 
-enum class Interpolation { kNearest, kBilinear, kBicubic };
+// Pillow's filters. Lanczos is for resizing only.
+enum class Interpolation { kNearest, kBilinear, kBicubic, kLanczos };
 
 // The last steps of a transform, left for a GPU: value = (byte / 255 - mean[channel]) / std[channel].
 struct Normalization {

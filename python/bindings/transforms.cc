@@ -26,13 +26,18 @@ std::optional<T::Range> ToOptionalRange(std::optional<Bounds> bounds) {
   return bounds ? std::optional(ToRange(*bounds)) : std::nullopt;
 }
 
+std::optional<Point> ToOptionalPoint(std::optional<Bounds> xy) {
+  return xy ? std::optional(Point{xy->first, xy->second}) : std::nullopt;
+}
+
 void BindStepTypes(nb::module_& m) {
   const nb::class_<Transform> transform(m, "Transform");
   nb::class_<T::Padding>(m, "Padding").def(nb::init<int, int, int, int>());
   nb::enum_<Interpolation>(m, "Interpolation")
       .value("nearest", Interpolation::kNearest)
       .value("bilinear", Interpolation::kBilinear)
-      .value("bicubic", Interpolation::kBicubic);
+      .value("bicubic", Interpolation::kBicubic)
+      .value("lanczos", Interpolation::kLanczos);
   nb::enum_<T::PaddingMode>(m, "PaddingMode")
       .value("constant", T::PaddingMode::kConstant)
       .value("edge", T::PaddingMode::kEdge)
@@ -55,6 +60,12 @@ void BindGeometrySteps(nb::module_& m) {
     return T::Resize(side, {filter, max_size});
   });
   m.def("center_crop", [](int height, int width) { return T::CenterCrop({width, height}); });
+  m.def("resize_keep_ratio", [](int height, int width, double longest, Interpolation filter) {
+    return T::ResizeKeepRatio({width, height}, {longest, filter});
+  });
+  m.def("center_crop_or_pad", [](int height, int width, const T::Fill& fill, T::PaddingMode mode) {
+    return T::CenterCropOrPad({width, height}, {fill, mode});
+  });
   m.def("pad", [](T::Padding padding, const T::Fill& fill, T::PaddingMode mode) {
     return T::Pad(padding, {fill, mode});
   });
@@ -64,6 +75,26 @@ void BindGeometrySteps(nb::module_& m) {
         });
   m.def("random_horizontal_flip", T::RandomHorizontalFlip);
   m.def("random_vertical_flip", T::RandomVerticalFlip);
+}
+
+void BindWarpSteps(nb::module_& m) {
+  m.def("random_rotation",
+        [](Bounds degrees, Interpolation filter, bool expand, std::optional<Bounds> center, const T::Fill& fill) {
+          return T::RandomRotation(ToRange(degrees), {filter, expand, ToOptionalPoint(center), fill});
+        });
+  m.def("random_affine", [](Bounds degrees, Bounds translate, Bounds scale, Bounds shear_x, Bounds shear_y,
+                            Interpolation filter, std::optional<Bounds> center, const T::Fill& fill) {
+    return T::RandomAffine(ToRange(degrees), {{translate.first, translate.second},
+                                              ToRange(scale),
+                                              ToRange(shear_x),
+                                              ToRange(shear_y),
+                                              filter,
+                                              fill,
+                                              ToOptionalPoint(center)});
+  });
+  m.def("random_perspective", [](double distortion_scale, double p, Interpolation filter, const T::Fill& fill) {
+    return T::RandomPerspective({distortion_scale, p, filter, fill});
+  });
 }
 
 void BindColorSteps(nb::module_& m) {
@@ -78,6 +109,11 @@ void BindColorSteps(nb::module_& m) {
     return T::GaussianBlur({width, height}, ToRange(sigma));
   });
   m.def("random_solarize", T::RandomSolarize);
+  m.def("random_adjust_sharpness", T::RandomAdjustSharpness);
+  m.def("random_autocontrast", T::RandomAutocontrast);
+  m.def("random_equalize", T::RandomEqualize);
+  m.def("random_invert", T::RandomInvert);
+  m.def("random_posterize", T::RandomPosterize);
 }
 
 void BindPolicySteps(nb::module_& m) {
@@ -109,12 +145,14 @@ void BindValueSteps(nb::module_& m) {
 void BindTransforms(nb::module_& m) {
   BindStepTypes(m);
   BindGeometrySteps(m);
+  BindWarpSteps(m);
   BindColorSteps(m);
   BindPolicySteps(m);
   BindValueSteps(m);
   m.def("compose", T::Compose);
   m.def("random_apply", T::RandomApply);
   m.def("random_choice", T::RandomChoice);
+  m.def("random_order", T::RandomOrder);
   m.def("views", T::Views);
 }
 

@@ -150,7 +150,7 @@ def member(name: str, value: object, kind: type[_Enum]) -> _Enum:
 
 
 def interpolation(value: object) -> native.Interpolation:
-    aliases = {0: "nearest", 2: "bilinear", 3: "bicubic", "nearest-exact": "nearest"}
+    aliases = {0: "nearest", 1: "lanczos", 2: "bilinear", 3: "bicubic", "nearest-exact": "nearest"}
     key = value.value if isinstance(value, enum.Enum) else value
     if isinstance(key, int | str) and key in aliases:
         value = aliases[key]

@@ -53,6 +53,11 @@ def channel_means(results):
     return *results.mean(axis=(2, 3)).T, results.std(axis=(1, 2, 3)).round(6), results[:, 0, 0, 0], results[:, 1, 0, 0]
 
 
+def warped_axes(results):
+    """Where three points around the middle came from."""
+    return [results[:, channel, y, x].round() for channel in (0, 1) for x, y in ((24, 15), (32, 15), (24, 21))]
+
+
 def erased_box(results):
     erased = results[:, 2] != results[:, 2, [0, -1]][..., [0, -1]].reshape(-1, 4).max(axis=1)[:, None, None]
     columns, rows = erased.any(axis=1), erased.any(axis=2)
@@ -81,6 +86,10 @@ def test_random_resized_crop(pack, options):
             [v1.RandomChoice([v1.Grayscale(3), v1.RandomSolarize(9, 1), v1.RandomVerticalFlip()], [5, 1, 2])],
             channel_means,
         ),
+        ([v1.RandomRotation((-10, 70))], warped_axes),
+        ([v2.RandomAffine(20, (0.2, 0.1), (0.8, 1.5), (-5, 20, 0, 10))], warped_axes),
+        ([v1.RandomPerspective(0.4, 0.7)], warped_axes),
+        ([v1.RandomOrder([v1.RandomInvert(0.8), v1.RandomPosterize(3, 0.7), v1.RandomEqualize(0.4)])], channel_means),
         ([v1.Pad(2), v1.GaussianBlur(5)], lambda results: [results[:, 2, 1, 9] // 4]),
         ([v1.ToTensor(), v1.RandomErasing()], erased_box),
         ([v1.PILToTensor(), v2.RandomErasing(0.9, (0.3, 0.9), (0.2, 1), value=(1, 2, 3))], erased_box),

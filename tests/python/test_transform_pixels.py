@@ -65,6 +65,12 @@ EXACT = [
     lambda t: [t.Grayscale(), t.ColorJitter(contrast=fixed(1.4), saturation=0.5, hue=0.5)],
     lambda t: [t.RandomApply([t.Grayscale(3)], 1), t.RandomApply([t.RandomSolarize(9, 1)], 0)],
     lambda t: [t.RandomChoice([t.RandomVerticalFlip(1), t.Compose([t.Grayscale(3), t.RandomSolarize(9, 1)])], [0, 1])],
+    *[lambda t, factor=factor: [t.RandomAdjustSharpness(factor, 1)] for factor in (0, 2.5, 1e6)],
+    *[lambda t, bits=bits: [t.RandomPosterize(bits, 1)] for bits in (0, 3, 8)],
+    lambda t: [t.ColorJitter(fixed(0.6)), t.RandomAutocontrast(1), t.RandomEqualize(0)],
+    lambda t: [t.ColorJitter(fixed(0.6)), t.RandomEqualize(1), t.RandomInvert(0)],
+    lambda t: [t.Grayscale(), t.RandomInvert(1), t.RandomAdjustSharpness(3, 0), t.RandomPosterize(1, 0)],
+    lambda t: [t.RandomOrder([t.RandomInvert(1), t.RandomVerticalFlip(1), t.CenterCrop(41)])],
 ]
 WITHIN_ONE = [
     *[lambda t, turn=turn: [t.ColorJitter(hue=fixed(turn))] for turn in (-0.5, -0.1, 0.002, 0.23)],
@@ -76,6 +82,8 @@ WITHIN_ONE = [
 RESIZES = [
     lambda t: [t.Resize(50)],
     lambda t: [t.Resize([150], t.InterpolationMode.BICUBIC)],
+    *[lambda t, size=size: [t.Resize(size, t.InterpolationMode.LANCZOS)] for size in (7, 60, (97, 300))],
+    lambda t: [t.RandomHorizontalFlip(1), t.Resize(140, t.InterpolationMode.LANCZOS), t.CenterCrop(33)],
     lambda t: [t.Resize(90, max_size=100)],
     lambda t: [t.Resize((31, 200))],
     lambda t: [t.Resize(60), t.CenterCrop(41), t.Resize(70)],

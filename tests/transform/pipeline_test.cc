@@ -15,7 +15,7 @@ Size SizeUpTo(int side, internal::Random& random) {
 
 Transform AnyGeometry(internal::Random& random) {
   const Size size = SizeUpTo(40, random);
-  const auto filter = static_cast<Interpolation>(random.Below(3));
+  const auto filter = static_cast<Interpolation>(random.Below(4));
   const Steps choices = {T::RandomResizedCrop(size, {.interpolation = filter}), T::Resize(size, {filter}),
                          T::CenterCrop(size), T::RandomCrop(size, {.pad_if_needed = true}), T::RandomHorizontalFlip()};
   return choices[random.Below(choices.size())];

@@ -30,6 +30,34 @@ void WarpNearest(const Planes in, const Affine& map, const WarpStyle style, cons
   }
 }
 
+// Adds up the steps in floating point, which decides ties in another way.
+void WarpNearestInFloats(const Planes in, const Affine map, const WarpStyle style, const Planes out) {
+  double row_x = map.x0 + map.xy * 0.5 + map.xx * 0.5;
+  double row_y = map.y0 + map.yy * 0.5 + map.yx * 0.5;
+  for (int y = 0; y < out.height; ++y, row_x += map.xy, row_y += map.yy) {
+    double from_x = row_x;
+    double from_y = row_y;
+    for (int x = 0; x < out.width; ++x, from_x += map.xx, from_y += map.yx) {
+      const bool inside = from_x >= 0 && from_x < in.width && from_y >= 0 && from_y < in.height;
+      for (int c = 0; c < out.channels; ++c) {
+        out.Row(c, y)[x] = inside ? in.Row(c, static_cast<int>(from_y))[static_cast<int>(from_x)] : style.fill[c];
+      }
+    }
+  }
+}
+
+// Pillow does not use fixed point for a map that only scales, or one that reaches too far for it.
+bool StepsInFixedPoint(const Affine& map, Size out) {
+  if (map.xy == 0 && map.yx == 0) return map.xx == 1 && map.yy == 1;
+  for (const int x : {0, out.width}) {
+    for (const int y : {0, out.height}) {
+      if (std::abs(x * map.xx + y * map.xy + map.x0) >= 32768) return false;
+      if (std::abs(x * map.yx + y * map.yy + map.y0) >= 32768) return false;
+    }
+  }
+  return true;
+}
+
 // A copy of `in` with kWarpBorder pixels around it.
 Planes WithWarpBorder(const Planes& in, PlaneBuffer& buffer) {
   const Planes copy = buffer.Reset(in.channels, {in.width + 2 * kWarpBorder, in.height + 2 * kWarpBorder})
@@ -50,7 +78,7 @@ Planes WithWarpBorder(const Planes& in, PlaneBuffer& buffer) {
 
 void Warp(const Planes& in, const Affine& map, const WarpStyle& style, PlaneBuffer& scratch, const Planes& out) {
   if (style.filter == Interpolation::kNearest) {
-    WarpNearest(in, map, style, out);
+    (StepsInFixedPoint(map, out.size()) ? WarpNearest : WarpNearestInFloats)(in, map, style, out);
     return;
   }
   const Planes bordered = WithWarpBorder(in, scratch);

@@ -10,6 +10,7 @@ namespace {
 class AutoAugmentStep final : public Step {
  public:
   explicit AutoAugmentStep(const transforms::AutoAugmentOptions& options) : Step("AutoAugment"), options_(options) {
+    CheckWarpFilter(options.interpolation);
     CheckFill(options.fill);
   }
 

@@ -6,29 +6,40 @@ namespace {
 
 class CenterCropStep final : public Step {
  public:
-  explicit CenterCropStep(Size size) : Step("CenterCrop"), size_(size) { CheckSize(size); }
+  CenterCropStep(const char* name, Size size, const transforms::PadOptions& options)
+      : Step(name), size_(size), options_(options) {
+    CheckSize(size);
+    CheckFill(options.fill);
+  }
 
   void Check(Signature& image) const override {
     NeedMovable(image);
-    if (!image.values.keeps_zero()) {
+    CheckCount("fill", options_.fill.size(), image.channels);
+    if (!CanPad(image.values, options_)) {
       for (const Size size : image.SizesToCheck()) {
-        if (size.width < size_.width || size.height < size_.height) NeedPaddable(image, {});
+        if (Pads(size)) NeedPaddable(image, options_);
       }
     }
     image.sizes = {size_};
   }
 
   void Apply(Canvas& canvas, Draws& /*draws*/) const override {
+    // Check cannot know a size that was drawn.
+    if (Pads(canvas.size()) && !CanPad(canvas.values(), options_)) NeedLevels({.values = canvas.values()});
     const int left = Offset(canvas.size().width - size_.width);
     const int top = Offset(canvas.size().height - size_.height);
-    CropPadded(canvas, {left, top, left + size_.width, top + size_.height}, transforms::PaddingMode::kConstant, {});
+    CropPadded(canvas, {left, top, left + size_.width, top + size_.height}, options_.padding_mode,
+               PerChannel<uint8_t>(options_.fill));
   }
 
  private:
+  bool Pads(Size input) const { return input.width < size_.width || input.height < size_.height; }
+
   // torchvision rounds a crop's offset to even, and puts the odd pixel of padding last.
   static int Offset(int excess) { return excess >= 0 ? RoundToEven(excess / 2.0) : excess / 2; }
 
   Size size_;
+  transforms::PadOptions options_;
 };
 
 }  // namespace
@@ -36,6 +47,12 @@ class CenterCropStep final : public Step {
 
 namespace seekless::transforms {
 
-Transform CenterCrop(Size size) { return image::MakeTransform<image::CenterCropStep>(size); }
+Transform CenterCrop(Size size) {
+  return image::MakeTransform<image::CenterCropStep>("CenterCrop", size, PadOptions{});
+}
+
+Transform CenterCropOrPad(Size size, const PadOptions& options) {
+  return image::MakeTransform<image::CenterCropStep>("CenterCropOrPad", size, options);
+}
 
 }  // namespace seekless::transforms

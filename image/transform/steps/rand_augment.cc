@@ -10,6 +10,7 @@ class RandAugmentStep final : public Step {
     CheckBetween("num_ops", options.num_ops, 0, kMaxOperationsInARow);
     CheckBetween("num_magnitude_bins", options.num_magnitude_bins, 2, kMaxMagnitudeBins);
     CheckBetween("magnitude", options.magnitude, 0, options.num_magnitude_bins - 1);
+    CheckWarpFilter(options.interpolation);
     CheckFill(options.fill);
   }
 

@@ -33,8 +33,6 @@ class ResizeStep final : public Step {
   }
 
  private:
-  static constexpr int64_t kMaxLongSide = 1 << 29;  // leaves room for padding in an int
-
   Size Resized(Size input) const {
     if (size_) return *size_;
     int64_t short_side = std::min(input.width, input.height);

@@ -28,6 +28,7 @@ class TimmRandAugmentStep final : public Step {
     CheckBetween("n", config_.layers, 0, config_.weighted ? std::size(kTimmChoices) : kMaxOperationsInARow);
     if (config_.layers != std::floor(config_.layers)) Refuse("n must be a whole number");
     CheckProbability(config_.probability);
+    if (options.interpolation) CheckWarpFilter(*options.interpolation);
     CheckFill(options.fill);
     for (size_t i = 0; i < weights_.size(); ++i) weights_[i] = config_.weighted ? kTimmChoices[i].weight : 1;
   }

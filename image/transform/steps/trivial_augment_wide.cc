@@ -9,6 +9,7 @@ class TrivialAugmentWideStep final : public Step {
   explicit TrivialAugmentWideStep(const transforms::TrivialAugmentWideOptions& options)
       : Step("TrivialAugmentWide"), options_(options) {
     CheckBetween("num_magnitude_bins", options.num_magnitude_bins, 2, kMaxMagnitudeBins);
+    CheckWarpFilter(options.interpolation);
     CheckFill(options.fill);
   }
 

@@ -9,7 +9,7 @@ ViewsStep::ViewsStep(std::vector<Transform> views) : Step("Views"), views_(std::
 }
 
 void ViewsStep::Check(Signature& /*image*/) const {
-  Refuse("a transform can have only one, and not inside RandomApply, RandomChoice or another Views");
+  Refuse("a transform can have only one, and not inside RandomApply, RandomChoice, RandomOrder or another Views");
 }
 
 }  // namespace seekless::image

@@ -4,18 +4,41 @@ A step describes work and is not called: give a list of them to a loader as `tra
 `seekless.UsageError` at once, and an order that cannot work raises it when the loader is built.
 """
 
-from ._color import ColorJitter, GaussianBlur, Grayscale, RandomGrayscale, RandomSolarize
-from ._containers import Compose, RandomApply, RandomChoice, Views
-from ._geometry import CenterCrop, Pad, RandomCrop, RandomHorizontalFlip, RandomResizedCrop, RandomVerticalFlip, Resize
+from ._color import (
+    ColorJitter,
+    GaussianBlur,
+    Grayscale,
+    RandomAdjustSharpness,
+    RandomAutocontrast,
+    RandomEqualize,
+    RandomGrayscale,
+    RandomInvert,
+    RandomPosterize,
+    RandomSolarize,
+)
+from ._containers import Compose, RandomApply, RandomChoice, RandomOrder, Views
+from ._geometry import (
+    CenterCrop,
+    CenterCropOrPad,
+    Pad,
+    RandomCrop,
+    RandomHorizontalFlip,
+    RandomResizedCrop,
+    RandomVerticalFlip,
+    Resize,
+    ResizeKeepRatio,
+)
 from ._policies import AutoAugment, RandAugment, TimmRandAugment, TrivialAugmentWide
 from ._step import Transform
 from ._types import AutoAugmentPolicy, InterpolationMode
 from ._values import Normalize, PILToTensor, RandomErasing, ToDtype, ToImage, ToTensor
+from ._warps import RandomAffine, RandomPerspective, RandomRotation
 
 __all__ = [
     "AutoAugment",
     "AutoAugmentPolicy",
     "CenterCrop",
+    "CenterCropOrPad",
     "ColorJitter",
     "Compose",
     "GaussianBlur",
@@ -25,16 +48,26 @@ __all__ = [
     "PILToTensor",
     "Pad",
     "RandAugment",
+    "RandomAdjustSharpness",
+    "RandomAffine",
     "RandomApply",
+    "RandomAutocontrast",
     "RandomChoice",
     "RandomCrop",
+    "RandomEqualize",
     "RandomErasing",
     "RandomGrayscale",
     "RandomHorizontalFlip",
+    "RandomInvert",
+    "RandomOrder",
+    "RandomPerspective",
+    "RandomPosterize",
     "RandomResizedCrop",
+    "RandomRotation",
     "RandomSolarize",
     "RandomVerticalFlip",
     "Resize",
+    "ResizeKeepRatio",
     "TimmRandAugment",
     "ToDtype",
     "ToImage",

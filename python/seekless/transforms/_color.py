@@ -82,3 +82,56 @@ class RandomSolarize(Leaf):
 
     def _build(self) -> native.Transform:
         return native.random_solarize(arguments.number("threshold", self.threshold), arguments.number("p", self.p))
+
+
+@dataclass(frozen=True)
+class RandomAdjustSharpness(Leaf):
+    """With probability `p`, blurs by a factor below 1, or sharpens by one above."""
+
+    sharpness_factor: float
+    p: float = 0.5
+
+    def _build(self) -> native.Transform:
+        factor = arguments.number("sharpness_factor", self.sharpness_factor)
+        return native.random_adjust_sharpness(factor, arguments.number("p", self.p))
+
+
+@dataclass(frozen=True)
+class RandomAutocontrast(Leaf):
+    """With probability `p`, stretches each channel to the whole range of levels."""
+
+    p: float = 0.5
+
+    def _build(self) -> native.Transform:
+        return native.random_autocontrast(arguments.number("p", self.p))
+
+
+@dataclass(frozen=True)
+class RandomEqualize(Leaf):
+    """With probability `p`, flattens each channel's histogram."""
+
+    p: float = 0.5
+
+    def _build(self) -> native.Transform:
+        return native.random_equalize(arguments.number("p", self.p))
+
+
+@dataclass(frozen=True)
+class RandomInvert(Leaf):
+    """With probability `p`, inverts every level."""
+
+    p: float = 0.5
+
+    def _build(self) -> native.Transform:
+        return native.random_invert(arguments.number("p", self.p))
+
+
+@dataclass(frozen=True)
+class RandomPosterize(Leaf):
+    """With probability `p`, keeps only the top `bits` bits of each level."""
+
+    bits: int
+    p: float = 0.5
+
+    def _build(self) -> native.Transform:
+        return native.random_posterize(arguments.int32("bits", self.bits), arguments.number("p", self.p))

@@ -31,6 +31,13 @@ class RandomChoice(Transform):
     p: Sequence[float] | None = None
 
 
+@dataclass(frozen=True)
+class RandomOrder(Transform):
+    """Runs all of the steps, in a random order."""
+
+    transforms: Sequence[object]
+
+
 @dataclass(frozen=True, init=False)
 class Views(Transform):
     """Makes several images from each record, which is decoded once. A batch's images become a tuple, one for each view.

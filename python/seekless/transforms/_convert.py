@@ -1,15 +1,16 @@
 """Turns whatever a loader was given as `transform` into native steps, or says why it cannot."""
 
 from dataclasses import dataclass, replace
+from types import FunctionType
 from typing import Any
 
 from seekless import _arguments as arguments
 from seekless._errors import UsageError
 from seekless._native import transforms as native
 
-from . import _timm, _torchvision
+from . import _open_clip, _timm, _torchvision
 from ._color import Grayscale
-from ._containers import Compose, RandomApply, RandomChoice, Views
+from ._containers import Compose, RandomApply, RandomChoice, RandomOrder, Views
 from ._step import Leaf, Transform, errors_named_after
 from ._types import Color, Form
 from ._values import ToDtype, ToImage, ToTensor
@@ -30,7 +31,7 @@ class _Image:
 
 
 def to_native(transform: object) -> list[native.Transform]:
-    """Accepts None, a step, or a list of steps: ours, torchvision's and timm's, in any mixture."""
+    """Accepts None, a step, or a list of steps: ours, torchvision's, timm's and open_clip's, in any mixture."""
     return [] if transform is None else [_build(transform, _Image(), depth=0)]
 
 
@@ -50,10 +51,12 @@ def _build(given: object, image: _Image, depth: int) -> native.Transform:
 
 
 def _build_container(step: Transform, image: _Image, depth: int) -> native.Transform:
-    if not isinstance(step, Compose | RandomApply | RandomChoice | Views):
+    if not isinstance(step, Compose | RandomApply | RandomChoice | RandomOrder | Views):
         raise UsageError(f"{type(step).__name__} is a base class, not a step")
     with errors_named_after(step):
         children = _children(step.views if isinstance(step, Views) else step.transforms)
+    if isinstance(step, RandomOrder):
+        return native.random_order(_build_in_any_order(children, image, depth))
     if isinstance(step, Compose | RandomApply):
         built = [_build(child, image, depth) for child in children]
         if isinstance(step, Compose):
@@ -73,6 +76,15 @@ def _build_container(step: Transform, image: _Image, depth: int) -> native.Trans
         return native.random_choice(built, [arguments.number("p", weight) for weight in weights])
 
 
+def _build_in_any_order(steps: list[object], image: _Image, depth: int) -> list[native.Transform]:
+    """Each step is read once, so what it receives must not depend on the order."""
+    outcomes = [replace(image) for _ in steps]
+    built = [_build(step, outcome, depth) for step, outcome in zip(steps, outcomes, strict=True)]
+    if any(outcome != image for outcome in outcomes):
+        raise UsageError(f"RandomOrder: its steps must not change the image's type or channels. {_USE_WORKERS}")
+    return built
+
+
 def _children(steps: Any) -> list[object]:
     # An iterator would be empty the next time that the transform is read.
     if not hasattr(steps, "__len__") or isinstance(steps, str | bytes | set | dict):
@@ -86,12 +98,14 @@ def _as_ours(step: object, image: _Image) -> Transform:
         return Compose(step)
     if isinstance(step, type):
         raise UsageError(f"the transform holds the class {step.__name__}, not a step; write {step.__name__}(...)")
-    module = type(step).__module__
+    module = (step if isinstance(step, FunctionType) else type(step)).__module__ or ""
     if isinstance(step, Transform) and module.startswith("seekless.transforms."):
         return step
     try:
         ours = None
-        if module.startswith(("torchvision.transforms.", "torch.nn.modules.")):
+        if module == "open_clip.transform":
+            ours = _open_clip.translate(step, image.form, image.color)
+        elif module.startswith(("torchvision.transforms.", "torch.nn.modules.")):
             ours = _torchvision.translate(step, image.form, image.color)
         elif module.startswith("timm.data."):
             ours = _timm.translate(step, image.form)

@@ -110,3 +110,32 @@ class RandomVerticalFlip(Leaf):
 
     def _build(self) -> native.Transform:
         return native.random_vertical_flip(arguments.number("p", self.p))
+
+
+@dataclass(frozen=True)
+class ResizeKeepRatio(Leaf):
+    """Resizes until the image just covers `size` or, with `longest=1`, just fits inside. From timm and open_clip."""
+
+    size: Size
+    longest: float = 0.0
+    interpolation: Interpolation = InterpolationMode.BILINEAR
+
+    def _build(self) -> native.Transform:
+        return native.resize_keep_ratio(
+            *arguments.pair("size", self.size),
+            arguments.number("longest", self.longest),
+            arguments.interpolation(self.interpolation),
+        )
+
+
+@dataclass(frozen=True)
+class CenterCropOrPad(Leaf):
+    """CenterCrop with a choice of padding. From timm and open_clip."""
+
+    size: Size
+    fill: Fill = 0
+    padding_mode: str = "constant"
+
+    def _build(self) -> native.Transform:
+        mode = arguments.member("padding_mode", self.padding_mode, native.PaddingMode)
+        return native.center_crop_or_pad(*arguments.pair("size", self.size), arguments.fill(self.fill), mode)

@@ -3,6 +3,8 @@
 import math
 import operator
 import sys
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from seekless import _arguments as arguments
@@ -25,6 +27,10 @@ def translate(step: Any, form: Form) -> Transform | None:
             return transforms.ToImage()
         case "RandomResizedCropAndInterpolation":
             return _random_resized_crop(step, form)
+        case "ResizeKeepRatio":
+            return resize_keep_ratio(step, form)
+        case "CenterCropOrPad":
+            return transforms.CenterCropOrPad(step.size, step.fill, step.padding_mode)
         case "RandAugment":
             return _rand_augment(step)
         case "RandomErasing":
@@ -33,12 +39,23 @@ def translate(step: Any, form: Form) -> Transform | None:
 
 
 def _random_resized_crop(step: Any, form: Form) -> Transform:
+    return _with_any_filter(step, form, partial(transforms.RandomResizedCrop, step.size, step.scale, step.ratio))
+
+
+def resize_keep_ratio(step: Any, form: Form) -> Transform:
+    """Reads open_clip's class of this name too."""
+    if step.random_scale_prob or step.random_aspect_prob:
+        raise UsageError("a random scale or aspect ratio is not supported")
+    return _with_any_filter(step, form, partial(transforms.ResizeKeepRatio, step.size, step.longest))
+
+
+def _with_any_filter(step: Any, form: Form, make: Callable[[Any], Transform]) -> Transform:
+    """timm's interpolation may be several filters, of which each image gets one."""
     filters = step.interpolation if isinstance(step.interpolation, list | tuple) else [step.interpolation]
     if form is not Form.PIL:
         for each in filters:
             check_tensor_resize(each, antialias=True)
-    crops = [transforms.RandomResizedCrop(step.size, step.scale, step.ratio, each) for each in filters]
-    return crops[0] if len(crops) == 1 else transforms.RandomChoice(crops)
+    return make(filters[0]) if len(filters) == 1 else transforms.RandomChoice([make(each) for each in filters])
 
 
 def _rand_augment(step: Any) -> Transform:

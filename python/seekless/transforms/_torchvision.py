@@ -24,9 +24,7 @@ def translate(step: Any, form: Form, color: Color) -> Transform | None:
     if name in ("Identity", "ToPureTensor") or (name == "ToTensor" and is_v2 and form is not Form.PIL):
         return transforms.Compose([])
     if name == "RGB":
-        if color is Color.EITHER:
-            raise UsageError("only some of the views or choices before it are grey; put it inside those")
-        return transforms.Grayscale(3) if color is Color.GRAY else transforms.Compose([])
+        return to_rgb(color)
     if name == "ConvertImageDtype":
         return transforms.ToDtype(step.dtype, scale=True) if is_v2 else _v1_convert_dtype(step.dtype, form)
     if name == "ImageClassification":  # what weights.transforms() returns
@@ -47,6 +45,12 @@ def translate(step: Any, form: Form, color: Color) -> Transform | None:
         check_tensor_resize(values["interpolation"], values["antialias"])
     ours: Transform = kind(**values)
     return ours
+
+
+def to_rgb(color: Color) -> Transform:
+    if color is Color.EITHER:
+        raise UsageError("only some of the views or choices before it are grey; put it inside those")
+    return transforms.Grayscale(3) if color is Color.GRAY else transforms.Compose([])
 
 
 def _v1_convert_dtype(dtype: object, form: Form) -> Transform:
