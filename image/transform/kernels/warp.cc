@@ -31,7 +31,7 @@ void WarpNearest(const Planes in, const Affine& map, const WarpStyle style, cons
 }
 
 // Adds up the steps in floating point, which decides ties in another way.
-void WarpNearestInFloats(const Planes in, const Affine map, const WarpStyle style, const Planes out) {
+void WarpNearestInFloats(const Planes in, const Affine& map, const WarpStyle style, const Planes out) {
   double row_x = map.x0 + map.xy * 0.5 + map.xx * 0.5;
   double row_y = map.y0 + map.yy * 0.5 + map.yx * 0.5;
   for (int y = 0; y < out.height; ++y, row_x += map.xy, row_y += map.yy) {

@@ -44,8 +44,8 @@ class RandomRotationStep final : public Step {
     degrees = std::fmod(degrees, 360);
     if (degrees < 0) degrees += 360;
     const double radians = degrees * (std::numbers::pi / 180);
-    const double cos = std::round(std::cos(radians) * 1e15) / 1e15;
-    const double sin = std::round(std::sin(radians) * 1e15) / 1e15;
+    const double cos = ToFifteenDecimals(std::cos(radians));
+    const double sin = ToFifteenDecimals(std::sin(radians));
     const Point center = options_.center.value_or(Point{input.width / 2.0, input.height / 2.0});
     Affine map = {cos, -sin, 0, sin, cos, 0};
     const Point origin = map({-center.x, -center.y});
@@ -59,6 +59,12 @@ class RandomRotationStep final : public Step {
     map.x0 = corner.x;
     map.y0 = corner.y;
     return {map, size};
+  }
+
+  // Python's round(value, 15), which makes quarter turns exact. The fma recovers what the product rounded away.
+  static double ToFifteenDecimals(double value) {
+    const double near = std::nearbyint(value * 1e15);
+    return (near + std::nearbyint(std::fma(value, 1e15, -near))) / 1e15;
   }
 
   static Size SizeAround(const Affine& map, Size input) {
