@@ -70,7 +70,7 @@ def _launched() -> tuple[int, int]:
     return 0, 1
 
 
-def _local_ranks(world_size: int) -> int:
+def ranks_on_this_machine(world_size: int) -> int:
     for launcher in _launchers():
         if _number(launcher.world_size) >= world_size and (local_ranks := launcher.local_ranks()) is not None:
             return max(1, local_ranks)
@@ -89,4 +89,4 @@ def find_rank(distributed: bool | None, given: tuple[int, int] | None, shuffle: 
             f"this process is rank {rank} of {world_size}, and the loader does not shuffle. Pass distributed=True to "
             "give each rank a share of the samples, or distributed=False to read all of them here"
         )
-    return RankInJob(rank, world_size, _local_ranks(world_size))
+    return RankInJob(rank, world_size, ranks_on_this_machine(world_size))

@@ -1,6 +1,7 @@
-"""Seekless for PyTorch: a Loader that takes the place of ImageFolder and DataLoader."""
+"""Seekless for PyTorch: ImageFolder and DataLoader for existing code, and a Loader that takes the place of both."""
 
 import importlib.util
+from typing import TYPE_CHECKING, Any
 
 if importlib.util.find_spec("torch") is None:
     raise ModuleNotFoundError(
@@ -10,4 +11,16 @@ if importlib.util.find_spec("torch") is None:
 from seekless.torch._facades import Dataset, Sampler
 from seekless.torch._loader import Loader
 
-__all__ = ["Dataset", "Loader", "Sampler"]
+if TYPE_CHECKING:
+    from seekless.torch._data_loader import DataLoader
+    from seekless.torch._image_folder import ImageFolder
+
+__all__ = ["DataLoader", "Dataset", "ImageFolder", "Loader", "Sampler"]
+
+
+def __getattr__(name: str) -> Any:
+    """These two import torchvision, which a script with a Loader need not wait for."""
+    module = {"DataLoader": "_data_loader", "ImageFolder": "_image_folder"}.get(name)
+    if module is None:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{module}"), name)

@@ -8,6 +8,7 @@ trainer's saving.
 import multiprocessing
 import os
 import signal
+from typing import Any
 
 from seekless import _native
 
@@ -17,9 +18,9 @@ _SENT_TO_JOBS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, s
 class Shield:
     """Made in the trainer before the workers start."""
 
-    def __init__(self) -> None:
+    def __init__(self, context: Any = None) -> None:
         self._trainer = os.getpid()
-        self._starts_workers_itself = multiprocessing.get_start_method() != "forkserver"
+        self._starts_workers_itself = (context or multiprocessing).get_start_method() != "forkserver"
         self._signals = {number for number in _SENT_TO_JOBS if callable(signal.getsignal(number))}
         self._held = self._signals - signal.pthread_sigmask(signal.SIG_BLOCK, [])
 
@@ -31,7 +32,7 @@ class Shield:
     def release(self) -> None:
         signal.pthread_sigmask(signal.SIG_UNBLOCK, self._held)
 
-    def enter_worker(self, _worker: int) -> None:
+    def enter_worker(self) -> None:
         if self._starts_workers_itself and os.getppid() != self._trainer:
             os._exit(0)  # PyTorch notices only a trainer that ends later than this
         for number in self._signals - {signal.SIGTERM}:

@@ -1,21 +1,18 @@
 """Runs a transform written in Python in worker processes, on the files that the one reader delivers."""
 
-import hashlib
+import contextlib
 import io
-import random
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Mapping
 from typing import Any, NamedTuple
 
-import numpy as np
 import torch
-from torch.utils.data import DataLoader
 
 from seekless import _native
 from seekless._errors import UsageError
-from seekless._signals import raised_by_signal
 from seekless._stats import Stats
 from seekless.torch._collate import collate_shared
-from seekless.torch._shield import Shield
+from seekless.torch._generators import seed_all
+from seekless.torch._worker_pool import WorkerPool, unless_failed
 from seekless.transforms import Transform
 
 # What undoes each EXIF orientation, as a name in Pillow's Image.Transpose.
@@ -90,7 +87,7 @@ class BatchMaker(torch.utils.data.Dataset[tuple[Any, ...]]):
         for file, orientation, repeat, sample in zip(
             task.files, task.orientations, task.repeats, task.ids, strict=True
         ):
-            _seed_generators(self._seed, task.epoch, sample, repeat)
+            seed_all(self._seed, task.epoch, sample, repeat)
             try:
                 samples.append(self._transform(file, orientation))
             except Exception as error:
@@ -113,14 +110,6 @@ class BatchMaker(torch.utils.data.Dataset[tuple[Any, ...]]):
         return image
 
 
-def _seed_generators(*key: int) -> None:
-    """Makes a sample's augmentation independent of which worker runs it, and of what that one ran before."""
-    words = np.frombuffer(hashlib.blake2s(repr(key).encode()).digest(), "<u8").tolist()
-    torch.default_generator.manual_seed(words[0])  # torch.manual_seed would also queue a call for every accelerator
-    random.seed(words[1])
-    np.random.seed(words[2] % 2**32)
-
-
 def _unchanged(batch: Any) -> Any:
     return batch
 
@@ -129,39 +118,12 @@ def run_in_workers(
     batches: Iterable[_native.Batch], epoch: int, maker: BatchMaker, workers: int, pin_memory: bool
 ) -> Generator[tuple[Any, ...], None, None]:
     """Yields `maker`'s item for each batch, in order, with two batches in flight for each worker."""
-    failures: list[Exception] = []
-    shield = Shield()
-
-    def tasks() -> Iterator[_Task]:
-        shield.release()  # the workers have started, and the reader may make us wait
-        try:
-            for batch in batches:
-                labels, ids = batch.labels().tolist(), batch.ids().tolist()
-                yield _Task(epoch, batch.files(), batch.orientations(), batch.repeats(), labels, ids)
-        except Exception as error:
-            if raised_by_signal(error):
-                raise
-            failures.append(error)  # raised in its turn, after the good batches in flight
-
-    # With a generator of its own, the DataLoader draws nothing from the trainer's.
-    pool = DataLoader(
-        maker,
-        batch_size=None,
-        sampler=tasks(),
-        num_workers=workers,
-        collate_fn=_unchanged,
-        pin_memory=pin_memory,
-        worker_init_fn=shield.enter_worker,
-        generator=torch.Generator(),
+    tasks = (
+        _Task(
+            epoch, batch.files(), batch.orientations(), batch.repeats(), batch.labels().tolist(), batch.ids().tolist()
+        )
+        for batch in batches
     )
-    try:
-        shield.hold()
-        results: Any = iter(pool)
-    finally:
-        shield.release()
-    try:
-        yield from results
-    finally:
-        results._shutdown_workers()  # or they would live for as long as anyone holds an error's traceback
-    if failures:
-        raise failures.pop()
+    pool = WorkerPool(maker, batched=False, num_workers=workers, collate_fn=_unchanged, pin_memory=pin_memory)
+    with contextlib.closing(pool.run(tasks)) as results:
+        yield from map(unless_failed, results)

@@ -1,0 +1,63 @@
+"""Seeds the random generators that a transform written in Python may draw from."""
+
+import functools
+import gc
+import hashlib
+import os
+import random
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import torch
+
+
+def seeds_from(*key: int) -> list[int]:
+    """Four independent 64-bit seeds."""
+    words: list[int] = np.frombuffer(hashlib.blake2s(repr(key).encode()).digest(), "<u8").tolist()
+    return words
+
+
+def draw_seed(generator: torch.Generator | None = None) -> int:
+    device = "cpu" if generator is None else generator.device
+    return int(torch.empty((), dtype=torch.int64, device=device).random_(generator=generator))
+
+
+def seed_all(*key: int) -> None:
+    """For a worker. What it draws next then depends neither on which worker it is, nor on what it ran before."""
+    seeds = seeds_from(*key)
+    torch.default_generator.manual_seed(seeds[0])  # torch.manual_seed would also queue a call for every accelerator
+    random.seed(seeds[1])
+    np.random.seed(seeds[2] % 2**32)
+    if generators := _albumentations_generators(os.getpid()):
+        generators[0].bit_generator.state = np.random.PCG64(seeds[3]).state
+        generators[1].seed(seeds[3])
+
+
+def separate_from_other_workers() -> None:
+    """PyTorch seeds each of its workers' global generators, but not those that albumentations keeps."""
+    if torch.utils.data.get_worker_info() is not None:
+        _albumentations_generators(os.getpid())
+
+
+@functools.cache
+def _albumentations_generators(_process: int) -> tuple[np.random.Generator, random.Random] | None:
+    """Gives all of its pipelines in this process one new pair of generators. A fork had left them the parent's."""
+    module = sys.modules.get("albumentations")
+    if module is None or not hasattr(getattr(module, "BaseCompose", None), "set_random_state"):
+        return None  # before 1.4.21 it drew from the global generators
+    seed = seeds_from(torch.initial_seed())[0]
+    generators = np.random.default_rng(seed), random.Random(seed)
+    # A pipeline usually hides behind a lambda or in a global variable, but it refers to its class.
+    kinds = {*_family(module.BaseCompose), *_family(module.BasicTransform)}
+    for holder in gc.get_referrers(*kinds):
+        if type(holder) in kinds:
+            holder.set_random_state(*generators)
+    return generators
+
+
+def _family(kind: Any) -> Iterator[type]:
+    yield kind
+    for child in kind.__subclasses__():
+        yield from _family(child)
