@@ -10,7 +10,7 @@ seekless_sources(sources bindings)
 # STABLE_ABI takes effect where pyproject.toml's wheel.py-api does: under pip, from Python 3.12 on.
 nanobind_add_module(_native STABLE_ABI NB_STATIC NB_SUPPRESS_WARNINGS NB_DOMAIN seekless ${sources})
 seekless_configure(_native)
-target_link_libraries(_native PRIVATE seekless::reader)
+target_link_libraries(_native PRIVATE seekless::converter seekless::reader)
 target_link_options(_native PRIVATE LINKER:--exclude-libs,ALL)
 if(SEEKLESS_MANYLINUX)
   # The C++ library inside it must not meet the system's, which PyTorch loads. Templates of both would be merged.

@@ -30,14 +30,14 @@ std::string ClassInCell(std::string_view cell, uint32_t line) {
   return AsUtf8(cell);
 }
 
+}  // namespace
+
 std::string WithForwardSlashes(std::string_view cell) {
   std::string path = AsUtf8(cell);
   std::replace(path.begin(), path.end(), '\\', '/');
   path.erase(std::unique(path.begin(), path.end(), [](char a, char b) { return a == '/' && b == '/'; }), path.end());
   return path.starts_with("./") ? path.substr(2) : path;
 }
-
-}  // namespace
 
 LabelTable ParseLabelTable(std::string_view bytes, const ColumnNames& wanted) {
   const std::string text = DecodeText(bytes);

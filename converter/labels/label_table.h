@@ -30,4 +30,7 @@ struct LabelTable {
 // A column whose name is empty is inferred.
 LabelTable ParseLabelTable(std::string_view bytes, const ColumnNames& wanted = {});
 
+// An image's name as a row holds it.
+std::string WithForwardSlashes(std::string_view cell);
+
 }  // namespace seekless::converter

@@ -10,6 +10,8 @@
 
 #include "converter/plain_text.h"
 #include "converter/source/names.h"
+#include "seekless/error.h"
+#include "seekless/internal/names.h"
 #include "seekless/text.h"
 
 namespace seekless::converter {
@@ -152,3 +154,25 @@ RowMatches MatchRows(const LabelTable& table, std::span<const ListedImage> image
 }
 
 }  // namespace seekless::converter
+
+std::vector<int64_t> seekless::internal::FindNames(std::vector<std::string> paths,
+                                                   const std::vector<std::string>& names) {
+  using converter::Quoted;
+  std::vector<converter::ListedImage> images(paths.size());
+  for (size_t i = 0; i < paths.size(); ++i) images[i].path = std::move(paths[i]);
+  converter::ImageFinder finder(images);
+  std::vector<int64_t> places;
+  for (const std::string& name : names) {
+    const std::optional<converter::NameMatch> match = finder.Find(converter::WithForwardSlashes(converter::Trim(name)));
+    if (!match) {
+      throw UsageError(fmt::format("it has no image {}{}", Quoted(name),
+                                   images.empty() ? "" : ". Its first is " + Quoted(images[0].path)));
+    }
+    if (match->rival != converter::kNoImage) {
+      throw UsageError(fmt::format("{} could be {} or {}. Give its whole path", Quoted(name),
+                                   Quoted(images[match->image].path), Quoted(images[match->rival].path)));
+    }
+    places.push_back(match->image);
+  }
+  return places;
+}

@@ -1,8 +1,9 @@
-// What seekless.torch.ImageFolder and DataLoader need beside a Reader.
+// Finding, ordering and transforming single samples, for seekless.torch.ImageFolder and DataLoader.
 #include <nanobind/stl/vector.h>
 
 #include "common.h"
 #include "seekless/internal/given_order.h"
+#include "seekless/internal/names.h"
 #include "seekless/internal/sample_transform.h"
 
 namespace nb = nanobind;
@@ -41,6 +42,12 @@ void BindSamples(nb::module_& m) {
         return ViewsFrom([&, bytes = SpanOf(rgb)] { return self.Apply({width, height}, bytes, {seed}); });
       });
 
+  m.def("find_names", [](const Pack& pack, const std::vector<nb::bytes>& given) {
+    std::vector<std::string> names;
+    names.reserve(given.size());
+    for (const nb::bytes& name : given) names.emplace_back(name.c_str(), name.size());
+    return ToNumpy(WithoutGil([&] { return internal::FindNames(pack.Paths(), names); }));
+  });
   m.def("arrange", [](const Pack& pack, const Ids& ids, uint64_t seed, uint64_t window_bytes, int rank, int ranks) {
     internal::Arrangement share = WithoutGil([&] {
       return internal::Arrange(pack, SpanOf(ids), seed, window_bytes, {rank, ranks});

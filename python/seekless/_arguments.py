@@ -4,6 +4,7 @@ import enum
 import numbers
 import operator
 import os
+import warnings
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any, TypeVar
 
@@ -91,6 +92,27 @@ def ids(values: Any) -> NDArray[np.int64]:
 
 def weights(values: Any) -> NDArray[np.float64]:
     return _vector("weights", values, "biuf", '"balanced", or a sequence of numbers').astype(np.float64)
+
+
+def warn_if_pandas(name: str, values: object, remedy: str) -> None:
+    """A table's rows are rarely in the order of a pack's ids."""
+    if type(values).__module__.partition(".")[0] == "pandas":
+        warnings.warn(
+            f"{name}= goes by the pack's ids, not by a table's rows, but is a pandas {type(values).__name__}. "
+            f"{remedy}. If its values are right as they are, pass .to_numpy()",
+            stacklevel=3,
+        )
+
+
+def image_names(values: Any) -> list[bytes]:
+    """A whole number stands for its digits, since pandas reads a column of such names as numbers."""
+    if isinstance(values, str | bytes) or not isinstance(values, Iterable) or getattr(values, "ndim", 1) != 1:
+        raise UsageError(f"names must be a sequence of image names, not a {type(values).__name__}")
+    names = [str(value) if type(value) is int else value for value in map(_plain, values)]
+    for name in names:
+        if not isinstance(name, str | bytes | os.PathLike):
+            raise UsageError(f"an image's name must be text, not {name!r}")
+    return list(map(os.fsencode, names))
 
 
 def class_names(values: Any) -> list[bytes]:

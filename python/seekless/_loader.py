@@ -76,6 +76,10 @@ class Loader(GuardedAttributes):
     ) -> None:
         if isinstance(reducing_gap, bool | np.bool_):  # True would pass for 1, the gap that costs the most quality
             raise UsageError(f"reducing_gap must be a number, not {reducing_gap!r}")
+        _arguments.warn_if_pandas("indices", indices, 'Use pack.ids_of(table["image"])')
+        _arguments.warn_if_pandas(
+            "weights", weights, 'Put them in the order of np.argsort(pack.ids_of(table["image"]))'
+        )
         balanced = isinstance(weights, str) and weights == "balanced"
         self._options: dict[str, Any] = {
             "batch_size": integer("batch_size", batch_size, 1, INT32_MAX),

@@ -2,7 +2,7 @@
 
 import operator
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -75,6 +75,14 @@ class Pack:
     def paths(self) -> list[str]:
         """The source paths, aligned with `ids`."""
         return self._native.paths()
+
+    def ids_of(self, names: Iterable[str | os.PathLike[str] | SupportsIndex]) -> NDArray[np.int64]:
+        """The id for each name. As in a label file, a name may lack its folders or extension, or have more folders."""
+        encoded = _arguments.image_names(names)
+        try:
+            return self.ids[_native.find_names(self._native, encoded)]
+        except UsageError as error:
+            raise UsageError(f"{self._path}: {error}") from None
 
     def __len__(self) -> int:
         return len(self._native)

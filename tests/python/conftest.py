@@ -9,6 +9,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
+os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"  # or importing it asks PyPI for its latest version
+
 
 @pytest.fixture(scope="session")
 def run():

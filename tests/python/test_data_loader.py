@@ -19,7 +19,6 @@ import seekless
 from seekless._native import Seeking
 from seekless.torch import DataLoader, ImageFolder, _seeking
 
-os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"  # or importing it asks PyPI for its latest version
 pytestmark = pytest.mark.filterwarnings("ignore:This DataLoader will create")
 
 

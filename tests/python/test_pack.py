@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from packing import pictures, write_folder
 from PIL import Image
 
 import seekless
@@ -77,3 +78,31 @@ def test_class_weights_must_follow_the_ids_and_not_the_stored_order(pack_path):
         seekless.Loader(pack, shuffle=True, decode=False, weights=class_weights[stored_labels])
     loader = seekless.Loader(pack, shuffle=True, decode=False, weights=class_weights[pack.labels])
     assert set(pack.labels[loader.order()]) == {0, 4}
+
+
+def test_names_give_ids_as_a_label_files_rows_would(make_pack, tmp_path):
+    files = pictures("cat/1.jpg", "cat/2.jpg", "dog/1.jpg", "dog/cafe\u0301.jpg", "dog/z.jpg") | {
+        "cat/0.jpg": b"broken"
+    }
+    pack = seekless.Pack(make_pack(write_folder(tmp_path / "f", files), status=3))
+    names = ["cat/1.jpg", "2", 2, np.int64(2), Path("/data/dog/1.jpg"), ".\\dog\\1.png", " caf\u00e9 ", "z.jpg"]
+    assert pack.ids_of(names).tolist() == [1, 2, 2, 2, 3, 3, 4, 5]
+    assert pack.ids_of([]).dtype == np.int64
+    refusals = {
+        r'"1" could be "cat/1\.jpg" or "dog/1\.jpg"': ["2", "1"],
+        r'test\.pack: it has no image "0\.jpg"': ["0.jpg"],
+        "must be text, not nan": [float("nan")],
+        "a sequence of image names": "2",
+    }
+    for message, wrong in refusals.items():
+        with pytest.raises(seekless.UsageError, match=message):
+            pack.ids_of(wrong)
+
+
+def test_a_tables_rows_are_not_taken_for_ids_in_silence(pack_path, recwarn):
+    table = pytest.importorskip("pandas").DataFrame({"weight": np.ones(101)})
+    seekless.Loader(pack_path, indices=table.index.to_numpy(), decode=False)
+    assert not recwarn
+    for options in ({"indices": table.index[:5]}, {"weights": table["weight"]}):
+        with pytest.warns(UserWarning, match=r"not by a table's rows.*ids_of"):
+            seekless.Loader(pack_path, shuffle=True, decode=False, **options)

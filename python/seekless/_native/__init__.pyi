@@ -75,6 +75,9 @@ class SampleTransform:
     def of_record(self, pack: Pack, id: int, record: bytes, seed: int, repeat: int, /) -> list[NDArray[Any]]: ...
     def of_pixels(self, width: int, height: int, rgb: bytes, seed: int, /) -> list[NDArray[Any]]: ...
 
+# Places in Pack.ids.
+def find_names(pack: Pack, names: Sequence[bytes], /) -> NDArray[np.int64]: ...
+
 # include/seekless/internal/given_order.h explains the rest.
 class Seeking(enum.Enum):
     cheap = 0

@@ -43,7 +43,7 @@ _Batches = Generator[tuple[Any, ...], None, None]
 class Loader(seekless.Loader):
     """Yields (images, labels) as tensors: N x 3 x H x W, in either memory format, and int64.
 
-    It takes the arguments of seekless.Loader, and three more. docs/pytorch.md explains them.
+    It takes the arguments of seekless.Loader, and three more. docs/loader.md explains them.
 
     device: where images and labels arrive. On CUDA they are uploaded ahead of the trainer, and normalised there.
     pin_memory: whether to decode into pinned memory. By default, if `device` is CUDA or this process uses CUDA.
