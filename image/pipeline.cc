@@ -8,6 +8,7 @@
 #include "image/transform/steps/compose.h"
 #include "image/transform/steps/views.h"
 #include "seekless/error.h"
+#include "seekless/internal/wording.h"
 
 namespace seekless::image {
 namespace {
@@ -25,10 +26,10 @@ Box Enclosing(const Box& a, const Box& b) {
 void CheckResultSize(const std::vector<Size>& sizes, bool may_differ) {
   for (const Size size : sizes) {
     if (size != sizes.front() && !may_differ) {
-      throw UsageError(
-          fmt::format("the transform gives {} x {} or {} x {} pixels at random, but a batch needs one size; add a crop "
-                      "or a Resize to both sides after the random step, or use batch_size=1",
-                      sizes.front().width, sizes.front().height, size.width, size.height));
+      throw UsageError(fmt::format(
+          "the transform gives {} x {} or {} x {} pixels at random, but a batch needs one size; add a crop "
+          "or a Resize to both sides after the random step, or use batch_size=1 or {}",
+          sizes.front().width, sizes.front().height, size.width, size.height, internal::Setting("stack", false)));
     }
     if (PixelsOf(size) > kMaxPixels) {
       throw UsageError(
@@ -89,6 +90,7 @@ struct Pipeline::Program {
 
   // The signature of each output.
   std::vector<Signature> Check(Signature source) const {
+    source.followers = followers;
     trunk.Check(source);
     std::vector<Signature> results(std::max<size_t>(views.size(), 1), source);
     for (size_t i = 0; i < views.size(); ++i) views[i].Check(results[i]);
@@ -96,9 +98,10 @@ struct Pipeline::Program {
     return results;
   }
 
-  void Write(Canvas& canvas, size_t view, const Placer& place) const {
+  void Write(Canvas& canvas, size_t view, const Placer& place, const Company* company) const {
     const Size size = canvas.size();
     canvas.WriteTo({place(view, {canvas.channels(), size.height, size.width}), dtype, channels_last});
+    if (company && company->follow) company->follow(view, canvas.geometry());
   }
 
   ComposeStep trunk;               // the steps before Views, or all of them
@@ -109,17 +112,21 @@ struct Pipeline::Program {
   bool allows_random_sizes = false;
   bool depends_on_source_size = false;
   std::vector<Normalization> deferred;
+  Followers followers;
+  std::vector<bool> has_int64_masks;  // by view
 };
 
 Pipeline::Pipeline(const std::vector<Transform>& steps, const OutputFormat& format) {
   auto program = std::make_unique<Program>(steps);
   program->allows_random_sizes = format.allows_random_sizes;
+  program->followers = format.followers;
   const std::vector<Signature> results = program->Check({});
   program->dtype = ResultType(results, format.dtype);
   program->channels_last = format.channels_last;
   program->reducing_gap = format.reducing_gap;
   for (const Signature& result : results) {
     program->depends_on_source_size |= result.sizes.empty() || result.source_size_matters;
+    program->has_int64_masks.push_back(result.has_int64_masks);
   }
   if (format.defer_normalization) program->deferred = Deferrable(results, program->dtype);
   if (!program->deferred.empty()) program->dtype = DataType::kUint8;
@@ -129,6 +136,8 @@ Pipeline::Pipeline(const std::vector<Transform>& steps, const OutputFormat& form
 Pipeline::~Pipeline() = default;
 
 bool Pipeline::has_views() const { return !program_->views.empty(); }
+size_t Pipeline::view_count() const { return program_->has_int64_masks.size(); }
+bool Pipeline::has_int64_masks(size_t view) const { return program_->has_int64_masks[view]; }
 DataType Pipeline::dtype() const { return program_->dtype; }
 std::span<const Normalization> Pipeline::deferred() const { return program_->deferred; }
 bool Pipeline::depends_on_source_size() const { return program_->depends_on_source_size; }
@@ -139,7 +148,8 @@ std::vector<Shape> Pipeline::Shapes(Size source) const {
     if (result.sizes.empty() && !program_->allows_random_sizes) {
       throw UsageError(
           "the transform draws each image's size at random, but a batch needs one size; add a crop or a Resize to both "
-          "sides after the random step, or use batch_size=1");
+          "sides after the random step, or use batch_size=1 or " +
+          internal::Setting("stack", false));
     }
     const auto differs = [&](Size size) { return size != result.sizes.front(); };
     if (result.sizes.empty() || std::any_of(result.sizes.begin(), result.sizes.end(), differs)) return {};
@@ -149,30 +159,32 @@ std::vector<Shape> Pipeline::Shapes(Size source) const {
 }
 
 void Pipeline::Run(const EncodedImage& image, const SampleKey& key, const Placer& place, Workspace& workspace,
-                   const MemoryClaim& claim) const {
+                   const MemoryClaim& claim, const Company* company) const {
   if (image.size.width <= 0 || image.size.height <= 0) throw CorruptDataError("the image has no pixels");
   if (PixelsOf(image.size) > kMaxPixels) throw CorruptDataError("its record says that it is over 180 megapixels");
   if (!workspace.scratch_) workspace.scratch_ = std::make_unique<Workspace::Scratch>();
   Canvas& trunk = workspace.scratch_->trunk;
-  trunk.Start(image, program_->reducing_gap, claim);
+  trunk.Start(image, company ? company->layout : Layout{image.size}, program_->reducing_gap, claim);
   Draws trunk_draws = DrawsFor(key, 0);
   program_->trunk.Apply(trunk, trunk_draws);
   const std::vector<ComposeStep>& views = program_->views;
   if (views.empty()) {
-    program_->Write(trunk, 0, place);
+    program_->Write(trunk, 0, place, company);
     return;
   }
 
-  const Size size = trunk.size();
+  const Size size = trunk.geometry().size();
   Box shared = views[0].Footprint(size, DrawsFor(key, 1));
   for (size_t i = 1; i < views.size(); ++i) shared = Enclosing(shared, views[i].Footprint(size, DrawsFor(key, i + 1)));
+  // A footprint does not allow for the grid.
+  shared = Zoomed(trunk.geometry().layout().grid == 1 ? shared : WholeOf(size), trunk.zoom());
   trunk.Crop(shared);
   for (size_t i = 0; i < views.size(); ++i) {
     Canvas& view = workspace.scratch_->view;
-    view.StartFrom(trunk, shared, size);
+    view.StartFrom(trunk, shared, Zoomed(size, trunk.zoom()));
     Draws draws = DrawsFor(key, i + 1);
     views[i].Apply(view, draws);
-    program_->Write(view, i, place);
+    program_->Write(view, i, place, company);
   }
 }
 

@@ -10,6 +10,7 @@
 
 #include "image/decoder.h"
 #include "image/transform/canvas.h"
+#include "image/transform/followers.h"
 #include "seekless/transforms.h"
 #include "seekless/types.h"
 
@@ -21,6 +22,7 @@ struct OutputFormat {
   bool defer_normalization = false;    // where only ToTensor and Normalize remain, stop at uint8
   std::optional<double> reducing_gap;  // see Decoder::Render
   bool allows_random_sizes = false;    // otherwise, steps that may end in one size or another are refused
+  Followers followers;                 // steps that these could not follow are refused
 };
 
 // All that a sample's random draws depend on.
@@ -51,12 +53,22 @@ class Pipeline {
   // Returns the memory that a view of this shape is written to.
   using Placer = std::function<std::byte*(size_t view, const Shape& shape)>;
 
+  // What Run needs where fields follow the image.
+  struct Company {
+    Layout layout;
+    // Called after each view is written. Only a sample's first image needs it.
+    std::function<void(size_t view, const Geometry& geometry)> follow;
+  };
+
   // Throws UsageError for steps, or an order of them, that cannot work.
   Pipeline(const std::vector<Transform>& steps, const OutputFormat& format);
   ~Pipeline();
 
   // Whether the steps hold Views, even with a single view.
   bool has_views() const;
+  size_t view_count() const;
+  // Whether the steps make a view's masks int64.
+  bool has_int64_masks(size_t view) const;
   // The type of the values that Run writes.
   DataType dtype() const;
   // What is left to do for each view, or nothing where Run does it all.
@@ -69,9 +81,10 @@ class Pipeline {
   std::vector<Shape> Shapes(Size source) const;
 
   // Writes the views in order. Throws CorruptDataError if the image cannot be decoded, and UsageError if it is sound
-  // but the steps cannot work on it.
+  // but the steps cannot work on it. A second image goes through the same steps with the same draws: run it with the
+  // key and the layout of the first.
   void Run(const EncodedImage& image, const SampleKey& key, const Placer& place, Workspace& workspace,
-           const MemoryClaim& claim = {}) const;
+           const MemoryClaim& claim = {}, const Company* company = nullptr) const;
 
  private:
   struct Program;

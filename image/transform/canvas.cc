@@ -6,11 +6,24 @@
 #include <utility>
 
 #include "image/cost.h"
+#include "image/transform/boxes.h"
 #include "seekless/error.h"
 
 namespace seekless::image {
 
-void Canvas::Start(const EncodedImage& image, std::optional<double> reducing_gap, const MemoryClaim& claim) {
+std::optional<Zoom> ZoomBetween(Size first, Size second) {
+  if (std::min({first.width, first.height, second.width, second.height}) <= 0) return std::nullopt;
+  const Zoom zoom = {std::max(second.width / first.width, 1), std::max(first.width / second.width, 1)};
+  const auto fits = [zoom](int64_t side, int64_t other) { return side * zoom.times == other * zoom.over; };
+  return fits(first.width, second.width) && fits(first.height, second.height) ? std::optional(zoom) : std::nullopt;
+}
+
+void Canvas::Start(const EncodedImage& image, const Layout& layout, std::optional<double> reducing_gap,
+                   const MemoryClaim& claim) {
+  const std::optional<Zoom> zoom = ZoomBetween(layout.size, image.size);
+  if (!zoom) throw CorruptDataError("a second image's size is no whole multiple or fraction of the first one's");
+  zoom_ = *zoom;
+  geometry_.Start(layout);
   claim_ = &claim;
   claimed_ = {};
   encoded_ = &image;
@@ -35,6 +48,14 @@ void Canvas::StartFrom(Canvas& part, const Box& region, Size size) {
   recolorings_.clear();
   values_ = part.values_;
   patches_ = part.patches_;
+  geometry_ = part.geometry_;
+  zoom_ = part.zoom_;
+}
+
+std::span<const LabelledBox> Canvas::Boxes() {
+  boxes_.assign(geometry_.layout().boxes.begin(), geometry_.layout().boxes.end());
+  MoveBoxes(geometry_, boxes_);
+  return boxes_;
 }
 
 void Canvas::Crop(const Box& box) {

@@ -10,6 +10,7 @@
 #include "image/decoder.h"
 #include "image/planes.h"
 #include "image/resample.h"
+#include "image/transform/geometry.h"
 #include "image/transform/kernels/values.h"
 #include "image/transform/output.h"
 
@@ -33,13 +34,23 @@ class Canvas {
   // run over a plane in whole vectors.
   static constexpr int kPlaneSlack = 256;
 
-  // `image` and `claim` outlive the work on the image. Decoder::Render explains the gap.
-  void Start(const EncodedImage& image, std::optional<double> reducing_gap, const MemoryClaim& claim);
+  // `image` is the first image of a sample with this layout, or a second one. It and `claim` outlive the work on the
+  // image. Decoder::Render explains the gap.
+  void Start(const EncodedImage& image, const Layout& layout, std::optional<double> reducing_gap,
+             const MemoryClaim& claim);
   // Starts from an image of this size, of which `part` holds `region`. No step may read the rest.
   void StartFrom(Canvas& part, const Box& region, Size size);
 
   Size size() const { return pending_.window.size(); }
   int channels() const { return encoded_ ? 3 : base_.channels; }
+
+  // Steps draw for the geometry's size, which is the image's own unless this is a second image. They move pixels
+  // through moves.h.
+  Geometry& geometry() { return geometry_; }
+  const Geometry& geometry() const { return geometry_; }
+  Zoom zoom() const { return zoom_; }
+  // Where the layout's boxes are now.
+  std::span<const LabelledBox> Boxes();
 
   void Crop(const Box& box);
   void Resize(Size size, Interpolation filter);
@@ -94,6 +105,8 @@ class Canvas {
   std::vector<std::function<void(const Planes&)>> recolorings_;
   ValueMap values_;
   std::vector<Patch> patches_;
+  Geometry geometry_;
+  Zoom zoom_;
 
   const MemoryClaim* claim_ = nullptr;
   Claimed claimed_;
@@ -102,6 +115,10 @@ class Canvas {
   std::array<PlaneBuffer, 2> buffers_;
   int spare_ = 0;  // the buffer that does not hold base_
   PlaneBuffer scratch_;
+  std::vector<LabelledBox> boxes_;
 };
+
+// Nothing unless both sides are the same whole multiple, or the same whole fraction, of the first image's.
+std::optional<Zoom> ZoomBetween(Size first, Size second);
 
 }  // namespace seekless::image

@@ -8,16 +8,6 @@ namespace {
 
 using transforms::PaddingMode;
 
-// The position, from 0 to length - 1, that a position beyond the edge repeats.
-int RepeatedPosition(int position, int length, PaddingMode mode) {
-  if (position >= 0 && position < length) return position;
-  if (mode == PaddingMode::kEdge || length == 1) return std::clamp(position, 0, length - 1);
-  const int edge_repeats = mode == PaddingMode::kSymmetric ? 1 : 0;
-  const int period = 2 * (length - 1 + edge_repeats);
-  const int phase = (position % period + period) % period;
-  return phase < length ? phase : period - edge_repeats - phase;
-}
-
 void PadTo(Canvas& canvas, const Box& box, PaddingMode mode, const Color& fill) {
   const Planes in = canvas.Pixels();
   const Planes out = canvas.Replace(in.channels, box.size());
@@ -44,6 +34,15 @@ void PadTo(Canvas& canvas, const Box& box, PaddingMode mode, const Color& fill) 
 }
 
 }  // namespace
+
+int RepeatedPosition(int position, int length, PaddingMode mode) {
+  if (position >= 0 && position < length) return position;
+  if (mode == PaddingMode::kEdge || length == 1) return std::clamp(position, 0, length - 1);
+  const int edge_repeats = mode == PaddingMode::kSymmetric ? 1 : 0;
+  const int period = 2 * (length - 1 + edge_repeats);
+  const int phase = (position % period + period) % period;
+  return phase < length ? phase : period - edge_repeats - phase;
+}
 
 void CropPadded(Canvas& canvas, const Box& box, PaddingMode mode, const Color& fill) {
   // An axis that needs no padding is cropped first, so that the pixels which it leaves out are never made.

@@ -11,6 +11,9 @@ inline Box Padded(Size size, const transforms::Padding& padding) {
   return {-padding.left, -padding.top, size.width + padding.right, size.height + padding.bottom};
 }
 
+// The position, from 0 to length - 1, that a position beyond the edge repeats.
+int RepeatedPosition(int position, int length, transforms::PaddingMode mode);
+
 // Crops to `box`, of which any part may lie outside the image.
 void CropPadded(Canvas& canvas, const Box& box, transforms::PaddingMode mode, const Color& fill);
 

@@ -82,9 +82,40 @@ void Step::NeedResizable(const Signature& image, Interpolation filter) const {
 
 void Step::NeedPaddable(const Signature& image, const transforms::PadOptions& options) const {
   NeedMovable(image);
+  NeedFollowablePadding(image, options);
   if (options.padding_mode != transforms::PaddingMode::kConstant) return;
   CheckCount("fill", options.fill.size(), image.channels);
   if (!CanPad(image.values, options)) NeedLevels(image);
+}
+
+void Step::NeedMaskFill(const Signature& image, const transforms::Fill& fill, std::optional<int> mask_fill) const {
+  if (!image.followers.masks) return;
+  if (!mask_fill && fill.size() > 1)
+    Refuse("fill is a colour, which a mask cannot take; give masks a fill of their own");
+  if (mask_fill && image.followers.byte_masks && !image.has_int64_masks) {
+    CheckBetween("the fill of a uint8 mask", *mask_fill, 0, 255);
+  }
+}
+
+void Step::NeedFollowablePadding(const Signature& image, const transforms::PadOptions& options) const {
+  if (options.padding_mode == transforms::PaddingMode::kConstant) {
+    NeedMaskFill(image, options.fill, options.mask_fill);
+  } else if (image.followers.box_fields > 0) {
+    Refuse("this padding_mode repeats objects without their boxes; use constant padding");
+  }
+}
+
+void Step::NeedWarpable(const Signature& image, const transforms::Fill& fill, std::optional<int> mask_fill) const {
+  NeedLevels(image);
+  CheckCount("fill", fill.size(), image.channels);
+  NeedMaskFill(image, fill, mask_fill);
+}
+
+void Step::NeedPolicyInput(const Signature& image, const transforms::Fill& fill) const {
+  NeedLevels(image);
+  CheckCount("fill", fill.size(), image.channels);
+  if (image.followers.any())
+    Refuse("masks, boxes and second images cannot follow it; use RandomAffine and ColorJitter");
 }
 
 bool Step::CanPad(const ValueMap& values, const transforms::PadOptions& options) {
@@ -107,6 +138,7 @@ void Step::Merge(Signature& image, const Signature& other) const {
   if (image.values != other.values) {
     Refuse("images would differ in type or normalisation; put ToTensor, ToDtype and Normalize after it");
   }
+  if (image.has_int64_masks != other.has_int64_masks) Refuse("masks would differ in type; put ToDtype after it");
   image.patched |= other.patched;
   image.source_size_matters |= other.source_size_matters;
   if (other.sizes.empty()) image.sizes.clear();

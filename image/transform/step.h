@@ -11,7 +11,9 @@
 
 #include "image/transform/canvas.h"
 #include "image/transform/draws.h"
+#include "image/transform/followers.h"
 #include "image/transform/kernels/values.h"
+#include "image/transform/moves.h"
 #include "seekless/transforms.h"
 
 namespace seekless::image {
@@ -28,6 +30,8 @@ struct Signature {
   ValueMap values;
   bool patched = false;              // whether it may have a Patch
   bool source_size_matters = false;  // whether a step would refuse sources of some sizes
+  Followers followers;
+  bool has_int64_masks = false;
 
   // The sizes for a step to check. If they are unknown, the check is repeated for each size of source.
   const std::vector<Size>& SizesToCheck() {
@@ -76,6 +80,13 @@ class Step {
   void NeedMovable(const Signature& image) const;
   void NeedResizable(const Signature& image, Interpolation filter) const;
   void NeedPaddable(const Signature& image, const transforms::PadOptions& options) const;
+  // That masks and boxes, if there are any, can follow a move with this fill.
+  void NeedMaskFill(const Signature& image, const transforms::Fill& fill, std::optional<int> mask_fill) const;
+  void NeedFollowablePadding(const Signature& image, const transforms::PadOptions& options) const;
+  // What every warp needs.
+  void NeedWarpable(const Signature& image, const transforms::Fill& fill, std::optional<int> mask_fill) const;
+  // What every policy needs. Their warps are not moves, as in torchvision.
+  void NeedPolicyInput(const Signature& image, const transforms::Fill& fill) const;
   // Whether padding the levels gives the values that padding these values would.
   static bool CanPad(const ValueMap& values, const transforms::PadOptions& options);
 
@@ -102,6 +113,11 @@ std::array<To, 3> PerChannel(const std::vector<From>& values) {
   std::array<To, 3> spread = {};
   for (size_t c = 0; c < 3 && !values.empty(); ++c) spread[c] = static_cast<To>(values[c % values.size()]);
   return spread;
+}
+
+template <typename Options>
+Background BackgroundOf(const Options& options) {
+  return {PerChannel<uint8_t>(options.fill), options.mask_fill.value_or(options.fill.front())};
 }
 
 // Python's round, which takes halves to the even neighbour. Huge values saturate.

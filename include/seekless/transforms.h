@@ -45,6 +45,8 @@ struct Range {
 
 // Levels from 0 to 255: one for all channels, or one for each.
 using Fill = std::vector<int>;
+// What a mask gets where the image gets its Fill. By default that Fill, which must then be one level.
+using MaskFill = std::optional<int>;
 
 // ---- Geometry ----
 
@@ -84,6 +86,7 @@ enum class PaddingMode { kConstant, kEdge, kReflect, kSymmetric };
 struct PadOptions {
   Fill fill = {0};
   PaddingMode padding_mode = PaddingMode::kConstant;
+  MaskFill mask_fill;
 };
 Transform Pad(Padding padding, const PadOptions& options = {});
 // CenterCrop with a choice of padding, as in timm and open_clip.
@@ -94,11 +97,50 @@ struct RandomCropOptions {
   bool pad_if_needed = false;
   Fill fill = {0};
   PaddingMode padding_mode = PaddingMode::kConstant;
+  MaskFill mask_fill;
 };
 Transform RandomCrop(Size size, const RandomCropOptions& options = {});
 
 Transform RandomHorizontalFlip(double p = 0.5);
 Transform RandomVerticalFlip(double p = 0.5);
+
+// ---- Geometry that gives each image a size of its own ----
+
+// The short side becomes at least `min_size`, and less than `max_size`.
+Transform RandomResize(int min_size, int max_size, Interpolation interpolation = Interpolation::kBilinear);
+// The short side becomes one of `min_size`.
+Transform RandomShortestSize(std::vector<int> min_size, const ResizeOptions& options = {});
+
+struct ScaleJitterOptions {
+  Range scale_range = {0.1, 2};
+  Interpolation interpolation = Interpolation::kBilinear;
+};
+Transform ScaleJitter(Size target_size, const ScaleJitterOptions& options = {});
+
+struct RandomZoomOutOptions {
+  Fill fill = {0};
+  Range side_range = {1, 4};
+  double p = 0.5;
+  MaskFill mask_fill;
+};
+Transform RandomZoomOut(const RandomZoomOutOptions& options = {});
+
+struct RandomIoUCropOptions {
+  Range scale = {0.3, 1};
+  Range aspect_ratio = {0.5, 2};
+  std::vector<double> sampler_options = {0, 0.1, 0.3, 0.5, 0.7, 0.9, 1};
+  int trials = 40;
+};
+// Boxes whose centres it leaves out become zeros, for SanitizeBoundingBoxes to remove.
+Transform RandomIoUCrop(const RandomIoUCropOptions& options = {});
+
+// ---- Boxes and masks. See ReaderOptions::targets. ----
+
+Transform ClampBoundingBoxes();
+// Removes the boxes that are too small or reach outside the image, with their labels and crowd flags.
+Transform SanitizeBoundingBoxes(double min_size = 1, double min_area = 1);
+// torchvision's ToDtype({Mask: torch.int64}).
+Transform MasksToInt64();
 
 // ---- Warps. These come before ToTensor. torchvision's `degrees=30` is {-30, 30}. ----
 
@@ -107,6 +149,7 @@ struct RandomRotationOptions {
   bool expand = false;  // makes the image large enough to keep its corners
   std::optional<Point> center;
   Fill fill = {0};
+  MaskFill mask_fill;
 };
 // Anticlockwise.
 Transform RandomRotation(Range degrees, const RandomRotationOptions& options = {});
@@ -119,6 +162,7 @@ struct RandomAffineOptions {
   Interpolation interpolation = Interpolation::kNearest;
   Fill fill = {0};
   std::optional<Point> center;
+  MaskFill mask_fill;
 };
 // Clockwise.
 Transform RandomAffine(Range degrees, const RandomAffineOptions& options = {});
@@ -128,6 +172,7 @@ struct RandomPerspectiveOptions {
   double p = 0.5;
   Interpolation interpolation = Interpolation::kBilinear;
   Fill fill = {0};
+  MaskFill mask_fill;
 };
 Transform RandomPerspective(const RandomPerspectiveOptions& options = {});
 
@@ -141,6 +186,15 @@ struct ColorJitterOptions {
   std::optional<Range> hue;
 };
 Transform ColorJitter(const ColorJitterOptions& options = {});
+
+struct RandomPhotometricDistortOptions {
+  Range brightness = {0.875, 1.125};
+  Range contrast = {0.5, 1.5};
+  Range saturation = {0.5, 1.5};
+  Range hue = {-0.05, 0.05};
+  double p = 0.5;
+};
+Transform RandomPhotometricDistort(const RandomPhotometricDistortOptions& options = {});
 
 Transform Grayscale(int num_output_channels = 1);
 Transform RandomGrayscale(double p = 0.1);

@@ -19,6 +19,7 @@ namespace nb = nanobind;
 namespace T = seekless::transforms;
 
 using Bounds = std::pair<double, double>;
+using Fills = std::pair<T::Fill, T::MaskFill>;
 
 T::Range ToRange(Bounds bounds) { return {bounds.first, bounds.second}; }
 
@@ -37,7 +38,8 @@ void BindStepTypes(nb::module_& m) {
       .value("nearest", Interpolation::kNearest)
       .value("bilinear", Interpolation::kBilinear)
       .value("bicubic", Interpolation::kBicubic)
-      .value("lanczos", Interpolation::kLanczos);
+      .value("lanczos", Interpolation::kLanczos)
+      .value("nearest_exact", Interpolation::kNearestExact);
   nb::enum_<T::PaddingMode>(m, "PaddingMode")
       .value("constant", T::PaddingMode::kConstant)
       .value("edge", T::PaddingMode::kEdge)
@@ -63,38 +65,56 @@ void BindGeometrySteps(nb::module_& m) {
   m.def("resize_keep_ratio", [](int height, int width, double longest, Interpolation filter) {
     return T::ResizeKeepRatio({width, height}, {longest, filter});
   });
-  m.def("center_crop_or_pad", [](int height, int width, const T::Fill& fill, T::PaddingMode mode) {
-    return T::CenterCropOrPad({width, height}, {fill, mode});
+  m.def("center_crop_or_pad", [](int height, int width, const Fills& fills, T::PaddingMode mode) {
+    return T::CenterCropOrPad({width, height}, {fills.first, mode, fills.second});
   });
-  m.def("pad", [](T::Padding padding, const T::Fill& fill, T::PaddingMode mode) {
-    return T::Pad(padding, {fill, mode});
+  m.def("pad", [](T::Padding padding, const Fills& fills, T::PaddingMode mode) {
+    return T::Pad(padding, {fills.first, mode, fills.second});
   });
   m.def("random_crop",
-        [](int height, int width, T::Padding padding, bool pad_if_needed, const T::Fill& fill, T::PaddingMode mode) {
-          return T::RandomCrop({width, height}, {padding, pad_if_needed, fill, mode});
+        [](int height, int width, T::Padding padding, bool pad_if_needed, const Fills& fills, T::PaddingMode mode) {
+          return T::RandomCrop({width, height}, {padding, pad_if_needed, fills.first, mode, fills.second});
         });
   m.def("random_horizontal_flip", T::RandomHorizontalFlip);
   m.def("random_vertical_flip", T::RandomVerticalFlip);
 }
 
 void BindWarpSteps(nb::module_& m) {
-  m.def("random_rotation",
-        [](Bounds degrees, Interpolation filter, bool expand, std::optional<Bounds> center, const T::Fill& fill) {
-          return T::RandomRotation(ToRange(degrees), {filter, expand, ToOptionalPoint(center), fill});
-        });
+  m.def("random_rotation", [](Bounds degrees, Interpolation filter, bool expand, std::optional<Bounds> center,
+                              const Fills& fills) {
+    return T::RandomRotation(ToRange(degrees), {filter, expand, ToOptionalPoint(center), fills.first, fills.second});
+  });
   m.def("random_affine", [](Bounds degrees, Bounds translate, Bounds scale, Bounds shear_x, Bounds shear_y,
-                            Interpolation filter, std::optional<Bounds> center, const T::Fill& fill) {
-    return T::RandomAffine(ToRange(degrees), {{translate.first, translate.second},
-                                              ToRange(scale),
-                                              ToRange(shear_x),
-                                              ToRange(shear_y),
-                                              filter,
-                                              fill,
-                                              ToOptionalPoint(center)});
+                            Interpolation filter, std::optional<Bounds> center, const Fills& fills) {
+    const Point shares = {translate.first, translate.second};
+    return T::RandomAffine(ToRange(degrees), {shares, ToRange(scale), ToRange(shear_x), ToRange(shear_y), filter,
+                                              fills.first, ToOptionalPoint(center), fills.second});
   });
-  m.def("random_perspective", [](double distortion_scale, double p, Interpolation filter, const T::Fill& fill) {
-    return T::RandomPerspective({distortion_scale, p, filter, fill});
+  m.def("random_perspective", [](double distortion_scale, double p, Interpolation filter, const Fills& fills) {
+    return T::RandomPerspective({distortion_scale, p, filter, fills.first, fills.second});
   });
+}
+
+void BindDetectionSteps(nb::module_& m) {
+  m.def("random_resize", T::RandomResize);
+  m.def("random_shortest_size", [](const std::vector<int>& sides, Interpolation filter, std::optional<int> max_size) {
+    return T::RandomShortestSize(sides, {filter, max_size});
+  });
+  m.def("scale_jitter", [](int width, int height, Bounds scale, Interpolation filter) {
+    return T::ScaleJitter({width, height}, {ToRange(scale), filter});
+  });
+  m.def("random_zoom_out", [](const Fills& fills, Bounds sides, double p) {
+    return T::RandomZoomOut({fills.first, ToRange(sides), p, fills.second});
+  });
+  m.def("random_iou_crop", [](Bounds scale, Bounds ratio, const std::vector<double>& overlaps, int trials) {
+    return T::RandomIoUCrop({ToRange(scale), ToRange(ratio), overlaps, trials});
+  });
+  m.def("random_photometric_distort", [](Bounds brightness, Bounds contrast, Bounds saturation, Bounds hue, double p) {
+    return T::RandomPhotometricDistort({ToRange(brightness), ToRange(contrast), ToRange(saturation), ToRange(hue), p});
+  });
+  m.def("clamp_bounding_boxes", T::ClampBoundingBoxes);
+  m.def("sanitize_bounding_boxes", T::SanitizeBoundingBoxes);
+  m.def("masks_to_int64", T::MasksToInt64);
 }
 
 void BindColorSteps(nb::module_& m) {
@@ -146,6 +166,7 @@ void BindTransforms(nb::module_& m) {
   BindStepTypes(m);
   BindGeometrySteps(m);
   BindWarpSteps(m);
+  BindDetectionSteps(m);
   BindColorSteps(m);
   BindPolicySteps(m);
   BindValueSteps(m);

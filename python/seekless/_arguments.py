@@ -4,7 +4,7 @@ import enum
 import numbers
 import operator
 import os
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -110,13 +110,17 @@ def dtype_name(value: object) -> str:
 # The many forms of torchvision's arguments.
 
 
-def several(name: str, value: object, counts: Sequence[int]) -> list[object]:
+def items(value: object) -> list[object]:
     """The items of a sequence, or a lone value as one item."""
     value = _plain(value)
-    items = list(value) if isinstance(value, Sequence) and not isinstance(value, str | bytes) else [value]
-    if len(items) not in counts:
-        raise UsageError(f"{name} must have {' or '.join(map(str, counts))} values, not {value!r}")
-    return items
+    return list(value) if isinstance(value, Sequence) and not isinstance(value, str | bytes) else [value]
+
+
+def several(name: str, value: object, counts: Sequence[int]) -> list[object]:
+    found = items(value)
+    if len(found) not in counts:
+        raise UsageError(f"{name} must have {' or '.join(map(str, counts))} values, not {_plain(value)!r}")
+    return found
 
 
 def pair(name: str, value: object) -> tuple[int, int]:
@@ -133,7 +137,30 @@ def per_channel(name: str, value: object) -> list[float]:
     return [number(name, item) for item in several(name, value, (1, 3))]
 
 
+def by_type(name: str, value: object) -> tuple[object, object]:
+    """The values for images and for masks. A mapping's keys are v2's classes, or "Image", "Mask" and "others"."""
+    if not isinstance(value, Mapping):
+        return value, None
+    named = {getattr(key, "__name__", key): item for key, item in value.items()}
+    for key in value:
+        if isinstance(key, str) and key not in ("Image", "Mask", "others"):
+            raise UsageError(f'the keys of {name} must be "Image", "Mask", "others" or classes, not {key!r}')
+    return named.get("Image", named.get("others")), named.get("Mask", named.get("others"))
+
+
+def fills(value: object) -> tuple[list[int], int | None]:
+    """For images and for masks. None leaves masks the images' fill, which the native side refuses if it is a colour."""
+    for_images, for_masks = by_type("fill", value)
+    if not isinstance(value, Mapping):
+        return fill(value), None
+    levels = [0] if for_masks is None else per_channel("fill", for_masks)
+    if len(levels) > 1 and levels != per_channel("fill", 0 if for_images is None else for_images):
+        raise UsageError(f"the fill of masks must be one number, not {for_masks!r}")
+    return fill(value), int32("fill", levels[0] // 1) if len(levels) == 1 else None
+
+
 def fill(value: object) -> list[int]:
+    value, _ = by_type("fill", value)
     # torchvision drops a fraction.
     return [0] if value is None else [int32("fill", level // 1) for level in per_channel("fill", value)]
 
@@ -150,7 +177,7 @@ def member(name: str, value: object, kind: type[_Enum]) -> _Enum:
 
 
 def interpolation(value: object) -> native.Interpolation:
-    aliases = {0: "nearest", 1: "lanczos", 2: "bilinear", 3: "bicubic", "nearest-exact": "nearest"}
+    aliases = {0: "nearest", 1: "lanczos", 2: "bilinear", 3: "bicubic", "nearest-exact": "nearest_exact"}
     key = value.value if isinstance(value, enum.Enum) else value
     if isinstance(key, int | str) and key in aliases:
         value = aliases[key]
@@ -159,6 +186,6 @@ def interpolation(value: object) -> native.Interpolation:
 
 def resize_filter(value: object, antialias: object) -> native.Interpolation:
     chosen = interpolation(value)
-    if antialias is not None and not flag("antialias", antialias) and chosen != native.Interpolation.nearest:
+    if antialias is not None and not flag("antialias", antialias) and not chosen.name.startswith("nearest"):
         raise UsageError("antialias=False is not supported: resizing is always antialiased, as on PIL images")
     return chosen

@@ -77,7 +77,7 @@ void WarpRowInPerspective(const Planes in, const Perspective map, const WarpStyl
     const Point from = map({x + 0.5, y + 0.5});
     if (!(from.x >= 0 && from.x < in.width && from.y >= 0 && from.y < in.height)) {
       for (int c = 0; c < out.channels; ++c) to[c * out.plane_stride] = style.fill[c];
-    } else if (style.filter == Interpolation::kNearest) {
+    } else if (IsNearest(style.filter)) {
       for (int c = 0; c < out.channels; ++c) {
         to[c * out.plane_stride] = in.Row(c, static_cast<int>(from.y))[static_cast<int>(from.x)];
       }

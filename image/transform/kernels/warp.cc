@@ -77,7 +77,7 @@ Planes WithWarpBorder(const Planes& in, PlaneBuffer& buffer) {
 }  // namespace
 
 void Warp(const Planes& in, const Affine& map, const WarpStyle& style, PlaneBuffer& scratch, const Planes& out) {
-  if (style.filter == Interpolation::kNearest) {
+  if (IsNearest(style.filter)) {
     (StepsInFixedPoint(map, out.size()) ? WarpNearest : WarpNearestInFloats)(in, map, style, out);
     return;
   }

@@ -42,6 +42,10 @@ Bounds BoundsUnder(const Map& map, const Bounds& of) {
   return {left, top, right, bottom};
 }
 
+inline bool IsNearest(Interpolation filter) {
+  return filter == Interpolation::kNearest || filter == Interpolation::kNearestExact;
+}
+
 struct WarpStyle {
   Interpolation filter = Interpolation::kNearest;
   std::array<uint8_t, 3> fill = {};  // where the point is outside the input

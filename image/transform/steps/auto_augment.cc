@@ -14,10 +14,7 @@ class AutoAugmentStep final : public Step {
     CheckFill(options.fill);
   }
 
-  void Check(Signature& image) const override {
-    NeedLevels(image);
-    CheckCount("fill", options_.fill.size(), image.channels);
-  }
+  void Check(Signature& image) const override { NeedPolicyInput(image, options_.fill); }
 
   void Apply(Canvas& canvas, Draws& draws) const override {
     constexpr MagnitudeScale kScale = {.bins = 10};

@@ -1,4 +1,3 @@
-#include "image/transform/padding.h"
 #include "image/transform/step.h"
 
 namespace seekless::image {
@@ -15,6 +14,7 @@ class CenterCropStep final : public Step {
   void Check(Signature& image) const override {
     NeedMovable(image);
     CheckCount("fill", options_.fill.size(), image.channels);
+    NeedFollowablePadding(image, options_);
     if (!CanPad(image.values, options_)) {
       for (const Size size : image.SizesToCheck()) {
         if (Pads(size)) NeedPaddable(image, options_);
@@ -24,12 +24,16 @@ class CenterCropStep final : public Step {
   }
 
   void Apply(Canvas& canvas, Draws& /*draws*/) const override {
+    Geometry& geometry = canvas.geometry();
     // Check cannot know a size that was drawn.
-    if (Pads(canvas.size()) && !CanPad(canvas.values(), options_)) NeedLevels({.values = canvas.values()});
-    const int left = Offset(canvas.size().width - size_.width);
-    const int top = Offset(canvas.size().height - size_.height);
-    CropPadded(canvas, {left, top, left + size_.width, top + size_.height}, options_.padding_mode,
-               PerChannel<uint8_t>(options_.fill));
+    if (Pads(geometry.size()) && !CanPad(canvas.values(), options_)) NeedLevels({.values = canvas.values()});
+    const Size excess = {geometry.size().width - size_.width, geometry.size().height - size_.height};
+    const int left = Offset(excess.width);
+    const int top = Offset(excess.height);
+    // For boxes, torchvision rounds the offset of padding to even too, which can put them a pixel further.
+    geometry.Add(ShiftBoxes{left - RoundToEven(excess.width / 2.0), top - RoundToEven(excess.height / 2.0)});
+    const Box box = geometry.ShiftedToGrid({left, top, left + size_.width, top + size_.height});
+    Make(CropMove{box, options_.padding_mode, BackgroundOf(options_)}, canvas);
   }
 
  private:

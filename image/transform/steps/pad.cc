@@ -18,7 +18,7 @@ class PadStep final : public Step {
   }
 
   void Apply(Canvas& canvas, Draws& /*draws*/) const override {
-    CropPadded(canvas, Padded(canvas.size(), padding_), options_.padding_mode, PerChannel<uint8_t>(options_.fill));
+    Make(CropMove{Padded(canvas.geometry().size(), padding_), options_.padding_mode, BackgroundOf(options_)}, canvas);
   }
 
  private:

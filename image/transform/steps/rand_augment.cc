@@ -14,10 +14,7 @@ class RandAugmentStep final : public Step {
     CheckFill(options.fill);
   }
 
-  void Check(Signature& image) const override {
-    NeedLevels(image);
-    CheckCount("fill", options_.fill.size(), image.channels);
-  }
+  void Check(Signature& image) const override { NeedPolicyInput(image, options_.fill); }
 
   void Apply(Canvas& canvas, Draws& draws) const override {
     const MagnitudeScale scale = {.bins = options_.num_magnitude_bins};

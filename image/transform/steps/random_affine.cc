@@ -20,16 +20,13 @@ class RandomAffineStep final : public Step {
     CheckFill(options.fill);
   }
 
-  void Check(Signature& image) const override {
-    NeedLevels(image);
-    CheckCount("fill", options_.fill.size(), image.channels);
-  }
+  void Check(Signature& image) const override { NeedWarpable(image, options_.fill, options_.mask_fill); }
 
   void Apply(Canvas& canvas, Draws& draws) const override {
-    const Affine map = DrawMap(canvas.size(), draws);
-    const Planes in = canvas.Pixels();
-    Warp(in, map, {options_.interpolation, PerChannel<uint8_t>(options_.fill)}, canvas.scratch(),
-         canvas.Replace(in.channels, in.size()));
+    const Size size = canvas.geometry().size();
+    Make(
+        WarpMove{WarpMove::Kind::kAffine, {DrawMap(size, draws)}, size, options_.interpolation, BackgroundOf(options_)},
+        canvas);
   }
 
  private:

@@ -20,7 +20,7 @@ class RandomCropStep final : public Step {
   void Check(Signature& image) const override {
     NeedMovable(image);
     if (options_.pad_if_needed || Padded({}, options_.padding) != Box{}) {
-      NeedPaddable(image, {options_.fill, options_.padding_mode});
+      NeedPaddable(image, {options_.fill, options_.padding_mode, options_.mask_fill});
     }
     if (!options_.pad_if_needed) {
       for (const Size size : image.SizesToCheck()) Bounds(size);
@@ -29,9 +29,10 @@ class RandomCropStep final : public Step {
   }
 
   void Apply(Canvas& canvas, Draws& draws) const override {
-    const Box bounds = Bounds(canvas.size());
-    const Box box = Nested(bounds, draws.Place(size_, bounds.size()));
-    CropPadded(canvas, box, options_.padding_mode, PerChannel<uint8_t>(options_.fill));
+    const Box bounds = Bounds(canvas.geometry().size());
+    const Box box = canvas.geometry().ShiftedToGrid(Nested(bounds, draws.Place(size_, bounds.size())));
+    if (box == bounds && box == WholeOf(canvas.geometry().size())) return;  // which does not clamp boxes either
+    Make(CropMove{box, options_.padding_mode, BackgroundOf(options_)}, canvas);
   }
 
  private:

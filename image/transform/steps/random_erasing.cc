@@ -31,14 +31,15 @@ class RandomErasingStep final : public Step {
 
   void Apply(Canvas& canvas, Draws& draws) const override {
     if (!draws.Chance(options_.p)) return;
-    const std::optional<Box> box = DrawBox(canvas.size(), draws);
-    if (!box) return;
+    const std::optional<Box> drawn = DrawBox(canvas.geometry().size(), draws);
+    if (!drawn) return;
+    const Box box = Zoomed(*drawn, canvas.zoom());
     const std::array<float, 3> value = PerChannel<float>(options_.value);
     if (canvas.values().is_float()) {
-      canvas.patches().push_back({*box, value, noise() ? std::optional(draws.Bits()) : std::nullopt});
+      canvas.patches().push_back({box, value, noise() ? std::optional(draws.Bits()) : std::nullopt});
       return;
     }
-    const Planes patch = canvas.Pixels().Crop(*box);
+    const Planes patch = canvas.Pixels().Crop(box);
     for (int c = 0; c < patch.channels; ++c) {
       for (int y = 0; y < patch.height; ++y) std::fill_n(patch.Row(c, y), patch.width, static_cast<uint8_t>(value[c]));
     }

@@ -10,7 +10,7 @@ class RandomHorizontalFlipStep final : public Step {
   void Check(Signature& image) const override { NeedMovable(image); }
 
   void Apply(Canvas& canvas, Draws& draws) const override {
-    if (draws.Chance(p_)) canvas.Mirror();
+    if (draws.Chance(p_)) Make(FlipMove{}, canvas);
   }
 
  private:

@@ -17,18 +17,14 @@ class RandomPerspectiveStep final : public Step {
     CheckFill(options.fill);
   }
 
-  void Check(Signature& image) const override {
-    NeedLevels(image);
-    CheckCount("fill", options_.fill.size(), image.channels);
-  }
+  void Check(Signature& image) const override { NeedWarpable(image, options_.fill, options_.mask_fill); }
 
   void Apply(Canvas& canvas, Draws& draws) const override {
     if (!draws.Chance(options_.p)) return;
-    const std::optional<Perspective> map = DrawMap(canvas.size(), draws);
-    if (!map) return;
-    const Planes in = canvas.Pixels();
-    WarpInPerspective(in, *map, {options_.interpolation, PerChannel<uint8_t>(options_.fill)},
-                      canvas.Replace(in.channels, in.size()));
+    const Size size = canvas.geometry().size();
+    const std::optional<Perspective> map = DrawMap(size, draws);
+    if (map)
+      Make(WarpMove{WarpMove::Kind::kPerspective, *map, size, options_.interpolation, BackgroundOf(options_)}, canvas);
   }
 
  private:

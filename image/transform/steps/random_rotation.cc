@@ -18,19 +18,18 @@ class RandomRotationStep final : public Step {
   }
 
   void Check(Signature& image) const override {
-    NeedLevels(image);
-    CheckCount("fill", options_.fill.size(), image.channels);
+    NeedWarpable(image, options_.fill, options_.mask_fill);
     if (!options_.expand) return;
+    // torchvision's boxes would miss their objects.
+    if (options_.center && image.followers.box_fields > 0) Refuse("boxes cannot follow expand with a center");
     if (degrees_.min != degrees_.max) image.sizes.clear();
     for (Size& size : image.sizes) size = Turned(size, static_cast<float>(degrees_.min)).size;
   }
 
   void Apply(Canvas& canvas, Draws& draws) const override {
-    const Rotation rotation = Turned(canvas.size(), draws.UniformFloat(degrees_));
-    const Planes in = canvas.Pixels();
-    PlaneBuffer& scratch = canvas.scratch();
-    Warp(in, rotation.map, {options_.interpolation, PerChannel<uint8_t>(options_.fill)}, scratch,
-         canvas.Replace(in.channels, rotation.size));
+    const Rotation rotation = Turned(canvas.geometry().size(), draws.UniformFloat(degrees_));
+    const auto kind = options_.expand ? WarpMove::Kind::kExpandingAffine : WarpMove::Kind::kAffine;
+    Make(WarpMove{kind, {rotation.map}, rotation.size, options_.interpolation, BackgroundOf(options_)}, canvas);
   }
 
  private:

@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "image/transform/step.h"
 
 namespace seekless::image {
@@ -12,12 +10,7 @@ class RandomVerticalFlipStep final : public Step {
   void Check(Signature& image) const override { NeedMovable(image); }
 
   void Apply(Canvas& canvas, Draws& draws) const override {
-    if (!draws.Chance(p_)) return;
-    const Planes in = canvas.Pixels();
-    const Planes out = canvas.Replace(in.channels, in.size());
-    for (int c = 0; c < in.channels; ++c) {
-      for (int y = 0; y < in.height; ++y) std::copy_n(in.Row(c, in.height - 1 - y), in.width, out.Row(c, y));
-    }
+    if (draws.Chance(p_)) Make(FlipMove{.is_vertical = true}, canvas);
   }
 
  private:

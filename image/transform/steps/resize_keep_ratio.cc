@@ -19,7 +19,7 @@ class ResizeKeepRatioStep final : public Step {
   }
 
   void Apply(Canvas& canvas, Draws& /*draws*/) const override {
-    canvas.Resize(Resized(canvas.size()), options_.interpolation);
+    Make(ResizeMove{Resized(canvas.geometry().size()), options_.interpolation}, canvas);
   }
 
  private:

@@ -33,10 +33,7 @@ class TimmRandAugmentStep final : public Step {
     for (size_t i = 0; i < weights_.size(); ++i) weights_[i] = config_.weighted ? kTimmChoices[i].weight : 1;
   }
 
-  void Check(Signature& image) const override {
-    NeedLevels(image);
-    CheckCount("fill", options_.fill.size(), image.channels);
-  }
+  void Check(Signature& image) const override { NeedPolicyInput(image, options_.fill); }
 
   void Apply(Canvas& canvas, Draws& draws) const override {
     auto weights = weights_;

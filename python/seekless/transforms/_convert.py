@@ -41,9 +41,10 @@ def _build(given: object, image: _Image, depth: int) -> native.Transform:
     step = _as_ours(given, image)
     if not isinstance(step, Leaf):
         return _build_container(step, image, depth + 1)
-    if isinstance(step, ToTensor) or (isinstance(step, ToDtype) and arguments.dtype_name(step.dtype) != "uint8"):
+    dtype = arguments.by_type("dtype", step.dtype)[0] if isinstance(step, ToDtype) else None
+    if isinstance(step, ToTensor) or (dtype is not None and arguments.dtype_name(dtype) != "uint8"):
         image.form = Form.FLOAT_TENSOR
-    elif isinstance(step, ToImage | ToDtype):
+    elif isinstance(step, ToImage) or dtype is not None:
         image.form = max(image.form, Form.BYTE_TENSOR)
     elif isinstance(step, Grayscale):
         image.color = Color.GRAY if step.num_output_channels == 1 else Color.RGB

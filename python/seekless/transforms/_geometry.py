@@ -69,7 +69,7 @@ class Pad(Leaf):
 
     def _build(self) -> native.Transform:
         mode = arguments.member("padding_mode", self.padding_mode, native.PaddingMode)
-        return native.pad(arguments.padding(self.padding), arguments.fill(self.fill), mode)
+        return native.pad(arguments.padding(self.padding), arguments.fills(self.fill), mode)
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ class RandomCrop(Leaf):
             *arguments.pair("size", self.size),
             arguments.padding(self.padding),
             arguments.flag("pad_if_needed", self.pad_if_needed),
-            arguments.fill(self.fill),
+            arguments.fills(self.fill),
             arguments.member("padding_mode", self.padding_mode, native.PaddingMode),
         )
 
@@ -138,4 +138,4 @@ class CenterCropOrPad(Leaf):
 
     def _build(self) -> native.Transform:
         mode = arguments.member("padding_mode", self.padding_mode, native.PaddingMode)
-        return native.center_crop_or_pad(*arguments.pair("size", self.size), arguments.fill(self.fill), mode)
+        return native.center_crop_or_pad(*arguments.pair("size", self.size), arguments.fills(self.fill), mode)

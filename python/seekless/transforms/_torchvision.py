@@ -7,10 +7,11 @@ from typing import Any
 from seekless import _arguments as arguments
 from seekless import transforms
 from seekless._errors import UsageError
-from seekless._native import transforms as native
 
 from ._step import Transform
 from ._types import Color, Form
+
+_KEPT_AS = {"sampler_options": "options"}  # arguments whose attribute has another name
 
 
 def translate(step: Any, form: Form, color: Color) -> Transform | None:
@@ -22,6 +23,10 @@ def translate(step: Any, form: Form, color: Color) -> Transform | None:
     if name == "Sequential":
         return transforms.Compose(list(step))
     if name in ("Identity", "ToPureTensor") or (name == "ToTensor" and is_v2 and form is not Form.PIL):
+        return transforms.Compose([])
+    if name == "ConvertBoundingBoxFormat":
+        if getattr(step.format, "name", step.format).upper() != "XYXY":
+            raise UsageError("boxes are delivered as XYXY only")
         return transforms.Compose([])
     if name == "RGB":
         return to_rgb(color)
@@ -40,7 +45,7 @@ def translate(step: Any, form: Form, color: Color) -> Transform | None:
     kind = getattr(transforms, name)
     values = _constructor_arguments(step, [field.name for field in dataclasses.fields(kind)])
     if is_v2:
-        _undo_v2_forms(name, values)
+        _undo_v2_forms(name, values, form)
     if form is not Form.PIL and "antialias" in values:
         check_tensor_resize(values["interpolation"], values["antialias"])
     ours: Transform = kind(**values)
@@ -65,7 +70,7 @@ def check_tensor_resize(interpolation: object, antialias: object) -> None:
     """Refuses what torchvision does on tensors unlike Pillow."""
     if getattr(interpolation, "value", interpolation) in ("nearest", 0):
         raise UsageError("interpolation NEAREST picks other pixels on a tensor; use NEAREST_EXACT")
-    if antialias is None and arguments.interpolation(interpolation) != native.Interpolation.nearest:
+    if antialias is None and not arguments.interpolation(interpolation).name.startswith("nearest"):
         raise UsageError("antialias=None turns antialiasing off on a tensor, which is not supported")
 
 
@@ -86,10 +91,10 @@ def _constructor_arguments(step: Any, known: list[str]) -> dict[str, Any]:
     for name, parameter in inspect.signature(type(step)).parameters.items():
         if name not in known and getattr(step, name, parameter.default) != parameter.default:
             raise UsageError(f"{name}={getattr(step, name)!r} is not supported")
-    return {name: getattr(step, name) for name in known}
+    return {name: getattr(step, _KEPT_AS.get(name, name)) for name in known}
 
 
-def _undo_v2_forms(name: str, values: dict[str, Any]) -> None:
+def _undo_v2_forms(name: str, values: dict[str, Any], form: Form) -> None:
     if name == "RandomCrop" and values["padding"] is not None:
         left, right, top, bottom = values["padding"]
         values["padding"] = (left, top, right, bottom)
@@ -97,14 +102,22 @@ def _undo_v2_forms(name: str, values: dict[str, Any]) -> None:
         values["value"] = "random"
     for key in ("fill", "dtype"):
         if isinstance(values.get(key), dict):
-            values[key] = _value_for_images(key, values[key])
+            by_type = values[key]
+            for_masks = arguments.by_type(key, by_type)[1]
+            values[key] = {"Image": _value_for_images(key, by_type, form), "Mask": for_masks}
 
 
-def _value_for_images(name: str, by_type: dict[Any, Any]) -> Any:
-    """v2 takes a value for each type of input. We need one, however the image would be held."""
-    found = [value for kind, value in by_type.items() if getattr(kind, "__name__", None) in ("Image", "Tensor")]
+def _value_for_images(name: str, by_type: dict[Any, Any], form: Form) -> Any:
+    """v2 takes a value for each type of input. Where they differ, the one for the image as it is held by then."""
+    found = {kind: value for kind, value in by_type.items() if getattr(kind, "__name__", None) in ("Image", "Tensor")}
+    candidates = list(found.values())
     if "others" in by_type and (not found or (name == "fill" and by_type["others"] is not None)):
-        found.append(by_type["others"])
-    if not found or any(value != found[0] for value in found):
+        candidates.append(by_type["others"])
+    if candidates and all(value == candidates[0] for value in candidates):
+        return candidates[0]
+    if name == "dtype":
         raise UsageError(f"{name}={by_type!r} does not give one value for images")
-    return found[0]
+    held = [value for kind, value in found.items() if kind.__module__.startswith("PIL") == (form is Form.PIL)]
+    if any(value != held[0] for value in held):
+        raise UsageError(f"{name}={by_type!r} does not give one value for tensors")
+    return held[0] if held else by_type.get("others")

@@ -1,17 +1,19 @@
 """The types of the steps' arguments, and of the image that a step receives."""
 
 import enum
-from collections.abc import Sequence
-from typing import TypeAlias
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
 
 Size: TypeAlias = int | Sequence[int]
-Fill: TypeAlias = float | Sequence[float] | None
+_Levels: TypeAlias = float | Sequence[float] | None
+# A mapping gives masks a fill of their own, as in v2: {"Image": (124, 116, 104), "Mask": 255}.
+Fill: TypeAlias = _Levels | Mapping[Any, _Levels]
 # Ours or torchvision's InterpolationMode, its value, or Pillow's number.
 Interpolation: TypeAlias = enum.Enum | str | int
 
 
 class InterpolationMode(enum.Enum):
-    """Pillow's filters. Both kinds of nearest are the same, as they are on PIL images in torchvision."""
+    """Pillow's filters. The two kinds of nearest differ only in how they resize a mask."""
 
     NEAREST = "nearest"
     NEAREST_EXACT = "nearest-exact"

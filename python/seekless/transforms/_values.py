@@ -33,13 +33,20 @@ class PILToTensor(ToImage):
 
 @dataclass(frozen=True)
 class ToDtype(Leaf):
-    """Converts to a torch or NumPy type, or one given by name. With `scale`, levels come to lie between 0 and 1."""
+    """Converts to a torch or NumPy type, or one given by name. With `scale`, levels come to lie between 0 and 1.
+
+    A mapping can make masks int64 too, as in v2: {"Image": "float32", "Mask": "int64"}.
+    """
 
     dtype: object
     scale: bool = False
 
     def _build(self) -> native.Transform:
-        return native.to_dtype(arguments.dtype_name(self.dtype), arguments.flag("scale", self.scale))
+        for_images, for_masks = arguments.by_type("dtype", self.dtype)
+        steps = [native.masks_to_int64()] if arguments.dtype_name(for_masks) == "int64" else []
+        if for_images is not None or not steps:
+            steps.append(native.to_dtype(arguments.dtype_name(for_images), arguments.flag("scale", self.scale)))
+        return native.compose(steps)
 
 
 @dataclass(frozen=True)

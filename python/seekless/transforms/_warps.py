@@ -42,7 +42,7 @@ class RandomRotation(Leaf):
             arguments.interpolation(self.interpolation),
             arguments.flag("expand", self.expand),
             _center(self.center),
-            arguments.fill(self.fill),
+            arguments.fills(self.fill),
         )
 
 
@@ -69,7 +69,7 @@ class RandomAffine(Leaf):
             (shear[2], shear[3]),
             arguments.interpolation(self.interpolation),
             _center(self.center),
-            arguments.fill(self.fill),
+            arguments.fills(self.fill),
         )
 
 
@@ -87,5 +87,5 @@ class RandomPerspective(Leaf):
             arguments.number("distortion_scale", self.distortion_scale),
             arguments.number("p", self.p),
             arguments.interpolation(self.interpolation),
-            arguments.fill(self.fill),
+            arguments.fills(self.fill),
         )
