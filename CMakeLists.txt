@@ -51,7 +51,7 @@ endif()
 
 set(json $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 seekless_library(format WITH system PRIVATE PkgConfig::zstd PkgConfig::xxhash ${json})
-seekless_library(image PRIVATE hwy::hwy JPEG::JPEG PNG::PNG TIFF::TIFF GIF::GIF PkgConfig::webp)
+seekless_library(image PRIVATE hwy::hwy JPEG::JPEG PNG::PNG TIFF::TIFF GIF::GIF PkgConfig::webp PkgConfig::zstd)
 seekless_library(converter WITH maintain PUBLIC seekless_format seekless_image
                  PRIVATE PkgConfig::archive PkgConfig::utf8proc ZLIB::ZLIB ${json})
 seekless_library(reader PUBLIC seekless_format seekless_image PRIVATE ${json})

@@ -20,6 +20,10 @@ inline constexpr uint32_t kMaxFileBytes = 512 << 20;
 inline constexpr uint32_t kMaxRecordBytes = 576 << 20;
 inline constexpr uint64_t kMaxShardBytes = uint64_t{1} << 44;
 inline constexpr uint64_t kMaxManifestBytes = 256 << 20;
+inline constexpr size_t kMaxFields = 256;
+inline constexpr size_t kMaxFieldNameBytes = 64;
+inline constexpr size_t kMaxFieldNames = 1 << 20;  // of one field's tags, columns or labels
+inline constexpr size_t kMaxArrayAxes = 8;
 inline constexpr int kMaxJsonDepth = 16;
 inline constexpr int kMaxJsonMembers = 256;
 

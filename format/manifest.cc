@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "format/fields.h"
 #include "format/json.h"
 #include "format/limits.h"
 #include "format/naming_file.h"
@@ -20,6 +21,8 @@ constexpr size_t kChecksummedFrom = kChecksumPrefix.size() + kChecksumDigits;
 
 // The feature that a manifest requires where it leaves the holes to the index, and the member that counts them.
 constexpr const char* kIndexedHoles = "indexed_holes";
+// Likewise for a pack with fields. An earlier release's repair would drop their description, so it must refuse.
+constexpr const char* kFieldsFeature = "fields";
 
 std::string ManifestChecksum(std::string_view text) { return DigestOf(AsBytes(text.substr(kChecksummedFrom))).Hex(); }
 
@@ -28,6 +31,11 @@ bool HasForm(std::string_view name, std::string_view prefix, size_t digits) {
   return name.starts_with(prefix) && name.ends_with(kSuffix) &&
          name.size() == prefix.size() + digits + kSuffix.size() &&
          name.find_first_not_of("0123456789abcdef", prefix.size()) == prefix.size() + digits;
+}
+
+bool Requires(const Json& json, const char* feature) {
+  const Json& required = Member(json, "requires");
+  return std::find(required.begin(), required.end(), feature) != required.end();
 }
 
 void PutIdentity(const Description& description, Json& json) {
@@ -46,6 +54,46 @@ void PutIdentity(const Description& description, Json& json) {
                      {"quality", packing.quality},
                      {"encoder", BytesToJson(packing.encoder)}};
   if (packing.rewrite_jpegs) json["packing"]["rewrite_jpegs"] = true;
+  if (!packing.images.empty()) json["packing"]["images"] = BytesToJson(packing.images);
+  if (!packing.image_column.empty()) json["packing"]["image_column"] = BytesToJson(packing.image_column);
+}
+
+void PutFieldList(const Description& description, Json& json) {
+  if (description.fields.empty()) return;
+  json["requires"].push_back(kFieldsFeature);
+  for (const Field& field : description.fields) {
+    Json names = Json::array();
+    for (const std::string& name : field.names) names.push_back(BytesToJson(name));
+    json[kFieldsFeature].push_back({{"name", field.name},
+                                    {"kind", FieldKindName(field.kind)},
+                                    {"dtype", field.dtype},
+                                    {"shape", field.shape},
+                                    {"from", BytesToJson(field.from)},
+                                    {"names", std::move(names)}});
+  }
+}
+
+std::vector<Field> GetFieldList(const Json& json) {
+  std::vector<Field> fields;
+  for (const Json& entry : ArrayMember(json, kFieldsFeature, kMaxFields)) {
+    const std::string kind_name = JsonToBytes(Member(entry, "kind"));
+    const std::optional<FieldKind> kind = FieldKindNamed(kind_name);
+    if (!kind) throw UnsupportedError(fmt::format("the kind of field \"{}\" is unknown", Printable(kind_name)));
+    Field& field = fields.emplace_back(Field{.name = JsonToBytes(Member(entry, "name")),
+                                             .kind = *kind,
+                                             .dtype = JsonToBytes(Member(entry, "dtype")),
+                                             .from = JsonToBytes(Member(entry, "from"))});
+    for (const Json& name : ArrayMember(entry, "names", kMaxFieldNames)) field.names.push_back(JsonToBytes(name));
+    for (const Json& length : ArrayMember(entry, "shape", kMaxArrayAxes)) {
+      field.shape.push_back(length.is_number_unsigned() ? length.get<int64_t>() : -1);
+    }
+  }
+  if (const std::string fault = FaultOfFields(fields); !fault.empty()) throw CorruptDataError(fault);
+  return fields;
+}
+
+std::string TextIfAny(const Json& object, const char* key) {
+  return object.contains(key) ? JsonToBytes(Member(object, key)) : "";
 }
 
 void PutClasses(const Description& description, Json& json) {
@@ -58,7 +106,7 @@ Description GetDescription(const Json& json) {
   const uint64_t version = UnsignedMember(json, "version");
   CheckVersion(version);
   for (const Json& feature : ArrayMember(json, "requires", SIZE_MAX)) {
-    if (feature == kIndexedHoles) continue;
+    if (feature == kIndexedHoles || feature == kFieldsFeature) continue;
     throw UnsupportedError(fmt::format("the required feature \"{}\" is unknown", Printable(JsonToBytes(feature))));
   }
 
@@ -75,7 +123,10 @@ Description GetDescription(const Json& json) {
                          static_cast<uint32_t>(UnsignedMember(packing, "max_short_side", kMaxSide)),
                          static_cast<uint32_t>(UnsignedMember(packing, "quality", 100)),
                          JsonToBytes(Member(packing, "encoder")),
-                         packing.contains("rewrite_jpegs") && BoolMember(packing, "rewrite_jpegs")};
+                         packing.contains("rewrite_jpegs") && BoolMember(packing, "rewrite_jpegs"),
+                         TextIfAny(packing, "images"),
+                         TextIfAny(packing, "image_column")};
+  if (Requires(json, kFieldsFeature)) description.fields = GetFieldList(json);
   return description;
 }
 
@@ -114,8 +165,7 @@ void PutHoles(const Manifest& manifest, Json& json) {
 }
 
 void GetHoles(const Json& json, Manifest& manifest) {
-  const Json& required = Member(json, "requires");
-  if (std::find(required.begin(), required.end(), kIndexedHoles) != required.end()) {
+  if (Requires(json, kIndexedHoles)) {
     manifest.indexed_holes = UnsignedMember(json, kIndexedHoles, kMaxIds);
     return;
   }
@@ -168,6 +218,7 @@ std::string Manifest::IndexName() const { return fmt::format("index-{}.bin", Fin
 std::string EncodeDescription(const Description& description) {
   Json json;
   PutIdentity(description, json);
+  PutFieldList(description, json);
   PutClasses(description, json);
   return json.dump();
 }
@@ -192,6 +243,7 @@ std::string EncodeManifest(const Manifest& manifest) {
                       {"digest", shard.digest.Hex()}});
   }
   json["shards"] = std::move(shards);
+  PutFieldList(manifest.description, json);
   PutHoles(manifest, json);
   PutClasses(manifest.description, json);
 

@@ -9,6 +9,7 @@
 
 #include "format/hash.h"
 #include "format/table.h"
+#include "seekless/fields.h"
 #include "system/file.h"
 
 namespace seekless::format {
@@ -25,6 +26,8 @@ struct Packing {
   uint32_t quality = 0;
   std::string encoder;  // empty where all files are kept unchanged
   bool rewrite_jpegs = false;
+  std::string images;        // the pattern that chose them, if any
+  std::string image_column;  // of the table that fields came from, if it was named
 
   friend bool operator==(const Packing&, const Packing&) = default;
 };
@@ -36,6 +39,7 @@ struct Description {
   uint32_t id_count = 0;  // records and holes
   std::vector<std::string> classes;
   Packing packing;
+  std::vector<Field> fields;
 
   friend bool operator==(const Description&, const Description&) = default;
 };

@@ -19,13 +19,18 @@ constexpr uint32_t kRequiredRecordFlags = 0xffff;
 
 constexpr uint16_t kEntryPointsField = 1;
 constexpr uint16_t kOriginalField = 2;
+constexpr uint16_t kColumnValuesField = 3;
+constexpr uint16_t kOtherValuesField = 4;
+constexpr uint16_t kValueSourcesField = 5;
 constexpr uint16_t kRequiredField = 0x8000;
 constexpr size_t kFieldHeaderBytes = 6;
 static_assert(sizeof(Original) == 16);
 
 uint64_t FieldsBytes(const Record& record) {
-  uint64_t bytes = (record.entry_points.empty() ? 0 : kFieldHeaderBytes + record.entry_points.size()) +
-                   (record.original ? kFieldHeaderBytes + sizeof(Original) : 0);
+  uint64_t bytes = record.original ? kFieldHeaderBytes + sizeof(Original) : 0;
+  for (const Bytes value : {record.entry_points, record.column_values, record.other_values, record.value_sources}) {
+    bytes += value.empty() ? 0 : kFieldHeaderBytes + value.size();
+  }
   for (const OtherField& field : record.other_fields) bytes += kFieldHeaderBytes + field.value.size();
   return bytes;
 }
@@ -49,6 +54,12 @@ void ParseFields(Bytes fields, Record& record) {
     } else if (tag == kOriginalField) {
       ByteReader original(value);
       record.original = Original{original.Get<uint64_t>(), original.Get<uint64_t>()};
+    } else if (tag == kColumnValuesField) {
+      record.column_values = value;
+    } else if (tag == kOtherValuesField) {
+      record.other_values = value;
+    } else if (tag == kValueSourcesField) {
+      record.value_sources = value;
     } else if (tag & kRequiredField) {
       throw UnsupportedError(fmt::format("sample {} has the unknown required field {}", record.id, tag));
     } else {
@@ -104,6 +115,9 @@ void EncodeRecord(const Record& record, const Digest& lineage, std::vector<uint8
   if (!record.entry_points.empty()) PutField(kEntryPointsField, record.entry_points, out);
   if (record.original)
     PutField(kOriginalField, {reinterpret_cast<const uint8_t*>(&*record.original), sizeof(Original)}, out);
+  if (!record.column_values.empty()) PutField(kColumnValuesField, record.column_values, out);
+  if (!record.other_values.empty()) PutField(kOtherValuesField, record.other_values, out);
+  if (!record.value_sources.empty()) PutField(kValueSourcesField, record.value_sources, out);
   for (const OtherField& field : record.other_fields) PutField(field.tag, field.value, out);
   PutBytes(out, record.data);
 

@@ -45,6 +45,10 @@ struct Record {
   Bytes data;                        // the image file, or one zstd frame of it
   bool compressed = false;
   uint32_t file_bytes = 0;  // the length of the image file
+  // The values of the pack's fields. format/fields.h writes and reads these three.
+  Bytes column_values;
+  Bytes other_values;
+  Bytes value_sources;
   std::vector<OtherField> other_fields;
   uint32_t other_flags = 0;
 

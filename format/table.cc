@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "format/limits.h"
 
 namespace seekless::format {
@@ -26,8 +28,13 @@ void ExpectNoMore(const ByteReader& in) {
 void Table::Add(const Record& record, Bytes encoded, uint64_t offset) {
   locations.push_back(
       {record.id, record.label, offset, static_cast<uint32_t>(encoded.size()), RecordChecksum(encoded)});
-  details.push_back({std::string(record.path), record.size, record.file_bytes, record.codec,
-                     !record.entry_points.empty(), record.original.has_value()});
+  details.push_back({std::string(record.path),
+                     record.size,
+                     record.file_bytes,
+                     record.codec,
+                     !record.entry_points.empty(),
+                     record.original.has_value(),
+                     {record.column_values.begin(), record.column_values.end()}});
 }
 
 // Tables are stored by column, which compresses better than by row.
@@ -84,6 +91,9 @@ std::vector<uint8_t> EncodeDetails(const std::vector<Details>& details) {
   }
   for (const Details& entry : details) Put<uint16_t>(out, entry.path.size());
   for (const Details& entry : details) PutBytes(out, AsBytes(entry.path));
+  if (std::ranges::all_of(details, [](const Details& entry) { return entry.column_values.empty(); })) return out;
+  for (const Details& entry : details) Put<uint32_t>(out, entry.column_values.size());
+  for (const Details& entry : details) PutBytes(out, entry.column_values);
   return out;
 }
 
@@ -115,6 +125,9 @@ std::vector<Details> ParseDetails(Bytes content, size_t record_count) {
       throw UnsupportedError(fmt::format("a sample has the unknown codec {}", static_cast<int>(entry.codec)));
     }
   }
+  if (in.empty()) return details;
+  ByteReader value_lengths = in.Column<uint32_t>(count);
+  for (Details& entry : details) PutBytes(entry.column_values, in.Take(value_lengths.Get<uint32_t>()));
   ExpectNoMore(in);
   return details;
 }

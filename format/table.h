@@ -35,6 +35,7 @@ struct Details {
   Codec codec = Codec::kJpeg;
   bool has_entry_points = false;
   bool reencoded = false;
+  std::vector<uint8_t> column_values;
 
   friend bool operator==(const Details&, const Details&) = default;
 };

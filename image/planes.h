@@ -24,7 +24,7 @@ inline Box CellsUnder(const Box& box, Size cell) {
 // A view of pixels that someone else owns. Sample (c, y, x) is at data[c * plane_stride + y * row_stride + x].
 struct Planes {
   uint8_t* data = nullptr;
-  int channels = 0;  // 1 or 3
+  int channels = 0;  // 1 or 3; or 2, for the low and the high bytes of a mask
   int width = 0;
   int height = 0;
   ptrdiff_t row_stride = 0;

@@ -6,8 +6,11 @@
 #include <numeric>
 #include <utility>
 
+#include "format/fields.h"
 #include "format/index.h"
+#include "format/naming_file.h"
 #include "image/codecs/codecs.h"
+#include "image/codecs/tiles.h"
 #include "reader/decode/stored_image.h"
 
 namespace seekless {
@@ -66,7 +69,60 @@ RgbImage DecodeBox(const image::EncodedImage& image, const Box& box) {
   return out;
 }
 
+size_t NumberOfField(const format::Index& index, std::string_view name) {
+  const std::vector<Field>& fields = index.manifest().description.fields;
+  if (const std::optional<size_t> number = format::FindField(fields, name)) return *number;
+  std::string known;
+  for (const Field& field : fields) known += (known.empty() ? "" : ", ") + field.name;
+  throw UsageError(fmt::format("{} has no field \"{}\". {}", Printable(index.path().native()), Printable(name),
+                               known.empty() ? "It has no fields" : "Its fields are " + known));
+}
+
+Array DecodeWholeMask(const Field& field, format::Bytes tiles, Size size) {
+  image::PlaneBuffer buffer;
+  const image::Planes planes = image::TileDecoder().DecodeWhole(tiles, size, format::MaskPlanes(field), buffer);
+  const size_t step = format::DtypeBytes(field.dtype);
+  Array mask{field.dtype, {size.height, size.width}, std::vector<uint8_t>(planes.plane_stride * step)};
+  for (int plane = 0; plane < planes.channels; ++plane) {
+    const uint8_t* const bytes = planes.Row(plane, 0);
+    for (ptrdiff_t i = 0; i < planes.plane_stride; ++i) mask.bytes[i * step + plane] = bytes[i];
+  }
+  return mask;
+}
+
+Array DecodeWholeSecondImage(const Field& field, format::Bytes value, Size first) {
+  const format::Record record = format::ParseSecondImage(value, first);
+  std::vector<uint8_t> scratch;
+  RgbImage pixels = DecodeBox(reader::StoredImage(record, scratch), image::WholeOf(record.size));
+  return {field.dtype, {record.size.height, record.size.width, 3}, std::move(pixels.pixels)};
+}
+
 }  // namespace
+
+struct SampleFields::Stored {
+  std::shared_ptr<const format::Index> index;
+  uint32_t id = 0;
+  Size size;
+  std::vector<uint8_t> column_values;
+  std::vector<uint8_t> other_values;
+};
+
+FieldValue SampleFields::operator[](std::string_view name) const {
+  if (!stored_) throw UsageError("this sample was not read from a pack, so it has no fields");
+  const format::Index& index = *stored_->index;
+  const std::vector<Field>& fields = index.manifest().description.fields;
+  const size_t number = NumberOfField(index, name);
+  const Field& field = fields[number];
+  try {
+    const format::Bytes value = format::FindValue(
+        fields, number, {.column_values = stored_->column_values, .other_values = stored_->other_values});
+    if (field.kind == FieldKind::kMask) return DecodeWholeMask(field, value, stored_->size);
+    if (field.kind == FieldKind::kImage) return DecodeWholeSecondImage(field, value, stored_->size);
+    return format::ParseValue(field, value);
+  } catch (const CorruptDataError& error) {
+    throw index.Damage(index.PositionOf(stored_->id), error.what());
+  }
+}
 
 Pack::Pack(const std::filesystem::path& path)
     : index_(std::make_shared<format::Index>(system::FileSystem::Default(), path)) {}
@@ -76,6 +132,7 @@ Pack::Pack(std::shared_ptr<const format::Index> index) : index_(std::move(index)
 const std::filesystem::path& Pack::path() const { return index_->path(); }
 size_t Pack::size() const { return index_->size(); }
 const std::vector<std::string>& Pack::classes() const { return index_->manifest().description.classes; }
+const std::vector<Field>& Pack::fields() const { return index_->manifest().description.fields; }
 std::string Pack::fingerprint() const { return index_->manifest().Fingerprint().Hex(); }
 
 uint64_t Pack::record_bytes() const {
@@ -93,12 +150,43 @@ std::vector<std::string> Pack::Paths() const {
   return ByRisingId<std::string>(*index_, std::move(paths));
 }
 
+Array Pack::Column(std::string_view name) const {
+  const size_t number = NumberOfField(*index_, name);
+  const Field& field = fields()[number];
+  if (!format::IsColumn(field.kind)) {
+    throw UsageError(fmt::format("the field \"{}\" is of the kind {}, but only int, float and tags are columns",
+                                 field.name, FieldKindName(field.kind)));
+  }
+  const std::vector<int64_t> ids = Ids();
+  const uint64_t row_bytes = format::ArrayBytes(field);
+  Array column{field.dtype, {std::ssize(ids)}, std::vector<uint8_t>(ids.size() * row_bytes)};
+  column.shape.insert(column.shape.end(), field.shape.begin(), field.shape.end());
+  for (uint32_t shard = 0, position = 0; shard < index_->manifest().shards.size(); ++shard) {
+    const std::vector<format::Details> samples = index_->ReadDetails(shard);
+    format::NamingFile(path() / index_->manifest().IndexName(), [&] {
+      for (const format::Details& details : samples) {
+        const size_t row = std::lower_bound(ids.begin(), ids.end(), index_->ids()[position++]) - ids.begin();
+        format::ExpandColumnValue(field, format::FindColumnValue(fields(), number, details.column_values),
+                                  column.bytes.data() + row * row_bytes);
+      }
+    });
+  }
+  return column;
+}
+
 bool Pack::Contains(int64_t id) const { return index_->Find(id).has_value(); }
 
 Sample Pack::Read(int64_t id) const {
-  return WithStoredImage(*index_, id, [](const format::Record& record, const image::EncodedImage& image) {
-    return Sample{record.id,  record.label,     std::string(record.path), {image.data.begin(), image.data.end()},
+  return WithStoredImage(*index_, id, [this](const format::Record& record, const image::EncodedImage& image) {
+    Sample sample{record.id,  record.label,     std::string(record.path), {image.data.begin(), image.data.end()},
                   image.size, image.orientation};
+    sample.fields.stored_ = std::make_shared<SampleFields::Stored>(
+        SampleFields::Stored{index_,
+                             record.id,
+                             record.size,
+                             {record.column_values.begin(), record.column_values.end()},
+                             {record.other_values.begin(), record.other_values.end()}});
+    return sample;
   });
 }
 

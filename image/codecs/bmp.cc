@@ -162,12 +162,8 @@ void DecodeBmpRuns(std::span<const uint8_t> file, const BmpHeader& header, const
   }
 }
 
-}  // namespace
-
-DecodingCost CostOfBmp(std::span<const uint8_t> file) { return DecodingCost::PerPixel(ReadBmpHeader(file).size, 3); }
-
-Planes DecodeBmp(std::span<const uint8_t> file, PlaneBuffer& buffer) {
-  const BmpHeader header = ReadBmpHeader(file);
+// Gives three planes. Indices fill only the first.
+Planes ReadBmpPixels(std::span<const uint8_t> file, const BmpHeader& header, PlaneBuffer& buffer) {
   // The last row may lack its padding.
   const size_t last_row_bytes = (static_cast<size_t>(header.size.width) * header.bits + 7) / 8;
   const uint8_t* rows = BmpBytes(
@@ -183,8 +179,25 @@ Planes DecodeBmp(std::span<const uint8_t> file, PlaneBuffer& buffer) {
   } else {
     for (int y = 0; y < out.height; ++y) UnpackBmpRow(rows + y * header.row_bytes(), header, file_order, y);
   }
+  return out;
+}
+
+}  // namespace
+
+DecodingCost CostOfBmp(std::span<const uint8_t> file) { return DecodingCost::PerPixel(ReadBmpHeader(file).size, 3); }
+
+Planes DecodeBmp(std::span<const uint8_t> file, PlaneBuffer& buffer) {
+  const BmpHeader header = ReadBmpHeader(file);
+  const Planes out = ReadBmpPixels(file, header, buffer);
   if (header.indexed()) ExpandPalette(header.palette, out);
   return out;
+}
+
+Planes DecodeBmpMask(std::span<const uint8_t> file, PlaneBuffer& buffer) {
+  const BmpHeader header = ReadBmpHeader(file);
+  Planes out = ReadBmpPixels(file, header, buffer);
+  if (header.indexed()) out.channels = 1;
+  return OnlyPlaneOfGrey(out);
 }
 
 }  // namespace seekless::image

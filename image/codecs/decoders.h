@@ -27,6 +27,18 @@ DecodingCost CostOfTiff(std::span<const uint8_t> file);
 DecodingCost CostOfPnm(std::span<const uint8_t> file);
 DecodingCost CostOfGif(std::span<const uint8_t> file);
 
+// Those behind DecodeMask.
+Planes DecodePngMask(std::span<const uint8_t> file, PlaneBuffer& buffer);
+Planes DecodeGifMask(std::span<const uint8_t> file, PlaneBuffer& buffer);
+Planes DecodeBmpMask(std::span<const uint8_t> file, PlaneBuffer& buffer);
+Planes DecodeTiffMask(std::span<const uint8_t> file, PlaneBuffer& buffer);
+
+// Each throws CorruptDataError.
+[[noreturn]] void RefuseJpegAsMask();
+[[noreturn]] void RefuseColoursAsMask();
+// The first of dense planes. Refuses them unless they are all equal.
+Planes OnlyPlaneOfGrey(Planes dense);
+
 using Palette = std::array<std::array<uint8_t, 3>, 256>;
 
 // Throws CorruptDataError for a size that is empty or over kMaxPixels.

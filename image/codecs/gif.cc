@@ -79,6 +79,17 @@ Size GifCanvasSize(const GifFileType& gif) {
                           std::max(gif.SHeight, frame.Top + frame.Height));
 }
 
+// Fills the first of the planes.
+Planes ReadGifIndices(GifFileType* gif, int planes, PlaneBuffer& buffer) {
+  const uint8_t surround = SeekFirstGifFrame(gif);
+  const GifImageDesc& frame = gif->Image;
+  const Box box = {frame.Left, frame.Top, frame.Left + frame.Width, frame.Top + frame.Height};
+  const Planes out = buffer.Reset(planes, GifCanvasSize(*gif));
+  std::fill_n(out.data, out.plane_stride, surround);
+  ReadGifFrame(gif, out.Crop(box));
+  return out;
+}
+
 }  // namespace
 
 DecodingCost CostOfGif(std::span<const uint8_t> file) {
@@ -89,15 +100,8 @@ DecodingCost CostOfGif(std::span<const uint8_t> file) {
 
 Planes DecodeGif(std::span<const uint8_t> file, PlaneBuffer& buffer) {
   const OpenedGif gif = OpenGif(file);
-  const uint8_t surround = SeekFirstGifFrame(gif.get());
-
-  const GifImageDesc& frame = gif->Image;
-  const Box box = {frame.Left, frame.Top, frame.Left + frame.Width, frame.Top + frame.Height};
-  const Planes out = buffer.Reset(3, GifCanvasSize(*gif));
-  std::fill_n(out.data, out.plane_stride, surround);
-  ReadGifFrame(gif.get(), out.Crop(box));
-
-  const ColorMapObject* colours = frame.ColorMap != nullptr ? frame.ColorMap : gif->SColorMap;
+  const Planes out = ReadGifIndices(gif.get(), 3, buffer);
+  const ColorMapObject* colours = gif->Image.ColorMap != nullptr ? gif->Image.ColorMap : gif->SColorMap;
   if (colours == nullptr) {
     ExpandGrey(out);
     return out;
@@ -108,6 +112,10 @@ Planes DecodeGif(std::span<const uint8_t> file, PlaneBuffer& buffer) {
   }
   ExpandPalette(palette, out);
   return out;
+}
+
+Planes DecodeGifMask(std::span<const uint8_t> file, PlaneBuffer& buffer) {
+  return ReadGifIndices(OpenGif(file).get(), 1, buffer);
 }
 
 }  // namespace seekless::image

@@ -82,6 +82,29 @@ Size ReadPngHeader(PngReader& reader, size_t file_bytes) {
   return size;
 }
 
+// Gives `take` each row, as libpng's transformations leave it, and its number.
+template <typename Take>
+void ReadPngRows(PngReader& reader, int height, const Take& take) {
+  int passes = 1;
+  reader.Run([&] {
+    passes = png_set_interlace_handling(reader.png);
+    png_read_update_info(reader.png, reader.info);
+  });
+  // The passes of an interlaced image add to rows that earlier ones began. Otherwise one row serves for all.
+  const size_t row_bytes = png_get_rowbytes(reader.png, reader.info);
+  const size_t row_stride = passes > 1 ? row_bytes : 0;
+  std::vector<uint8_t> rows(row_bytes + row_stride * (height - 1));
+  reader.Run([&] {
+    for (int pass = 1; pass <= passes; ++pass) {
+      for (int y = 0; y < height; ++y) {
+        uint8_t* row = rows.data() + y * row_stride;
+        png_read_row(reader.png, row, nullptr);
+        if (pass == passes) take(row, y);
+      }
+    }
+  });
+}
+
 }  // namespace
 
 DecodingCost CostOfPng(std::span<const uint8_t> file) {
@@ -97,27 +120,33 @@ DecodingCost CostOfPng(std::span<const uint8_t> file) {
 Planes DecodePng(std::span<const uint8_t> file, PlaneBuffer& buffer) {
   PngReader reader(file);
   const Size size = ReadPngHeader(reader, file.size());
-  int passes = 1;
-  reader.Run([&] {
-    AskPngForRgb(reader.png, reader.info);
-    passes = png_set_interlace_handling(reader.png);
-    png_read_update_info(reader.png, reader.info);
-  });
-
-  // The passes of an interlaced image add to rows that earlier ones began. Otherwise one row serves for all.
-  const size_t row_bytes = png_get_rowbytes(reader.png, reader.info);
-  const size_t row_stride = passes > 1 ? row_bytes : 0;
-  std::vector<uint8_t> rows(row_bytes + row_stride * (size.height - 1));
+  reader.Run([&] { AskPngForRgb(reader.png, reader.info); });
   const Planes out = buffer.Reset(3, size);
-  reader.Run([&] {
-    for (int pass = 1; pass <= passes; ++pass) {
-      for (int y = 0; y < size.height; ++y) {
-        uint8_t* row = rows.data() + y * row_stride;
-        png_read_row(reader.png, row, nullptr);
-        if (pass == passes) SplitRgbRow(row, 3, out, y);
+  ReadPngRows(reader, size.height, [&](const uint8_t* row, int y) { SplitRgbRow(row, 3, out, y); });
+  return out;
+}
+
+Planes DecodePngMask(std::span<const uint8_t> file, PlaneBuffer& buffer) {
+  PngReader reader(file);
+  const Size size = ReadPngHeader(reader, file.size());
+  const int depth = png_get_bit_depth(reader.png, reader.info) == 16 ? 2 : 1;
+  const int step = depth * png_get_channels(reader.png, reader.info);
+  const bool is_rgb = png_get_channels(reader.png, reader.info) >= 3;
+  reader.Run([&] { png_set_packing(reader.png); });  // a byte for each pixel, without scaling
+  const Planes out = buffer.Reset(depth, size);
+  bool has_colour = false;
+  ReadPngRows(reader, size.height, [&](const uint8_t* row, int y) {
+    for (int plane = 0; plane < depth; ++plane) {
+      const uint8_t* const samples = row + depth - 1 - plane;  // PNG has the high byte first
+      uint8_t* const indices = out.Row(plane, y);
+      const ptrdiff_t width = size.width;
+      for (ptrdiff_t x = 0; x < width; ++x) indices[x] = samples[x * step];
+      for (ptrdiff_t x = 0; is_rgb && x < width; ++x) {
+        has_colour |= indices[x] != samples[x * step + depth] || indices[x] != samples[x * step + 2 * depth];
       }
     }
   });
+  if (has_colour) RefuseColoursAsMask();
   return out;
 }
 

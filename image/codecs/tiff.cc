@@ -21,6 +21,7 @@ struct TiffSamples {
   int per_pixel = 0;
   bool planar = false;
   bool premultiplied = false;
+  int index_byte = -1;  // for a mask: which byte of each number to take, as it is
 
   bool grey() const { return photometric == PHOTOMETRIC_MINISBLACK || photometric == PHOTOMETRIC_MINISWHITE; }
   // How many of a pixel's samples bear on its colour.
@@ -84,12 +85,13 @@ uint8_t TiffLevel(const TiffSamples& samples, const uint8_t* row, size_t i) {
   if (samples.bits == 16) {
     if (samples.format == SAMPLEFORMAT_INT) return std::clamp<int>(TiffWord<int16_t>(row, i), 0, 255);
     value = TiffWord<uint16_t>(row, i);
-    if (!samples.grey()) return value >> 8;
+    if (!samples.grey() && samples.index_byte < 0) return value >> 8;
   } else {
     for (size_t bit = i * samples.bits; bit < (i + 1) * samples.bits; ++bit) {
       value = value << 1 | (row[bit / 8] >> (7 - bit % 8) & 1);
     }
   }
+  if (samples.index_byte >= 0) return value >> 8 * samples.index_byte;
   const uint32_t largest = (1u << samples.bits) - 1;
   return samples.photometric == PHOTOMETRIC_PALETTE ? value : (value * 255 + largest / 2) / largest;
 }
@@ -219,10 +221,46 @@ Planes DecodeTiffAsStored(const TiffFile& tiff, PlaneBuffer& buffer) {
   return out;
 }
 
+Planes DecodeTiffMaskAsStored(const TiffFile& tiff, PlaneBuffer& buffer) {
+  const int compression = tiff.Field<uint16_t>(TIFFTAG_COMPRESSION);
+  if (compression == COMPRESSION_JPEG || compression == COMPRESSION_OJPEG) RefuseJpegAsMask();
+  const TiffLayout layout = ReadTiffLayout(tiff);
+  TiffSamples samples = layout.samples;
+  if (layout.left_to_libtiff() || samples.used() > 3) RefuseColoursAsMask();
+  if (samples.bits > 16 || (samples.format != SAMPLEFORMAT_UINT && samples.format != SAMPLEFORMAT_VOID)) {
+    throw CorruptDataError("a mask must hold unsigned whole numbers of at most 16 bits");
+  }
+  // Each byte is read into planes of its own, over the spare ones of the byte before.
+  const int depth = samples.bits > 8 ? 2 : 1;
+  Planes out = buffer.Reset(depth - 1 + samples.used(), layout.size);
+  for (samples.index_byte = 0; samples.index_byte < depth; ++samples.index_byte) {
+    const Planes planes = Planes::Dense(out.Row(samples.index_byte, 0), samples.used(), layout.size);
+    ReadTiffSamples(tiff, samples, layout.chunk, planes);
+    OnlyPlaneOfGrey(planes);
+    if (samples.photometric != PHOTOMETRIC_MINISWHITE) continue;
+    const auto white = static_cast<uint8_t>(((1u << samples.bits) - 1) >> 8 * samples.index_byte);
+    std::transform(planes.data, planes.Row(1, 0), planes.data, [&](uint8_t level) { return white - level; });
+  }
+  out.channels = depth;
+  return out;
+}
+
 // Unlike that of other formats, a TIFF's orientation is always applied by Pillow.
 int TiffOrientation(const TiffFile& tiff) {
   const int orientation = tiff.Field<uint16_t>(TIFFTAG_ORIENTATION);
   return orientation >= 2 && orientation <= 8 ? orientation : 1;
+}
+
+Planes DecodeUprightTiff(std::span<const uint8_t> file, PlaneBuffer& buffer,
+                         Planes (*decode_as_stored)(const TiffFile&, PlaneBuffer&)) {
+  const TiffFile tiff(file);
+  const int orientation = TiffOrientation(tiff);
+  if (orientation == 1) return decode_as_stored(tiff, buffer);
+  PlaneBuffer scratch;
+  const Planes stored = decode_as_stored(tiff, scratch);
+  const Planes out = buffer.Reset(stored.channels, OrientedSize(stored.size(), orientation));
+  CopyOriented(stored, orientation, out);
+  return out;
 }
 
 }  // namespace
@@ -240,14 +278,11 @@ DecodingCost CostOfTiff(std::span<const uint8_t> file) {
 }
 
 Planes DecodeTiff(std::span<const uint8_t> file, PlaneBuffer& buffer) {
-  const TiffFile tiff(file);
-  const int orientation = TiffOrientation(tiff);
-  if (orientation == 1) return DecodeTiffAsStored(tiff, buffer);
-  PlaneBuffer scratch;
-  const Planes stored = DecodeTiffAsStored(tiff, scratch);
-  const Planes out = buffer.Reset(3, OrientedSize(stored.size(), orientation));
-  CopyOriented(stored, orientation, out);
-  return out;
+  return DecodeUprightTiff(file, buffer, DecodeTiffAsStored);
+}
+
+Planes DecodeTiffMask(std::span<const uint8_t> file, PlaneBuffer& buffer) {
+  return DecodeUprightTiff(file, buffer, DecodeTiffMaskAsStored);
 }
 
 }  // namespace seekless::image

@@ -7,9 +7,11 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "seekless/error.h"
+#include "seekless/fields.h"
 #include "seekless/types.h"
 
 namespace seekless {
@@ -18,6 +20,18 @@ namespace format {
 class Index;
 }
 
+// A sample's values, as they are stored. One is decoded only when it is asked for.
+class SampleFields {
+ public:
+  // Throws UsageError for a name that is not among the pack's fields, and CorruptDataError for damage.
+  FieldValue operator[](std::string_view name) const;
+
+ private:
+  friend class Pack;
+  struct Stored;
+  std::shared_ptr<const Stored> stored_;
+};
+
 struct Sample {
   int64_t id = 0;
   int64_t label = -1;         // -1 in a pack without labels
@@ -25,6 +39,7 @@ struct Sample {
   std::vector<uint8_t> data;  // the stored image file
   Size size;                  // of the decoded image
   int orientation = 1;        // the EXIF orientation that decoding applies
+  SampleFields fields;
 };
 
 struct RgbImage {
@@ -48,6 +63,7 @@ class Pack {
   uint64_t record_bytes() const;
   // The class names, by label.
   const std::vector<std::string>& classes() const;
+  const std::vector<Field>& fields() const;
   // 32 hexadecimal digits that identify the content.
   std::string fingerprint() const;
 
@@ -56,6 +72,8 @@ class Pack {
   // Aligned with Ids.
   std::vector<int64_t> Labels() const;
   std::vector<std::string> Paths() const;
+  // Likewise, the values of an int, float or tags field. It reads no shard. Throws UsageError for any other name.
+  Array Column(std::string_view name) const;
 
   bool Contains(int64_t id) const;
   Sample Read(int64_t id) const;

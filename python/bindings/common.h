@@ -11,10 +11,12 @@
 
 #include "gil.h"
 #include "seekless/batch.h"
+#include "seekless/fields.h"
 
 namespace seekless::python {
 
 void BindBatch(nanobind::module_& m);
+void BindFields(nanobind::module_& m);
 void BindPack(nanobind::module_& m);
 void BindReader(nanobind::module_& m);
 void BindSignals(nanobind::module_& m);
@@ -28,6 +30,9 @@ const char* DataTypeName(DataType type);
 DataType DataTypeNamed(std::string_view name);
 
 using NumpyArray = nanobind::ndarray<nanobind::numpy>;
+
+// An array, a string, or a dict of the arrays "boxes", "labels" and "iscrowd".
+nanobind::object ValueToPython(FieldValue value);
 
 // Bytes that are not UTF-8 survive as surrogates, as in os.fsdecode.
 inline nanobind::object NameToPython(std::string_view bytes) {

@@ -14,7 +14,7 @@ namespace {
 nb::tuple ReadSample(const Pack& pack, int64_t id) {
   const Sample sample = WithoutGil([&] { return pack.Read(id); });
   return nb::make_tuple(sample.id, sample.label, NameToPython(sample.path),
-                        nb::bytes(sample.data.data(), sample.data.size()), sample.orientation);
+                        nb::bytes(sample.data.data(), sample.data.size()), sample.orientation, sample.fields);
 }
 
 NumpyArray DecodeSample(const Pack& pack, int64_t id, const std::optional<std::array<int, 4>>& edges) {
@@ -25,9 +25,21 @@ NumpyArray DecodeSample(const Pack& pack, int64_t id, const std::optional<std::a
                  {static_cast<size_t>(image.size.height), static_cast<size_t>(image.size.width), 3});
 }
 
+nb::list FieldsOfPack(const Pack& pack) {
+  nb::list fields;
+  for (const Field& field : pack.fields()) {
+    nb::list shape;
+    for (const int64_t length : field.shape) shape.append(length);
+    fields.append(nb::make_tuple(field.name, FieldKindName(field.kind), NamesToPython(field.names), field.dtype,
+                                 nb::tuple(shape)));
+  }
+  return fields;
+}
+
 }  // namespace
 
 void BindPack(nb::module_& m) {
+  BindFields(m);
   nb::class_<Pack>(m, "Pack")
       .def("__init__",
            [](Pack* self, const nb::bytes& path) {
@@ -40,6 +52,11 @@ void BindPack(nb::module_& m) {
       .def("ids", [](const Pack& pack) { return ToNumpy(WithoutGil([&] { return pack.Ids(); })); })
       .def("labels", [](const Pack& pack) { return ToNumpy(WithoutGil([&] { return pack.Labels(); })); })
       .def("paths", [](const Pack& pack) { return NamesToPython(WithoutGil([&] { return pack.Paths(); })); })
+      .def("fields", &FieldsOfPack)
+      .def("column",
+           [](const Pack& pack, const std::string& name) {
+             return ValueToPython(WithoutGil([&] { return pack.Column(name); }));
+           })
       .def("contains", &Pack::Contains)
       .def("read", &ReadSample)
       .def("decode", &DecodeSample, nb::arg("id"), nb::arg("box").none());

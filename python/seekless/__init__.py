@@ -3,8 +3,9 @@
 from seekless import _renamed as _renamed
 from seekless import transforms
 from seekless._errors import CorruptDataError, Error, IoError, UsageError
+from seekless._fields import Field
 from seekless._loader import Loader
 from seekless._pack import Pack, Sample
 from seekless._stats import Stats
 
-__all__ = ["CorruptDataError", "Error", "IoError", "Loader", "Pack", "Sample", "Stats", "UsageError", "transforms"]
+__all__ = ["CorruptDataError", "Error", "Field", "IoError", "Loader", "Pack", "Sample", "Stats", "UsageError", "transforms"]

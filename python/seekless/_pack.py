@@ -2,7 +2,7 @@
 
 import operator
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from seekless import _arguments, _native
 from seekless._errors import NoSuchSampleError, UsageError
+from seekless._fields import Field, SampleFields
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Sample:
     """One stored file. `path` is its place in the source, and `label` is -1 in a pack without labels.
 
     `orientation` is the EXIF orientation that decoding applies: 1, unless the pack was made with --exif-rotate.
+    `fields` has a value for each of the pack's fields, which is decoded when it is looked up.
     """
 
     id: int
@@ -27,6 +29,7 @@ class Sample:
     path: str
     data: bytes = field(repr=False)
     orientation: int = 1
+    fields: Mapping[str, Any] = field(default_factory=dict, repr=False, compare=False)
 
 
 def _read_only(array: NDArray[np.int64]) -> NDArray[np.int64]:
@@ -76,6 +79,17 @@ class Pack:
         """The source paths, aligned with `ids`."""
         return self._native.paths()
 
+    @cached_property
+    def fields(self) -> dict[str, Field]:
+        """What each sample holds beside its image and its label, by name."""
+        return {entry[0]: Field(*entry[1:]) for entry in self._native.fields()}
+
+    def column(self, name: str) -> NDArray[Any]:
+        """The values of an int, float or tags field, aligned with `ids`. It reads no shard."""
+        if not isinstance(name, str):
+            raise UsageError(f"a column is given by its name, but got {type(name).__name__}")
+        return self._native.column(name)
+
     def __len__(self) -> int:
         return len(self._native)
 
@@ -86,9 +100,10 @@ class Pack:
 
     def __getitem__(self, id: SupportsIndex) -> Sample:
         try:
-            return Sample(*self._native.read(self._checked(id)))
+            stored = self._native.read(self._checked(id))
         except UsageError as error:
             raise NoSuchSampleError(str(error)) from None
+        return Sample(*stored[:5], SampleFields(self.fields, stored[5]))
 
     def __iter__(self) -> Iterator[Sample]:
         return (self[id] for id in self.ids)

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "format/commit.h"
+#include "format/fields.h"
 #include "format/shard.h"
 #include "image/codecs/codecs.h"
 #include "image/decoder.h"
@@ -39,6 +40,7 @@ std::filesystem::path SyntheticPack::Write(const std::filesystem::path& pack) co
   format::Description description{format::DigestOf(format::AsBytes("synthetic")),
                                   static_cast<uint32_t>(shard_records.size()), size()};
   description.packing.keep_order = keep_order;
+  description.fields = fields;
   for (uint32_t label = 0; label < classes; ++label) description.classes.push_back(fmt::format("class{}", label));
 
   format::PackCommit commit(description);
@@ -55,6 +57,9 @@ std::filesystem::path SyntheticPack::Write(const std::filesystem::path& pack) co
       if (!noise_bytes) record.size = decoder.Inspect(file, entry_points).size;
       record.entry_points = entry_points;
       record.SetFile(file, scratch);
+      format::ValueWriter values;
+      for (const Field& field : fields) values.Add(field, value(id, field, record.size));
+      values.AttachTo(record);
       writer.Append(record);
     }
     const format::ShardSummary summary = writer.Finish();

@@ -7,6 +7,9 @@
 #include <string>
 #include <vector>
 
+#include "seekless/fields.h"
+#include "seekless/types.h"
+
 namespace seekless::testing {
 
 struct SyntheticPack {
@@ -16,6 +19,9 @@ struct SyntheticPack {
   std::function<size_t(uint32_t id)> noise_bytes;
   uint64_t seed = 0;  // of the content, which the lineage does not depend on
   bool keep_order = false;
+  // format::MakeField makes a field. `value` gives its stored bytes, by format/fields.h or image::EncodeTiles.
+  std::vector<Field> fields;
+  std::function<std::vector<uint8_t>(uint32_t id, const Field& field, Size image_size)> value;
 
   uint32_t size() const;
   int32_t Label(uint32_t id) const { return static_cast<int32_t>(id % classes); }

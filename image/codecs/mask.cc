@@ -1,0 +1,49 @@
+#include "image/codecs/mask.h"
+
+#include <algorithm>
+
+#include "image/codecs/codecs.h"
+#include "image/codecs/decoders.h"
+#include "seekless/error.h"
+
+namespace seekless::image {
+
+Planes DecodeMask(std::span<const uint8_t> file, PlaneBuffer& buffer) {
+  const std::optional<Codec> codec = SniffCodec(file);
+  if (codec == Codec::kPng) return DecodePngMask(file, buffer);
+  if (codec == Codec::kGif) return DecodeGifMask(file, buffer);
+  if (codec == Codec::kBmp) return DecodeBmpMask(file, buffer);
+  if (codec == Codec::kTiff) return DecodeTiffMask(file, buffer);
+  if (codec == Codec::kJpeg) RefuseJpegAsMask();
+  throw CorruptDataError(file.empty() ? "the file is empty" : "a mask must be a PNG, GIF, BMP or TIFF file");
+}
+
+void RefuseJpegAsMask() {
+  throw CorruptDataError("it is a JPEG, whose loss makes up indices at every edge. Save masks as PNG");
+}
+
+void RefuseColoursAsMask() {
+  throw CorruptDataError("it is in true colour, and a mask must hold indices. Save it with a palette, or as grey");
+}
+
+Planes OnlyPlaneOfGrey(Planes dense) {
+  if (!std::equal(dense.Row(0, 0), dense.Row(dense.channels - 1, 0), dense.Row(1, 0))) RefuseColoursAsMask();
+  dense.channels = 1;
+  return dense;
+}
+
+void ResizeMask(const Planes& mask, const Planes& out) {
+  const auto under_centre = [](int place, int from, int to) {
+    return static_cast<int>((2 * int64_t{place} + 1) * from / (2 * int64_t{to}));
+  };
+  std::vector<int> columns(out.width);
+  for (int x = 0; x < out.width; ++x) columns[x] = under_centre(x, mask.width, out.width);
+  for (int plane = 0; plane < out.channels; ++plane) {
+    for (int y = 0; y < out.height; ++y) {
+      const uint8_t* const row = mask.Row(plane, under_centre(y, mask.height, out.height));
+      std::transform(columns.begin(), columns.end(), out.Row(plane, y), [&](int x) { return row[x]; });
+    }
+  }
+}
+
+}  // namespace seekless::image

@@ -1,0 +1,39 @@
+// Lossless tiles, as spec.md defines them: planes of bytes, cut up so that a crop decodes only its own part.
+// Decoding throws CorruptDataError with the cause alone.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "image/planes.h"
+#include "seekless/types.h"
+
+struct ZSTD_DCtx_s;
+
+namespace seekless::image {
+
+// Takes 1 to 4 planes.
+std::vector<uint8_t> EncodeTiles(const Planes& planes);
+
+// Keeps scratch memory between calls. Use one for each thread.
+class TileDecoder {
+ public:
+  TileDecoder();
+
+  // Decodes `box`, which is inside the image and not empty, into planes of its size. The image must have this `size`,
+  // and as many planes as `out`.
+  void Decode(std::span<const uint8_t> tiles, Size size, const Box& box, const Planes& out);
+
+  // All of it, into `buffer`. It checks the header before it allocates.
+  Planes DecodeWhole(std::span<const uint8_t> tiles, Size size, int planes, PlaneBuffer& buffer);
+
+ private:
+  Planes DecodeTile(std::span<const uint8_t> stored, int planes, Size size);
+
+  std::unique_ptr<ZSTD_DCtx_s, size_t (*)(ZSTD_DCtx_s*)> context_;
+  PlaneBuffer tile_;
+};
+
+}  // namespace seekless::image

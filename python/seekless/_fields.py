@@ -1,0 +1,52 @@
+"""What a sample holds beside its image and its label."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from seekless import _native
+
+
+@dataclass(frozen=True)
+class Field:
+    """`kind` is "int", "float", "tags", "text", "json", "array", "mask", "image" or "boxes".
+
+    `names` are those of the tags; of the columns, where a number has several; or of the boxes' labels, by label.
+    `dtype` and `shape` are those of one value, as far as all samples share them.
+    """
+
+    kind: str
+    names: list[str]
+    dtype: str
+    shape: tuple[int, ...]
+
+
+class SampleFields(Mapping[str, Any]):
+    """One sample's values. Each is decoded when it is looked up, so an unused mask costs nothing."""
+
+    def __init__(self, fields: Mapping[str, Field], stored: _native.SampleFields) -> None:
+        self._fields = fields
+        self._stored = stored
+
+    def __getitem__(self, name: str) -> Any:
+        field = self._fields[name]
+        value = self._stored.get(name)
+        if field.kind == "json":
+            return json.loads(value)
+        return value.item() if field.kind in ("int", "float") and not field.shape else value
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._fields
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._fields)
+
+    def __len__(self) -> int:
+        return len(self._fields)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)
+
+    def __repr__(self) -> str:
+        return f"<fields {', '.join(self._fields)}>" if self._fields else "<no fields>"
