@@ -19,6 +19,7 @@ void BindBatch(nanobind::module_& m);
 void BindFields(nanobind::module_& m);
 void BindPack(nanobind::module_& m);
 void BindReader(nanobind::module_& m);
+void BindSamples(nanobind::module_& m);
 void BindSignals(nanobind::module_& m);
 void BindTransforms(nanobind::module_& m);
 
@@ -33,6 +34,9 @@ using NumpyArray = nanobind::ndarray<nanobind::numpy>;
 
 // An array, a string, or a dict of the arrays "boxes", "labels" and "iscrowd".
 nanobind::object ValueToPython(FieldValue value);
+
+// It shares the memory. bfloat16 comes as uint16.
+NumpyArray ViewToNumpy(const Images& images);
 
 // Bytes that are not UTF-8 survive as surrogates, as in os.fsdecode.
 inline nanobind::object NameToPython(std::string_view bytes) {
