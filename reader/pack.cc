@@ -12,6 +12,7 @@
 #include "image/codecs/codecs.h"
 #include "image/codecs/tiles.h"
 #include "reader/decode/stored_image.h"
+#include "reader/decode/targets.h"
 
 namespace seekless {
 namespace {
@@ -69,15 +70,6 @@ RgbImage DecodeBox(const image::EncodedImage& image, const Box& box) {
   return out;
 }
 
-size_t NumberOfField(const format::Index& index, std::string_view name) {
-  const std::vector<Field>& fields = index.manifest().description.fields;
-  if (const std::optional<size_t> number = format::FindField(fields, name)) return *number;
-  std::string known;
-  for (const Field& field : fields) known += (known.empty() ? "" : ", ") + field.name;
-  throw UsageError(fmt::format("{} has no field \"{}\". {}", Printable(index.path().native()), Printable(name),
-                               known.empty() ? "It has no fields" : "Its fields are " + known));
-}
-
 Array DecodeWholeMask(const Field& field, format::Bytes tiles, Size size) {
   image::PlaneBuffer buffer;
   const image::Planes planes = image::TileDecoder().DecodeWhole(tiles, size, format::MaskPlanes(field), buffer);
@@ -111,7 +103,7 @@ FieldValue SampleFields::operator[](std::string_view name) const {
   if (!stored_) throw UsageError("this sample was not read from a pack, so it has no fields");
   const format::Index& index = *stored_->index;
   const std::vector<Field>& fields = index.manifest().description.fields;
-  const size_t number = NumberOfField(index, name);
+  const size_t number = reader::NumberOfField(index, name);
   const Field& field = fields[number];
   try {
     const format::Bytes value = format::FindValue(
@@ -151,7 +143,7 @@ std::vector<std::string> Pack::Paths() const {
 }
 
 Array Pack::Column(std::string_view name) const {
-  const size_t number = NumberOfField(*index_, name);
+  const size_t number = reader::NumberOfField(*index_, name);
   const Field& field = fields()[number];
   if (!format::IsColumn(field.kind)) {
     throw UsageError(fmt::format("the field \"{}\" is of the kind {}, but only int, float and tags are columns",

@@ -258,7 +258,7 @@ std::vector<int64_t> Reader::SelectedLabels() const {
 
 const std::vector<std::string>& Reader::classes() const { return impl_->selection->classes(); }
 
-DataType Reader::dtype() const { return impl_->output->pipeline ? impl_->output->pipeline->dtype() : DataType::kUint8; }
+DataType Reader::dtype() const { return impl_->output->dtype(); }
 
 bool Reader::has_views() const { return impl_->output->pipeline && impl_->output->pipeline->has_views(); }
 

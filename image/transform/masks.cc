@@ -90,8 +90,8 @@ void MaskMover::Render(const MaskSource& source, const Stretch& stretch, const i
   Trace(stretch);
   if (stretch.warp) {
     const WarpMove& warp = std::get<WarpMove>(stretch.warp->what);
-    const auto pick = [grid = SamplingGrid(warp, stretch.warp->input), before_warp, fill = warp.background.mask](
-                          int x, int y) {
+    const auto pick = [grid = SamplingGrid(warp, stretch.input), before_warp, fill = warp.background.mask](int x,
+                                                                                                           int y) {
       const ptrdiff_t at = grid.At(x, y);
       return at < 0 ? fill : before_warp[at];
     };
@@ -100,15 +100,13 @@ void MaskMover::Render(const MaskSource& source, const Stretch& stretch, const i
   const auto [left, right] = RangeOf(columns_);
   const auto [top, bottom] = RangeOf(rows_);
   const Box box = left < right && top < bottom ? Box{left, top, right, bottom} : Box{};
-  uint16_t* const wide = RoomFor(decoded_, (PixelsOf(box.size()) * source.index_bytes + 1) / 2, claim);
-  auto* const narrow = reinterpret_cast<uint8_t*>(wide);
-  if (box != Box{}) source.decode(box, narrow);
-  const auto gather_from = [&](const auto* indices) {
-    Gather(
-        stretch,
-        [indices, box](int x, ptrdiff_t y) -> int { return indices[(y - box.top) * box.width() + x - box.left]; }, out);
-  };
-  source.index_bytes == 1 ? gather_from(narrow) : gather_from(wide);
+  uint8_t* const room = RoomFor(decoded_, PixelsOf(box.size()) * source.planes, claim);
+  const Planes part = Planes::Dense(room, source.planes, box.size());
+  if (box != Box{}) decoder_.Decode(source.tiles, stretch.input, box, part);
+  const auto low_byte = [part, box](int x, int y) { return part.Row(0, y - box.top) + (x - box.left); };
+  const auto narrow = [low_byte](int x, int y) -> int { return *low_byte(x, y); };
+  const auto wide = [low_byte, part](int x, int y) { return *low_byte(x, y) | low_byte(x, y)[part.plane_stride] << 8; };
+  source.planes == 1 ? Gather(stretch, narrow, out) : Gather(stretch, wide, out);
 }
 
 void MaskMover::Run(const MaskSource& source, const Geometry& geometry, std::byte* out, int out_bytes,
@@ -116,17 +114,19 @@ void MaskMover::Run(const MaskSource& source, const Geometry& geometry, std::byt
   const auto is_warp = [](const Move& move) { return std::holds_alternative<WarpMove>(move.what); };
   std::span<const Move> rest = geometry.moves();
   const Move* warp = nullptr;
+  Size input = geometry.layout().size;
   const int32_t* before_warp = nullptr;
   for (size_t turn = 0;; ++turn) {
     const auto next_warp = std::find_if(rest.begin(), rest.end(), is_warp);
     if (next_warp == rest.end()) break;
     int32_t* const whole = RoomFor(between_warps_[turn % 2], PixelsOf(next_warp->input), claim);
-    Render(source, {{rest.begin(), next_warp}, warp, next_warp->input}, before_warp, whole, claim);
+    Render(source, {{rest.begin(), next_warp}, warp, input, next_warp->input}, before_warp, whole, claim);
     warp = &*next_warp;
+    input = warp->input;
     before_warp = whole;
     rest = {next_warp + 1, rest.end()};
   }
-  const Stretch last = {rest, warp, geometry.size()};
+  const Stretch last = {rest, warp, input, geometry.size()};
   if (out_bytes == 1) return Render(source, last, before_warp, reinterpret_cast<uint8_t*>(out), claim);
   if (out_bytes == 4) return Render(source, last, before_warp, reinterpret_cast<int32_t*>(out), claim);
   Render(source, last, before_warp, reinterpret_cast<int64_t*>(out), claim);

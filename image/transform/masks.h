@@ -4,10 +4,10 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <span>
 #include <vector>
 
+#include "image/codecs/tiles.h"
 #include "image/transform/canvas.h"
 #include "image/transform/geometry.h"
 
@@ -15,9 +15,8 @@ namespace seekless::image {
 
 // A stored mask of the first image's size.
 struct MaskSource {
-  int index_bytes = 1;  // 1 or 2
-  // Writes the indices under a box, in rows without gaps.
-  std::function<void(const Box& box, uint8_t* out)> decode;
+  std::span<const uint8_t> tiles;
+  int planes = 1;  // the low bytes, and then any high bytes
 };
 
 // Keeps scratch memory between calls. Use one for each thread.
@@ -32,6 +31,7 @@ class MaskMover {
   struct Stretch {
     std::span<const Move> moves;
     const Move* warp = nullptr;
+    Size input;  // of the warp, or the source's
     Size output;
   };
 
@@ -45,7 +45,8 @@ class MaskMover {
   // For each output column and row, the one that it shows of the stretch's input; or ~i, where move i padded.
   std::vector<int32_t> columns_;
   std::vector<int32_t> rows_;
-  std::vector<uint16_t> decoded_;
+  TileDecoder decoder_;
+  std::vector<uint8_t> decoded_;
   std::array<std::vector<int32_t>, 2> between_warps_;
 };
 

@@ -5,8 +5,10 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <string>
 #include <vector>
 
+#include "seekless/fields.h"
 #include "seekless/types.h"
 
 namespace seekless {
@@ -32,6 +34,31 @@ struct Images {
   size_t bytes() const { return count * shape.elements() * ElementBytes(dtype); }
 };
 
+// Numbers of several samples, in C order.
+struct Values {
+  std::shared_ptr<std::byte> data;  // as the allocator returned it
+  size_t bytes = 0;
+  std::string dtype;           // NumPy's name, such as "int64"
+  std::vector<int64_t> shape;  // the samples come first
+
+  // T is the type that `dtype` names.
+  template <typename T>
+  std::span<const T> As() const {
+    return {reinterpret_cast<const T*>(data.get()), bytes / sizeof(T)};
+  }
+};
+
+// One field of every sample in a batch. The kind says which member holds it.
+struct Target {
+  std::string name;
+  FieldKind kind = FieldKind::kInt;
+  Values values;                                // int, float, tags and array
+  std::vector<std::string> texts;               // text and json
+  std::vector<Values> masks;                    // count x height x width; aligned with Batch::views
+  std::vector<Images> images;                   // aligned with Batch::views
+  std::vector<std::vector<LabelledBox>> boxes;  // those in view v of sample i are at v * Batch::size() + i
+};
+
 struct EncodedFile {
   std::vector<uint8_t> data;
   int orientation = 1;  // the EXIF orientation that decoding should apply
@@ -53,11 +80,14 @@ class Batch {
   std::span<const int64_t> ids() const { return ids_; }
   std::span<const int64_t> labels() const { return labels_; }
 
-  // One element, or one for each of the transform's Views. None without decoding.
+  // One element, or one for each of the transform's Views. None without decoding. Without ReaderOptions::stack, each
+  // holds one image, and view v of sample i is at v * size() + i.
   std::span<const Images> views() const { return views_; }
   const Images& images() const { return views_.at(0); }
   // What ReaderOptions::defer_normalization has left to do for each view, or nothing.
   std::span<const Normalization> deferred_normalization() const { return deferred_; }
+  // One for each of ReaderOptions::targets. Without decoding they are as stored, with masks and images one by one.
+  std::span<const Target> targets() const { return targets_; }
   // The stored files. None with decoding.
   std::span<const EncodedFile> files() const { return files_; }
 
@@ -69,6 +99,7 @@ class Batch {
   std::vector<Images> views_;
   std::vector<Normalization> deferred_;
   std::vector<EncodedFile> files_;
+  std::vector<Target> targets_;
 };
 
 }  // namespace seekless

@@ -112,6 +112,7 @@ class Uploader {
 
   // Queues the copies and the batch's deferred normalization. The batch may be dropped at once: its memory is held
   // until the copy has run. To bound memory, this waits when the device is several batches behind.
+  // The batch's targets stay on the host, and it must be stacked.
   PendingBatch Upload(const Batch& batch);
   // The same for other images, with no Normalization, or one for each uint8 view.
   PendingBatch Upload(std::span<const Images> views, std::span<const int64_t> labels,

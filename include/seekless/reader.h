@@ -69,6 +69,9 @@ struct ReaderOptions {
   OnDamage on_damage = OnDamage::kRaise;
   std::shared_ptr<BatchAllocator> allocator;           // by default, recycled ordinary memory
   std::function<void(const std::string&)> on_warning;  // called inside Reader's methods; by default, prints to stderr
+  // The fields to deliver, and "path". Masks, second images and boxes follow the transform's geometry.
+  std::vector<std::string> targets;
+  bool stack = true;  // false: each image has memory of its own, so that their sizes may differ
 };
 
 // Counted from the last Start.

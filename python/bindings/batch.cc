@@ -1,4 +1,8 @@
 
+#include <nanobind/stl/string.h>
+
+#include <algorithm>
+
 #include "common.h"
 #include "seekless/error.h"
 
@@ -58,6 +62,38 @@ nb::list ListOf(const Values& values, Convert convert) {
 
 NumpyArray CopyToNumpy(std::span<const int64_t> values) { return ToNumpy(std::vector(values.begin(), values.end())); }
 
+// What allocate() returned for this memory, or None.
+nb::object OwnerOf(const std::shared_ptr<std::byte>& data) {
+  const PythonOwner* owner = std::get_deleter<PythonOwner>(data);
+  return owner != nullptr ? nb::borrow(owner->object) : nb::none();
+}
+
+nb::tuple ValuesToPython(const Values& values) {
+  const nb::capsule keep = Keep(std::make_unique<std::shared_ptr<std::byte>>(values.data));
+  const NumpyArray bytes(values.data.get(), {values.bytes}, keep, {}, nb::dtype<uint8_t>());
+  const nb::list shape = ListOf(values.shape, [](int64_t length) { return length; });
+  return nb::make_tuple(nb::cast(bytes).attr("view")(values.dtype).attr("reshape")(shape), OwnerOf(values.data));
+}
+
+nb::list TargetToPython(const Batch& batch, const std::string& name) {
+  const auto found = std::ranges::find(batch.targets(), name, &Target::name);
+  if (found == batch.targets().end()) throw UsageError("the batch has no target " + name);
+  switch (found->kind) {
+    case FieldKind::kText:
+    case FieldKind::kJson:
+      return NamesToPython(found->texts);
+    case FieldKind::kBoxes:
+      return ListOf(found->boxes, ValueToPython);
+    case FieldKind::kMask:
+      return ListOf(found->masks, ValuesToPython);
+    case FieldKind::kImage:
+      return ListOf(found->images,
+                    [](const Images& view) { return nb::make_tuple(ViewToNumpy(view), OwnerOf(view.data)); });
+    default:
+      return ListOf(std::span(&found->values, 1), ValuesToPython);
+  }
+}
+
 }  // namespace
 
 NumpyArray ViewToNumpy(const Images& images) {
@@ -94,11 +130,9 @@ void BindBatch(nb::module_& m) {
       .def("dtype", [](const Batch& batch) { return DataTypeName(batch.images().dtype); })
       .def("owners",
            [](const Batch& batch) {
-             return ListOf(batch.views(), [](const Images& view) {
-               const PythonOwner* owner = std::get_deleter<PythonOwner>(view.data);
-               return owner != nullptr ? nb::borrow(owner->object) : nb::none();
-             });
+             return ListOf(batch.views(), [](const Images& view) { return OwnerOf(view.data); });
            })
+      .def("target", TargetToPython)
       .def("files",
            [](const Batch& batch) {
              return ListOf(batch.files(), [](const EncodedFile& f) { return nb::bytes(f.data.data(), f.data.size()); });

@@ -119,6 +119,8 @@ ReaderOptions OptionsFrom(const nb::kwargs& given) {
   take("channels_last", options.channels_last);
   take("reducing_gap", options.reducing_gap);
   take("defer_normalization", options.defer_normalization);
+  if (given.contains("targets")) take("targets", options.targets);
+  if (given.contains("stack")) take("stack", options.stack);
   options.indices = VectorOrNone<int64_t>(given["indices"]);
   options.weights = VectorOrNone<double>(given["weights"]);
   if (!given["classes"].is_none()) {

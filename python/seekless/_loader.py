@@ -18,6 +18,7 @@ from seekless._handover import EpochIterator, Handover
 from seekless._pack import Pack
 from seekless._rank import RankInJob, find_rank
 from seekless._stats import Stats
+from seekless._targets import Targets, by_view, parse_json
 from seekless.transforms._convert import to_native
 
 _DTYPES = ("uint8", "float32", "float16", "bfloat16")
@@ -42,11 +43,15 @@ def new_loader_advice(names: Iterable[str]) -> dict[str, str]:
 class Loader(GuardedAttributes):
     """Yields (images, labels) as NumPy arrays: N x 3 x H x W, or N x H x W x 3 with `channels_last`, and int64.
 
-    A batch belongs to the caller for as long as the caller holds it. docs/reading.md explains each argument.
+    A batch belongs to the caller for as long as the caller holds it. docs/reading.md explains each argument, and
+    docs/targets.md how `target` puts masks, boxes, captions and other fields in the labels' place.
     """
 
     _handover: Handover  # see _record
     _rank = RankInJob()
+    # Loaders that an earlier release pickled lack these.
+    _targets: Targets | None = None
+    _stack = True
 
     def __init__(
         self,
@@ -73,6 +78,8 @@ class Loader(GuardedAttributes):
         dtype: Any = None,
         reducing_gap: float | None = None,
         on_damage: Literal["raise", "replace"] = "raise",
+        target: str | Sequence[str] | None = None,
+        stack: bool = True,
     ) -> None:
         if isinstance(reducing_gap, bool | np.bool_):  # True would pass for 1, the gap that costs the most quality
             raise UsageError(f"reducing_gap must be a number, not {reducing_gap!r}")
@@ -102,6 +109,8 @@ class Loader(GuardedAttributes):
         self._given_rank = _checked_rank(rank, world_size, self._distributed)
         self._open_pack: Pack | None = pack if isinstance(pack, Pack) else Pack(pack)
         self._pack_path: Path = self._open_pack.path
+        self._targets = None if target is None else Targets(target, self._open_pack.fields)
+        self._stack = flag("stack", stack)
         self._open_reader: _native.Reader | None = None
         self._iterations = 0
         # What a new reader starts from, such as a pickled copy's.
@@ -293,14 +302,35 @@ class Loader(GuardedAttributes):
             yield batch.pop()  # type: ignore[misc]
 
     def _to_tuple(self, batch: _native.Batch) -> tuple[Any, ...]:
-        images: Any
-        if self._options["decode"]:
-            views = self._wrap_views(batch)
-            images = tuple(views) if self._reader().has_views() else views[0]
+        ids = batch.ids()
+        images = self._by_view(self._wrap_views(batch), len(ids)) if self._options["decode"] else batch.files()
+        if self._targets is None:
+            labels = self._wrap_integers(batch.labels())
         else:
-            images = batch.files()
-        labels = self._wrap_integers(batch.labels())
-        return (images, labels, self._wrap_integers(batch.ids())) if self._with_ids else (images, labels)
+            kinds = self._targets.kinds
+            labels = self._targets.arranged({name: self._target(batch, name, kind) for name, kind in kinds.items()})
+        return (images, labels, self._wrap_integers(ids)) if self._with_ids else (images, labels)
+
+    def _target(self, batch: _native.Batch, name: str, kind: str) -> Any:
+        if name in ("label", "id"):
+            return self._wrap_integers(batch.labels() if name == "label" else batch.ids())
+        items = batch.target(name)
+        if kind in ("text", "json"):
+            return parse_json(items) if kind == "json" else items
+        if kind == "boxes":
+            dicts = [{key: self._wrap_array(array, None) for key, array in boxes.items()} for boxes in items]
+            return self._one_or_all(by_view(dicts, len(batch.ids())))
+        wrap = self._wrap_second_image if kind == "image" else self._wrap_array
+        arrays = [wrap(array, owner) for array, owner in items]
+        return self._by_view(arrays, len(batch.ids())) if kind in ("mask", "image") else arrays[0]
+
+    def _by_view(self, arrays: list[Any], samples: int) -> Any:
+        """Unless they are stacked, each of the arrays is a batch of one."""
+        is_stacked = self._stack and self._options["decode"]
+        return self._one_or_all(arrays if is_stacked else by_view([array[0] for array in arrays], samples))
+
+    def _one_or_all(self, views: list[Any]) -> Any:
+        return tuple(views) if self._reader().has_views() else views[0]
 
     # The rest is for subclasses to override.
 
@@ -311,6 +341,7 @@ class Loader(GuardedAttributes):
     def _shown_arguments(self) -> dict[str, str]:
         """The batch size, and the other arguments that differ from their defaults."""
         given = self._options | {"with_ids": self._with_ids, "distributed": self._distributed}
+        given |= {"target": self._targets, "stack": self._stack}
         given["rank"], given["world_size"] = self._given_rank or (None, None)
         given["threads"] = given["threads"] or None
         given["weights"] = "balanced" if given["balance_classes"] else given["weights"]
@@ -327,7 +358,11 @@ class Loader(GuardedAttributes):
         """`allocate(bytes)` returns (owner, address). It must not refer to the loader, or neither is ever freed."""
         allocate: Callable[[int], tuple[Any, int]] | None = None
         transform = to_native(self._transform)
-        return {**self._options, "transform": transform, "allocate": allocate, "defer_normalization": False}
+        native = {"transform": transform, "allocate": allocate, "defer_normalization": False}
+        return {**self._options, **self._target_options(), **native}
+
+    def _target_options(self) -> dict[str, Any]:
+        return {"targets": self._targets.stored if self._targets else [], "stack": self._stack}
 
     def _check_dtype(self, name: str) -> None:
         if name == "bfloat16":
@@ -338,6 +373,13 @@ class Loader(GuardedAttributes):
 
     def _wrap_integers(self, values: NDArray[np.int64]) -> Any:
         return values
+
+    def _wrap_array(self, array: NDArray[Any], owner: Any) -> Any:
+        """`owner` is what `allocate` returned for the array's memory, or None."""
+        return array
+
+    def _wrap_second_image(self, array: NDArray[Any], owner: Any) -> Any:
+        return array
 
 
 def _checked_rank(rank: int | None, world_size: int | None, distributed: bool | None) -> tuple[int, int] | None:

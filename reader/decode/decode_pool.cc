@@ -56,7 +56,7 @@ DecodePool::DecodePool(const Context& context, int threads)
       slots_(OpenBatchCount(threads, context.options.batch_size)),
       allocator_(context.options.allocator
                      ? context.options.allocator
-                     : MakeRecyclingAllocator((slots_.size() + 1) * context.output.shapes.size())),
+                     : MakeRecyclingAllocator((slots_.size() + 1) * context.output.FixedArrayCount())),
       own_allocator_(MakeRecyclingAllocator(0)),
       large_samples_(context.options.window_bytes),
       tallies_(slots_.size()),
@@ -81,10 +81,9 @@ void DecodePool::Begin() {
   urgent_end_ = kLeastBatches;
 }
 
-Batch DecodePool::NewBatch(size_t count) {
+DecodePool::Slot DecodePool::NewSlot(std::span<const Delivery> deliveries) {
   const Output& output = context_.output;
-  // A short last batch takes a full buffer, which the allocator has at hand, and not a new one of its own size.
-  const size_t capacity = std::max(count, schedule_->plan.Batch(0).size());
+  const size_t count = deliveries.size();
   Batch batch;
   batch.ids_.resize(count);
   batch.labels_.resize(count);
@@ -93,32 +92,31 @@ Batch DecodePool::NewBatch(size_t count) {
   } else {
     batch.files_.resize(count);
   }
-  for (const Shape& shape : output.shapes) {
-    Images images{nullptr, count, shape, output.pipeline->dtype(), output.channels_last};
-    images.data = AllocateView(images, capacity);
-    batch.views_.push_back(std::move(images));
-  }
-  return batch;
+  // A short last batch takes a full buffer, which the allocator has at hand, and not a new one of its own size.
+  const size_t capacity = std::max(count, schedule_->plan.Batch(0).size());
+  const auto allocate = [&](size_t bytes, const Shape& shape) {
+    return Allocate(bytes / count * capacity, capacity, shape);
+  };
+  return {std::move(batch), BatchArrays(output, count, std::cref(allocate)), deliveries};
 }
 
-std::shared_ptr<std::byte> DecodePool::AllocateView(const Images& view, size_t capacity) {
-  const size_t bytes = view.bytes() / view.count * capacity;
+std::shared_ptr<std::byte> DecodePool::Allocate(size_t bytes, size_t samples, const Shape& shape) {
   try {
     return allocator_->Allocate(bytes);
   } catch (const std::bad_alloc&) {
-    throw OutOfMemory(bytes,
-                      fmt::format("for a batch of {} images of {} x {}", capacity, view.shape.width, view.shape.height),
+    const std::string what = shape == Shape{} ? "arrays" : fmt::format("images of {} x {}", shape.width, shape.height);
+    throw OutOfMemory(bytes, fmt::format("for a batch of {} {}", samples, what),
                       "Lower batch_size or the size that the transform gives, or hold fewer batches");
   }
 }
 
-void DecodePool::HandOverViews(Slot& slot) {
+void DecodePool::HandOverArrays(Slot& slot) {
   if (context_.options.allocator) {
-    for (Images& view : slot.batch.views_) {
-      std::shared_ptr<std::byte> memory = AllocateView(view, view.count);
-      std::memcpy(memory.get(), view.data.get(), view.bytes());
-      view.data = std::move(memory);
-    }
+    ForEachPixelBuffer(slot.arrays, [this](std::shared_ptr<std::byte>& data, size_t bytes, const Shape& shape) {
+      std::shared_ptr<std::byte> memory = Allocate(bytes, 1, shape);
+      std::memcpy(memory.get(), data.get(), bytes);
+      data = std::move(memory);
+    });
   }
   const system::MutexLock lock(mutex_);
   ready_own_bytes_ -= std::exchange(slot.own_bytes, 0);
@@ -128,7 +126,7 @@ void DecodePool::HandOverViews(Slot& slot) {
 void DecodePool::OpenBatches() {
   for (; opened_ < std::min(taken_ + slots_.size(), schedule_->plan.batch_count()); ++opened_) {
     const std::span<const Delivery> deliveries = schedule_->plan.Batch(opened_);
-    SlotOf(opened_) = {NewBatch(deliveries.size()), deliveries};
+    SlotOf(opened_) = NewSlot(deliveries);
     pool_.Submit((deliveries.size() + samples_per_task_ - 1) / samples_per_task_,
                  [this, step = opened_](size_t task, int thread) { RunTask(step, task, scratch_[thread]); });
   }
@@ -138,7 +136,7 @@ bool DecodePool::Wait(std::chrono::milliseconds timeout) {
   SEEKLESS_ASSERT(!done());
   OpenBatches();
   if (!pool_.OldestIsDone(timeout)) return false;
-  if (SlotOf(taken_).own_bytes > 0) HandOverViews(SlotOf(taken_));
+  if (SlotOf(taken_).own_bytes > 0) HandOverArrays(SlotOf(taken_));
   return true;
 }
 
@@ -151,6 +149,8 @@ DecodedBatch DecodePool::Take() {
     urgent_end_ = taken_ + kLeastBatches;
     room_made_.NotifyAll();
   }
+  slot.batch.views_ = std::move(slot.arrays.views);
+  slot.batch.targets_ = std::move(slot.arrays.targets);
   return {std::move(slot.batch), std::move(slot.failures)};
 }
 
@@ -172,7 +172,7 @@ void DecodePool::RunTask(size_t step, size_t task, DecodeScratch& scratch) {
     const uint32_t position = schedule_->plan.reads[delivery.read];
     try {
       Write([&] { return CheckedRecord(delivery.read, scratch, times.waiting_for_disk); }, position, delivery.repeat,
-            slot.batch, place, scratch, times);
+            slot, place, scratch, times);
     } catch (const CorruptDataError& error) {
       tally.failures.push_back({place, position, error.what()});
     }
@@ -218,21 +218,20 @@ format::Record DecodePool::CheckedRecord(uint32_t read, DecodeScratch& scratch, 
 }
 
 template <typename GetRecord>
-void DecodePool::Write(const GetRecord& get_record, uint32_t position, uint32_t repeat, Batch& batch, size_t place,
+void DecodePool::Write(const GetRecord& get_record, uint32_t position, uint32_t repeat, Slot& slot, size_t place,
                        DecodeScratch& scratch, DecodeTimes& times) {
   SampleMemory memory(scratch, large_samples_, stopping_, times.waiting_for_memory);
+  const image::MemoryClaim claim = [&memory](uint64_t bytes) { memory.Claim(bytes); };
+  Batch& batch = slot.batch;
   format::Record record;
   try {
     memory.Claim(context_.selection.index().record_bytes()[position]);
     record = get_record();
     if (record.compressed) memory.Claim(record.file_bytes);
     const image::EncodedImage image = StoredImage(record, scratch.file);
-    if (const auto& pipeline = context_.output.pipeline) {
-      // By reference, so that std::function allocates nothing.
-      const auto place_of = [&](size_t view, const Shape& shape) { return PlaceOf(batch, place, view, shape, memory); };
-      pipeline->Run(image, {context_.options.seed, schedule_->epoch, record.id, repeat}, std::cref(place_of),
-                    scratch.workspace, [&memory](uint64_t bytes) { memory.Claim(bytes); });
-    } else {
+    SampleWriter({context_.output, slot.arrays, place, scratch, claim, *own_allocator_}, record)
+        .Write(image, {context_.options.seed, schedule_->epoch, record.id, repeat});
+    if (!context_.output.pipeline) {
       const format::Bytes file = schedule_->whole_records ? StoredBytes(record) : image.data;
       batch.files_[place] = {{file.begin(), file.end()}, image.orientation, repeat};
     }
@@ -248,25 +247,6 @@ void DecodePool::Write(const GetRecord& get_record, uint32_t position, uint32_t 
   batch.labels_[place] = context_.selection.Label(position);
 }
 
-std::byte* DecodePool::PlaceOf(Batch& batch, size_t place, size_t view, const Shape& shape,
-                               SampleMemory& memory) const {
-  const Output& output = context_.output;
-  if (output.shapes_vary()) {
-    Images images{nullptr, 1, shape, output.pipeline->dtype(), output.channels_last};
-    memory.Claim(images.bytes());
-    images.data = own_allocator_->Allocate(images.bytes());
-    batch.views_.resize(view);  // a damaged sample may have left some
-    return batch.views_.emplace_back(std::move(images)).data.get();
-  }
-  const Images& images = batch.views_[view];
-  // The batch's shapes come from the sizes in the index, so the record contradicts that.
-  if (shape != images.shape) {
-    throw CorruptDataError(fmt::format("the transform makes it {} x {} pixels, but the batch holds {} x {}",
-                                       shape.width, shape.height, images.shape.width, images.shape.height));
-  }
-  return images.data.get() + images.bytes() / images.count * place;
-}
-
 // Deals with failures in the order of the batch, so that the outcome does not depend on the threads.
 void DecodePool::Finish(Slot& slot, DecodeScratch& scratch) {
   std::ranges::sort(slot.failures, {}, &Failure::place);
@@ -279,7 +259,7 @@ void DecodePool::Finish(Slot& slot, DecodeScratch& scratch) {
   for (const Failure& failure : slot.failures) Replace(slot, failure, scratch);
   context_.read_ahead.Release(slot.deliveries);
   if (!context_.output.shapes_vary()) return;
-  for (const Images& view : slot.batch.views_) slot.own_bytes += view.bytes();
+  ForEachPixelBuffer(slot.arrays, [&](const auto& /*data*/, size_t bytes, const Shape&) { slot.own_bytes += bytes; });
   const system::MutexLock lock(mutex_);
   ready_own_bytes_ += slot.own_bytes;
 }
@@ -290,8 +270,7 @@ void DecodePool::Replace(Slot& slot, const Failure& failure, DecodeScratch& scra
   DecodeTimes uncounted;
   const auto replace_with = [&](uint32_t position, const auto& get_record) {
     try {
-      Write(get_record, position, kFirstReplacementRepeat + failure.place, slot.batch, failure.place, scratch,
-            uncounted);
+      Write(get_record, position, kFirstReplacementRepeat + failure.place, slot, failure.place, scratch, uncounted);
       return true;
     } catch (const CorruptDataError&) {
       return false;

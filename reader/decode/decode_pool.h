@@ -9,6 +9,7 @@
 
 #include "reader/decode/output.h"
 #include "reader/decode/sample_memory.h"
+#include "reader/decode/sample_writer.h"
 #include "reader/io/read_ahead.h"
 #include "reader/plan/selection.h"
 #include "seekless/batch.h"
@@ -72,9 +73,10 @@ class DecodePool {
   // A batch in the making. Each task writes its own samples, and the last one to end completes the slot.
   struct Slot {
     Batch batch;
+    BatchArrays arrays;  // which the batch gets as it is taken
     std::span<const Delivery> deliveries;
     std::vector<Failure> failures;
-    uint64_t own_bytes = 0;  // of views that are in own_allocator_'s memory
+    uint64_t own_bytes = 0;  // of arrays that are in own_allocator_'s memory
   };
 
   // What the tasks of a slot have reported so far.
@@ -85,9 +87,9 @@ class DecodePool {
 
   Slot& SlotOf(size_t step) { return slots_[step % slots_.size()]; }
   void OpenBatches();
-  Batch NewBatch(size_t count);
-  std::shared_ptr<std::byte> AllocateView(const Images& view, size_t capacity);
-  void HandOverViews(Slot& slot);
+  Slot NewSlot(std::span<const Delivery> deliveries);
+  std::shared_ptr<std::byte> Allocate(size_t bytes, size_t samples, const Shape& shape);
+  void HandOverArrays(Slot& slot);
 
   // The rest runs on the pool's threads.
   void RunTask(size_t step, size_t task, DecodeScratch& scratch);
@@ -97,9 +99,8 @@ class DecodePool {
   void Replace(Slot& slot, const Failure& failure, DecodeScratch& scratch);
   format::Record CheckedRecord(uint32_t read, DecodeScratch& scratch, std::chrono::nanoseconds& waited);
   template <typename GetRecord>
-  void Write(const GetRecord& get_record, uint32_t position, uint32_t repeat, Batch& batch, size_t place,
+  void Write(const GetRecord& get_record, uint32_t position, uint32_t repeat, Slot& slot, size_t place,
              DecodeScratch& scratch, DecodeTimes& times);
-  std::byte* PlaceOf(Batch& batch, size_t place, size_t view, const Shape& shape, SampleMemory& memory) const;
 
   const Context context_;
   const size_t samples_per_task_;

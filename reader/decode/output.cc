@@ -45,9 +45,9 @@ std::vector<Shape> CommonShapes(const image::Pipeline& pipeline, const Selection
       if (may_differ) continue;
       throw UsageError(fmt::format(
           "{} and {} come out in different sizes, so they cannot share a batch. Add a step that fixes the size, such "
-          "as RandomResizedCrop or CenterCrop, use batch_size=1, or read the files with {}",
+          "as RandomResizedCrop or CenterCrop, use batch_size=1 or {}, or read the files with {}",
           DescribeImage(first.path, first.size), DescribeImage(image.path, image.size),
-          internal::Setting("decode", false)));
+          internal::Setting("stack", false), internal::Setting("decode", false)));
     }
   }
   return shapes;
@@ -64,17 +64,33 @@ void ThrowRefusal(std::string_view path, Size size, const UsageError& cause) {
 }
 
 Output::Output(const Selection& selection, const ReaderOptions& options, const std::vector<Transform>& transform)
-    : channels_last(options.channels_last) {
+    : pack(selection.pack()),
+      fields(ChooseFields(pack, options.targets)),
+      followers(FollowersAmong(fields)),
+      channels_last(options.channels_last) {
   if (!options.decode) {
     if (transform.empty() && !options.dtype && !options.channels_last && !options.reducing_gap) return;
     throw UsageError(internal::Setting("decode", false) +
                      " delivers the stored files, so it takes no transform, dtype, channels_last or reducing_gap");
   }
-  const bool alone = options.batch_size == 1;
-  pipeline.emplace(transform, image::OutputFormat{options.channels_last, options.dtype, options.defer_normalization,
-                                                  options.reducing_gap, alone});
+  const bool alone = options.batch_size == 1 || !options.stack;
+  // What is deferred is done to the views alone, and second images must end like them.
+  const bool defers = options.defer_normalization && !followers.second_images;
+  pipeline.emplace(transform, image::OutputFormat{options.channels_last, options.dtype, defers, options.reducing_gap,
+                                                  alone, followers});
   shapes =
       pipeline->depends_on_source_size() ? CommonShapes(*pipeline, selection, alone) : pipeline->Shapes(kAnySourceSize);
+  if (!options.stack || (alone && followers.second_images)) shapes.clear();
+  if (followers.second_images && !shapes.empty()) FindZooms(selection, fields);
+}
+
+size_t Output::FixedArrayCount() const {
+  size_t count = shapes.size();
+  for (const ChosenField& chosen : fields) {
+    const FieldKind kind = chosen.field.kind;
+    count += kind == FieldKind::kMask || kind == FieldKind::kImage ? shapes.size() : !chosen.field.dtype.empty();
+  }
+  return count;
 }
 
 }  // namespace seekless::reader

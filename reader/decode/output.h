@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "image/pipeline.h"
+#include "reader/decode/targets.h"
 #include "reader/plan/selection.h"
 #include "seekless/reader.h"
 
@@ -13,12 +14,21 @@ namespace seekless::reader {
 
 // What a reader makes of each record.
 struct Output {
-  // Throws UsageError unless the transform works on every selected image and, unless each batch holds one, gives them
+  // Throws UsageError unless the transform works on every selected image and, where images share an array, gives them
   // all the same shapes.
   Output(const Selection& selection, const ReaderOptions& options, const std::vector<Transform>& transform);
 
-  bool shapes_vary() const { return pipeline && shapes.empty(); }
+  // Whether a batch has arrays whose shapes are known only once they are decoded.
+  bool shapes_vary() const { return shapes.empty() && (pipeline || followers.masks || followers.second_images); }
+  size_t view_count() const { return pipeline ? pipeline->view_count() : 1; }
+  DataType dtype() const { return pipeline ? pipeline->dtype() : DataType::kUint8; }
+  bool has_int64_masks(size_t view) const { return pipeline && pipeline->has_int64_masks(view); }
+  // How many of a batch's arrays have shapes that are known beforehand.
+  size_t FixedArrayCount() const;
 
+  Pack pack;
+  std::vector<ChosenField> fields;
+  image::Followers followers;
   std::optional<image::Pipeline> pipeline;  // absent without decoding
   std::vector<Shape> shapes;                // of the views, unless they vary
   bool channels_last;

@@ -22,6 +22,8 @@ SampleMemory::~SampleMemory() {
   scratch_.workspace.FreeMemory();
   scratch_.record = std::vector<uint8_t>();
   scratch_.file = std::vector<uint8_t>();
+  scratch_.second_file = std::vector<uint8_t>();
+  scratch_.masks = image::MaskMover();
 }
 
 void SampleMemory::ClaimShared(uint64_t last_claim_bytes) {

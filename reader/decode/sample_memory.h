@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "image/pipeline.h"
+#include "image/transform/masks.h"
 #include "system/byte_budget.h"
 
 namespace seekless::reader {
@@ -19,6 +20,9 @@ struct alignas(64) DecodeScratch {
   image::Pipeline::Workspace workspace;
   std::vector<uint8_t> record;
   std::vector<uint8_t> file;
+  std::vector<uint8_t> second_file;
+  image::MaskMover masks;
+  std::vector<LabelledBox> boxes;
   uint64_t held_bytes = 0;  // the most that a sample has claimed since the buffers were last freed
 };
 

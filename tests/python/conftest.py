@@ -93,3 +93,11 @@ def real_images():
 def real_pack_path(make_pack, real_images):
     """A pack of `real_images`/imagenet-400. Shared between tests: do not change it."""
     return make_pack(real_images / "imagenet-400")
+
+
+@pytest.fixture(scope="session")
+def target_pack(make_pack, tmp_path_factory):
+    """A pack of target_support.SOURCES, with a field of every kind. Shared between tests: do not change it."""
+    import target_support
+
+    return target_support.write_pack(tmp_path_factory.mktemp("targets"), make_pack)

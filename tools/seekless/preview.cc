@@ -10,6 +10,7 @@
 #include <random>
 
 #include "common/command.h"
+#include "seekless/preview/overlay.h"
 #include "seekless/preview/png_file.h"
 #include "seekless/preview/recipes.h"
 #include "seekless/preview/sheet.h"
@@ -59,31 +60,77 @@ RgbImage Displayed(const Images& view, const Recipe& recipe) {
   for (size_t i = 0; i < picture.pixels.size(); ++i) {
     picture.pixels[i] = std::lround(255 * std::clamp(values[i] * recipe.std[i % 3] + recipe.mean[i % 3], 0.0, 1.0));
   }
+  return picture;
+}
+
+// The fields that a sheet shows.
+std::vector<Field> ShownFields(const Pack& pack, const Recipe& recipe) {
+  std::vector<Field> fields = pack.fields();
+  std::erase_if(fields, [&](const Field& field) {
+    const bool moves =
+        field.kind == FieldKind::kMask || field.kind == FieldKind::kImage || field.kind == FieldKind::kBoxes;
+    return field.kind == FieldKind::kArray || (moves && recipe.has_policy);
+  });
+  return fields;
+}
+
+// Each view with its masks and boxes, and then its second images.
+std::vector<RgbImage> PicturesOf(const Batch& batch, std::span<const Field> fields, const Recipe& recipe) {
   constexpr int kLegibleSide = 128;
-  return Magnified(picture, std::max(1, kLegibleSide / std::max(picture.size.width, picture.size.height)));
+  std::vector<RgbImage> pictures;
+  for (size_t view = 0; view < batch.views().size(); ++view) {
+    const RgbImage plain = Displayed(batch.views()[view], recipe);
+    const int factor = std::max(1, kLegibleSide / std::max(plain.size.width, plain.size.height));
+    RgbImage picture = Magnified(plain, factor);
+    for (const Target& target : batch.targets()) {
+      if (target.kind == FieldKind::kMask) DrawMask(target.masks[view], factor, picture);
+    }
+    for (size_t i = 0; i < fields.size(); ++i) {
+      if (fields[i].kind == FieldKind::kBoxes)
+        DrawBoxes(batch.targets()[i].boxes[view], fields[i].names, factor, picture);
+    }
+    pictures.push_back(std::move(picture));
+    for (const Target& target : batch.targets()) {
+      if (target.kind != FieldKind::kImage) continue;
+      const RgbImage second = Displayed(target.images[view], recipe);
+      pictures.push_back(Magnified(second, std::max(1, plain.size.width * factor / second.size.width)));
+    }
+  }
+  return pictures;
 }
 
 // A reader for each sample, since plain images differ in size. They get the draws of the first epoch with this seed.
 Tile PreviewTile(const Pack& pack, int64_t id, const Recipe& recipe, uint64_t seed) {
   const Sample sample = pack.Read(id);
+  const std::vector<Field> fields = ShownFields(pack, recipe);
+  std::vector<std::string> targets(fields.size());
+  std::transform(fields.begin(), fields.end(), targets.begin(), [](const Field& field) { return field.name; });
   Reader reader(pack, {.transform = recipe.steps,
                        .seed = seed,
                        .threads = 1,
                        .cache_bytes = 0,
                        .indices = std::vector{id},
-                       .channels_last = true});
+                       .channels_last = true,
+                       .targets = targets});
   reader.Start();
   const Batch batch = reader.Next().value();
-  std::vector<RgbImage> views;
-  for (const Images& view : batch.views()) views.push_back(Displayed(view, recipe));
-  return {SideBySide(views),
+  std::string caption;
+  for (size_t i = 0; i < fields.size(); ++i) {
+    const std::string words = InWords(batch.targets()[i], fields[i]);
+    if (!words.empty()) caption += (caption.empty() ? "" : "; ") + words;
+  }
+  return {SideBySide(PicturesOf(batch, fields, recipe)),
           sample.label < 0 ? "no label" : fmt::format("{}: {}", sample.label, pack.classes().at(sample.label)),
-          fmt::format("id {} {}", id, std::filesystem::path(sample.path).filename().native())};
+          fmt::format("id {} {}", id, std::filesystem::path(sample.path).filename().native()), caption};
 }
 
 ExitStatus Preview(const PreviewOptions& options, const Recipe& recipe) {
   CheckPreviewTarget(options);
   const Pack pack(options.pack);
+  if (ShownFields(pack, recipe).size() < ShownFields(pack, {}).size()) {
+    fmt::print(stderr, "seekless: masks, boxes and second images cannot follow the recipe {}, so they are left out\n",
+               recipe.name);
+  }
   ExitStatus status = ExitStatus::kClean;
   std::vector<Tile> tiles;
   for (const int64_t id : PreviewIds(pack, options)) {

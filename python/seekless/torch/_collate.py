@@ -5,6 +5,7 @@ PyTorch's own way goes through /dev/shm, of which a container has 64 MB: less th
 
 import ctypes
 import multiprocessing.reduction
+import operator
 import os
 from collections.abc import Sequence
 from typing import Any
@@ -13,9 +14,11 @@ import torch
 from torch.utils.data._utils.collate import collate, default_collate_fn_map
 
 from seekless._errors import UsageError
+from seekless.torch._upload import map_tensors
 
 _LIBC = ctypes.CDLL(None, use_errno=True)
 _MFD_CLOEXEC = 1
+_MOST_BYTES_TO_PICKLE = 1 << 16
 
 
 def _create_memfd() -> int:
@@ -69,7 +72,8 @@ def collate_shared(samples: list[Any], dtype: torch.dtype | None, channels_last:
             if other.shape != first.shape or other.dtype != first.dtype:
                 raise UsageError(
                     f"the transform gave {first.dtype} {tuple(first.shape)} and {other.dtype} {tuple(other.shape)} in "
-                    "one batch. It must give every image the same size and type: end it in a crop or a resize."
+                    "one batch. It must give every image the same size and type: end it in a crop or a resize, "
+                    "or use stack=False."
                 )
         if first.numel() == 0:
             return torch.stack(list(tensors))
@@ -83,3 +87,23 @@ def collate_shared(samples: list[Any], dtype: torch.dtype | None, channels_last:
         return _SharedStack(tensors, dtype if is_image and dtype is not None else first.dtype, channels_last)
 
     return collate(samples, collate_fn_map={**default_collate_fn_map, torch.Tensor: stack})
+
+
+class _UnpicklesAs:
+    def __init__(self, function: Any, *arguments: Any) -> None:
+        self._call = function, arguments
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._call
+
+
+def share_each(samples: list[Any], dtype: torch.dtype | None, channels_last: bool) -> Any:
+    """Keeps the list, whose tensors may differ in shape."""
+
+    def share(tensor: torch.Tensor) -> Any:
+        tensor = tensor.as_subclass(torch.Tensor)
+        if tensor.ndim < 3 and tensor.nbytes <= _MOST_BYTES_TO_PICKLE and tensor.dtype != torch.bfloat16:
+            return _UnpicklesAs(torch.from_numpy, tensor.detach().numpy())
+        return _UnpicklesAs(operator.getitem, collate_shared([tensor], dtype, channels_last), 0)
+
+    return map_tensors(share, samples)

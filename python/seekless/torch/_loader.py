@@ -163,7 +163,7 @@ class Loader(seekless.Loader):
     def _make_pipeline(self, source: Iterator[_native.Batch], epoch: int, device: torch.device | None) -> _Batches:
         """The stages from the reader to the trainer."""
         if self._workers:
-            maker = _workers.BatchMaker(self._transform, self._options)
+            maker = _workers.BatchMaker(self._transform, self._options, self._targets, self._stack)
             made = _workers.run_in_workers(source, epoch, maker, self._workers, self._pinned)
             batches = map(self._from_workers, made)
         else:
@@ -187,7 +187,8 @@ class Loader(seekless.Loader):
 
     def _from_workers(self, batch: tuple[Any, ...]) -> tuple[Any, ...]:
         images, labels, ids = batch
-        return (images, *map(self._wrap_integers, (labels, ids) if self._with_ids else (labels,)))
+        labels = self._wrap_integers(labels) if self._targets is None else labels
+        return (images, labels, self._wrap_integers(ids)) if self._with_ids else (images, labels)
 
     def _shown_arguments(self) -> dict[str, str]:
         own = {
@@ -200,7 +201,7 @@ class Loader(seekless.Loader):
     def _reader_options(self) -> dict[str, Any]:
         if self._workers:
             files = {"decode": False, "transform": [], "dtype": None, "channels_last": False}
-            return {**self._options, **files, "allocate": None, "defer_normalization": False}
+            return {**self._options, **self._target_options(), **files, "allocate": None, "defer_normalization": False}
         allocate = _upload.allocate_pinned if self._pinned else None
         return {**super()._reader_options(), "allocate": allocate, "defer_normalization": self._on_cuda}
 
@@ -211,6 +212,12 @@ class Loader(seekless.Loader):
         return _upload.as_tensors(batch, self._options["channels_last"])
 
     def _wrap_integers(self, values: NDArray[np.int64]) -> Any:
+        return self._wrap_array(np.asarray(values, np.int64), None)
+
+    def _wrap_array(self, array: NDArray[Any], owner: Any) -> Any:
         with torch.inference_mode(False):  # ids stay on the host, and may be fetched ahead for a training step
-            tensor = torch.from_numpy(np.asarray(values, np.int64))
-            return tensor.pin_memory() if self._pinned else tensor
+            tensor = _upload.as_tensor(array, owner, getattr(torch, array.dtype.name))
+            return tensor.pin_memory() if self._pinned and owner is None else tensor
+
+    def _wrap_second_image(self, array: NDArray[Any], owner: Any) -> Any:
+        return _upload.as_images(array, owner, self._reader().dtype(), self._options["channels_last"])

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from seekless import _native
 from seekless._errors import UsageError
@@ -65,20 +66,23 @@ def allocate_pinned(size: int) -> tuple[torch.Tensor, int]:
     return tensor, tensor.data_ptr()
 
 
+def as_tensor(array: NDArray[Any], pinned: torch.Tensor | None, dtype: torch.dtype) -> torch.Tensor:
+    """Without a copy. `pinned` is what allocate_pinned returned for the array's memory, if anything."""
+    if pinned is not None:
+        # Only a view of PyTorch's own tensor is protected during a non-blocking copy.
+        return pinned[: array.nbytes].view(dtype).view(array.shape)
+    return torch.from_numpy(array.view(np.int16)).view(dtype) if dtype == torch.bfloat16 else torch.from_numpy(array)
+
+
+def as_images(array: NDArray[Any], pinned: torch.Tensor | None, dtype: str, channels_last: bool) -> torch.Tensor:
+    """As N x C x H x W."""
+    images = as_tensor(array, pinned, getattr(torch, dtype))
+    return images.permute(0, 3, 1, 2) if channels_last else images
+
+
 def as_tensors(batch: _native.Batch, channels_last: bool) -> list[torch.Tensor]:
-    """Each view as N x C x H x W, without a copy."""
-    dtype = getattr(torch, batch.dtype())
-    views = []
-    for array, pinned in zip(batch.views(), batch.owners(), strict=True):
-        if pinned is not None:
-            # Only a view of PyTorch's own tensor is protected during a non-blocking copy.
-            view = pinned[: array.nbytes].view(dtype).view(array.shape)
-        elif dtype == torch.bfloat16:
-            view = torch.from_numpy(array.view(np.int16)).view(dtype)
-        else:
-            view = torch.from_numpy(array)
-        views.append(view.permute(0, 3, 1, 2) if channels_last else view)
-    return views
+    views = zip(batch.views(), batch.owners(), strict=True)
+    return [as_images(array, pinned, batch.dtype(), channels_last) for array, pinned in views]
 
 
 def map_tensors(function: Callable[[torch.Tensor], Any], value: Any) -> Any:
@@ -131,7 +135,7 @@ class _CudaUploader:
 
     def _normalize(self, view: int, images: torch.Tensor) -> torch.Tensor:
         mean, std, dtype = self._rules[view]
-        channels = images.shape[1]
+        channels = images.shape[-3]
         # Each of these keeps the memory format, and only the last one rounds to a narrower type.
         values = images.to(torch.float32).div_(self._levels).sub_(mean[:channels]).div_(std[:channels])
         return values.to(getattr(torch, dtype))
@@ -140,10 +144,10 @@ class _CudaUploader:
         """The host's batch may be dropped at once: PyTorch keeps its pinned memory until the copy has run."""
         with self._on_side_stream():
             images, labels = map_tensors(lambda tensor: tensor.to(self._device, non_blocking=True), batch[:2])
-            if self._rules and isinstance(images, tuple):
-                images = tuple(self._normalize(view, tensor) for view, tensor in enumerate(images))
-            elif self._rules:
-                images = self._normalize(0, images)
+            if self._rules:
+                views = enumerate(images if isinstance(images, tuple) else [images])
+                done = [map_tensors(functools.partial(self._normalize, view), each) for view, each in views]
+                images = tuple(done) if isinstance(images, tuple) else done[0]
         tensors: list[torch.Tensor] = []
         map_tensors(tensors.append, [images, labels])
         return _Upload((images, labels, *batch[2:]), tensors, self._stream.record_event())

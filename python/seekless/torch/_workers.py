@@ -10,7 +10,9 @@ import torch
 from seekless import _native
 from seekless._errors import UsageError
 from seekless._stats import Stats
-from seekless.torch._collate import collate_shared
+from seekless._targets import Targets
+from seekless.torch import _joint
+from seekless.torch._collate import collate_shared, share_each
 from seekless.torch._generators import seed_all
 from seekless.torch._worker_pool import WorkerPool, unless_failed
 from seekless.transforms import Transform
@@ -27,7 +29,7 @@ _TRANSPOSES = {
 }
 
 
-def python_steps(transform: Any) -> list[Callable[[Any], Any]]:
+def python_steps(transform: Any) -> list[Callable[..., Any]]:
     """`transform`, a callable or a list of them, as a list."""
     steps = list(transform) if isinstance(transform, list | tuple) else [transform]
     if transform is None or not steps:
@@ -71,12 +73,15 @@ class _Task(NamedTuple):
     repeats: list[int]
     labels: list[int]
     ids: list[int]
+    targets: dict[str, Any]
 
 
 class BatchMaker(torch.utils.data.Dataset[tuple[Any, ...]]):
     """The workers' dataset. Its index is a batch of files, and its item is (images, labels, ids)."""
 
-    def __init__(self, transform: Any, options: Mapping[str, Any]) -> None:
+    def __init__(self, transform: Any, options: Mapping[str, Any], targets: Targets | None, stack: bool) -> None:
+        self.targets = targets
+        self._stack = stack
         self._steps = python_steps(transform)
         self._seed = options["seed"]
         self._dtype = options["dtype"] and getattr(torch, options["dtype"])
@@ -84,30 +89,35 @@ class BatchMaker(torch.utils.data.Dataset[tuple[Any, ...]]):
 
     def __getitem__(self, task: _Task) -> tuple[Any, ...]:
         samples = []
-        for file, orientation, repeat, sample in zip(
-            task.files, task.orientations, task.repeats, task.ids, strict=True
-        ):
+        for place, (repeat, sample) in enumerate(zip(task.repeats, task.ids, strict=True)):
             seed_all(self._seed, task.epoch, sample, repeat)
             try:
-                samples.append(self._transform(file, orientation))
+                samples.append(self._transform(task, place))
             except Exception as error:
                 if hasattr(error, "add_note"):  # from Python 3.11
                     error.add_note(f"The sample's id is {sample}.")
                 raise
-        return collate_shared(samples, self._dtype, self._channels_last), task.labels, task.ids
+        images, targets = map(list, zip(*samples, strict=True))
+        layout = self._dtype, self._channels_last
+        labels = _joint.collate_targets(self.targets, targets, self._stack, *layout) if self.targets else task.labels
+        return (collate_shared if self._stack else share_each)(images, *layout), labels, task.ids
 
-    def _transform(self, file: bytes, orientation: int) -> Any:
+    def _transform(self, task: _Task, place: int) -> tuple[Any, Any]:
         from PIL import Image  # nothing else needs Pillow
 
-        with Image.open(io.BytesIO(file)) as stored:
+        with Image.open(io.BytesIO(task.files[place])) as stored:
             image: Any = stored.convert("RGB")
-        if orientation in _TRANSPOSES:
-            image = image.transpose(Image.Transpose[_TRANSPOSES[orientation]])
+        if task.orientations[place] in _TRANSPOSES:
+            image = image.transpose(Image.Transpose[_TRANSPOSES[task.orientations[place]]])
+        target = self.targets and _joint.sample_target(self.targets, task.targets, place, image.size)
         for step in self._steps:
-            image = step(image)
+            if self.targets and self.targets.has_geometry:
+                image, target = _joint.call(step, image, target)
+            else:
+                image = step(image)
         if isinstance(image, Image.Image):
             raise UsageError("the transform returns a PIL image, which cannot be batched. End it with ToTensor()")
-        return image
+        return image, target
 
 
 def _unchanged(batch: Any) -> Any:
@@ -120,7 +130,13 @@ def run_in_workers(
     """Yields `maker`'s item for each batch, in order, with two batches in flight for each worker."""
     tasks = (
         _Task(
-            epoch, batch.files(), batch.orientations(), batch.repeats(), batch.labels().tolist(), batch.ids().tolist()
+            epoch,
+            batch.files(),
+            batch.orientations(),
+            batch.repeats(),
+            batch.labels().tolist(),
+            batch.ids().tolist(),
+            _joint.stored_values(batch, maker.targets) if maker.targets else {},
         )
         for batch in batches
     )

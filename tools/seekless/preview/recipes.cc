@@ -42,11 +42,17 @@ std::vector<Recipe> NamedRecipes() {
       {"resnet", {T::RandomResizedCrop({224, 224}), flip, normalize}},
       {"torchvision-v2",
        {T::RandomResizedCrop({176, 176}), flip, T::TrivialAugmentWide({.interpolation = Interpolation::kBilinear}),
-        normalize, T::RandomErasing({.p = 0.1})}},
+        normalize, T::RandomErasing({.p = 0.1})},
+       imagenet.mean,
+       imagenet.std,
+       true},
       {"deit",
        {T::RandomResizedCrop({224, 224}, {.interpolation = kBicubic}), flip,
         T::TimmRandAugment("rand-m9-mstd0.5-inc1", {.interpolation = kBicubic, .fill = {124, 116, 104}}), normalize,
-        T::RandomErasing({.p = 0.25, .scale = {0.02, 1.0 / 3}, .ratio = {0.3, 1 / 0.3}, .value = {}})}},
+        T::RandomErasing({.p = 0.25, .scale = {0.02, 1.0 / 3}, .ratio = {0.3, 1 / 0.3}, .value = {}})},
+       imagenet.mean,
+       imagenet.std,
+       true},
       {"simclr", {T::Views({SimClrView(), SimClrView()}), normalize}},
       {"dino", {DinoViews(), normalize}},
       // The Resize changes nothing in CIFAR itself, and lets the recipe show any pack.
@@ -55,6 +61,12 @@ std::vector<Recipe> NamedRecipes() {
         T::Normalize(cifar_mean, cifar_std)},
        cifar_mean,
        cifar_std},
+      {"segmentation",
+       {T::RandomResize(120, 480), flip, T::RandomCrop({224, 224}, {.pad_if_needed = true, .mask_fill = 255}),
+        normalize}},
+      {"ssd",
+       {T::RandomPhotometricDistort(), T::RandomZoomOut({.fill = {123, 117, 104}, .mask_fill = 255}),
+        T::RandomIoUCrop(), flip, T::Resize(Size{300, 300}), T::SanitizeBoundingBoxes(), normalize}},
   };
 }
 

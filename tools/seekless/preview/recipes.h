@@ -14,6 +14,7 @@ struct Recipe {
   // The normalisation to undo for display.
   std::vector<double> mean = {0.485, 0.456, 0.406};
   std::vector<double> std = {0.229, 0.224, 0.225};
+  bool has_policy = false;  // such as RandAugment, which no field can follow
 };
 
 // The first, "plain", only scales the whole image.

@@ -10,8 +10,9 @@ namespace seekless::tools {
 namespace {
 
 constexpr uint8_t kPaper = 240;
-constexpr uint8_t kInk = 0;
-constexpr uint8_t kFaintInk = 100;
+constexpr Ink kInk = {0, 0, 0};
+constexpr Ink kFaintInk = {100, 100, 100};
+constexpr int kMaxCaptionLines = 4;
 constexpr int kGap = 4;
 constexpr int kMargin = 12;
 constexpr int kScreenWidth = 1500;
@@ -40,21 +41,39 @@ std::string Drawable(std::string_view text, size_t length) {
   return ascii;
 }
 
-void DrawText(std::string_view text, uint8_t ink, int left, int top, int width, RgbImage& sheet) {
+// Broken at spaces, where a line has one.
+std::vector<std::string> CaptionLines(std::string caption, size_t length) {
+  std::replace_if(
+      caption.begin(), caption.end(), [](char c) { return c == '\n' || c == '\r' || c == '\t'; }, ' ');
+  const std::string text = Drawable(caption, caption.size());
+  std::vector<std::string> lines;
+  for (size_t start = 0; start < text.size() && lines.size() < kMaxCaptionLines;) {
+    const std::string_view rest = std::string_view(text).substr(start);
+    const size_t end = rest.size() <= length ? rest.size() : std::min(rest.rfind(' ', length), length);
+    lines.emplace_back(rest.substr(0, end));
+    start += end + (end < rest.size() && rest[end] == ' ');
+    if (lines.size() == kMaxCaptionLines && start < text.size())
+      lines.back() = lines.back().substr(0, length - 2) + "..";
+  }
+  return lines;
+}
+
+}  // namespace
+
+void DrawText(std::string_view text, Ink ink, int left, int top, int width, RgbImage& picture) {
   for (const char character : Drawable(text, width / kGlyphWidth)) {
     const char* digits = kGlyphs[character - ' '].data();
     for (int y = 0; y < kGlyphHeight; ++y, digits += 2) {
       int row = 0;
       std::from_chars(digits, digits + 2, row, 16);
       for (int x = 0; x < kGlyphWidth; ++x) {
-        if (row >> (kGlyphWidth - 1 - x) & 1) std::fill_n(&sheet.pixels[PixelOffset(sheet, left + x, top + y)], 3, ink);
+        if (row >> (kGlyphWidth - 1 - x) & 1)
+          std::copy(ink.begin(), ink.end(), &picture.pixels[PixelOffset(picture, left + x, top + y)]);
       }
     }
     left += kGlyphWidth;
   }
 }
-
-}  // namespace
 
 RgbImage Magnified(const RgbImage& picture, int factor) {
   RgbImage large = BlankPicture({picture.size.width * factor, picture.size.height * factor});
@@ -92,7 +111,13 @@ RgbImage ContactSheet(std::string_view heading, std::span<const Tile> tiles, int
   for (const Tile& tile : tiles) {
     cell = {std::max(cell.width, tile.picture.size.width), std::max(cell.height, tile.picture.size.height)};
   }
-  const Size pitch = {cell.width + kMargin, cell.height + kGap + 2 * kGlyphHeight + kMargin};
+  std::vector<std::vector<std::string>> captions;
+  int text_lines = 2;
+  for (const Tile& tile : tiles) {
+    captions.push_back(CaptionLines(tile.caption, cell.width / kGlyphWidth));
+    text_lines = std::max(text_lines, 2 + static_cast<int>(captions.back().size()));
+  }
+  const Size pitch = {cell.width + kMargin, cell.height + kGap + text_lines * kGlyphHeight + kMargin};
   const int count = static_cast<int>(tiles.size());
   columns = std::max(1, std::min(count, columns > 0 ? columns : kScreenWidth / pitch.width));
   const int rows = (count + columns - 1) / columns;
@@ -107,6 +132,8 @@ RgbImage ContactSheet(std::string_view heading, std::span<const Tile> tiles, int
     Paste(tile.picture, left, bottom - tile.picture.size.height, sheet);
     DrawText(tile.title, kInk, left, bottom + kGap, cell.width, sheet);
     DrawText(tile.subtitle, kFaintInk, left, bottom + kGap + kGlyphHeight, cell.width, sheet);
+    int top = bottom + kGap + kGlyphHeight;
+    for (const std::string& line : captions[i]) DrawText(line, kInk, left, top += kGlyphHeight, cell.width, sheet);
   }
   return sheet;
 }

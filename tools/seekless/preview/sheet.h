@@ -1,6 +1,7 @@
 // Lays out the pictures and captions of a contact sheet.
 #pragma once
 
+#include <array>
 #include <span>
 #include <string>
 #include <string_view>
@@ -13,7 +14,13 @@ struct Tile {
   RgbImage picture;
   std::string title;
   std::string subtitle;
+  std::string caption;  // a few lines of it are shown
 };
+
+using Ink = std::array<uint8_t, 3>;
+
+// One line, shortened to `width` pixels. It must fit inside the picture.
+void DrawText(std::string_view text, Ink ink, int left, int top, int width, RgbImage& picture);
 
 // Each pixel becomes a square of `factor` pixels a side.
 RgbImage Magnified(const RgbImage& picture, int factor);

@@ -1,0 +1,52 @@
+"""What a loader's `target` names, and how a batch's values for it are arranged."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from seekless._errors import UsageError
+from seekless._fields import Field
+
+_BUILT_IN = {"label": "int", "id": "int", "path": "text"}
+GEOMETRIC_KINDS = ("mask", "image", "boxes")
+
+
+class Targets:
+    """One name, whose values stand alone, or a list of names, whose values come in a dict."""
+
+    def __init__(self, target: object, fields: Mapping[str, Field]) -> None:
+        names = [target] if isinstance(target, str) else target
+        if not isinstance(names, list | tuple) or not names or not all(isinstance(name, str) for name in names):
+            raise UsageError(f"target must be a field's name, or a list of them, not {target!r}")
+        known = {name: field.kind for name, field in fields.items()} | _BUILT_IN
+        for name in names:
+            if name not in known:
+                raise UsageError(f"the pack has no field {name!r}. target can name {', '.join(known)}")
+            if names.count(name) > 1:
+                raise UsageError(f"target names {name!r} twice")
+        self.is_single = isinstance(target, str)
+        self.kinds = {name: known[name] for name in names}
+
+    def __repr__(self) -> str:
+        return repr(next(iter(self.kinds)) if self.is_single else list(self.kinds))
+
+    @property
+    def stored(self) -> list[str]:
+        """The names for the native reader, which delivers labels and ids anyway."""
+        return [name for name in self.kinds if name not in ("label", "id")]
+
+    @property
+    def has_geometry(self) -> bool:
+        return any(kind in GEOMETRIC_KINDS for kind in self.kinds.values())
+
+    def arranged(self, by_name: dict[str, Any]) -> Any:
+        return next(iter(by_name.values())) if self.is_single else by_name
+
+
+def parse_json(texts: list[str]) -> list[Any]:
+    return [json.loads(text) for text in texts]
+
+
+def by_view(items: list[Any], samples: int) -> list[list[Any]]:
+    """Splits a list that holds every sample's first view, then every sample's second, and so on."""
+    return [items[start : start + samples] for start in range(0, len(items), samples)]

@@ -1,0 +1,99 @@
+"""Targets in worker processes: the form in which a Python transform gets them, and their way back into a batch."""
+
+import importlib.util
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+import torch
+
+from seekless import _native
+from seekless._errors import UsageError
+from seekless._targets import Targets, parse_json
+from seekless.torch._collate import collate_shared, share_each
+
+
+def stored_values(batch: _native.Batch, targets: Targets) -> dict[str, Any]:
+    """For each name, something with an item for each sample. `batch` was read without decoding."""
+    values: dict[str, Any] = {}
+    for name, kind in targets.kinds.items():
+        if name in ("label", "id"):
+            values[name] = batch.labels() if name == "label" else batch.ids()
+        elif kind in ("text", "json", "boxes"):
+            values[name] = batch.target(name)
+        elif kind in ("mask", "image"):
+            values[name] = [array[0] for array, _ in batch.target(name)]
+        else:
+            values[name] = batch.target(name)[0][0]
+    return values
+
+
+def sample_target(targets: Targets, values: Mapping[str, Any], place: int, size: tuple[int, int]) -> Any:
+    """As torchvision's v2 takes it, for an image of this (width, height)."""
+    return targets.arranged({name: _as_v2(kind, values[name][place], size) for name, kind in targets.kinds.items()})
+
+
+def _as_v2(kind: str, value: Any, size: tuple[int, int]) -> Any:
+    if kind in ("text", "json"):
+        return parse_json([value])[0] if kind == "json" else value
+    if kind == "image":
+        from PIL import Image
+
+        return Image.fromarray(value.transpose(1, 2, 0))
+    if kind == "boxes":
+        value = {key: torch.from_numpy(array) for key, array in value.items()}
+    else:
+        value = torch.from_numpy(np.array(value))
+    if kind not in ("mask", "boxes") or importlib.util.find_spec("torchvision") is None:
+        return value
+    from torchvision import tv_tensors
+
+    if kind == "mask":
+        return tv_tensors.Mask(value)
+    return {**value, "boxes": tv_tensors.BoundingBoxes(value["boxes"], format="XYXY", canvas_size=size[::-1])}
+
+
+def call(step: Callable[..., Any], image: Any, target: Any) -> tuple[Any, Any]:
+    advice = "the target has masks, boxes or second images, so each step must take (image, target) and return both"
+    try:
+        result = step(image, target)
+    except TypeError as error:
+        if "positional argument" not in str(error):
+            raise
+        raise UsageError(f"{advice}, as torchvision's v2 does: {error}") from error
+    if not isinstance(result, tuple | list) or len(result) != 2:
+        raise UsageError(f"{advice}, but one returned a {type(result).__name__}")
+    return result[0], result[1]
+
+
+def collate_targets(
+    targets: Targets, samples: list[Any], stack: bool, dtype: torch.dtype | None, channels_last: bool
+) -> Any:
+    """Each value goes by its field's kind. One that the transform has added is stacked."""
+
+    def collate(kind: str | None, values: list[Any]) -> Any:
+        if kind == "boxes":
+            for value in values:
+                _check_boxes(value)
+        if kind == "image" and any(type(value).__module__.startswith("PIL.") for value in values):
+            raise UsageError("the transform leaves a second image as a PIL image, which cannot be batched")
+        image_format = (dtype, channels_last) if kind == "image" else (None, False)
+        is_list = kind in ("text", "json", "boxes") or (kind in ("mask", "image") and not stack)
+        return share_each(values, *image_format) if is_list else collate_shared(values, *image_format)
+
+    if targets.is_single:
+        return collate(next(iter(targets.kinds.values())), samples)
+    if not all(isinstance(sample, Mapping) for sample in samples):
+        raise UsageError("target is a list of names, so the transform must return the image and a dict")
+    return {name: collate(targets.kinds.get(name), [sample[name] for sample in samples]) for name in samples[0]}
+
+
+def _check_boxes(value: Any) -> None:
+    if not isinstance(value, Mapping):
+        return
+    counts = {key: len(value[key]) for key in ("boxes", "labels", "iscrowd") if key in value}
+    if len(set(counts.values())) > 1:
+        raise UsageError(
+            f"the transform removed boxes without their labels or crowd flags, which leaves {counts}. Give "
+            "SanitizeBoundingBoxes labels_getter=lambda sample: (sample[1]['labels'], sample[1]['iscrowd'])"
+        )

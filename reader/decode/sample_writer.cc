@@ -1,0 +1,187 @@
+#include "reader/decode/sample_writer.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "format/fields.h"
+#include "image/codecs/codecs.h"
+#include "image/transform/boxes.h"
+#include "image/transform/moves.h"
+#include "reader/decode/stored_image.h"
+#include "seekless/internal/wording.h"
+
+namespace seekless::reader {
+namespace {
+
+Size SizeOfShape(const Shape& shape) { return {shape.width, shape.height}; }
+
+Shape ZoomedShape(const Shape& shape, image::Zoom zoom) {
+  const Size size = image::Zoomed(SizeOfShape(shape), zoom);
+  return {shape.channels, size.height, size.width};
+}
+
+// Leaves second images as they are stored.
+const image::Pipeline& PipelineWithoutSteps() {
+  static const image::Pipeline kPipeline({}, {.allows_random_sizes = true});
+  return kPipeline;
+}
+
+}  // namespace
+
+BatchArrays::BatchArrays(const Output& output, size_t samples, const AllocateBuffer& allocate) : count(samples) {
+  const size_t slots = count * output.view_count();
+  const auto images_of = [&](image::Zoom zoom) {
+    std::vector<Images> all(output.shapes.empty() ? slots : 0);
+    for (const Shape& shape : output.shapes) {
+      Images& view =
+          all.emplace_back(Images{nullptr, count, ZoomedShape(shape, zoom), output.dtype(), output.channels_last});
+      view.data = allocate(view.bytes(), view.shape);
+    }
+    return all;
+  };
+  const auto masks_of = [&](const Field& field) {
+    std::vector<Values> all(output.shapes.empty() ? slots : 0);
+    for (size_t view = 0; view < output.shapes.size(); ++view) {
+      const Shape& shape = output.shapes[view];
+      Values& masks = all.emplace_back(MasksOf(field, output.has_int64_masks(view), count, SizeOfShape(shape)));
+      masks.data = allocate(masks.bytes, shape);
+    }
+    return all;
+  };
+
+  if (output.pipeline) views = images_of({});
+  for (const ChosenField& chosen : output.fields) {
+    Target& target = targets.emplace_back(Target{chosen.field.name, chosen.field.kind});
+    if (target.kind == FieldKind::kText || target.kind == FieldKind::kJson) {
+      target.texts.resize(count);
+    } else if (target.kind == FieldKind::kBoxes) {
+      target.boxes.resize(slots);
+    } else if (target.kind == FieldKind::kMask) {
+      target.masks = masks_of(chosen.field);
+    } else if (target.kind == FieldKind::kImage) {
+      target.images = images_of(chosen.zoom);
+    } else {
+      target.values = NumbersOf(chosen.field, count);
+      target.values.data = allocate(std::max(target.values.bytes, count), {});  // an array may be empty
+    }
+  }
+}
+
+void SampleWriter::Write(const image::EncodedImage& image, const image::SampleKey& key) {
+  const Output& output = context_.output;
+  const image::Layout layout = ReadFields();
+  if (output.pipeline) {
+    // The lambdas are small, so that std::function allocates nothing.
+    const image::Pipeline::Company company = {
+        layout, [this](size_t view, const image::Geometry& geometry) { Follow(view, geometry); }};
+    const auto place = [this](size_t view, const Shape& shape) {
+      // The batch's shapes come from the sizes in the index, so the record contradicts that.
+      if (const std::vector<Shape>& shapes = context_.output.shapes; !shapes.empty() && shape != shapes[view]) {
+        throw CorruptDataError(fmt::format("the transform makes it {} x {} pixels, but the batch holds {} x {}",
+                                           shape.width, shape.height, shapes[view].width, shapes[view].height));
+      }
+      return PlaceOf(context_.batch.views, view, shape);
+    };
+    output.pipeline->Run(image, key, place, context_.scratch.workspace, context_.claim, &company);
+  } else if (output.followers.any()) {
+    image::Geometry unchanged;
+    unchanged.Start(layout);
+    Follow(0, unchanged);
+  }
+  for (size_t i = 0; i < output.fields.size(); ++i) {
+    Target& target = context_.batch.targets[i];
+    if (target.kind == FieldKind::kImage) WriteSecondImage(output.fields[i], layout, key, target);
+  }
+}
+
+format::Bytes SampleWriter::StoredValue(const ChosenField& chosen) const {
+  return format::FindValue(context_.output.pack.fields(), *chosen.number, record_);
+}
+
+// Writes the fields that no step changes, and notes what the steps must know of the others.
+image::Layout SampleWriter::ReadFields() {
+  image::Layout layout = {record_.size};
+  for (size_t i = 0; i < context_.output.fields.size(); ++i) {
+    const ChosenField& chosen = context_.output.fields[i];
+    Target& target = context_.batch.targets[i];
+    if (!chosen.number) {
+      target.texts[context_.place] = record_.path;
+    } else if (target.kind == FieldKind::kText || target.kind == FieldKind::kJson) {
+      target.texts[context_.place] = std::get<std::string>(format::ParseValue(chosen.field, StoredValue(chosen)));
+    } else if (target.kind == FieldKind::kBoxes) {
+      context_.scratch.boxes = format::ParseBoxes(StoredValue(chosen));
+      layout.boxes = context_.scratch.boxes;  // a step that uses them insists on there being one such field
+    } else if (target.kind == FieldKind::kImage) {
+      const Size size = format::ParseSecondImage(StoredValue(chosen), record_.size).size;
+      layout.grid = std::lcm(layout.grid, image::ZoomBetween(record_.size, size).value().over);
+    } else if (target.kind != FieldKind::kMask) {
+      std::byte* const row = target.values.data.get() + target.values.bytes / context_.batch.count * context_.place;
+      format::ExpandColumnValue(chosen.field, StoredValue(chosen), reinterpret_cast<uint8_t*>(row));
+    }
+  }
+  return layout;
+}
+
+void SampleWriter::Follow(size_t view, const image::Geometry& geometry) {
+  for (size_t i = 0; i < context_.output.fields.size(); ++i) {
+    const ChosenField& chosen = context_.output.fields[i];
+    Target& target = context_.batch.targets[i];
+    if (target.kind == FieldKind::kMask) WriteMask(chosen, view, geometry, target);
+    if (target.kind != FieldKind::kBoxes) continue;
+    std::vector<LabelledBox>& boxes = target.boxes[SlotOf(view)];
+    boxes = format::ParseBoxes(StoredValue(chosen));
+    image::MoveBoxes(geometry, boxes);
+  }
+}
+
+void SampleWriter::WriteMask(const ChosenField& chosen, size_t view, const image::Geometry& geometry, Target& target) {
+  const bool is_stacked = !context_.output.shapes.empty();
+  Values& masks = target.masks[is_stacked ? view : SlotOf(view)];
+  if (!is_stacked) {
+    if (image::PixelsOf(geometry.size()) > image::kMaxPixels) throw CorruptDataError("its mask is over 180 megapixels");
+    masks = MasksOf(chosen.field, context_.output.has_int64_masks(view), 1, geometry.size());
+    masks.data = Allocate(masks.bytes);
+  }
+  std::byte* const out = masks.data.get() + (is_stacked ? masks.bytes / context_.batch.count * context_.place : 0);
+  context_.scratch.masks.Run({StoredValue(chosen), format::MaskPlanes(chosen.field)}, geometry, out,
+                             static_cast<int>(format::DtypeBytes(masks.dtype)), context_.claim);
+}
+
+void SampleWriter::WriteSecondImage(const ChosenField& chosen, const image::Layout& layout, const image::SampleKey& key,
+                                    Target& target) {
+  const Output& output = context_.output;
+  const format::Record record = format::ParseSecondImage(StoredValue(chosen), record_.size);
+  if (record.compressed) context_.claim(record.file_bytes);
+  const image::EncodedImage image = StoredImage(record, context_.scratch.second_file);
+  const auto place = [&](size_t view, const Shape& shape) {
+    if (!output.shapes.empty() && shape != target.images[view].shape) {
+      const Shape& others = target.images[view].shape;
+      throw UsageError(fmt::format("its field {} comes out at {} x {} pixels, but another sample's at {} x {}; use {}",
+                                   target.name, shape.width, shape.height, others.width, others.height,
+                                   internal::Setting("stack", false)));
+    }
+    return PlaceOf(target.images, view, shape);
+  };
+  const image::Pipeline::Company company = {output.pipeline ? layout : image::Layout{image.size}};
+  const image::Pipeline& pipeline = output.pipeline ? *output.pipeline : PipelineWithoutSteps();
+  pipeline.Run(image, key, std::cref(place), context_.scratch.workspace, context_.claim, &company);
+}
+
+std::byte* SampleWriter::PlaceOf(std::vector<Images>& views, size_t view, const Shape& shape) {
+  const Output& output = context_.output;
+  if (!output.shapes.empty()) return views[view].data.get() + views[view].bytes() / views[view].count * context_.place;
+  Images& images = views[SlotOf(view)];
+  images = {nullptr, 1, shape, output.dtype(), output.channels_last};
+  images.data = Allocate(images.bytes());
+  return images.data.get();
+}
+
+std::shared_ptr<std::byte> SampleWriter::Allocate(size_t bytes) {
+  context_.claim(bytes);
+  return context_.own_allocator.Allocate(bytes);
+}
+
+}  // namespace seekless::reader

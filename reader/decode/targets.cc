@@ -1,0 +1,84 @@
+#include "reader/decode/targets.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "format/fields.h"
+#include "seekless/text.h"
+
+namespace seekless::reader {
+
+size_t NumberOfField(const format::Index& index, std::string_view name) {
+  const std::vector<Field>& fields = index.manifest().description.fields;
+  if (const std::optional<size_t> number = format::FindField(fields, name)) return *number;
+  std::string known;
+  for (const Field& field : fields) known += (known.empty() ? "" : ", ") + field.name;
+  throw UsageError(fmt::format("{} has no field \"{}\". {}", Printable(index.path().native()), Printable(name),
+                               known.empty() ? "It has no fields" : "Its fields are " + known));
+}
+
+std::vector<ChosenField> ChooseFields(const Pack& pack, std::span<const std::string> names) {
+  std::vector<ChosenField> chosen;
+  for (const std::string& name : names) {
+    if (std::count(names.begin(), names.end(), name) > 1) {
+      throw UsageError(fmt::format("the target \"{}\" is there twice", Printable(name)));
+    }
+    if (name == "path") {
+      chosen.push_back({format::MakeField(name, FieldKind::kText)});
+    } else {
+      const size_t number = NumberOfField(pack.index(), name);
+      chosen.push_back({pack.fields()[number], number});
+    }
+  }
+  return chosen;
+}
+
+image::Followers FollowersAmong(std::span<const ChosenField> chosen) {
+  image::Followers followers;
+  for (const ChosenField& each : chosen) {
+    const FieldKind kind = each.field.kind;
+    followers.masks |= kind == FieldKind::kMask;
+    followers.byte_masks |= kind == FieldKind::kMask && format::MaskPlanes(each.field) == 1;
+    followers.second_images |= kind == FieldKind::kImage;
+    followers.box_fields += kind == FieldKind::kBoxes;
+  }
+  return followers;
+}
+
+void FindZooms(const Selection& selection, std::span<ChosenField> chosen) {
+  constexpr size_t kMaxRecordsTried = 100;
+  const std::span<const uint32_t> positions = selection.positions();
+  std::vector<uint8_t> buffer;
+  // Spread out, since damage comes in stretches.
+  const size_t stride = positions.size() / kMaxRecordsTried + 1;
+  for (size_t i = 0; i < positions.size(); i += stride) {
+    try {
+      const format::Record record = selection.index().ReadRecord(positions[i], buffer);
+      for (ChosenField& each : chosen) {
+        if (each.field.kind != FieldKind::kImage) continue;
+        const format::Bytes value = format::FindValue(selection.pack().fields(), *each.number, record);
+        each.zoom = image::ZoomBetween(record.size, format::ParseSecondImage(value, record.size).size).value();
+      }
+      return;
+    } catch (const CorruptDataError&) {
+      if (i + stride >= positions.size()) throw;
+    }
+  }
+}
+
+Values MasksOf(const Field& field, bool is_int64, size_t count, Size size) {
+  const std::string dtype = is_int64 ? "int64" : field.dtype;
+  return {nullptr,
+          count * image::PixelsOf(size) * format::DtypeBytes(dtype),
+          dtype,
+          {static_cast<int64_t>(count), size.height, size.width}};
+}
+
+Values NumbersOf(const Field& field, size_t count) {
+  Values values = {nullptr, count * format::ArrayBytes(field), field.dtype, {static_cast<int64_t>(count)}};
+  for (const int64_t length : field.shape) values.shape.push_back(length);
+  return values;
+}
+
+}  // namespace seekless::reader

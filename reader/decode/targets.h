@@ -1,0 +1,38 @@
+// Which of a pack's fields a reader delivers, and the room that they take in a batch.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "image/pipeline.h"
+#include "reader/plan/selection.h"
+#include "seekless/batch.h"
+
+namespace seekless::reader {
+
+struct ChosenField {
+  Field field;
+  std::optional<size_t> number;  // among the pack's fields; the path has none
+  image::Zoom zoom;              // of a second image, in batches that are stacked
+};
+
+// Throws UsageError for a name that is not among the pack's fields.
+size_t NumberOfField(const format::Index& index, std::string_view name);
+
+// Throws UsageError for a name that is unknown, or there twice.
+std::vector<ChosenField> ChooseFields(const Pack& pack, std::span<const std::string> names);
+
+image::Followers FollowersAmong(std::span<const ChosenField> chosen);
+
+// The index does not hold the sizes of second images, so this takes them from the first sound record.
+void FindZooms(const Selection& selection, std::span<ChosenField> chosen);
+
+// Without their memory.
+Values MasksOf(const Field& field, bool is_int64, size_t count, Size size);
+Values NumbersOf(const Field& field, size_t count);
+
+}  // namespace seekless::reader
