@@ -9,7 +9,7 @@
 namespace seekless::image {
 
 // torch's grid_sample, on the grid that torchvision makes: positions from -1 to 1, in float32. Its rounding decides the
-// pixels whose position falls between two.
+// pixels whose position falls between two. On some CPUs torch fuses a multiplication, and decides a few the other way.
 class SamplingGrid {
  public:
   SamplingGrid(const WarpMove& warp, Size input)
@@ -49,10 +49,8 @@ class SamplingGrid {
     return {static_cast<float>(terms[0]) / unit, static_cast<float>(terms[1]) / unit,
             static_cast<float>(terms[2]) / unit};
   }
-  // A double holds the product exactly, so this rounds as the CPU's fused instruction does, without needing one.
-  static float MultiplyAdd(double a, double b, double c) { return static_cast<float>(a * b + c); }
-  static float Dot(const Terms& terms, float x, float y) { return MultiplyAdd(y, terms[1], x * terms[0]) + terms[2]; }
-  static float Pixel(float position, int length) { return std::rint(MultiplyAdd(position + 1, 0.5f * length, -0.5f)); }
+  static float Dot(const Terms& terms, float x, float y) { return x * terms[0] + y * terms[1] + terms[2]; }
+  static float Pixel(float position, int length) { return std::rint((position + 1) * (0.5f * length) - 0.5f); }
 
   Size input_;
   bool is_perspective_;

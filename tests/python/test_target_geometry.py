@@ -17,7 +17,16 @@ v2 = pytest.importorskip("torchvision.transforms.v2")
 
 FILL = {tv_tensors.Mask: 255, "others": (9, 8, 0)}
 SANITIZE = v2.SanitizeBoundingBoxes(2, 9, labels_getter=lambda sample: (sample["labels"], sample["iscrowd"]))
-NEAREST = v2.InterpolationMode.NEAREST
+
+
+def torch_fuses_products():
+    """Then the ties in a warp of a mask fall another way, as docs/targets.md says."""
+    grid, terms = torch.arange(3000.0).view(1, -1, 3), torch.tensor([[[0.1, 0.7], [0.3, 1.1], [0.9, 1.3]]])
+    x, y, z = (grid[..., None] * terms).unbind(2)
+    return not torch.equal(grid.bmm(terms), x + y + z)
+
+
+TIED_SHARE = 0.005 if torch_fuses_products() else 0
 
 
 def read(pack, steps, target, epochs=1, **options):
@@ -41,7 +50,9 @@ def as_v2(source, with_boxes=True):
 
 def assert_same_targets(ours, theirs, context=None):
     for name in ours.keys() & {"mask", "places"}:
-        np.testing.assert_array_equal(ours[name], theirs[name].numpy(), strict=True, err_msg=str(context))
+        mask = theirs[name].numpy()
+        assert (ours[name].shape, ours[name].dtype) == (mask.shape, mask.dtype), context
+        assert np.mean(ours[name] != mask) <= TIED_SHARE, context
     if "boxes" in ours:
         np.testing.assert_allclose(
             ours["boxes"]["boxes"], theirs["boxes"], atol=0.01, strict=True, err_msg=str(context)
@@ -66,7 +77,9 @@ def any_fixed_step(draw, with_boxes):
         v2.RandomHorizontalFlip(1),
         v2.RandomVerticalFlip(1),
         v2.RandomRotation(angle, center=center, fill=fill),
-        v2.RandomRotation(draw.choice([angle, (180, 180)]), expand=True, fill=fill),
+        v2.Compose(
+            [v2.ClampBoundingBoxes(), v2.RandomRotation(draw.choice([angle, (90, 90)]), expand=True, fill=fill)]
+        ),
         v2.RandomAffine(angle, None, scale, [draw.uniform(-30, 30)] * 2, fill=fill, center=center),
         v2.RandomResize(size[0], size[0] + 1, resize),
         v2.RandomShortestSize(size[0], size[1] + 20, resize),
@@ -83,7 +96,11 @@ def test_fixed_pipelines_give_torchvisions_targets(target_pack):
         steps = v2.Compose([any_fixed_step(draw, with_boxes) for _ in range(draw.randint(1, 4))])
         target = ["mask", "places", "twin"] + ["boxes"] * with_boxes
         for source, image, ours in read(target_pack, steps, target, indices=draw.sample([0, 1, 2, 4, 5, 6], 2)):
-            theirs = steps(as_v2(source, with_boxes))
+            theirs = as_v2(source, with_boxes)
+            for step in steps.transforms:
+                theirs = step(theirs)
+                if with_boxes:  # after an expanding rotation, v2's idea of the size can be a pixel off its own image's
+                    theirs["boxes"].canvas_size = theirs["image"].size[::-1]
             assert_same_targets(ours, theirs, steps)
             assert difference(image, planes(theirs["image"])) == 0, steps
             assert difference(ours["twin"], planes(theirs["twin"])) == 0, steps
@@ -113,19 +130,21 @@ RANDOM_PIPELINES = {
 def test_random_pipelines_keep_everything_aligned(target_pack, steps):
     """Each picture's pixels say where they came from, and its blue is 255 only where it shows no padding."""
     boxes_seen = 0
-    for source, image, ours in read(target_pack, steps, ["places", "double", "quarter", "boxes"], epochs=3):
+    for source, image, ours in read(
+        target_pack, [T.ClampBoundingBoxes(), steps], ["places", "double", "quarter", "boxes"], epochs=3
+    ):
         places = ours["places"] - 1
         where = np.stack([places % 256, places // 256])
         assert np.mean((places >= 0) == (image[2] > 127)) > 0.93
-        for picture, tolerance in [
-            (image, 2),
-            (ours["double"][:, ::2, ::2], 3),
-            (ours["quarter"].repeat(4, 1).repeat(4, 2), 12),
+        # The last number is how far apart the two are by construction, at most. torch's nearest leans half a pixel left.
+        for picture, other, tolerance, offset in [
+            (image, where, 2, 0.7),
+            (ours["double"].reshape(3, len(places), 2, -1, 2).mean(axis=(2, 4)), image[:2], 2, 0),
+            (ours["quarter"].repeat(4, 1).repeat(4, 2), image[:2], 12, 1.5),
         ]:
-            shown = (picture[2] == 255) & (places >= 0)
-            error = (picture[:2] - where)[:, shown]
+            error = (picture[:2].astype(float) - other)[:, (picture[2] == 255) & (image[2] == 255) & (places >= 0)]
             assert np.abs(error).max(initial=0) <= tolerance
-            assert error.size < 2000 or np.abs(error.mean(axis=1)).max() < (2.5 if tolerance > 3 else 1)
+            assert error.size < 2000 or np.abs(error.mean(axis=1)).max() <= offset + 0.6
 
         for before, after in zip(source.boxes, ours["boxes"]["boxes"], strict=True):
             inner = before + np.array([1, 1, -2, -2])
