@@ -2,6 +2,7 @@
 
 ram      packing in RAM, against Pillow merely decoding the same files on the same cores
 disk     source and pack on one cold simulated hard disk, with peak memory and page-cache use
+masks    from that disk, bytes a second with a mask for each image in a second folder, against the images alone
 resized  an epoch of a --max-short-side 256 pack, from that disk and from RAM
 """
 
@@ -19,7 +20,7 @@ from PIL import Image
 from simulated_disk import SimulatedDisk, sequential_rate
 
 MIB = 1 << 20
-PARTS = ("ram", "disk", "resized")
+PARTS = ("ram", "disk", "masks", "resized")
 SMALL_MACHINE = ("--memory", "512MiB", "--shard-size", "128MiB")
 
 
@@ -98,6 +99,40 @@ def from_disk(disk: SimulatedDisk, source: Path, images: int) -> None:
     shutil.rmtree(pack)
 
 
+def write_mask(image_path: Path, mask_path: Path) -> None:
+    """A palette PNG with a few smooth regions, as a segmentation has."""
+    with Image.open(image_path) as image:
+        regions = image.convert("L").resize((8, 8)).resize(image.size, Image.Resampling.BICUBIC)
+    mask_path.parent.mkdir(parents=True, exist_ok=True)
+    regions.point(lambda level: level // 32).convert("P").save(mask_path)
+
+
+def with_masks(disk: SimulatedDisk, source: Path, rounds: int) -> None:
+    folder, pack = disk.path / "pairs", disk.path / "pack"
+    images = files_below(shutil.copytree(source, folder / "images"))
+    masks = [folder / "masks" / f"{path.relative_to(folder / 'images')}.png" for path in images]
+    with multiprocessing.Pool(harness.cores()) as pool:
+        pool.starmap(write_mask, zip(images, masks, strict=True), chunksize=32)
+
+    def megabytes_a_second(files: list[Path], root: Path, *options: str) -> float:
+        megabytes = sum(file.stat().st_size for file in files) / 1e6
+        disk.slow()
+        start = time.perf_counter()
+        harness.make_pack(root, pack, *SMALL_MACHINE, *options)
+        seconds = time.perf_counter() - start
+        disk.fast()
+        shutil.rmtree(pack)
+        return megabytes / seconds
+
+    paired = ("--images", "images/*", "--field", "mask:mask=masks/*.png")
+    contenders = {
+        "images alone": lambda: megabytes_a_second(images, folder / "images"),
+        "with masks": lambda: megabytes_a_second(images + masks, folder, *paired),
+    }
+    harness.report("Packing on one cold hard disk", harness.alternate(contenders, rounds, False), "MB/s")
+    shutil.rmtree(folder)
+
+
 def read_resized(disk: SimulatedDisk, source: Path, ram: Path, images: int, rounds: int) -> None:
     import seekless
     from seekless import transforms
@@ -140,6 +175,8 @@ def main() -> None:
             if "disk" in arguments.only and arguments.tar:
                 subprocess.run(["tar", "-cf", disk.path / "images.tar", "-C", source, "."], check=True)
                 from_disk(disk, disk.path / "images.tar", len(files))
+            if "masks" in arguments.only:
+                with_masks(disk, source, arguments.rounds)
             if "resized" in arguments.only:
                 read_resized(disk, source, ram, len(files), arguments.rounds)
 

@@ -4,11 +4,81 @@
 
 #include <algorithm>
 
+#include "converter/fields/file_values.h"
+#include "converter/fields/table_values.h"
 #include "converter/plain_text.h"
 #include "converter/source/names.h"
+#include "format/fields.h"
 #include "format/hash.h"
 
 namespace seekless::converter {
+namespace {
+
+// Null where the table holds only classes, or there is none.
+std::shared_ptr<const RowMatches> MatchTable(const LabelInputs& labels, const Listing& listing) {
+  if (!labels.table || (labels.table->has_classes && labels.table->cells.columns() == 0)) return nullptr;
+  return NamingLabelFile(labels.labels_name, [&] {
+    auto matches = std::make_shared<const RowMatches>(MatchFieldRows(*labels.table, listing));
+    RequireAnyMatch(*labels.table, *matches, listing.images);
+    return matches;
+  });
+}
+
+void ApplyTableWithoutClasses(const LabelInputs& labels, const RowMatches& matches, Catalog& catalog,
+                              const Notice& notice) {
+  for (size_t id = 0; id < matches.by_image.size(); ++id) {
+    std::string& problem = catalog.listing.images[id].problem;
+    if (problem.empty() && matches.by_image[id] == nullptr) problem = "the table has no row for it";
+  }
+  ReportRowsWithoutImage(matches, labels.labels_name, notice);
+  catalog.labelling.labels_without_image += matches.without_image.size();
+  catalog.labelling.columns = labels.table.value().columns;
+}
+
+void CheckValues(Catalog& catalog) {
+  format::Digester digester;
+  std::vector<uint8_t> line;
+  for (size_t id = 0; id < catalog.listing.images.size(); ++id) {
+    ListedImage& image = catalog.listing.images[id];
+    line.clear();
+    try {
+      for (const SourcedValue& value :
+           image.problem.empty() ? ValuesOf(catalog.values, image, id) : std::vector<SourcedValue>()) {
+        format::Put<uint64_t>(line, value.unread ? value.unread->bytes : value.bytes.size());
+        format::Put<Size>(line, value.drawn_on.value_or(Size()));
+        format::PutBytes(line, value.bytes);
+      }
+    } catch (const CorruptDataError& error) {
+      image.problem = error.what();
+    }
+    format::Put<uint64_t>(line, line.size());
+    digester.Update(line);
+  }
+  catalog.values_digest = digester.Finish();
+}
+
+// As where a.jpg and a.png both have a.txt, and nothing says whose it is.
+void RefuseSharedFiles(Listing& listing) {
+  std::vector<std::pair<FileKey, size_t>> owners;
+  for (size_t id = 0; id < listing.images.size(); ++id) {
+    for (const std::optional<FieldFile>& file : listing.images[id].field_files) {
+      if (file && listing.images[id].problem.empty()) owners.emplace_back(file->key, id);
+    }
+  }
+  std::sort(owners.begin(), owners.end());
+  for (size_t i = 1; i < owners.size(); ++i) {
+    if (owners[i].first != owners[i - 1].first || owners[i].second == owners[i - 1].second) continue;
+    ListedImage& first = listing.images[owners[i - 1].second];
+    ListedImage& second = listing.images[owners[i].second];
+    const auto cause = [](const ListedImage& other) {
+      return fmt::format("the file of one of its fields could as well be that of {}", other.path);
+    };
+    first.problem = cause(second);
+    second.problem = cause(first);
+  }
+}
+
+}  // namespace
 
 void RequireImages(const Listing& listing, const std::string& sources_name) {
   if (!listing.images.empty()) return;
@@ -25,16 +95,29 @@ void RequireImages(const Listing& listing, const std::string& sources_name) {
                           sources_name, found));
 }
 
-Catalog MakeCatalog(Listing listing, const LabelInputs& inputs, const Notice& notice) {
-  Labelling labelling = AssignLabels(listing, inputs, notice);
-  return {std::move(listing), std::move(labelling)};
+Catalog MakeCatalog(Listing listing, const LabelInputs& labels, const FieldInputs& fields, const Sources& sources,
+                    const Notice& notice) {
+  Catalog catalog{std::move(listing)};
+  // Rows are matched before any image has a problem, which would hide it from its row.
+  const std::shared_ptr<const RowMatches> matches = MatchTable(labels, catalog.listing);
+  catalog.values = MakeValueSources(fields, labels, matches, catalog.listing, /*source_may_be_partial=*/false, notice);
+  for (const auto& values : catalog.values) catalog.fields.push_back(values->field());
+  if (const std::string fault = format::FaultOfFields(catalog.fields); !fault.empty()) throw UsageError(fault);
+  catalog.labelling = AssignLabels(catalog.listing, labels, notice);
+  if (labels.table && !labels.table->has_classes) ApplyTableWithoutClasses(labels, *matches, catalog, notice);
+  if (catalog.fields.empty()) return catalog;
+  CheckValues(catalog);
+  RefuseSharedFiles(catalog.listing);
+  FindTypesInFiles(catalog.values, catalog.listing, sources, catalog.fields);
+  return catalog;
 }
 
 format::Description Describe(const Catalog& catalog, const Placement& placement, const format::Packing& packing) {
   format::Description description{.shard_count = placement.shard_count(),
                                   .id_count = static_cast<uint32_t>(catalog.listing.images.size()),
                                   .classes = catalog.labelling.classes,
-                                  .packing = packing};
+                                  .packing = packing,
+                                  .fields = catalog.fields};
   format::Digester lineage;
   lineage.Update(format::AsBytes(format::EncodeDescription(description)));
   std::vector<uint8_t> line;
@@ -47,6 +130,7 @@ format::Description Describe(const Catalog& catalog, const Placement& placement,
     format::PutBytes(line, format::AsBytes(image.path));
     lineage.Update(line);
   }
+  if (!catalog.fields.empty()) lineage.Update(catalog.values_digest.bytes);
   description.lineage = lineage.Finish();
   return description;
 }
@@ -58,6 +142,7 @@ uint64_t EstimatePackBytes(const Listing& listing, const format::Packing& packin
   constexpr double kRawCompression = 4;
   double total = 0;
   for (const ListedImage& image : listing.images) {
+    if (!image.problem.empty()) continue;
     const std::string extension = ExtensionOf(image.path);
     const bool may_be_raw = extension == ".bmp" || extension.starts_with(".tif") || extension.ends_with('m');
     total += std::min(static_cast<double>(image.bytes) / (may_be_raw ? kRawCompression : 1), downscaled_bytes);

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 
+#include "converter/fields/field_inputs.h"
 #include "converter/labels/assign.h"
 #include "converter/shuffle/placement.h"
 #include "converter/source/listing.h"
@@ -14,13 +15,18 @@ namespace seekless::converter {
 struct Catalog {
   Listing listing;  // with the labels
   Labelling labelling;
+  std::vector<Field> fields;
+  ValueSources values;           // aligned with `fields`
+  format::Digest values_digest;  // of those that are not in files
 };
 
 // Throws Error, naming the sources, if the listing is empty.
 void RequireImages(const Listing& listing, const std::string& sources_name);
 
-// Throws as AssignLabels does.
-Catalog MakeCatalog(Listing listing, const LabelInputs& inputs, const Notice& notice);
+// An image without a label, or whose value for a field is known to be missing or bad, gets a problem. The catalog
+// refers to both inputs. Throws as AssignLabels does, and for a table or a COCO file that does not fit the listing.
+Catalog MakeCatalog(Listing listing, const LabelInputs& labels, const FieldInputs& fields, const Sources& sources,
+                    const Notice& notice);
 
 // The lineage is a hash of all the arguments, so two packs that share it have the same samples in the same places.
 format::Description Describe(const Catalog& catalog, const Placement& placement, const format::Packing& packing);

@@ -8,9 +8,11 @@
 #include <optional>
 
 #include "converter/catalog.h"
+#include "converter/fields/sample_preparer.h"
 #include "converter/packed_part.h"
 #include "converter/settings.h"
 #include "converter/shuffle/gather.h"
+#include "converter/shuffle/gather_fields.h"
 #include "converter/shuffle/scatter.h"
 #include "converter/source/listing_notes.h"
 #include "converter/summary.h"
@@ -41,7 +43,11 @@ void ReturnFreedMemory() {
 class Conversion {
  public:
   Conversion(system::FileSystem& fs, const ConvertOptions& options, const Tuning& tuning)
-      : fs_(fs), options_(options), tuning_(tuning), settings_(CheckOptions(options, system::SpareMemory())) {}
+      : fs_(fs),
+        options_(options),
+        tuning_(tuning),
+        settings_(CheckOptions(options, system::SpareMemory())),
+        fields_(CheckFieldOptions(options)) {}
 
   ConvertResult Run() try { return Pack(); } catch (const PackExistsError&) {
     if (settings_.part.count == 1 || !IsPackedAlready()) throw;
@@ -62,8 +68,8 @@ class Conversion {
     CheckTarget(fs_, settings_.pack, options_.force);
     OpenInputs();
     Survey();
-    Workspace workspace(fs_, settings_.pack, MakePlan(settings_, sources_, inputs_), settings_.part, options_.force,
-                        notice_, tuning_.turn_patience);
+    Workspace workspace(fs_, settings_.pack, MakePlan(settings_, sources_, inputs_, fields_), settings_.part,
+                        options_.force, notice_, tuning_.turn_patience);
     if (workspace.resumed()) notice_("resuming the unfinished work in " + Printable(settings_.pack.native()));
     if (!workspace.HoldsWholePack()) WriteOwnShards(workspace);
     const Catalog& catalog = ListedCatalog();
@@ -91,8 +97,9 @@ class Conversion {
 
   void OpenInputs() {
     for (const Path& source : options_.sources) RefusePackAsSource(fs_, source);
-    inputs_ = ReadLabelInputs(fs_, options_);
-    sources_ = OpenSources(options_.sources, listing_progress_);
+    inputs_ = ReadLabelInputs(fs_, options_, fields_.TableColumns());
+    for (const Path& file : options_.coco) fields_.coco.push_back(ReadCoco(file));
+    sources_ = OpenSources(options_.sources, listing_progress_, fields_.selection.Endings());
   }
 
   // Finds every mistake that can be found cheaply, before anything is written.
@@ -102,7 +109,7 @@ class Conversion {
       source_bytes_ += source->traits().bytes;
       streamed_bytes += source->traits().streamed ? source->traits().bytes : 0;
     }
-    const uint32_t shard_count = CountShards(sources_, options_.shard_bytes);
+    const uint32_t shard_count = ShardCount();
     // Each bucket is removed once its shard is written, so each part needs room for one shard twice.
     const auto with_spare = [&](uint64_t bytes) {
       return bytes + bytes / shard_count * std::min(shard_count, settings_.part.count);
@@ -110,9 +117,12 @@ class Conversion {
     // A whole pack that is moving into place needs no more room.
     const bool is_whole = std::filesystem::exists(settings_.pack / kWorkFolderName / format::kManifestName);
     const uint64_t space = is_whole ? UINT64_MAX : SpaceForWork(settings_.pack);
-    if (streamed_bytes <= tuning_.list_archives_below_bytes || options_.keep_order ||
+    if (streamed_bytes <= tuning_.list_archives_below_bytes || options_.keep_order || fields_.needs_listing() ||
         with_spare(WithPackOverhead(source_bytes_)) > space) {
-      const uint64_t needed = with_spare(EstimatePackBytes(ListedCatalog().listing, settings_.packing));
+      // Images that wait for their values fill the buckets at their full size.
+      const Catalog& catalog = ListedCatalog();
+      const uint64_t needed = with_spare(EstimatePackBytes(
+          catalog.listing, TreatmentOfImages() == Treatment::kRawImage ? format::Packing() : settings_.packing));
       if (needed > space) {
         throw IoError(fmt::format("{} needs about {} MiB of space, but its disk has {} MiB free. Make room, choose "
                                   "another disk, or shrink the images with {}",
@@ -124,8 +134,20 @@ class Conversion {
     placement_ = Place();
   }
 
+  uint32_t ShardCount() {
+    return fields_.needs_listing() ? CountShards(ListedCatalog().listing, options_.shard_bytes)
+                                   : CountShards(sources_, options_.shard_bytes);
+  }
+
+  Treatment TreatmentOfImages() {
+    if (!fields_.has_fields()) return Treatment::kImage;
+    return SamplePreparer::ImagesWaitForValues(settings_.packing, ListedCatalog().fields)
+               ? Treatment::kRawImage
+               : Treatment::kImageBeforeFields;
+  }
+
   Placement Place() {
-    const uint32_t shard_count = CountShards(sources_, options_.shard_bytes);
+    const uint32_t shard_count = ShardCount();
     return options_.keep_order ? Placement::InOrder(shard_count, ListedCatalog().listing)
                                : Placement::Shuffled(shard_count, options_.seed);
   }
@@ -133,10 +155,11 @@ class Conversion {
   // Lists the sources, unless that is done.
   const Catalog& ListedCatalog() {
     if (catalog_) return *catalog_;
-    Listing listing = ListSources(sources_, WantedImages(), listing_progress_);
+    Listing listing = ListSources(sources_, WantedImages(), listing_progress_, fields_.selection);
+    CheckPatterns(fields_, listing, notice_);
     RequireImages(listing, SourcesName());
     NoteListing(listing, options_.sources, notice_);
-    return catalog_.emplace(MakeCatalog(std::move(listing), inputs_, notice_));
+    return catalog_.emplace(MakeCatalog(std::move(listing), inputs_, fields_, sources_, notice_));
   }
 
   // A large archive is read once only, so its listing comes from the spool.
@@ -151,7 +174,7 @@ class Conversion {
     RequireImages(listing, SourcesName());
     NoteListing(listing, options_.sources, notice_);
     try {
-      catalog_ = MakeCatalog(std::move(listing), inputs_, notice_);
+      catalog_ = MakeCatalog(std::move(listing), inputs_, fields_, sources_, notice_);
     } catch (const Error&) {
       if (settings_.part.count == 1)
         notice_("the images that were read are kept for a run with other " + internal::Option("labels") + " or " +
@@ -175,15 +198,20 @@ class Conversion {
 
   void ScatterSources(Spool& spool) {
     const uint32_t own_shards = placement_.shard_count() / settings_.part.count;
+    std::optional<Routes> routes;
+    if (fields_.needs_listing()) routes.emplace(ListedCatalog().listing, placement_, TreatmentOfImages());
     const ScatterSettings settings{settings_.packing,
                                    settings_.part,
                                    settings_.threads,
                                    settings_.thread_bytes,
                                    ImageMemory(settings_.threads * settings_.thread_bytes),
-                                   kCheckpointInterval + own_shards * kCheckpointIntervalPerShard};
+                                   kCheckpointInterval + own_shards * kCheckpointIntervalPerShard,
+                                   routes ? &*routes : nullptr};
     const bool has_streams =
         std::any_of(sources_.begin(), sources_.end(), [](auto& s) { return s->traits().streamed; });
-    const uint64_t total = has_streams ? source_bytes_ : source_bytes_ / settings_.part.count;
+    const uint64_t total = routes        ? routes->source_bytes() / settings_.part.count
+                           : has_streams ? source_bytes_
+                                         : source_bytes_ / settings_.part.count;
     Scatter(sources_, placement_, settings, spool, [&](uint64_t images, uint64_t bytes) {
       Report({Stage::kReading, images, std::min(bytes, total), total});
     });
@@ -201,18 +229,33 @@ class Conversion {
       progress.bytes += finished.contains(number) ? bytes : 0;
     }
     Report(progress);
+    const auto written = [&](uint64_t bytes) {
+      ++progress.images;
+      progress.bytes += bytes;
+      Report(progress);
+    };
+    const FieldGathering gathering{
+        catalog.listing,   catalog.values,         description,
+        settings_.threads, settings_.thread_bytes, ImageMemory(settings_.threads * settings_.thread_bytes)};
+    uint64_t assumed_upright = 0;
     for (uint32_t number = settings_.part.number; number < ids.size(); number += settings_.part.count) {
       if (!finished.contains(number)) {
         format::ShardWriter shard(fs_, workspace.DraftShardPath(number), description, number,
                                   StoredBytes(catalog.listing, ids[number], spool));
-        Gather(catalog.listing, ids[number], spool, ImageMemory(0), shard, [&](uint64_t bytes) {
-          ++progress.images;
-          progress.bytes += bytes;
-          Report(progress);
-        });
+        if (catalog.fields.empty()) {
+          Gather(catalog.listing, ids[number], spool, ImageMemory(0), shard, written);
+        } else {
+          assumed_upright += GatherWithFields(gathering, ids[number], spool, shard, written);
+        }
         workspace.FinishShard(number, shard.Finish().digest);
       }
       spool.RemoveBucket(number);
+    }
+    if (assumed_upright > 0) {
+      notice_(fmt::format(
+          "EXIF turns {} of the images in a way that their fields' sizes do not show. Those fields are taken "
+          "to be drawn on the upright picture",
+          assumed_upright));
     }
   }
 
@@ -242,6 +285,7 @@ class Conversion {
 
   uint64_t ImageMemory(uint64_t reserved_bytes) const {
     const uint64_t files = catalog_ ? catalog_->listing.images.size() : source_bytes_ / kTypicalImageBytes;
+    if (inputs_.table) reserved_bytes += inputs_.table->cells.memory_bytes();
     return std::min(MemoryForImages(settings_.memory_bytes, files, reserved_bytes), tuning_.most_image_memory_bytes);
   }
 
@@ -262,6 +306,7 @@ class Conversion {
   const Notice notice_ = options_.on_notice ? options_.on_notice : [](const std::string&) {};
   const ListingProgress listing_progress_ = [this](uint64_t images) { Report({Stage::kListing, images}); };
 
+  FieldInputs fields_;
   LabelInputs inputs_;
   Sources sources_;
   uint64_t source_bytes_ = 0;

@@ -12,6 +12,11 @@ bool PartMatchesSources(const format::Index& index, Part part, const Listing& li
     if (!part.Owns(index.ShardOf(position))) continue;
     const format::Record record = index.ReadRecord(position, buffer);
     unmatched[listing.images[record.id].key] = record.SourceFile(scratch);
+    format::ByteReader checksums(record.value_sources);
+    for (const std::optional<FieldFile>& file : listing.images[record.id].field_files) {
+      const auto checksum = checksums.Get<uint64_t>();
+      if (file) unmatched[file->key] = {file->bytes, checksum};
+    }
   }
   const auto take = [&](const SourceFile& file, const FileContents& contents) {
     if (unmatched.at(file.key) == format::Original::Of(contents.bytes)) unmatched.erase(file.key);

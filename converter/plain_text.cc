@@ -70,6 +70,13 @@ std::string DecodeText(std::string_view bytes) {
   return text;
 }
 
+std::optional<std::string> UnicodeAsUtf8(std::string_view bytes) {
+  const char* const encoding = WideEncoding(bytes);
+  std::optional<std::string> text = encoding != nullptr ? ConvertToUtf8(bytes, encoding) : std::string(bytes);
+  if (text && text->starts_with(kUtf8Mark)) text->erase(0, kUtf8Mark.size());
+  return text;
+}
+
 std::string AsUtf8(std::string_view name) {
   return IsUtf8(name) ? std::string(name) : ConvertToUtf8(name, "CP1252").value_or(std::string(name));
 }
@@ -146,6 +153,8 @@ std::string Quoted(std::string_view text) {
   return fmt::format("\"{}{}\"", Printable(text.substr(0, kShownBytes)), text.size() > kShownBytes ? "..." : "");
 }
 
-void FailAtLine(uint32_t line, const std::string& cause) { throw Error(fmt::format("line {}: {}", line, cause)); }
+void FailAtLine(uint32_t line, const std::string& cause) {
+  throw Error(line == kNoLine ? cause : fmt::format("line {}: {}", line, cause));
+}
 
 }  // namespace seekless::converter

@@ -15,6 +15,9 @@ inline constexpr uint64_t kMaxLabelFileBytes = uint64_t{2} << 30;
 // are. Throws Error if this is no text.
 std::string DecodeText(std::string_view bytes);
 
+// The first half of that, which leaves line ends alone. Gives nothing for what only starts as UTF-16 or UTF-32.
+std::optional<std::string> UnicodeAsUtf8(std::string_view bytes);
+
 // Reads what is not UTF-8 as Windows-1252, so that a name compares equal however it was saved.
 std::string AsUtf8(std::string_view name);
 
@@ -40,7 +43,8 @@ bool IsWordNetId(std::string_view text);
 // A user's text inside a message: in quotes, printable, and not too long.
 std::string Quoted(std::string_view text);
 
-// Throws Error.
+// Throws Error. The line is left out of the message where it is kNoLine.
+inline constexpr uint32_t kNoLine = 0;
 [[noreturn]] void FailAtLine(uint32_t line, const std::string& cause);
 
 }  // namespace seekless::converter

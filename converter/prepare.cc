@@ -43,19 +43,31 @@ uint64_t Preparer::Cost(const format::Packing& packing, format::Bytes file) {
   return bytes;
 }
 
-format::Record Preparer::Prepare(format::Bytes file) {
+format::Record Preparer::Prepare(format::Bytes file, int divisor) {
+  const image::EncodedImage image = Inspect(file, std::nullopt);
+  return Finish(image, Downscaled(image, divisor));
+}
+
+format::Record Preparer::PrepareAs(format::Bytes file, int orientation, std::optional<Size> size) {
+  const image::EncodedImage image = Inspect(file, orientation);
+  if (!size) return Finish(image, std::nullopt);
+  EncodeResized(image, *size);
+  return Finish(image, decoder_.Inspect(reencoded_, entry_points_));
+}
+
+image::EncodedImage Preparer::Inspect(format::Bytes file, std::optional<int> orientation) {
   if (file.size() > format::kMaxFileBytes) throw CorruptDataError(kFileTooLarge);
   image::EncodedImage image = decoder_.Inspect(file, entry_points_);
-  if (packing_.exif_rotate) {
-    image.orientation = image::ExifOrientation(image.codec, file);
-    image.size = image::OrientedSize(image.size, image.orientation);
-  }
+  image.orientation = orientation ? *orientation : packing_.exif_rotate ? image::ExifOrientation(image.codec, file) : 1;
+  image.size = image::OrientedSize(image.size, image.orientation);
+  return image;
+}
 
-  std::optional<image::EncodedImage> substitute = Downscaled(image);
+format::Record Preparer::Finish(const image::EncodedImage& image, std::optional<image::EncodedImage> substitute) {
   if (!substitute) substitute = Rewritten(image);
   if (!substitute) return Keep(image);
   format::Record record = Keep(*substitute);
-  record.original = format::Original::Of(file);
+  record.original = format::Original::Of(image.data);
   return record;
 }
 
@@ -69,13 +81,17 @@ format::Record Preparer::Keep(const image::EncodedImage& image) {
 }
 
 // The filter is that of torchvision's Resize, so validation sees its usual pixels but for the JPEG loss.
-std::optional<image::EncodedImage> Preparer::Downscaled(const image::EncodedImage& image) {
-  const std::optional<Size> size = DownscaledSize(image.size, packing_.max_short_side);
-  if (!size) return {};
-  image::Planes pixels = pixels_.Reset(3, *size);
-  decoder_.Render(image, {image::WholeOf(image.size), *size, image::WholeOf(*size), Interpolation::kBilinear}, pixels);
+void Preparer::EncodeResized(const image::EncodedImage& image, Size size) {
+  image::Planes pixels = pixels_.Reset(3, size);
+  decoder_.Render(image, {image::WholeOf(image.size), size, image::WholeOf(size), Interpolation::kBilinear}, pixels);
   if (PlanesAreEqual(pixels)) pixels.channels = 1;
   reencoded_ = image::EncodeJpeg(pixels, static_cast<int>(packing_.quality));
+}
+
+std::optional<image::EncodedImage> Preparer::Downscaled(const image::EncodedImage& image, int divisor) {
+  const std::optional<Size> size = DownscaledSize(image.size, packing_.max_short_side);
+  if (!size || std::min(size->width, size->height) < divisor) return {};
+  EncodeResized(image, {size->width / divisor * divisor, size->height / divisor * divisor});
   if (reencoded_.size() >= image.data.size()) return {};
   return decoder_.Inspect(reencoded_, entry_points_);
 }

@@ -20,16 +20,22 @@ class Preparer {
   explicit Preparer(format::Packing packing);
 
   // Sets all but the id, the label and the path. The record refers to `file` and to this object, until the next call.
-  // Throws CorruptDataError, with the cause alone, for a file that cannot be packed.
-  format::Record Prepare(format::Bytes file);
+  // Throws CorruptDataError, with the cause alone, for a file that cannot be packed. The sides of a downscaled
+  // image are rounded down to multiples of `divisor`.
+  format::Record Prepare(format::Bytes file, int divisor = 1);
+  // The same for a second image, whose orientation and any new size follow from the first.
+  format::Record PrepareAs(format::Bytes file, int orientation, std::optional<Size> size);
 
   // About the memory that Prepare takes, by the file's header. The object keeps most of it until it is destroyed.
   static uint64_t Cost(const format::Packing& packing, format::Bytes file);
 
  private:
+  image::EncodedImage Inspect(format::Bytes file, std::optional<int> orientation);
+  format::Record Finish(const image::EncodedImage& image, std::optional<image::EncodedImage> substitute);
   format::Record Keep(const image::EncodedImage& image);
+  void EncodeResized(const image::EncodedImage& image, Size size);
   // Each gives nothing where the packing does not ask for it, or it would not help.
-  std::optional<image::EncodedImage> Downscaled(const image::EncodedImage& image);
+  std::optional<image::EncodedImage> Downscaled(const image::EncodedImage& image, int divisor);
   std::optional<image::EncodedImage> Rewritten(const image::EncodedImage& image);
 
   format::Packing packing_;

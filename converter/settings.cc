@@ -62,6 +62,22 @@ void CheckPaths(const std::vector<Path>& sources, const Path& pack) {
   }
 }
 
+uint32_t ShardsFor(uint64_t bytes, uint64_t most_images, uint64_t shard_bytes) {
+  const uint64_t count = std::max<uint64_t>(1, std::min((bytes + shard_bytes - 1) / shard_bytes, most_images));
+  if (count > format::kMaxShards) {
+    throw UsageError(fmt::format("this {} would make {} shards, but a pack can have {}. Choose a larger one",
+                                 internal::Option("shard_bytes"), count, format::kMaxShards));
+  }
+  return static_cast<uint32_t>(count);
+}
+
+format::Digest DigestOfFields(const FieldInputs& fields) {
+  std::string text;
+  for (const FieldOption& field : fields.options)
+    text += fmt::format("{}:{}={}\n", field.name, FieldKindName(field.kind), field.from);
+  return format::DigestOf(format::AsBytes(text));
+}
+
 }  // namespace
 
 Settings CheckOptions(const ConvertOptions& options, uint64_t spare_memory_bytes) {
@@ -94,6 +110,8 @@ Settings CheckOptions(const ConvertOptions& options, uint64_t spare_memory_bytes
     settings.packing.max_short_side = options.max_short_side;
     settings.packing.quality = options.quality;
   }
+  settings.packing.images = options.images;
+  if (!options.fields.empty()) settings.packing.image_column = options.image_column;
   settings.packing.rewrite_jpegs = options.rewrite_jpegs;
   if (options.max_short_side > 0 || options.rewrite_jpegs) settings.packing.encoder = image::JpegEncoderVersion();
   return settings;
@@ -106,15 +124,16 @@ uint32_t CountShards(const Sources& sources, uint64_t shard_bytes) {
     bytes += source->traits().bytes;
     most_images += std::min<uint64_t>(source->traits().most_images, format::kMaxIds);
   }
-  const uint64_t count = std::max<uint64_t>(1, std::min((bytes + shard_bytes - 1) / shard_bytes, most_images));
-  if (count > format::kMaxShards) {
-    throw UsageError(fmt::format("this {} would make {} shards, but a pack can have {}. Choose a larger one",
-                                 internal::Option("shard_bytes"), count, format::kMaxShards));
-  }
-  return static_cast<uint32_t>(count);
+  return ShardsFor(bytes, most_images, shard_bytes);
 }
 
-Plan MakePlan(const Settings& settings, const Sources& sources, const LabelInputs& inputs) {
+uint32_t CountShards(const Listing& listing, uint64_t shard_bytes) {
+  uint64_t bytes = 0;
+  for (const ListedImage& image : listing.images) bytes += image.problem.empty() ? SourceBytes(image) : 0;
+  return ShardsFor(bytes, listing.images.size(), shard_bytes);
+}
+
+Plan MakePlan(const Settings& settings, const Sources& sources, const LabelInputs& inputs, const FieldInputs& fields) {
   format::Digester stamps;
   for (const auto& source : sources) stamps.Update(format::AsBytes(source->traits().change_stamp));
   const format::Packing& packing = settings.packing;
@@ -132,8 +151,12 @@ Plan MakePlan(const Settings& settings, const Sources& sources, const LabelInput
                                                                         packing.quality, packing.encoder)),
       shown("rewrite_jpegs", packing.rewrite_jpegs ? fmt::format("on ({})", packing.encoder) : "off"),
       shown("parts", settings.part.count),
-      {.name = "classes", .value = inputs.ClassesDigest().Hex(), .needed_for_buckets = false},
-      {.name = "labels", .value = inputs.LabelsDigest().Hex(), .needed_for_buckets = false},
+      shown("images", packing.images.empty() ? "off" : Printable(packing.images)),
+      {"fields", DigestOfFields(fields).Hex()},
+      {"coco", fields.CocoDigest().Hex()},
+      // With a listing, the images that have no label are not even read.
+      {.name = "classes", .value = inputs.ClassesDigest().Hex(), .needed_for_buckets = fields.needs_listing()},
+      {.name = "labels", .value = inputs.LabelsDigest().Hex(), .needed_for_buckets = fields.needs_listing()},
   };
 }
 

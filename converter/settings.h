@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "converter/fields/field_inputs.h"
 #include "converter/labels/inputs.h"
 #include "converter/part.h"
 #include "converter/source/source.h"
@@ -26,8 +27,10 @@ Settings CheckOptions(const ConvertOptions& options, uint64_t spare_memory_bytes
 
 // It follows from the sources' size alone, so it is known before they are read. Throws UsageError for too many.
 uint32_t CountShards(const Sources& sources, uint64_t shard_bytes);
+// The same from a listing, where only some of the sources' files are packed.
+uint32_t CountShards(const Listing& listing, uint64_t shard_bytes);
 
-Plan MakePlan(const Settings& settings, const Sources& sources, const LabelInputs& inputs);
+Plan MakePlan(const Settings& settings, const Sources& sources, const LabelInputs& inputs, const FieldInputs& fields);
 
 // What is left of `memory_bytes` for images, beside the program, the listing of this many files and what is `reserved`.
 uint64_t MemoryForImages(uint64_t memory_bytes, uint64_t files, uint64_t reserved_bytes);

@@ -48,7 +48,8 @@ ConvertResult SummarizeCatalog(const Catalog& catalog) {
           .junk_files = catalog.listing.junk_files,
           .other_files = catalog.listing.other_files,
           .image_column = catalog.labelling.columns.image,
-          .label_column = catalog.labelling.columns.label};
+          .label_column = catalog.labelling.columns.label,
+          .fields = catalog.fields};
 }
 
 void SummarizeShards(system::FileSystem& fs, const std::vector<Path>& paths, ConvertResult& result) {

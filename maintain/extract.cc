@@ -1,6 +1,11 @@
+#include <fmt/core.h>
+
 #include <optional>
 
+#include "converter/fields/field_inputs.h"
+#include "format/fields.h"
 #include "format/index.h"
+#include "maintain/field_export.h"
 #include "maintain/problem_kind.h"
 #include "maintain/target_folder.h"
 #include "maintain/verify/damage.h"
@@ -35,6 +40,7 @@ class Extractor {
     std::optional<maintain::ScanFile> file;
     const std::optional<std::string> shard_damage =
         maintain::DamageOf([&] { file.emplace(index_.store(), format::ShardName(shard)); });
+    lines_.clear();
     uint32_t position = index_.shard_starts()[shard];
     for (const format::Details& details : index_.ReadDetails(shard)) {
       const format::Location location = index_.location(position++);
@@ -52,12 +58,36 @@ class Extractor {
       }
       if (on_progress_) on_progress_("extracting", done_bytes_ += location.bytes, total_bytes_);
     }
+    if (lines_.empty()) return;
+    const std::string name = fmt::format("fields-{:05}.jsonl", shard);
+    try {
+      WriteFile(name, format::AsBytes(lines_));
+    } catch (const maintain::RefusedPathError& error) {
+      report_.problems.push_back(
+          {NameOf(ProblemKind::kPath), format::ShardName(shard), error.what(), std::nullopt, name});
+    }
+  }
+
+  void WriteFile(std::string_view path, format::Bytes bytes) {
+    ++(target_.WriteNew(path, bytes) ? report_.written : report_.present);
   }
 
   void Write(const format::Record& record) {
     folders_are_classes_ &= record.label >= 0 && record.path.starts_with(classes()[record.label] + '/');
-    ++(target_.WriteNew(record.path, record.File(scratch_)) ? report_.written : report_.present);
+    const format::Description& description = index_.manifest().description;
+    lines_ += maintain::LineOfValues(description, record);
+    WriteFile(record.path, record.File(scratch_));
     report_.reencoded += record.original.has_value();
+    auto pattern = selection_.files.begin();
+    for (size_t number = 0; number < description.fields.size(); ++number) {
+      if (!format::ComesFromFiles(description.fields[number])) continue;
+      const std::string path = pattern++->Fill(selection_.StarOf(record.path));
+      try {
+        WriteFile(path, maintain::FileOfValue(description, number, record));
+      } catch (const maintain::RefusedPathError& error) {
+        report_.problems.push_back({NameOf(ProblemKind::kPath), "", error.what(), record.id, path});
+      }
+    }
   }
 
   // An empty class needs its folder, or the classes after it would get other labels.
@@ -74,12 +104,14 @@ class Extractor {
   const std::vector<std::string>& classes() const { return index_.manifest().description.classes; }
 
   const format::Index index_;
+  const converter::Selection selection_ = converter::SelectionOf(index_.manifest().description);
   const maintain::TargetFolder target_;
   const BytesProgress& on_progress_;
   uint64_t total_bytes_ = 0;
   uint64_t done_bytes_ = 0;
   bool folders_are_classes_ = true;
   std::vector<uint8_t> scratch_;
+  std::string lines_;  // of the shard's values that are not in files
   ExtractReport report_;
 };
 

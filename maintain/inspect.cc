@@ -65,7 +65,9 @@ PackInfo DescribePack(const std::filesystem::path& pack) {
                    .rewrite_jpegs = packing.rewrite_jpegs,
                    .max_short_side = static_cast<int>(packing.max_short_side),
                    .quality = static_cast<int>(packing.quality),
-                   .encoder = packing.encoder};
+                   .encoder = packing.encoder,
+                   .images = packing.images,
+                   .fields = manifest.description.fields};
   for (const format::ShardSummary& shard : manifest.shards) info.bytes += shard.bytes;
   index.ForEachHole([&](const format::Hole& hole) { ++(maintain::IsLost(hole) ? info.lost : info.rejected); });
 

@@ -1,17 +1,20 @@
 #include "maintain/source_files.h"
 
-#include <map>
+#include <set>
 #include <utility>
 
+#include "converter/fields/field_inputs.h"
 #include "converter/plain_text.h"
 
 namespace seekless::maintain {
 
-SourceFiles::SourceFiles(const std::vector<std::filesystem::path>& paths, BytesProgress on_progress)
+SourceFiles::SourceFiles(const std::vector<std::filesystem::path>& paths, const format::Description& description,
+                         BytesProgress on_progress, converter::SampleImages wanted)
     : on_progress_(on_progress ? std::move(on_progress) : [](std::string_view, uint64_t, uint64_t) {}) {
   const converter::ListingProgress listing_progress = [this](uint64_t) { on_progress_("listing the source", 0, 0); };
-  sources_ = converter::OpenSources(paths, listing_progress);
-  listing_ = converter::ListSources(sources_, converter::SampleImages::kMainOnly, listing_progress);
+  const converter::Selection selection = converter::SelectionOf(description);
+  sources_ = converter::OpenSources(paths, listing_progress, selection.Endings());
+  listing_ = converter::ListSources(sources_, wanted, listing_progress, selection);
   for (size_t number = 0; number < size(); ++number) {
     const std::string& path = image(number).path;
     by_path_.emplace(path, number);
@@ -40,30 +43,34 @@ size_t SourceFiles::LastCopyOf(size_t number) const {
 
 void SourceFiles::Read(std::span<const size_t> numbers, std::string_view stage,
                        const std::function<void(size_t, const converter::FileContents&)>& take) const {
-  if (numbers.empty()) return;
-  std::map<converter::FileKey, size_t> wanted;
-  uint64_t total_bytes = 0;
+  std::map<converter::FileKey, size_t> number_of;
+  std::map<converter::FileKey, uint64_t> files;
   for (const size_t number : numbers) {
-    wanted[image(number).key] = number;
-    total_bytes += image(number).bytes;
+    number_of[image(number).key] = number;
+    files[image(number).key] = image(number).bytes;
   }
-  std::vector<bool> taken(size());
+  Read(files, stage,
+       [&](converter::FileKey key, const converter::FileContents& contents) { take(number_of.at(key), contents); });
+}
+
+void SourceFiles::Read(const std::map<converter::FileKey, uint64_t>& files, std::string_view stage,
+                       const std::function<void(converter::FileKey, const converter::FileContents&)>& take) const {
+  if (files.empty()) return;
+  uint64_t total_bytes = 0;
+  for (const auto& [key, bytes] : files) total_bytes += bytes;
+  std::set<converter::FileKey> taken;
   uint64_t done_bytes = 0;
   const converter::Visitor visitor = {
-      .wants =
-          [&](const converter::SourceFile& file) {
-            return file.kind == converter::FileKind::kImage && wanted.contains(file.key);
-          },
+      .wants = [&](const converter::SourceFile& file) { return files.contains(file.key); },
       .take =
           [&](const converter::SourceFile& file, const converter::FileContents& contents) {
-            const size_t number = wanted.at(file.key);
-            taken[number] = true;
-            take(number, contents);
-            on_progress_(stage, done_bytes += image(number).bytes, total_bytes);
+            taken.insert(file.key);
+            take(file.key, contents);
+            on_progress_(stage, done_bytes += files.at(file.key), total_bytes);
           }};
   for (const auto& source : sources_) source->Scan(visitor);
-  for (const size_t number : numbers) {
-    if (!taken[number]) take(number, {.problem = "it has gone since it was listed"});
+  for (const auto& [key, bytes] : files) {
+    if (!taken.contains(key)) take(key, {.problem = "it has gone since it was listed"});
   }
 }
 

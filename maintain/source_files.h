@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -12,6 +13,7 @@
 
 #include "converter/source/listing.h"
 #include "converter/source/source.h"
+#include "format/manifest.h"
 #include "seekless/verify.h"
 
 namespace seekless::maintain {
@@ -19,7 +21,8 @@ namespace seekless::maintain {
 class SourceFiles {
  public:
   // Lists the sources. Throws Error for a path that is none.
-  SourceFiles(const std::vector<std::filesystem::path>& paths, BytesProgress on_progress);
+  SourceFiles(const std::vector<std::filesystem::path>& paths, const format::Description& description,
+              BytesProgress on_progress, converter::SampleImages wanted = converter::SampleImages::kMainOnly);
 
   const converter::Listing& listing() const { return listing_; }
   // The listing's images have the first numbers, which are their ids if the sources have not changed. The ignored
@@ -34,6 +37,10 @@ class SourceFiles {
   // Reads these images, in the order that is fastest. One that has gone comes with a `problem`.
   void Read(std::span<const size_t> numbers, std::string_view stage,
             const std::function<void(size_t number, const converter::FileContents& contents)>& take) const;
+
+  // The same for any files, each with its length.
+  void Read(const std::map<converter::FileKey, uint64_t>& files, std::string_view stage,
+            const std::function<void(converter::FileKey key, const converter::FileContents& contents)>& take) const;
 
  private:
   BytesProgress on_progress_;

@@ -17,8 +17,6 @@
 namespace seekless::converter {
 namespace {
 
-constexpr size_t kNamedRowsWithoutImage = 10;
-
 void GiveProblem(ListedImage& image, const char* problem) {
   if (image.problem.empty()) image.problem = problem;
 }
@@ -65,23 +63,9 @@ std::vector<const LabelRow*> RowsThatNameClasses(const LabelTable& table, RowMat
   return rows;
 }
 
-void ReportRowsWithoutImage(const RowMatches& matches, const std::string& file, const Notice& notice) {
-  const size_t count = matches.without_image.size();
-  for (const LabelRow* row : std::span(matches.without_image).first(std::min(count, kNamedRowsWithoutImage))) {
-    notice(fmt::format("{}: line {}: the source has no image {}", file, row->line, Quoted(row->image)));
-  }
-  if (count > kNamedRowsWithoutImage) {
-    notice(fmt::format("{}: {} more lines name no image of the source", file, count - kNamedRowsWithoutImage));
-  }
-}
-
 Labelling LabelFromTable(Listing& listing, const LabelTable& table, const LabelInputs& inputs, const Notice& notice) {
   RowMatches matches = MatchRows(table, listing.images);
-  if (matches.without_image.size() == table.rows.size()) {
-    FailAtLine(table.rows.back().line,
-               fmt::format("the source has no image {}, nor any other that this file names. Its first image is {}",
-                           Quoted(table.rows.back().image), Quoted(listing.images[0].path)));
-  }
+  RequireAnyMatch(table, matches, listing.images);
   const auto& classes = inputs.classes || !inputs.devkit ? inputs.classes : inputs.devkit->classes;
   const std::vector<const LabelRow*> rows = RowsThatNameClasses(table, matches, inputs.labels_name, notice);
   // A test set's list. Beside other labels, -1 could as well be a class.
@@ -89,11 +73,11 @@ Labelling LabelFromTable(Listing& listing, const LabelTable& table, const LabelI
       rows.empty() ||
       !std::ranges::all_of(rows, [](const LabelRow* row) { return ParseWholeNumber(row->value) == kNoLabel; }) ||
       (classes && ClassNumbers(*classes).Find(rows[0]->value));
-  const ClassNumbers numbers = labelled ? ClassNumbers::ForRows(rows, table.is_caffe_list, classes, notice)
+  const ClassNumbers numbers = labelled ? ClassNumbers::ForRows(rows, table, classes, notice)
                                         : ClassNumbers(classes.value_or(std::vector<std::string>()));
   if (!classes) {
     NoteLookAlikes(numbers.classes(), notice);
-    NoteTags(numbers.classes(), notice);
+    NoteTags(numbers.classes(), table.columns.label, notice);
   }
   for (size_t id = 0; id < listing.images.size(); ++id) {
     const LabelRow* const row = matches.by_image[id];
@@ -165,8 +149,16 @@ Labelling LabelFromFolders(Listing& listing, const LabelInputs& inputs, const No
   return {.classes = numbers.classes()};
 }
 
+// With fields, one folder around all the images is only where they are kept.
+bool FoldersAreClasses(const Listing& listing, const LabelInputs& inputs) {
+  if (inputs.images_are_selected) return false;
+  return !inputs.has_fields || inputs.classes || std::ranges::any_of(listing.images, [&](const ListedImage& image) {
+    return TopFolder(image.path) != TopFolder(listing.images[0].path);
+  });
+}
+
 Labelling ChooseAndLabel(Listing& listing, const LabelInputs& inputs, const Notice& notice) {
-  if (inputs.table)
+  if (inputs.table && inputs.table->has_classes)
     return NamingLabelFile(inputs.labels_name, [&] { return LabelFromTable(listing, *inputs.table, inputs, notice); });
   if (inputs.devkit) {
     return NamingLabelFile(inputs.labels_name, [&] {
@@ -179,6 +171,7 @@ Labelling ChooseAndLabel(Listing& listing, const LabelInputs& inputs, const Noti
     numbered += image.class_file != ClassFile::kNone;
     in_folders += image.problem.empty() && !TopFolder(image.path).empty();
   }
+  if (!FoldersAreClasses(listing, inputs)) in_folders = 0;
   // A few stray .cls files do not outweigh class folders.
   if (numbered > 0 && (in_folders == 0 || 2 * numbered >= listing.images.size())) {
     return LabelFromClassNumbers(listing, inputs, notice);
@@ -189,7 +182,12 @@ Labelling ChooseAndLabel(Listing& listing, const LabelInputs& inputs, const Noti
   }
   if (in_folders > 0) return LabelFromFolders(listing, inputs, notice);
   NoteMaskFiles(listing, notice);
-  notice("the source has no class folders and no " + internal::Option("labels") + " was given, so every label is -1");
+  if (!inputs.has_fields) {
+    notice(fmt::format("{} and no {} was given, so every label is -1",
+                       inputs.images_are_selected ? "with " + internal::Option("images") + " folders are not classes,"
+                                                  : "the source has no class folders",
+                       internal::Option("labels")));
+  }
   return {.classes = inputs.classes.value_or(std::vector<std::string>()), .labelled = false};
 }
 

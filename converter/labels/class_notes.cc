@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "converter/advice.h"
 #include "converter/plain_text.h"
 #include "converter/source/names.h"
 #include "seekless/internal/wording.h"
@@ -74,7 +75,7 @@ void NoteLookAlikes(const std::vector<std::string>& classes, const Notice& notic
   if (twins > kMostNamed) notice(fmt::format("{} more classes look like another", twins - kMostNamed));
 }
 
-void NoteTags(const std::vector<std::string>& classes, const Notice& notice) {
+void NoteTags(const std::vector<std::string>& classes, const std::string& column, const Notice& notice) {
   std::map<std::string_view, size_t> uses;
   for (const std::string& name : classes) {
     for (const std::string_view tag : TagsIn(name)) ++uses[tag];
@@ -94,10 +95,10 @@ void NoteTags(const std::vector<std::string>& classes, const Notice& notice) {
            (is_list || (has_commas && recurring > 0) || (has_few_words && recurring == std::ssize(tags)));
   });
   if (example == classes.end()) return;
-  notice(
-      fmt::format("labels such as {} look like sets of tags, but an image has one class, so each set becomes a class "
-                  "of its own ({} in all). If that is wrong, choose another column with {}",
-                  Quoted(*example), classes.size(), internal::Option("label_column")));
+  notice(fmt::format(
+      "labels such as {} look like sets of tags, but an image has one class, so each set becomes a class "
+      "of its own ({} in all). If that is wrong, pack them as tags with {}, or choose another column with {}",
+      Quoted(*example), classes.size(), FieldAdvice("tags", "tags", column), internal::Option("label_column")));
 }
 
 void NoteNumberedFolders(const std::vector<std::string>& classes, const Notice& notice) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "converter/advice.h"
 #include "converter/plain_text.h"
 #include "seekless/internal/wording.h"
 
@@ -16,7 +17,7 @@ using RowPointers = std::span<const LabelRow* const>;
 bool HasNumber(const LabelRow* row) { return ParseWholeNumber(row->value).has_value(); }
 
 // Each of the values would otherwise become a class.
-void RefuseFractions(RowPointers rows) {
+void RefuseFractions(RowPointers rows, const std::string& column) {
   const auto fraction = std::ranges::find_if(rows, [&](const LabelRow* row) {
     return !HasNumber(row) && IsNumber(row->value) && row->value.find_first_of("0123456789") != std::string::npos;
   });
@@ -25,12 +26,11 @@ void RefuseFractions(RowPointers rows) {
   std::set<std::string_view> values;
   for (const LabelRow* row : rows) values.insert(row->value);
   if (2 * std::ranges::count_if(values, IsNumber) < std::ssize(values)) return;
-  FailAtLine(
-      (*fraction)->line,
-      fmt::format(
-          "{} is no whole number. These look like measurements, but a pack holds one class for each image. Choose "
-          "another column with {} or, if they are the classes' names, list them with {}",
-          Quoted((*fraction)->value), internal::Option("label_column"), internal::Option("classes")));
+  FailAtLine((*fraction)->line,
+             fmt::format("{} is no whole number. These look like measurements, which {} packs as numbers. Or choose "
+                         "another column with {} or, if they are the classes' names, list them with {}",
+                         Quoted((*fraction)->value), FieldAdvice("value", "float", column),
+                         internal::Option("label_column"), internal::Option("classes")));
 }
 
 // One "N/A" among numbers would otherwise turn them all into names, which sort differently.
@@ -86,11 +86,12 @@ ClassNumbers::ClassNumbers(std::vector<std::string> classes) : classes_(std::mov
   for (size_t i = 0; i < classes_.size(); ++i) by_name_.emplace(Composed(classes_[i]), i);
 }
 
-ClassNumbers ClassNumbers::ForRows(RowPointers rows, bool is_caffe_list,
+ClassNumbers ClassNumbers::ForRows(RowPointers rows, const LabelTable& table,
                                    const std::optional<std::vector<std::string>>& classes, const Notice& notice) {
+  const bool is_caffe_list = table.is_caffe_list;
   const bool all_numbers = std::all_of(rows.begin(), rows.end(), HasNumber);
   if (!classes && !all_numbers) {
-    RefuseFractions(rows);
+    RefuseFractions(rows, table.columns.label);
     RefuseStrayWords(rows);
   }
   ClassNumbers result(classes ? *classes : all_numbers ? ClassesForNumbers(rows) : ClassesForNames(rows));

@@ -27,7 +27,7 @@ class ClassNumbers {
 
   // Decides whether the rows' values are names or numbers. Without `classes`, makes them from the values. Throws Error,
   // with the line, where the values are a mixture.
-  static ClassNumbers ForRows(std::span<const LabelRow* const> rows, bool is_caffe_list,
+  static ClassNumbers ForRows(std::span<const LabelRow* const> rows, const LabelTable& table,
                               const std::optional<std::vector<std::string>>& classes, const Notice& notice);
 
   const std::vector<std::string>& classes() const { return classes_; }

@@ -123,34 +123,18 @@ Columns ColumnsFromData(std::span<const TextRow> rows) {
   return {image, image == 0 ? size_t{1} : 0, count, static_cast<size_t>(first - rows.begin())};
 }
 
-// Spelled exactly so, or else but for case and the composing of accents.
-std::optional<size_t> ColumnCalled(const TextRow& row, std::string_view name) {
-  for (const bool exact : {true, false}) {
-    const auto fits = [&](std::string_view cell) {
-      return exact ? cell == name : LowerCase(Composed(cell)) == LowerCase(Composed(Trim(name)));
-    };
-    const auto found = std::find_if(row.cells.begin(), row.cells.end(), fits);
-    if (found == row.cells.end()) continue;
-    if (std::any_of(found + 1, row.cells.end(), fits)) {
-      FailAtLine(row.line, fmt::format("two columns are called {}. Give the number of one, from 1", Quoted(name)));
-    }
-    return found - row.cells.begin();
-  }
-  return {};
-}
-
 // Finds the columns where the user has named at least one.
 class NamedColumns {
  public:
-  NamedColumns(std::span<const TextRow> rows, const ColumnNames& wanted, size_t removed_columns)
-      : rows_(rows), wanted_(wanted), removed_columns_(removed_columns), header_(FindHeader()) {}
+  NamedColumns(std::span<const TextRow> rows, const ColumnNames& wanted, size_t removed_columns,
+               const TextRow* header = nullptr)
+      : rows_(rows),
+        wanted_(wanted),
+        removed_columns_(removed_columns),
+        header_(header != nullptr ? header : FindHeader()) {}
 
   Columns Find() const {
-    Columns columns{
-        .count = 0, .first_row = header_ != nullptr ? header_ - rows_.data() + size_t{1} : 0, .header = header_};
-    for (const TextRow& row : header_ != nullptr ? std::span(header_, 1) : rows_) {
-      columns.count = std::max(columns.count, row.cells.size());
-    }
+    Columns columns = Outline();
     const std::optional<size_t> image = Given(wanted_.image, columns.count);
     const std::optional<size_t> value = Given(wanted_.label, columns.count);
     columns.image = image ? *image : InferImage(value, columns);
@@ -160,7 +144,41 @@ class NamedColumns {
     return columns;
   }
 
+  FieldColumns FindWithFields(const std::string& label, std::span<const std::string> values, bool finds_classes) const {
+    const Columns outline = Outline();
+    FieldColumns columns{.label = Given(label, outline.count), .count = outline.count, .first_row = outline.first_row};
+    for (const std::string& name : values) columns.values.push_back(Given(name, outline.count).value_or(0));
+    const std::optional<size_t> image = Given(wanted_.image, outline.count);
+    columns.image = image ? *image : InferImage(values.empty() ? columns.label : columns.values[0], outline);
+    std::vector<size_t> headed = finds_classes && !columns.label ? Headed(kClassHeadings) : std::vector<size_t>();
+    std::erase_if(headed, [&](size_t column) {
+      return column == columns.image || std::ranges::count(columns.values, column) > 0;
+    });
+    if (headed.size() > 1) {
+      FailAtLine(Top().line, fmt::format("both {} and {} could be the class column. Choose one with {}",
+                                         Quoted(Top().cells[headed[0]]), Quoted(Top().cells[headed[1]]),
+                                         internal::Option("label_column")));
+    }
+    if (!headed.empty()) columns.label = headed[0];
+    if (columns.image == columns.label) FailAtLine(Top().line, "the images and their classes cannot be one column");
+    const auto name_of = [&](size_t column) {
+      const bool is_headed = header_ != nullptr && column < header_->cells.size() && !header_->cells[column].empty();
+      return is_headed ? AsUtf8(header_->cells[column]) : std::to_string(column + 1);
+    };
+    columns.names = {name_of(columns.image), columns.label ? name_of(*columns.label) : ""};
+    return columns;
+  }
+
  private:
+  Columns Outline() const {
+    Columns columns{
+        .count = 0, .first_row = header_ != nullptr ? header_ - rows_.data() + size_t{1} : 0, .header = header_};
+    for (const TextRow& row : header_ != nullptr ? std::span(header_, 1) : rows_) {
+      columns.count = std::max(columns.count, row.cells.size());
+    }
+    return columns;
+  }
+
   static bool IsHeading(const std::string& name) { return !name.empty() && !ParseWholeNumber(name); }
   const TextRow& Top() const { return header_ != nullptr ? *header_ : rows_[0]; }
 
@@ -237,6 +255,29 @@ Columns InferColumns(std::span<const TextRow> rows) {
 }
 
 }  // namespace
+
+std::optional<size_t> ColumnCalled(const TextRow& row, std::string_view name) {
+  for (const bool exact : {true, false}) {
+    const auto fits = [&](std::string_view cell) {
+      return exact ? cell == name : LowerCase(Composed(cell)) == LowerCase(Composed(Trim(name)));
+    };
+    const auto found = std::find_if(row.cells.begin(), row.cells.end(), fits);
+    if (found == row.cells.end()) continue;
+    if (std::any_of(found + 1, row.cells.end(), fits)) {
+      FailAtLine(row.line, fmt::format("two columns are called {}. Give the number of one, from 1", Quoted(name)));
+    }
+    return found - row.cells.begin();
+  }
+  return {};
+}
+
+FieldColumns FindFieldColumns(std::span<const TextRow> rows, const ColumnNames& wanted,
+                              std::span<const std::string> values, bool finds_classes, const TextRow* header) {
+  // The header is the row that has a wanted heading.
+  const auto heading = std::ranges::find_if(values, [](const std::string& name) { return !ParseWholeNumber(name); });
+  const ColumnNames signs{wanted.image, heading != values.end() ? *heading : wanted.label};
+  return NamedColumns(rows, signs, 0, header).FindWithFields(wanted.label, values, finds_classes);
+}
 
 Columns FindColumns(std::span<TextRow> rows, const ColumnNames& wanted) {
   const size_t removed = RemoveEmptyColumns(rows);

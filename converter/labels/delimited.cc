@@ -1,5 +1,7 @@
 #include "converter/labels/delimited.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <nlohmann/json.hpp>
 #include <optional>
@@ -122,6 +124,44 @@ std::vector<TextRow> SplitRows(std::string_view text, char delimiter) {
     line += std::count(before.begin(), before.end() - text.size(), '\n');
   }
   return rows;
+}
+
+bool RowCursor::Next(TextRow& row) {
+  for (row.cells.clear(); row.cells.empty() && !text_.empty(); ++line_) {
+    row.line = line_;
+    for (bool row_ends = false; !row_ends; text_.remove_prefix(std::min<size_t>(text_.size(), 1))) {
+      row.cells.push_back(TakeCell());
+      row_ends = !text_.starts_with(delimiter_);
+    }
+    while (!row.cells.empty() && row.cells.back().empty()) row.cells.pop_back();
+  }
+  return !row.cells.empty();
+}
+
+// Leaves the delimiter or the line's end at the front.
+std::string RowCursor::TakeCell() {
+  const char ends[] = {delimiter_, '\n', 0};
+  const auto take_plain = [&](std::string_view& text) {
+    const std::string_view cell = text.substr(0, text.find_first_of(ends));
+    text.remove_prefix(cell.size());
+    return Trim(cell);
+  };
+  text_.remove_prefix(std::min(text_.size(), text_.find_first_not_of(' ')));
+  if (std::string_view rest = text_; rest.starts_with('"')) {
+    std::optional<std::string> quoted = TakeQuoted(rest);
+    if (!quoted && delimiter_ != '\t') FailAtLine(line_, "a quote is opened and never closed");
+    if (quoted && take_plain(rest).empty()) {
+      text_ = rest;
+      line_ += std::count(quoted->begin(), quoted->end(), '\n');
+      return std::move(*quoted);
+    }
+  }
+  return std::string(take_plain(text_));
+}
+
+void FailOnExtraCells(const TextRow& row, size_t columns, char delimiter) {
+  FailAtLine(row.line, fmt::format("expected {} columns, but found {}. Put quotes around a cell that holds {}", columns,
+                                   row.cells.size(), Quoted(std::string(1, delimiter))));
 }
 
 void SplitIntoWords(std::vector<TextRow>& rows) {

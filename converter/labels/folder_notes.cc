@@ -7,6 +7,7 @@
 #include <map>
 #include <set>
 
+#include "converter/advice.h"
 #include "converter/plain_text.h"
 #include "converter/source/names.h"
 #include "seekless/internal/wording.h"
@@ -47,6 +48,23 @@ std::string_view WithoutMaskWord(std::string_view stem) {
   return cut != std::string_view::npos && IsOneOf(stem.substr(cut + 1), kMaskWords) ? stem.substr(0, cut) : stem;
 }
 
+// The options that pair two such files: what their names share becomes the *.
+std::string AdviceOnMasks(std::string_view image, std::string_view mask) {
+  const std::string_view stem = WithoutMaskWord(WithoutExtension(BaseName(image)));
+  const auto pattern_of = [&](std::string_view path, bool keeps_top) {
+    const std::string_view name = BaseName(path);
+    const std::string ending(name.substr(name.starts_with(stem) ? stem.size() : WithoutExtension(name).size()));
+    return JoinPath(keeps_top ? TopFolder(path) : "", "*" + ending);
+  };
+  const bool apart = TopFolder(image) != TopFolder(mask);
+  const std::string word = LowerCase(
+      apart ? TopFolder(mask) : WithoutExtension(mask).substr(WithoutMaskWord(WithoutExtension(mask)).size()));
+  const bool is_picture = word.ends_with("lr") || ExtensionOf(mask).starts_with(".j");
+  const std::string field =
+      FieldAdvice(is_picture ? "second" : "mask", is_picture ? "image" : "mask", pattern_of(mask, apart));
+  return apart ? ImagesAdvice(pattern_of(image, apart)) + " " + field : field;
+}
+
 void CheckFolderNames(const Listing& listing, const Notice& notice) {
   std::set<std::string> filled;
   for (const ListedImage& image : listing.images) {
@@ -84,10 +102,19 @@ void NoteRepeatedSubfolders(const Listing& listing, const Notice& notice) {
   };
   if (const auto masks = subfolder_among(kMaskWords);
       masks != classes_by_subfolder.end() && subfolder_among(kImageWords) != classes_by_subfolder.end()) {
+    const auto pattern_in = [&](std::string_view subfolder) {
+      const std::string folder = JoinPath(*masks->second.begin(), subfolder) + '/';
+      const auto file =
+          std::ranges::find_if(listing.images, [&](const auto& one) { return one.path.starts_with(folder); });
+      return folder + '*' +
+             (file != listing.images.end() ? file->path.substr(WithoutExtension(file->path).size()) : "");
+    };
     return notice(
         fmt::format("the folder {} in {} looks like masks, but its files become samples of that class. To pack only "
-                    "the images, list them with {}",
-                    Quoted(masks->first), Quoted(*masks->second.begin()), internal::Option("labels")));
+                    "the images, list them with {}. To pair those of one class, add {} {}",
+                    Quoted(masks->first), Quoted(*masks->second.begin()), internal::Option("labels"),
+                    ImagesAdvice(pattern_in(subfolder_among(kImageWords)->first)),
+                    FieldAdvice("mask", "mask", pattern_in(masks->first))));
   }
   const auto shared = std::find_if(classes_by_subfolder.begin(), classes_by_subfolder.end(),
                                    [](const auto& entry) { return entry.second.size() > 1; });
@@ -101,6 +128,7 @@ void NoteRepeatedSubfolders(const Listing& listing, const Notice& notice) {
 struct FolderFiles {
   std::set<std::string_view> stems;  // below the folder
   std::set<std::string> extensions;
+  std::string_view first_path;
 };
 
 // Many datasets number the images of each class from 0, so equal names alone are no sign.
@@ -111,6 +139,7 @@ void NoteMaskFolders(const Listing& listing, const Notice& notice) {
     const std::string_view top = TopFolder(image.path);
     if (top.empty() || !image.problem.empty() || folders[top].stems.size() == kMostImagesExamined) continue;
     folders[top].stems.insert(WithoutMaskWord(WithoutExtension(image.path).substr(top.size() + 1)));
+    if (folders[top].first_path.empty()) folders[top].first_path = image.path;
     folders[top].extensions.insert(ExtensionOf(image.path));
   }
   for (const auto& images : folders) {
@@ -128,10 +157,10 @@ void NoteMaskFolders(const Listing& listing, const Notice& notice) {
                                                                    : WithoutMaskWord(masks.first) == images.first;
       if (!(same_names ? other_format || named_as_images || named_as_masks : named_as_images && named_as_masks))
         continue;
-      return notice(
-          fmt::format("the classes {0} and {1} {2}look like images and their masks, which a pack cannot pair. To pack "
-                      "the images alone, give the folder {0} as the source",
-                      Quoted(images.first), Quoted(masks.first), same_names ? "hold the same names, and " : ""));
+      return notice(fmt::format("the classes {0} and {1} {2}look like images and their masks. To pair them, add {3}",
+                                Quoted(images.first), Quoted(masks.first),
+                                same_names ? "hold the same names, and " : "",
+                                AdviceOnMasks(images.second.first_path, masks.second.first_path)));
     }
   }
 }
@@ -160,10 +189,13 @@ void NoteMaskFiles(const Listing& listing, const Notice& notice) {
     if (!is_new && pairs++ == 0) example = {entry->second, &image};
   }
   if (pairs == 0 || 4 * pairs < examined.size()) return;
+  const std::string_view first_stem = WithoutExtension(example.first->path);
+  if (WithoutMaskWord(first_stem) != first_stem) std::swap(example.first, example.second);
   notice(
-      fmt::format("{} and {} look like an image and its mask, but each such file becomes a sample of its own. To pack "
-                  "only some, list them with {}",
-                  Quoted(example.first->path), Quoted(example.second->path), internal::Option("labels")));
+      fmt::format("{} and {} look like an image and its mask, but each such file becomes a sample of its own. To pair "
+                  "them, add {}. To pack only some, list them with {}",
+                  Quoted(example.first->path), Quoted(example.second->path),
+                  AdviceOnMasks(example.first->path, example.second->path), internal::Option("labels")));
 }
 
 }  // namespace seekless::converter

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "converter/labels/class_list.h"
+#include "converter/labels/table_file.h"
 #include "converter/plain_text.h"
 #include "converter/source/archive.h"
 #include "converter/source/archive_reader.h"
@@ -30,25 +31,6 @@ std::string ReadArchiveMember(const ArchiveLocation& location) {
   throw Error("the archive holds no such file");
 }
 
-// The file may be a pipe, as in --classes <(ls train).
-std::string ReadTextFile(const stdfs::path& path) {
-  const std::optional<ArchiveLocation> enclosing = FindEnclosingArchive(path);
-  if (enclosing && !enclosing->inside.empty()) return ReadArchiveMember(*enclosing);
-  const std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen(path.c_str(), "rbe"), std::fclose);
-  if (const int code = errno; !file) {
-    system::RefuseUrl(path);
-    system::ThrowIoError("read", path, code);
-  }
-  std::string bytes;
-  std::array<char, 1 << 16> block;
-  while (const size_t count = std::fread(block.data(), 1, block.size(), file.get())) {
-    bytes.append(block.data(), count);
-    if (bytes.size() > kMaxLabelFileBytes) break;  // which DecodeText reports
-  }
-  if (std::ferror(file.get()) != 0) system::ThrowIoError("read", path, errno);
-  return bytes;
-}
-
 bool IsFolder(const stdfs::path& path) {
   std::error_code ignored;
   return stdfs::is_directory(path, ignored);
@@ -69,6 +51,24 @@ void AddToDigest(format::Digester& digester, std::string_view text) {
 
 }  // namespace
 
+std::string ReadTextFile(const stdfs::path& path) {
+  const std::optional<ArchiveLocation> enclosing = FindEnclosingArchive(path);
+  if (enclosing && !enclosing->inside.empty()) return ReadArchiveMember(*enclosing);
+  const std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen(path.c_str(), "rbe"), std::fclose);
+  if (const int code = errno; !file) {
+    system::RefuseUrl(path);
+    system::ThrowIoError("read", path, code);
+  }
+  std::string bytes;
+  std::array<char, 1 << 16> block;
+  while (const size_t count = std::fread(block.data(), 1, block.size(), file.get())) {
+    bytes.append(block.data(), count);
+    if (bytes.size() > kMaxLabelFileBytes) break;  // which DecodeText reports
+  }
+  if (std::ferror(file.get()) != 0) system::ThrowIoError("read", path, errno);
+  return bytes;
+}
+
 format::Digest LabelInputs::ClassesDigest() const {
   format::Digester digester;
   if (!classes) return digester.Finish();
@@ -83,6 +83,9 @@ format::Digest LabelInputs::LabelsDigest() const {
     for (const LabelRow& row : table->rows) {
       AddToDigest(digester, row.image);
       AddToDigest(digester, row.value);
+      for (size_t column = 0; column < table->cells.columns(); ++column) {
+        AddToDigest(digester, table->cells.At(&row - table->rows.data(), column));
+      }
     }
   }
   if (devkit) {
@@ -92,7 +95,8 @@ format::Digest LabelInputs::LabelsDigest() const {
   return digester.Finish();
 }
 
-LabelInputs ReadLabelInputs(system::FileSystem& fs, const ConvertOptions& options) {
+LabelInputs ReadLabelInputs(system::FileSystem& fs, const ConvertOptions& options,
+                            std::vector<std::string> field_columns) {
   const stdfs::path& classes = options.classes;
   const stdfs::path& labels = options.labels;
   const ColumnNames columns{options.image_column, options.label_column};
@@ -102,12 +106,17 @@ LabelInputs ReadLabelInputs(system::FileSystem& fs, const ConvertOptions& option
                                  internal::Option("label_column"), internal::Option("labels")));
   }
   LabelInputs inputs{.classes_name = Printable(classes.native()), .labels_name = Printable(labels.native())};
+  inputs.has_fields = !options.fields.empty() || !options.coco.empty();
+  inputs.images_are_selected = !options.images.empty();
+  if (is_devkit && !field_columns.empty())
+    throw UsageError("a field that names a column needs a table as " + internal::Option("labels"));
   if (!classes.empty()) inputs.classes = ReadClasses(fs, classes, inputs.classes_name);
   if (is_devkit) {
     const Sources devkit = OpenSources({labels});
     inputs.devkit = NamingLabelFile(inputs.labels_name, [&] { return ReadDevkit(*devkit[0]); });
   } else if (!labels.empty()) {
-    inputs.table = NamingLabelFile(inputs.labels_name, [&] { return ParseLabelTable(ReadTextFile(labels), columns); });
+    const WantedColumns wanted{columns, std::move(field_columns), true, inputs.has_fields};
+    inputs.table = NamingLabelFile(inputs.labels_name, [&] { return ParseLabelTable(ReadTextFile(labels), wanted); });
   }
   return inputs;
 }

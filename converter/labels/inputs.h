@@ -20,6 +20,8 @@ struct LabelInputs {
   std::optional<Devkit> devkit;
   std::string classes_name;  // printable, for messages
   std::string labels_name;
+  bool has_fields = false;
+  bool images_are_selected = false;
 
   // Of what the files say, however they were saved.
   format::Digest ClassesDigest() const;
@@ -27,7 +29,11 @@ struct LabelInputs {
 };
 
 // Either path may be empty, and may lead into an archive. Throws Error, naming the file.
-LabelInputs ReadLabelInputs(system::FileSystem& fs, const ConvertOptions& options);
+LabelInputs ReadLabelInputs(system::FileSystem& fs, const ConvertOptions& options,
+                            std::vector<std::string> field_columns);
+
+// The file may be a pipe, as in --classes <(ls train), or lie in an archive.
+std::string ReadTextFile(const std::filesystem::path& path);
 
 // Runs `body`, and puts `name` in front of the message of an Error that has only a line and a cause.
 template <typename Body>

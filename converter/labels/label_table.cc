@@ -39,12 +39,11 @@ std::string WithForwardSlashes(std::string_view cell) {
 
 }  // namespace
 
-LabelTable ParseLabelTable(std::string_view bytes, const ColumnNames& wanted) {
-  const std::string text = DecodeText(bytes);
-  if (const char* const kind = StructuredKind(text)) {
-    throw Error(
-        fmt::format("it is {}, which cannot be read as labels. Give a CSV of each image's name and class", kind));
-  }
+LabelRow MakeLabelRow(uint32_t line, std::string_view image, std::string_view value) {
+  return {line, WithForwardSlashes(image), ClassInCell(value, line)};
+}
+
+LabelTable ParseLabelText(std::string_view text, const ColumnNames& wanted) {
   const char delimiter = GuessDelimiter(text);
   std::vector<TextRow> rows = SplitRows(text, delimiter);
   if (rows.empty()) throw Error("the file is empty");
@@ -54,15 +53,11 @@ LabelTable ParseLabelTable(std::string_view bytes, const ColumnNames& wanted) {
   LabelTable table{.is_caffe_list = delimiter == kSpaceDelimiter, .columns = columns.names};
   for (TextRow& row : std::span(rows).subspan(columns.first_row)) {
     if (columns.header != nullptr && row.cells == columns.header->cells) continue;  // files that were joined
-    if (row.cells.size() > columns.count) {
-      FailAtLine(row.line, fmt::format("expected {} columns, but found {}. Put quotes around a cell that holds {}",
-                                       columns.count, row.cells.size(), Quoted(std::string(1, delimiter))));
-    }
+    if (row.cells.size() > columns.count) FailOnExtraCells(row, columns.count, delimiter);
     const auto cell = [&](size_t column) {
       return column < row.cells.size() ? std::string_view(row.cells[column]) : "";
     };
-    table.rows.push_back(
-        {row.line, WithForwardSlashes(cell(columns.image)), ClassInCell(cell(columns.value), row.line)});
+    table.rows.push_back(MakeLabelRow(row.line, cell(columns.image), cell(columns.value)));
     row.cells = {};
   }
   if (table.rows.empty()) throw Error("the file has a header, but no labels");

@@ -20,14 +20,44 @@ struct ColumnNames {
   std::string label;
 };
 
+// The cells of the columns that fields come from, row after row. A table may have millions, so they share one string.
+class TableCells {
+ public:
+  TableCells() = default;
+  TableCells(size_t columns, bool are_json) : columns_(columns), are_json_(are_json) {}
+
+  size_t columns() const { return columns_; }
+  // Whether each is a JSON value, or empty where its line lacks the key.
+  bool are_json() const { return are_json_; }
+  uint64_t memory_bytes() const { return text_.size() + ends_.size() * sizeof(size_t); }
+
+  void Add(std::string_view cell) { ends_.push_back(text_.append(cell).size()); }
+  std::string_view At(size_t row, size_t column) const {
+    const size_t place = row * columns_ + column;
+    const size_t begin = place == 0 ? 0 : ends_[place - 1];
+    return std::string_view(text_).substr(begin, ends_[place] - begin);
+  }
+
+ private:
+  size_t columns_ = 0;
+  bool are_json_ = false;
+  std::string text_;
+  std::vector<size_t> ends_;
+};
+
 struct LabelTable {
   std::vector<LabelRow> rows;
   bool is_caffe_list = false;  // so its numbers are labels, even where classes have numbers for names
   ColumnNames columns;         // those that were read
+  bool has_classes = true;
+  TableCells cells;
 };
 
-// Takes the file's bytes in any usual encoding. Throws Error with the line and the cause, but not the file's name.
-// A column whose name is empty is inferred.
-LabelTable ParseLabelTable(std::string_view bytes, const ColumnNames& wanted = {});
+// From the cells of an image and its class.
+LabelRow MakeLabelRow(uint32_t line, std::string_view image, std::string_view value);
+
+// `text` comes from DecodeText. A column whose name is empty is inferred. Throws Error with the line and the cause, but
+// not the file's name.
+LabelTable ParseLabelText(std::string_view text, const ColumnNames& wanted);
 
 }  // namespace seekless::converter

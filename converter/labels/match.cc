@@ -16,6 +16,7 @@ namespace seekless::converter {
 namespace {
 
 constexpr uint32_t kNoImage = UINT32_MAX;
+constexpr size_t kNamedRowsWithoutImage = 10;
 
 std::string_view WithoutImageExtension(std::string_view path) {
   return HasImageExtension(path) ? path.substr(0, path.rfind('.')) : path;
@@ -142,6 +143,7 @@ RowMatches MatchRows(const LabelTable& table, std::span<const ListedImage> image
       continue;
     }
     const LabelRow* const earlier = std::exchange(matches.by_image[match->image], &row);
+    if (earlier != nullptr) matches.repeats.emplace_back(earlier, &row);
     if (earlier != nullptr && Composed(earlier->value) != Composed(row.value)) {
       FailAtLine(row.line,
                  fmt::format("it gives {} the class {}, but line {} gives it {}", Quoted(images[match->image].path),
@@ -149,6 +151,24 @@ RowMatches MatchRows(const LabelTable& table, std::span<const ListedImage> image
     }
   }
   return matches;
+}
+
+void RequireAnyMatch(const LabelTable& table, const RowMatches& matches, std::span<const ListedImage> images) {
+  if (matches.without_image.size() == table.rows.size()) {
+    FailAtLine(table.rows.back().line,
+               fmt::format("the source has no image {}, nor any other that this file names. Its first image is {}",
+                           Quoted(table.rows.back().image), Quoted(images[0].path)));
+  }
+}
+
+void ReportRowsWithoutImage(const RowMatches& matches, const std::string& file, const Notice& notice) {
+  const size_t count = matches.without_image.size();
+  for (const LabelRow* row : std::span(matches.without_image).first(std::min(count, kNamedRowsWithoutImage))) {
+    notice(fmt::format("{}: line {}: the source has no image {}", file, row->line, Quoted(row->image)));
+  }
+  if (count > kNamedRowsWithoutImage) {
+    notice(fmt::format("{}: {} more lines name no image of the source", file, count - kNamedRowsWithoutImage));
+  }
 }
 
 }  // namespace seekless::converter

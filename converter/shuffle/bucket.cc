@@ -26,6 +26,20 @@ std::vector<uint8_t> EncodeForBucket(const format::Record& record) {
   return encoded;
 }
 
+format::Record ParseFromBucket(format::Bytes encoded) { return format::ParseRecord(encoded, kBucketLineage); }
+
+format::Record RawRecord(format::Bytes file) {
+  return {.size = {1, 1}, .data = file, .file_bytes = static_cast<uint32_t>(file.size())};
+}
+
+void KeepPictureForBucket(const StoredPicture& picture, format::Record& record) {
+  record.other_values = {reinterpret_cast<const uint8_t*>(&picture), sizeof picture};
+}
+
+StoredPicture PictureInBucket(const format::Record& record) {
+  return format::ByteReader(record.other_values).Get<StoredPicture>();
+}
+
 void WriteToBucket(system::FileSystem& fs, const Path& path, uint64_t offset,
                    std::span<std::vector<uint8_t>*> records) {
   const auto file = fs.Open(path, system::Access::kUpdate);
@@ -77,7 +91,7 @@ std::vector<format::Record> BucketReader::Read(const system::File& file, std::sp
       out += count;
       at += count;
     }
-    records[index] = format::ParseRecord(encoded, kBucketLineage);
+    records[index] = ParseFromBucket(encoded);
     if (format::RecordChecksum(encoded) != place.checksum) throw CorruptDataError("it holds another record");
   }
   return records;

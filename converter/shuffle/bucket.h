@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "converter/fields/alignment.h"
 #include "converter/shuffle/checkpoint.h"
 #include "format/record.h"
 #include "system/aligned_buffer.h"
@@ -15,6 +16,15 @@ namespace seekless::converter {
 
 // A record without id, label and path, in the form that a bucket holds.
 std::vector<uint8_t> EncodeForBucket(const format::Record& record);
+format::Record ParseFromBucket(format::Bytes encoded);
+
+// A record that only carries a file, as its data.
+format::Record RawRecord(format::Bytes file);
+
+// An image's record may be a re-encoded file, so one that waits for its fields has the picture in place of their
+// values. The record refers to `picture`.
+void KeepPictureForBucket(const StoredPicture& picture, format::Record& record);
+StoredPicture PictureInBucket(const format::Record& record);
 
 // Writes records one after another from `offset`, and frees each. The caller syncs the file.
 void WriteToBucket(system::FileSystem& fs, const Path& path, uint64_t offset, std::span<std::vector<uint8_t>*> records);

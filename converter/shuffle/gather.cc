@@ -4,14 +4,7 @@ namespace seekless::converter {
 namespace {
 
 const SpoolPlace* RecordPlace(const ListedImage& image, const Spool& spool) {
-  const SpoolPlace* const place = spool.Find(image.key);
-  return image.problem.empty() && place != nullptr && place->bytes > 0 ? place : nullptr;
-}
-
-std::string HoleCause(const ListedImage& image, const Spool& spool) {
-  if (!image.problem.empty()) return image.problem;
-  // A listing skips the bytes of each file, so it can get further through a damaged archive than reading does.
-  return spool.RejectionCause(image.key).value_or("the archive could not be read as far as this file");
+  return image.problem.empty() && spool.HasRecord(image.key) ? spool.Find(image.key) : nullptr;
 }
 
 }  // namespace
@@ -20,7 +13,8 @@ uint64_t StoredBytes(const Listing& listing, std::span<const uint32_t> ids, cons
   uint64_t bytes = 0;
   for (const uint32_t id : ids) {
     const ListedImage& image = listing.images[id];
-    if (const SpoolPlace* const place = RecordPlace(image, spool)) bytes += place->bytes + image.path.size();
+    if (const SpoolPlace* const place = RecordPlace(image, spool))
+      bytes += place->bytes + image.path.size() + SourceBytes(image) - image.bytes;
   }
   return bytes;
 }
@@ -48,7 +42,8 @@ void Gather(const Listing& listing, std::span<const uint32_t> ids, Spool& spool,
     const ListedImage& image = listing.images[id];
     const SpoolPlace* const place = RecordPlace(image, spool);
     if (place == nullptr) {
-      shard.AddHole({id, image.label, image.path, HoleCause(image, spool)});
+      shard.AddHole(
+          {id, image.label, image.path, image.problem.empty() ? spool.WhyNoRecord(image.key) : image.problem});
       continue;
     }
     const uint64_t bytes = place->bytes + sizeof(format::Record) + sizeof(SpoolPlace);

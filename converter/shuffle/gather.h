@@ -11,7 +11,7 @@
 
 namespace seekless::converter {
 
-// The length of the records of these ids in a shard.
+// The length of the records of these ids in a shard, with their fields' files as they are in the source.
 uint64_t StoredBytes(const Listing& listing, std::span<const uint32_t> ids, const Spool& spool);
 
 // Adds a record or a hole for each id, in order, and tells `written` the length of each record. A bucket that is larger

@@ -18,11 +18,11 @@ Placement Placement::InOrder(uint32_t shard_count, const Listing& listing) {
   placement.shard_count_ = shard_count;
   // One byte more for each image spreads those of unknown size too.
   uint64_t total = 0;
-  for (const ListedImage& image : listing.images) total += image.bytes + 1;
+  for (const ListedImage& image : listing.images) total += SourceBytes(image) + 1;
   __uint128_t before = 0;
   for (const ListedImage& image : listing.images) {
     placement.ordered_shards_.emplace_back(image.key, static_cast<uint32_t>(before * shard_count / total));
-    before += image.bytes + 1;
+    before += SourceBytes(image) + 1;
   }
   std::sort(placement.ordered_shards_.begin(), placement.ordered_shards_.end());
   return placement;

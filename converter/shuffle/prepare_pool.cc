@@ -46,7 +46,12 @@ std::optional<PreparedFile> PreparePool::TakeOldest(bool wait) {
 void PreparePool::Prepare(Job& job, std::optional<Preparer>& preparer) const {
   try {
     if (!preparer) preparer.emplace(packing_);
-    job.result.record = EncodeForBucket(preparer->Prepare(job.bytes));
+    const Treatment treatment = job.result.treatment;
+    format::Record record = IsRaw(treatment) ? RawRecord(job.bytes) : preparer->Prepare(job.bytes);
+    StoredPicture picture;
+    if (treatment == Treatment::kImageBeforeFields)
+      KeepPictureForBucket(picture = StoredPicture::Of(job.bytes), record);
+    job.result.record = EncodeForBucket(record);
   } catch (const CorruptDataError& error) {
     job.result.file.text = error.what();
   } catch (...) {

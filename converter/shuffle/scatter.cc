@@ -40,26 +40,33 @@ class Scatterer {
  private:
   using Clock = std::chrono::steady_clock;
 
-  std::optional<uint32_t> OwnBucket(const SourceFile& file) const {
-    const auto shard = file.kind == FileKind::kImage ? placement_.ShardOf(file.key, NameHash(file)) : std::nullopt;
-    return shard && settings_.part.Owns(*shard) ? shard : std::nullopt;
+  std::optional<Route> OwnRoute(const SourceFile& file) const {
+    std::optional<Route> route;
+    if (settings_.routes != nullptr) {
+      if (const Route* const found = settings_.routes->Find(file.key)) route = *found;
+    } else if (file.kind == FileKind::kImage) {
+      if (const auto shard = placement_.ShardOf(file.key, NameHash(file))) route = Route{file.key, *shard};
+    }
+    return route && settings_.part.Owns(route->shard) ? route : std::nullopt;
   }
 
   bool Consider(const SourceFile& file, bool streamed) {
     if (spool_.Find(file.key) != nullptr) return false;
-    if (OwnBucket(file)) return true;
-    if (streamed) Submit({file}, std::nullopt);
+    if (OwnRoute(file)) return true;
+    if (streamed && settings_.routes == nullptr) Submit({file}, std::nullopt);
     return false;
   }
 
   void Take(const SourceFile& file, FileContents contents) {
-    PreparedFile prepared{file, OwnBucket(file).value_or(0)};
+    const Route route = OwnRoute(file).value_or(Route());
+    PreparedFile prepared{.file = file, .bucket = route.shard, .treatment = route.treatment};
+    prepared.file.kind = FileKind::kImage;  // the spool counts a field's file, and keeps its problem, as an image's
     prepared.file.text = contents.problem;
     Submit(std::move(prepared), contents.problem.empty() ? std::optional(std::move(contents.bytes)) : std::nullopt);
   }
 
   void Submit(PreparedFile file, std::optional<std::vector<uint8_t>> bytes) {
-    const uint64_t cost = bytes ? Preparer::Cost(settings_.packing, *bytes) : 0;
+    const uint64_t cost = bytes && !IsRaw(file.treatment) ? Preparer::Cost(settings_.packing, *bytes) : 0;
     const uint64_t decoding_bytes = cost > settings_.thread_bytes ? cost : 0;
     if (decoding_bytes + pool_.decoding_bytes() > 0) MakeRoom(decoding_bytes + (bytes ? bytes->size() : 0));
     pool_.Submit(std::move(file), std::move(bytes), decoding_bytes);
@@ -92,7 +99,7 @@ class Scatterer {
     if (!prepared) return false;
     if (prepared->file.kind == FileKind::kImage) {
       bytes_ += prepared->file.bytes;
-      ++images_;
+      images_ += prepared->treatment != Treatment::kFieldFile;
     }
     spool_.Add(std::move(*prepared));
     if (spool_.unsaved_bytes() >= settings_.memory_bytes / 2 ||

@@ -25,10 +25,11 @@ struct ScatterSettings {
   // both.
   uint64_t memory_bytes = 0;
   std::chrono::milliseconds checkpoint_interval{};
+  const Routes* routes = nullptr;  // without them, every image is wanted
 };
 
-// Completes the spool, passing over what it holds already. Of a streamed source it keeps an entry for every file, so
-// that the listing can be made afterwards.
+// Completes the spool, passing over what it holds already. Of a streamed source without routes it keeps an entry for
+// every file, so that the listing can be made afterwards.
 void Scatter(const Sources& sources, const Placement& placement, const ScatterSettings& settings, Spool& spool,
              const StageProgress& progress);
 

@@ -68,9 +68,15 @@ const SpoolPlace* Spool::Find(FileKey key) const {
   return found == places_.end() ? nullptr : &found->second;
 }
 
-std::optional<std::string> Spool::RejectionCause(FileKey key) const {
+bool Spool::HasRecord(FileKey key) const {
+  const SpoolPlace* const place = Find(key);
+  return place != nullptr && place->bytes > 0;
+}
+
+std::string Spool::WhyNoRecord(FileKey key) const {
   const auto found = causes_.find(key);
-  return found == causes_.end() ? std::nullopt : std::optional(found->second);
+  // A listing skips the bytes of each file, so it can get further through a damaged archive than reading does.
+  return found != causes_.end() ? found->second : "the archive could not be read as far as this file";
 }
 
 std::vector<SourceFile> Spool::ReadFiles() const {

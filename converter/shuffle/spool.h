@@ -12,6 +12,7 @@
 #include "converter/part.h"
 #include "converter/shuffle/bucket.h"
 #include "converter/shuffle/checkpoint.h"
+#include "converter/shuffle/routes.h"
 #include "system/file.h"
 
 namespace seekless::converter {
@@ -21,6 +22,7 @@ struct PreparedFile {
   SourceFile file;  // a rejected image has its cause in `text`
   uint32_t bucket = 0;
   std::vector<uint8_t> record;  // from EncodeForBucket; or empty
+  Treatment treatment = Treatment::kImage;
 };
 
 class Spool {
@@ -39,7 +41,8 @@ class Spool {
   uint64_t source_bytes() const { return source_bytes_; }
   FileKey last_key() const { return places_.empty() ? FileKey() : places_.rbegin()->first; }
   const SpoolPlace* Find(FileKey key) const;
-  std::optional<std::string> RejectionCause(FileKey key) const;
+  bool HasRecord(FileKey key) const;
+  std::string WhyNoRecord(FileKey key) const;
   std::vector<SourceFile> ReadFiles() const;
 
   // The places are those of records in one bucket. The result lasts until the next call.

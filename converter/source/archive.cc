@@ -144,7 +144,9 @@ class ArchiveScan {
       return ScanNested(inner, path, depth + 1);
     }
     if (file.kind == FileKind::kClassNumber && entry.bytes <= kMaxClassNumberBytes) {
-      file.text = format::AsText(reader.Read(entry).bytes).substr(0, kMaxClassNumberBytes);
+      FileContents contents = reader.Read(entry);
+      file.text = format::AsText(contents.bytes).substr(0, kMaxClassNumberBytes);
+      return Visit(file, [&] { return std::move(contents); });
     }
     Visit(file, [&] { return reader.Read(entry); });
   }

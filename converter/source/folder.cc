@@ -38,7 +38,7 @@ ReadResult ReadEntry(const FolderEntry& entry, const system::Descriptor& file) {
   if (!S_ISREG(status.st_mode)) return {{.problem = "it is not a regular file"}};
   if (status.st_size > format::kMaxFileBytes) return {{.problem = kFileTooLarge}};
   constexpr const char* kChanged = "the file changed while the source was being read";
-  const bool was_examined = entry.file.kind == FileKind::kImage;
+  const bool was_examined = entry.file.kind == FileKind::kImage || entry.may_be_field;
   if (was_examined && system::ModifiedNanoseconds(status) != entry.modified_ns) return {{.problem = kChanged}};
   std::vector<uint8_t> bytes(status.st_size);
   for (size_t done = 0; done < bytes.size();) {
@@ -79,13 +79,14 @@ class Deliverer {
 
 }  // namespace
 
-FolderSource::FolderSource(const std::filesystem::path& root, uint32_t number, const ListingProgress& progress)
+FolderSource::FolderSource(const std::filesystem::path& root, uint32_t number, const ListingProgress& progress,
+                           const std::vector<std::string>& field_endings)
     : root_(root), folder_(root.c_str()) {
   if (folder_.error() != 0) system::ThrowIoError("read", root, folder_.error());
-  entries_ = WalkFolder(root, folder_, progress);
+  entries_ = WalkFolder(root, folder_, progress, field_endings);
   // A file browser may drop junk into the folder at any time. That must change no key, and no stamp.
   const auto matters = [](const FolderEntry& entry) {
-    return entry.file.kind != FileKind::kJunk && entry.file.kind != FileKind::kOther;
+    return entry.may_be_field || (entry.file.kind != FileKind::kJunk && entry.file.kind != FileKind::kOther);
   };
   std::sort(entries_.begin(), entries_.end(), [&](const FolderEntry& a, const FolderEntry& b) {
     if (matters(a) != matters(b)) return matters(a);

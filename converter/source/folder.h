@@ -13,7 +13,8 @@ namespace seekless::converter {
 // A folder tree. It is listed once, on construction, and its files are read in their order on the disk.
 class FolderSource final : public Source {
  public:
-  FolderSource(const std::filesystem::path& root, uint32_t number, const ListingProgress& progress);
+  FolderSource(const std::filesystem::path& root, uint32_t number, const ListingProgress& progress,
+               const std::vector<std::string>& field_endings);
 
   const SourceTraits& traits() override { return traits_; }
   void Scan(const Visitor& visitor) override;

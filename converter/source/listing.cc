@@ -10,6 +10,7 @@
 
 #include "converter/plain_text.h"
 #include "converter/source/names.h"
+#include "converter/source/pairing.h"
 #include "converter/source/webdataset.h"
 #include "format/hash.h"
 #include "format/limits.h"
@@ -61,7 +62,8 @@ std::string_view ShownFolder(const SourceFile& file) {
 }
 
 // Removes one top folder, with its slash, if it holds all folders and images. One without subfolders may be a class.
-std::optional<std::string> RemoveWrapper(std::span<SourceFile> files, bool even_without_subfolders) {
+std::optional<std::string> RemoveWrapper(std::span<SourceFile> files, bool even_without_subfolders,
+                                         const Selection& selection) {
   std::string wrapper;
   bool has_subfolders = false;
   for (const SourceFile& file : files) {
@@ -71,7 +73,7 @@ std::optional<std::string> RemoveWrapper(std::span<SourceFile> files, bool even_
     if (folder.empty() || folder != wrapper) return {};
     has_subfolders |= (file.kind == FileKind::kFolder ? file.path : ParentFolder(file.path)) != folder;
   }
-  if (wrapper.empty() || !(has_subfolders || even_without_subfolders)) return {};
+  if (wrapper.empty() || !(has_subfolders || even_without_subfolders) || selection.StartsWithFolder(wrapper)) return {};
   for (SourceFile& file : files) {
     if (TopFolder(file.path) == wrapper || file.path == wrapper) file.path.erase(0, wrapper.size() + 1);
   }
@@ -80,25 +82,30 @@ std::optional<std::string> RemoveWrapper(std::span<SourceFile> files, bool even_
 
 class Arranger {
  public:
-  explicit Arranger(SampleImages wanted) : wanted_(wanted) {}
+  Arranger(SampleImages wanted, const Selection& selection)
+      : wanted_(selection.images ? SampleImages::kAll : wanted), selection_(selection), pairing_(selection) {}
 
   // `files` are those of one source, by key.
   void AddSource(std::span<SourceFile> files, const SourceTraits& traits, bool is_only_source) {
     std::vector<uint64_t> hashes;
     for (const SourceFile& file : files) hashes.push_back(NameHash(file));
     std::string innermost;
-    while (const auto wrapper =
-               traits.may_have_wrapper ? RemoveWrapper(files, innermost.empty() && is_only_source) : std::nullopt) {
+    while (const auto wrapper = traits.may_have_wrapper
+                                    ? RemoveWrapper(files, innermost.empty() && is_only_source, selection_)
+                                    : std::nullopt) {
       innermost = *wrapper;
     }
     if (!innermost.empty()) listing_.wrappers.insert(innermost);
 
-    AddFolders(files);
+    const std::vector<Selection::Use> uses = Select(files);
+    AddFolders(files, uses);
     const Grouping grouping = GroupMembers(files, {traits.is_tar, wanted_ == SampleImages::kAll});
     listing_.has_webdataset |= grouping.is_webdataset;
     for (size_t i = 0; i < files.size(); ++i) {
       const SourceFile& file = files[i];
       const Member& member = grouping.members[i];
+      if (uses[i] == Selection::Use::kFieldFile) pairing_.AddFile(file, member.sample);
+      if (uses[i] != Selection::Use::kAsUsual) continue;
       if (member.role == Member::Role::kIgnored) ++listing_.ignored_members[MemberSuffix(file.path)];
       listing_.superseded_files += member.role == Member::Role::kSuperseded;
       listing_.junk_files += file.kind == FileKind::kJunk;
@@ -108,6 +115,7 @@ class Arranger {
       if (file.kind == FileKind::kUnreadable) unreadable_.push_back({file.key, hashes[i], 0, file.path, file.text});
       if (file.kind != FileKind::kImage || member.role == Member::Role::kSuperseded) continue;
       ListedImage image{file.key, hashes[i], file.bytes, file.path};
+      image.sample = member.sample;
       if (member.has_rival_class_files) image.class_file = ClassFile::kSeveralFiles;
       if (member.class_file) {
         const std::optional<int32_t> number = ParseClassNumber(files[*member.class_file].text);
@@ -127,6 +135,7 @@ class Arranger {
     for (uint32_t source = 0; source < source_count; ++source) {
       if (!sources_with_images_.contains(source)) listing_.sources_without_images.push_back(source);
     }
+    pairing_.Pair(listing_, sources_with_images_);
     SortAsImageFolder(listing_.images);
     RenameRepeatedPaths();
     SortAsImageFolder(unreadable_);
@@ -140,10 +149,30 @@ class Arranger {
   }
 
  private:
+  // A file that is no sample becomes one of the kind kOther.
+  std::vector<Selection::Use> Select(std::span<SourceFile> files) {
+    std::vector<Selection::Use> uses;
+    uses.reserve(files.size());
+    for (SourceFile& file : files) {
+      const Selection::Use use = uses.emplace_back(selection_.UseOf(file));
+      if (use == Selection::Use::kUnselected && listing_.unselected_images++ == 0)
+        listing_.unselected_example = file.path;
+      if (use != Selection::Use::kAsUsual) file.kind = FileKind::kOther;
+    }
+    return uses;
+  }
+
   // A class is the same in two sources even if only one of them comes from macOS.
-  void AddFolders(std::span<const SourceFile> files) {
+  void AddFolders(std::span<const SourceFile> files, std::span<const Selection::Use> uses) {
     std::set<std::string_view> shown;
     for (const SourceFile& file : files) shown.insert(ShownFolder(file));
+    // A folder with fields' files is a class only if it has images too.
+    for (size_t i = 0; i < files.size(); ++i) {
+      if (uses[i] == Selection::Use::kFieldFile) shown.erase(ShownFolder(files[i]));
+    }
+    for (const SourceFile& file : selection_.files.empty() ? files.first(0) : files) {
+      if (file.kind == FileKind::kImage) shown.insert(ShownFolder(file));
+    }
     shown.erase("");
     std::erase_if(shown, [&](std::string_view folder) { return composed_folders_.contains(Composed(folder)); });
     for (const std::string_view folder : shown) {
@@ -184,6 +213,8 @@ class Arranger {
   }
 
   SampleImages wanted_;
+  const Selection& selection_;
+  FilePairing pairing_;
   Listing listing_;
   std::vector<ListedImage> unreadable_;
   std::set<std::string> folders_;
@@ -192,6 +223,12 @@ class Arranger {
 };
 
 }  // namespace
+
+uint64_t SourceBytes(const ListedImage& image) {
+  uint64_t bytes = image.bytes;
+  for (const std::optional<FieldFile>& file : image.field_files) bytes += file ? file->bytes : 0;
+  return bytes;
+}
 
 uint64_t NameHash(const SourceFile& file) { return format::Checksum(format::AsBytes(file.path), file.key.source); }
 
@@ -204,9 +241,10 @@ void ListFiles(Source& source, std::vector<SourceFile>& files, const ListingProg
   }});
 }
 
-Listing Arrange(std::vector<SourceFile> files, const Sources& sources, SampleImages wanted) {
+Listing Arrange(std::vector<SourceFile> files, const Sources& sources, SampleImages wanted,
+                const Selection& selection) {
   std::sort(files.begin(), files.end(), [](const SourceFile& a, const SourceFile& b) { return a.key < b.key; });
-  Arranger arranger(wanted);
+  Arranger arranger(wanted, selection);
   for (auto begin = files.begin(); begin != files.end();) {
     const uint32_t source = begin->key.source;
     const auto end =
@@ -218,10 +256,11 @@ Listing Arrange(std::vector<SourceFile> files, const Sources& sources, SampleIma
   return arranger.Finish(sources.size());
 }
 
-Listing ListSources(const Sources& sources, SampleImages wanted, const ListingProgress& progress) {
+Listing ListSources(const Sources& sources, SampleImages wanted, const ListingProgress& progress,
+                    const Selection& selection) {
   std::vector<SourceFile> files;
   for (const auto& source : sources) ListFiles(*source, files, source->traits().streamed ? progress : nullptr);
-  return Arrange(std::move(files), sources, wanted);
+  return Arrange(std::move(files), sources, wanted, selection);
 }
 
 }  // namespace seekless::converter

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "converter/source/selection.h"
 #include "converter/source/source.h"
 
 namespace seekless::converter {
@@ -17,6 +18,18 @@ inline constexpr int32_t kNoLabel = -1;
 // What the .cls file of an image gives.
 enum class ClassFile : uint8_t { kNone, kNumber, kNoNumber, kSeveralFiles };
 
+struct FieldFile {
+  FileKey key;
+  uint64_t bytes = 0;
+};
+
+// The files that fit a field's pattern.
+struct PatternFiles {
+  uint64_t matching = 0;
+  uint64_t without_image = 0;
+  std::string example;  // of the latter
+};
+
 struct ListedImage {
   FileKey key;
   uint64_t name_hash = 0;  // NameHash of its file
@@ -25,7 +38,9 @@ struct ListedImage {
   std::string problem;  // why it cannot be packed, where the listing or the labels show that
   int32_t label = kNoLabel;
   ClassFile class_file = ClassFile::kNone;
-  int32_t class_number = kNoLabel;  // from that file, which may itself say kNoLabel
+  int32_t class_number = kNoLabel;                    // from that file, which may itself say kNoLabel
+  uint32_t sample = 0;                                // as in a Member
+  std::vector<std::optional<FieldFile>> field_files;  // one for each of the selection's patterns
 };
 
 struct Listing {
@@ -41,6 +56,11 @@ struct Listing {
   std::set<std::string> packs;  // folders that hold one
   std::string unread_archive;   // one of those that lie beside a folder's own images
 
+  // Of a selection.
+  std::vector<PatternFiles> pattern_files;
+  uint64_t unselected_images = 0;
+  std::string unselected_example;
+
   // Of WebDatasets.
   bool has_webdataset = false;
   std::set<std::string> packed_suffixes;
@@ -48,6 +68,9 @@ struct Listing {
   std::vector<ListedImage> ignored_images;
   uint64_t recurring_keys = 0;
 };
+
+// Of the image and its fields' files.
+uint64_t SourceBytes(const ListedImage& image);
 
 // Identifies a file as soon as it is seen, before its id and its path in the pack are known.
 uint64_t NameHash(const SourceFile& file);
@@ -59,9 +82,11 @@ void ListFiles(Source& source, std::vector<SourceFile>& files, const ListingProg
 enum class SampleImages { kMainOnly, kAll };
 
 // Removes archives' wrapper folders and puts the images in ImageFolder's order. The order of `files` does not matter.
-Listing Arrange(std::vector<SourceFile> files, const Sources& sources, SampleImages wanted);
+Listing Arrange(std::vector<SourceFile> files, const Sources& sources, SampleImages wanted,
+                const Selection& selection = {});
 
 // ListFiles of each source, and then Arrange. To read the images, Scan each source and match them by key.
-Listing ListSources(const Sources& sources, SampleImages wanted, const ListingProgress& progress = {});
+Listing ListSources(const Sources& sources, SampleImages wanted, const ListingProgress& progress = {},
+                    const Selection& selection = {});
 
 }  // namespace seekless::converter

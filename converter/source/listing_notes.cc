@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "converter/advice.h"
 #include "converter/plain_text.h"
 #include "converter/source/names.h"
 #include "seekless/text.h"
@@ -54,14 +55,42 @@ void NoteUnreadFiles(const Listing& listing, const Notice& notice) {
   }
 }
 
+// The kind of field that a member's extension suggests, if any.
+const char* KindOfMember(const std::string& suffix) {
+  const std::string extension = ExtensionOf(suffix);
+  if (HasImageExtension(suffix)) {
+    const bool is_mask = suffix.find("mask") != std::string::npos || suffix.find("seg") != std::string::npos;
+    return is_mask ? "mask" : "image";
+  }
+  return extension == ".txt" ? "text" : extension == ".json" ? "json" : extension == ".npy" ? "array" : nullptr;
+}
+
+std::string AdviceOnMembers(const Listing& listing) {
+  constexpr int kMostAdvised = 8;
+  std::string flags;
+  int advised = 0;
+  for (const auto& [suffix, count] : listing.ignored_members) {
+    const char* const kind = KindOfMember(suffix);
+    if (kind == nullptr || ++advised > kMostAdvised) continue;
+    std::string name = suffix.substr(1);
+    std::replace(name.begin(), name.end(), '.', '_');
+    flags += fmt::format(" {}", FieldAdvice(name, kind, fmt::format("*{}", suffix)));
+  }
+  if (flags.empty()) return {};
+  const std::set<std::string>& packed = listing.packed_suffixes;
+  if (packed.size() == 1 && *packed.begin() != ExtensionOf(*packed.begin()))
+    flags = fmt::format(" {}{}", ImagesAdvice(fmt::format("*{}", *packed.begin())), flags);
+  return ". To pack them, add" + flags;
+}
+
 void NoteWebDataset(const Listing& listing, const Notice& notice) {
   if (!listing.ignored_members.empty()) {
     std::string packed;
     for (const std::string& suffix : listing.packed_suffixes)
       packed += (packed.empty() ? "" : ", ") + Printable(suffix);
     notice(fmt::format(
-        "of each WebDataset sample, one image ({}) and any class number are packed. These members are ignored: {}",
-        packed, CommonestFirst(listing.ignored_members)));
+        "of each WebDataset sample, one image ({}) and any class number are packed. These members are ignored: {}{}",
+        packed, CommonestFirst(listing.ignored_members), AdviceOnMembers(listing)));
   }
   if (listing.recurring_keys > 0) {
     notice(fmt::format("WebDataset keys recur, so the later samples are stored as KEY.copy2.EXT and so on ({} renamed)",

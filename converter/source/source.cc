@@ -11,13 +11,13 @@
 namespace seekless::converter {
 namespace {
 
-std::unique_ptr<Source> OpenSource(const std::filesystem::path& path, uint32_t number,
-                                   const ListingProgress& progress) {
+std::unique_ptr<Source> OpenSource(const std::filesystem::path& path, uint32_t number, const ListingProgress& progress,
+                                   const std::vector<std::string>& field_endings) {
   std::error_code error;
   const std::filesystem::file_status status = std::filesystem::status(path, error);
   if (error) system::RefuseUrl(path);
   if (std::filesystem::is_directory(status)) {
-    auto folder = std::make_unique<FolderSource>(path, number, progress);
+    auto folder = std::make_unique<FolderSource>(path, number, progress, field_endings);
     std::vector<std::string> archives = folder->ArchivesInPlaceOfImages();
     if (archives.empty()) return folder;
     return std::make_unique<ArchiveSource>(ArchiveLocation{.path = path, .archives = std::move(archives)}, number);
@@ -32,9 +32,11 @@ std::unique_ptr<Source> OpenSource(const std::filesystem::path& path, uint32_t n
 
 }  // namespace
 
-Sources OpenSources(const std::vector<std::filesystem::path>& paths, const ListingProgress& progress) {
+Sources OpenSources(const std::vector<std::filesystem::path>& paths, const ListingProgress& progress,
+                    const std::vector<std::string>& field_endings) {
   Sources sources;
-  for (const std::filesystem::path& path : paths) sources.push_back(OpenSource(path, sources.size(), progress));
+  for (const std::filesystem::path& path : paths)
+    sources.push_back(OpenSource(path, sources.size(), progress, field_endings));
   return sources;
 }
 

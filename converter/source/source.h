@@ -86,7 +86,9 @@ using Sources = std::vector<std::unique_ptr<Source>>;
 // Called now and then during a long listing, with the count of images found.
 using ListingProgress = std::function<void(uint64_t images)>;
 
-// Each path is a folder, an archive, or a folder inside an archive. Throws Error, naming the path, otherwise.
-Sources OpenSources(const std::vector<std::filesystem::path>& paths, const ListingProgress& progress = {});
+// Each path is a folder, an archive, or a folder inside an archive. Throws Error, naming the path, otherwise. Files
+// whose paths end in one of `field_endings` get an image's care: a size, a lasting key, and a part in the change stamp.
+Sources OpenSources(const std::vector<std::filesystem::path>& paths, const ListingProgress& progress = {},
+                    const std::vector<std::string>& field_endings = {});
 
 }  // namespace seekless::converter

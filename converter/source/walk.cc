@@ -12,6 +12,7 @@
 #include <memory>
 #include <system_error>
 
+#include "converter/plain_text.h"
 #include "converter/source/limits.h"
 #include "converter/source/names.h"
 #include "seekless/text.h"
@@ -48,8 +49,9 @@ bool FindDiskOffset(const system::Descriptor& file, uint64_t& offset) {
 // Reads all folders and then examines all files, each by rising inode number, which follows their place on the disk.
 class Walker {
  public:
-  Walker(const std::filesystem::path& root, const system::Descriptor& folder, const ListingProgress& progress)
-      : root_(root), folder_(folder), progress_(progress) {}
+  Walker(const std::filesystem::path& root, const system::Descriptor& folder, const ListingProgress& progress,
+         const std::vector<std::string>& field_endings)
+      : root_(root), folder_(folder), progress_(progress), field_endings_(field_endings) {}
 
   std::vector<FolderEntry> Run() {
     waiting_.emplace(0, Waiting{"", FoldersAbove(root_)});
@@ -126,7 +128,9 @@ class Walker {
   // A file that cannot be examined stays in the list. Reading it will give the cause.
   void Examine(FolderEntry& entry) {
     SourceFile& file = entry.file;
-    if (file.kind != FileKind::kImage && file.kind != FileKind::kClassNumber) return;
+    const auto ends_so = [&](const std::string& ending) { return Composed(file.path).ends_with(ending); };
+    entry.may_be_field = file.kind == FileKind::kOther && std::ranges::any_of(field_endings_, ends_so);
+    if (file.kind != FileKind::kImage && file.kind != FileKind::kClassNumber && !entry.may_be_field) return;
     if (file.kind == FileKind::kImage && ++images_ % kImagesPerProgress == 0 && progress_) progress_(images_);
     struct stat status {};
     if (fstatat(folder_.get(), file.path.c_str(), &status, 0) != 0 && system::IsFaultOfMachine(errno)) {
@@ -147,6 +151,7 @@ class Walker {
   const std::filesystem::path& root_;
   const system::Descriptor& folder_;
   const ListingProgress& progress_;
+  const std::vector<std::string>& field_endings_;
   std::multimap<uint64_t, Waiting> waiting_;  // by inode
   std::map<FolderIdentity, uint32_t> visits_;
   std::map<dev_t, bool> has_extent_map_;
@@ -157,8 +162,8 @@ class Walker {
 }  // namespace
 
 std::vector<FolderEntry> WalkFolder(const std::filesystem::path& root, const system::Descriptor& folder,
-                                    const ListingProgress& progress) {
-  return Walker(root, folder, progress).Run();
+                                    const ListingProgress& progress, const std::vector<std::string>& field_endings) {
+  return Walker(root, folder, progress, field_endings).Run();
 }
 
 }  // namespace seekless::converter

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <string>
 #include <vector>
 
 #include "converter/source/source.h"
@@ -15,12 +16,13 @@ struct FolderEntry {
   int64_t modified_ns = 0;
   uint64_t device = 0;
   uint64_t inode = 0;
-  uint64_t disk_offset = 0;  // of the first byte; 0 where the file system does not say
+  uint64_t disk_offset = 0;   // of the first byte; 0 where the file system does not say
+  bool may_be_field = false;  // though it is of the kind kOther
 };
 
 // Everything below `root`, which is open as `folder`, in no particular order. Follows links, but none that leads back
 // to a folder above it, and enters no junk folder.
 std::vector<FolderEntry> WalkFolder(const std::filesystem::path& root, const system::Descriptor& folder,
-                                    const ListingProgress& progress);
+                                    const ListingProgress& progress, const std::vector<std::string>& field_endings);
 
 }  // namespace seekless::converter

@@ -21,10 +21,6 @@ using Group = std::span<const uint32_t>;  // places among the files, rising
 // More images than this under one key, without a class file, are a dataset with dots in its names.
 constexpr size_t kMostMembers = 16;
 
-std::string_view KeyOf(std::string_view path) {
-  return path.substr(0, path.find('.', path.size() - BaseName(path).size() + 1));
-}
-
 bool IsMember(const SourceFile& file) {
   return file.kind == FileKind::kImage || file.kind == FileKind::kClassNumber || file.kind == FileKind::kOther;
 }
@@ -56,7 +52,10 @@ class Grouper {
     }
     is_webdataset_ = MostImagesHaveClassFiles() || (rules.is_tar && MostSamplesHaveSeveralMembers());
     if (is_webdataset_) {
-      for (const Group sample : samples_) IgnoreFurtherMembers(sample);
+      for (const Group sample : samples_) {
+        IgnoreFurtherMembers(sample);
+        for (const uint32_t place : sample) members_[place].sample = sample[0];
+      }
     } else {
       ForEachKey([this](Group key) { Supersede(key); });
     }
@@ -240,6 +239,10 @@ class Grouper {
 }  // namespace
 
 Grouping GroupMembers(std::span<const SourceFile> files, GroupingRules rules) { return Grouper(files, rules).Take(); }
+
+std::string_view KeyOf(std::string_view path) {
+  return path.substr(0, path.find('.', path.size() - BaseName(path).size() + 1));
+}
 
 std::string MemberSuffix(std::string_view path) { return LowerCase(path.substr(KeyOf(path).size())); }
 

@@ -5,6 +5,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "converter/source/source.h"
@@ -24,6 +25,7 @@ struct Member {
   Role role = Role::kUnused;
   bool has_rival_class_files = false;
   std::optional<uint32_t> class_file;  // of an image, as a place among the files
+  uint32_t sample = 0;                 // tells apart the samples of a WebDataset's recurring key
 };
 
 struct Grouping {
@@ -39,6 +41,9 @@ struct GroupingRules {
 
 // `files` are those of one source, in its order.
 Grouping GroupMembers(std::span<const SourceFile> files, GroupingRules rules);
+
+// A member's path up to the first dot of its name.
+std::string_view KeyOf(std::string_view path);
 
 // A member's name from its first dot on, in lower case.
 std::string MemberSuffix(std::string_view path);

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "seekless/error.h"
+#include "seekless/fields.h"
 
 namespace seekless {
 
@@ -20,6 +21,14 @@ struct ConvertProgress {
   uint64_t images = 0;       // done so far in this stage, by this call
   uint64_t bytes = 0;        // done so far in this stage, an interrupted call's included
   uint64_t total_bytes = 0;  // 0 where it is unknown
+};
+
+// docs/fields.md describes the kinds and the patterns.
+struct FieldOption {
+  std::string name;
+  FieldKind kind = FieldKind::kInt;
+  // With a *, files within the source. Otherwise columns of the `labels` table, between commas; by default `name`.
+  std::string from;
 };
 
 struct ConvertOptions {
@@ -52,6 +61,10 @@ struct ConvertOptions {
   // Of the `labels` table: a heading, or a number from 1. Where one is empty, it is inferred.
   std::string image_column;
   std::string label_column;
+
+  std::string images;  // a path within the source, with one *: only the images that fit are samples; optional
+  std::vector<FieldOption> fields;
+  std::vector<std::filesystem::path> coco;  // annotation files, which add the fields "boxes" and "captions"
 };
 
 struct RejectedFile {
@@ -82,6 +95,8 @@ struct ConvertResult {
   // Of the `labels` table, as the options would name them. Empty without a table.
   std::string image_column;
   std::string label_column;
+
+  std::vector<Field> fields;
 };
 
 // A bad file is left out and listed in the result. Throws UsageError for options that cannot work, and Error for

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "seekless/error.h"
+#include "seekless/fields.h"
 #include "seekless/types.h"
 
 namespace seekless {
@@ -34,7 +35,7 @@ struct Problem {
 using BytesProgress = std::function<void(std::string_view stage, uint64_t done_bytes, uint64_t total_bytes)>;
 
 struct VerifyOptions {
-  bool deep = false;                           // also decode every image, and check its entry points
+  bool deep = false;                           // also decode every image and field, and check entry points
   std::vector<std::filesystem::path> sources;  // compare with what was packed, given as it was to the converter
   int threads = 0;                             // for decoding; 0: the usable cores
   BytesProgress on_progress;
@@ -56,6 +57,9 @@ VerifyReport VerifyPack(const std::filesystem::path& path, const VerifyOptions& 
 struct RepairOptions {
   std::vector<std::filesystem::path> sources;  // to restore samples from; only the damaged ones need be there
   BytesProgress on_progress;
+  // With `sources`: the table and the COCO files that the pack's fields came from, if any did.
+  std::filesystem::path labels;
+  std::vector<std::filesystem::path> coco;
 };
 
 struct RepairReport {
@@ -106,7 +110,7 @@ struct PackInfo {
   Size largest;
   Size mean_size;
 
-  // The converter's options. The last three are 0 or empty where they do not apply.
+  // The converter's options. The last four are 0 or empty where they do not apply.
   uint64_t seed = 0;
   uint64_t shard_bytes = 0;
   bool keep_order = false;
@@ -115,6 +119,9 @@ struct PackInfo {
   int max_short_side = 0;
   int quality = 0;
   std::string encoder;
+  std::string images;
+
+  std::vector<Field> fields;
 };
 
 // Reads no shard.
@@ -127,8 +134,8 @@ struct ExtractReport {
   std::vector<Problem> problems;  // samples that are damaged ("sample"), or whose path is unsafe or taken ("path")
 };
 
-// Writes each sample's file to its source path below `target`, which is created if need be. It writes nothing outside
-// `target`, follows no link inside it, and replaces nothing.
+// Writes each sample's file to its source path below `target`, which is created if need be, and its fields as
+// docs/fields.md describes. It writes nothing outside `target`, follows no link inside it, and replaces nothing.
 ExtractReport ExtractPack(const std::filesystem::path& pack, const std::filesystem::path& target,
                           const BytesProgress& on_progress = {});
 

@@ -18,9 +18,11 @@ bool IsUnlisted(const PlannedSample& sample) { return !sample.listed; }
 Restorer::Restorer(system::FileSystem& fs, const Inventory& inventory, const RepairOptions& options, Path spool_path)
     : fs_(fs),
       inventory_(inventory),
-      source_(options.sources, options.on_progress),
+      source_(options.sources, inventory.description(), options.on_progress,
+              options.labels.empty() ? converter::SampleImages::kMainOnly : converter::SampleImages::kAll),
+      values_(inventory.description(), source_, options),
       ids_agree_(source_.listing().images.size() == inventory.description().id_count),
-      preparer_(inventory.description().packing),
+      preparer_(inventory.description()),
       spool_path_(std::move(spool_path)) {
   int32_t label = 0;
   for (const std::string& name : inventory.description().classes) labels_.emplace(converter::Composed(name), label++);
@@ -67,10 +69,11 @@ void Restorer::Restore(std::vector<ShardPlan>& plans) {
                 ". Give the folder or archive as it was given to pack-imagenet");
   }
 
+  SpoolFieldFiles(numbers);
   source_.Read(numbers, "restoring", [&](size_t number, const converter::FileContents& contents) {
     const auto [plan, sample] = wanted.at(number);
     if (sample->origin != PlannedSample::Origin::kNowhere) return;
-    if (Spool(*sample, contents)) {
+    if (Spool(*sample, number, contents)) {
       plan->changed = true;
     } else if (!sample->listed && contents.problem.empty()) {
       // The converter would have rejected it too.
@@ -132,14 +135,47 @@ void Restorer::PlaceUnlisted(std::vector<ShardPlan>& plans) const {
   }
 }
 
-bool Restorer::Spool(PlannedSample& sample, const converter::FileContents& contents) {
+void Restorer::SpoolFieldFiles(std::span<const size_t> numbers) {
+  std::map<converter::FileKey, uint64_t> files;
+  for (const size_t number : numbers) {
+    for (const std::optional<converter::FieldFile>& file : source_.image(number).field_files) {
+      if (file) files[file->key] = file->bytes;
+    }
+  }
+  source_.Read(files, "reading fields", [&](converter::FileKey key, const converter::FileContents& contents) {
+    field_files_[key] = {AppendToSpool(contents.bytes), contents.bytes.size(), contents.problem};
+  });
+}
+
+std::vector<converter::SourcedValue> Restorer::ReadValues(size_t number) const {
+  std::vector<converter::SourcedValue> values = values_.Of(number);
+  for (size_t i = 0; i < values.size(); ++i) {
+    converter::SourcedValue& value = values[i];
+    if (!value.unread) continue;
+    const SpooledFile& file = field_files_.at(value.unread->key);
+    if (!file.problem.empty()) converter::FailInField(inventory_.description().fields[i], value.origin, file.problem);
+    value.bytes = system::ReadExactly(*spool_, file.offset, file.bytes);
+  }
+  return values;
+}
+
+uint64_t Restorer::AppendToSpool(format::Bytes bytes) {
+  if (!spool_) {
+    fs_.Remove(spool_path_);
+    spool_ = fs_.Open(spool_path_, system::Access::kCreate);
+  }
+  spool_->WriteAt(spool_bytes_, bytes);
+  return std::exchange(spool_bytes_, spool_bytes_ + bytes.size());
+}
+
+bool Restorer::Spool(PlannedSample& sample, size_t number, const converter::FileContents& contents) {
   if (!contents.problem.empty()) {
     sample.why_lost = "the source's file cannot be read: " + contents.problem;
     return false;
   }
   format::Record record;
   try {
-    record = preparer_.Prepare(contents.bytes);
+    record = preparer_.Prepare(contents.bytes, ReadValues(number));
   } catch (const CorruptDataError& error) {
     sample.why_lost = (sample.listed ? "the source's file has changed: " : "") + std::string(error.what());
     return false;
@@ -151,21 +187,18 @@ bool Restorer::Spool(PlannedSample& sample, const converter::FileContents& conte
   format::EncodeRecord(record, inventory_.description().lineage, encoded_);
   if (sample.listed && format::RecordChecksum(encoded_) != sample.location.checksum) {
     sample.why_lost =
-        record.original || record.compressed
+        !inventory_.description().fields.empty()
+            ? "the source's file or a field has changed, or this build encodes it otherwise than the one that packed it"
+        : record.original || record.compressed
             ? "the source's file has changed, or this build encodes it otherwise than the one that packed it"
             : "the source's file has changed";
     return false;
   }
 
-  if (!spool_) {
-    fs_.Remove(spool_path_);
-    spool_ = fs_.Open(spool_path_, system::Access::kCreate);
-  }
-  spool_->WriteAt(spool_bytes_, encoded_);
   sample.location.bytes = encoded_.size();
   sample.location.checksum = format::RecordChecksum(encoded_);
   sample.origin = PlannedSample::Origin::kSpool;
-  sample.origin_offset = std::exchange(spool_bytes_, spool_bytes_ + encoded_.size());
+  sample.origin_offset = AppendToSpool(encoded_);
   return true;
 }
 

@@ -2,13 +2,16 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
+#include <span>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
-#include "converter/prepare.h"
+#include "converter/fields/sample_preparer.h"
 #include "maintain/repair/plan.h"
+#include "maintain/repair/source_values.h"
 #include "maintain/source_files.h"
 #include "maintain/verify/inventory.h"
 
@@ -37,21 +40,34 @@ class Restorer {
     uint32_t order = 0;
   };
 
+  // The file of a field, which waits in the spool for its image.
+  struct SpooledFile {
+    uint64_t offset = 0;
+    uint64_t bytes = 0;
+    std::string problem;
+  };
+
   int32_t LabelOf(const converter::ListedImage& image) const;
   void FindPlaces();
   void PlaceUnlisted(std::vector<ShardPlan>& plans) const;
-  bool Spool(PlannedSample& sample, const converter::FileContents& contents);
+  void SpoolFieldFiles(std::span<const size_t> numbers);
+  std::vector<converter::SourcedValue> ReadValues(size_t number) const;
+  bool Spool(PlannedSample& sample, size_t number, const converter::FileContents& contents);
+  // Returns the offset.
+  uint64_t AppendToSpool(format::Bytes bytes);
 
   system::FileSystem& fs_;
   const Inventory& inventory_;
   SourceFiles source_;
+  SourceValues values_;
   std::unordered_map<std::string, int32_t> labels_;  // by class name, composed
   uint64_t compared_ = 0;
   uint64_t found_ = 0;
   bool ids_agree_;
   std::vector<Place> places_;  // by id, if the ids agree
 
-  converter::Preparer preparer_;
+  converter::SamplePreparer preparer_;
+  std::map<converter::FileKey, SpooledFile> field_files_;
   Path spool_path_;
   std::unique_ptr<system::File> spool_;
   uint64_t spool_bytes_ = 0;

@@ -6,7 +6,10 @@
 #include <cerrno>
 #include <utility>
 
+#include "converter/json_text.h"
+#include "format/fields.h"
 #include "image/codecs/orientation.h"
+#include "image/codecs/tiles.h"
 #include "image/decoder.h"
 #include "image/jpeg/scan_walker.h"
 #include "maintain/problem_kind.h"
@@ -32,6 +35,19 @@ class DeepCheck::Checker {
     return {};
   }
 
+  std::string FaultOfValue(const Field& field, format::Bytes value, Size size) {
+    if (field.kind == FieldKind::kImage) {
+      const format::Record image = format::ParseSecondImage(value, size);
+      return FaultOf(image, FileOf(image));
+    }
+    if (field.kind == FieldKind::kMask) {
+      tiles_.DecodeWhole(value, size, format::MaskPlanes(field), mask_);
+      return {};
+    }
+    format::ParseValue(field, value);
+    return field.kind == FieldKind::kJson ? converter::FaultOfJson(format::AsText(value)) : "";
+  }
+
  private:
   bool AreTrueEntryPoints(format::Bytes stored, const image::EncodedImage& image) {
     const format::Bytes ours = image.entry_points;
@@ -51,12 +67,15 @@ class DeepCheck::Checker {
 
   image::Decoder decoder_;
   image::ScanWalker walker_;
+  image::TileDecoder tiles_;
+  image::PlaneBuffer mask_;
   std::vector<uint8_t> file_;
   std::vector<uint8_t> entry_points_;
 };
 
-DeepCheck::DeepCheck(int threads, uint64_t memory_bytes)
-    : threads_(threads),
+DeepCheck::DeepCheck(int threads, uint64_t memory_bytes, std::vector<Field> fields)
+    : fields_(std::move(fields)),
+      threads_(threads),
       kept_bytes_per_thread_(memory_bytes / 2 / threads),
       large_images_(memory_bytes / 2),
       pool_({"seekless-verify", threads, "threads"}) {}
@@ -68,10 +87,14 @@ void DeepCheck::Add(const format::Record& record) {
   Sample& copy = waiting_.emplace_back(Sample{record,
                                               {record.path.begin(), record.path.end()},
                                               {record.entry_points.begin(), record.entry_points.end()},
-                                              {record.data.begin(), record.data.end()}});
+                                              {record.data.begin(), record.data.end()},
+                                              {record.column_values.begin(), record.column_values.end()},
+                                              {record.other_values.begin(), record.other_values.end()}});
   copy.record.path = {copy.path.data(), copy.path.size()};
   copy.record.entry_points = copy.entry_points;
   copy.record.data = copy.data;
+  copy.record.column_values = copy.column_values;
+  copy.record.other_values = copy.other_values;
   waiting_bytes_ += format::EncodedBytes(record);
   if (waiting_bytes_ >= kBatchBytesPerThread * threads_) DecodeWaiting();
 }
@@ -110,14 +133,31 @@ void DeepCheck::AwaitDecoding() {
 void DeepCheck::Check(Sample& sample, std::unique_ptr<Checker>& checker) {
   system::ByteBudget::Share share(large_images_, 0);
   uint64_t cost = 0;
+  const auto reserve = [&](uint64_t bytes) {
+    const uint64_t held = cost > kept_bytes_per_thread_ ? cost : 0;
+    cost += bytes;
+    if (cost > kept_bytes_per_thread_) share.Grow(cost - held);
+  };
+  std::string part = "its image";
   try {
     if (!checker) checker = std::make_unique<Checker>();
     const format::Bytes file = checker->FileOf(sample.record);
-    cost = image::Decoder::CostOfInspecting(file).bytes;
-    if (cost > kept_bytes_per_thread_) share.Grow(cost);
+    reserve(image::Decoder::CostOfInspecting(file).bytes);
     sample.fault = checker->FaultOf(sample.record, file);
+    const Size size = sample.record.size;
+    for (size_t number = 0; number < fields_.size() && sample.fault.empty(); ++number) {
+      const Field& field = fields_[number];
+      part = "its field " + field.name;
+      const format::Bytes value = format::FindValue(fields_, number, sample.record);
+      if (field.kind == FieldKind::kMask) reserve(format::MaskPlanes(field) * image::PixelsOf(size));
+      if (field.kind == FieldKind::kImage) {
+        reserve(image::Decoder::CostOfInspecting(checker->FileOf(format::ParseSecondImage(value, size))).bytes);
+      }
+      const std::string fault = checker->FaultOfValue(field, value, size);
+      if (!fault.empty()) sample.fault = fmt::format("{}: {}", part, fault);
+    }
   } catch (const CorruptDataError& error) {
-    sample.fault = std::string("its image does not decode: ") + error.what();
+    sample.fault = part + " does not decode: " + error.what();
   } catch (const std::bad_alloc&) {
     checker.reset();
     throw IoError(fmt::format("out of memory: decoding {} takes about {} MiB. Lower {}", Printable(sample.record.path),

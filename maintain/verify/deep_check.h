@@ -1,4 +1,4 @@
-// Decodes stored images, to find what a checksum cannot: a record that was wrong when it was written.
+// Decodes stored images and fields, to find what a checksum cannot: a record that was wrong when it was written.
 #pragma once
 
 #include <cstdint>
@@ -17,7 +17,7 @@ namespace seekless::maintain {
 class DeepCheck {
  public:
   // Decoding takes about `memory_bytes` at most, unless one image needs more.
-  DeepCheck(int threads, uint64_t memory_bytes);
+  DeepCheck(int threads, uint64_t memory_bytes, std::vector<Field> fields);
   ~DeepCheck();
 
   // Keeps a copy of the record, and once enough are waiting, decodes them while the caller reads on.
@@ -28,10 +28,12 @@ class DeepCheck {
  private:
   class Checker;
   struct Sample {
-    format::Record record;  // refers to the next three
+    format::Record record;  // refers to the next five
     std::vector<char> path;
     std::vector<uint8_t> entry_points;
     std::vector<uint8_t> data;
+    std::vector<uint8_t> column_values;
+    std::vector<uint8_t> other_values;
     std::string fault;  // empty for a sound image
   };
 
@@ -39,6 +41,7 @@ class DeepCheck {
   void AwaitDecoding();
   void Check(Sample& sample, std::unique_ptr<Checker>& checker);
 
+  const std::vector<Field> fields_;
   const size_t threads_;
   // Half of the memory is the scratch that the threads keep, and half is lent to larger images.
   const uint64_t kept_bytes_per_thread_;

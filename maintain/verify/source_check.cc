@@ -1,7 +1,11 @@
 #include "maintain/verify/source_check.h"
 
-#include <algorithm>
+#include <fmt/core.h>
 
+#include <algorithm>
+#include <map>
+
+#include "format/fields.h"
 #include "image/decoder.h"
 #include "maintain/problem_kind.h"
 #include "maintain/verify/lost.h"
@@ -26,6 +30,7 @@ void SourceCheck::AddRecord(const format::Record& record) {
   const std::optional<size_t> number = source_.Find(record.path);
   if (!number) return;
   Packed& packed = packed_[*number];
+  packed.value_sources.assign(record.value_sources.begin(), record.value_sources.end());
   try {
     packed.file = record.SourceFile(scratch_);
   } catch (const CorruptDataError& error) {
@@ -56,34 +61,72 @@ void SourceCheck::AddHole(const format::Hole& hole) {
     problems_.push_back(
         {NameOf(ProblemKind::kSource), "", "it is in the source, but the pack has lost it", hole.id, hole.path});
   } else {
-    packed_[*number].rejected = hole.label >= 0 || !labelled_;  // otherwise it lacked a label, whatever its bytes
+    // Otherwise it lacked a label, or may have lacked a field, whatever its bytes.
+    packed_[*number].rejected = (hole.label >= 0 || !labelled_) && fields_.empty();
   }
 }
 
-std::vector<Problem> SourceCheck::Finish() {
-  const auto report = [this](size_t number, std::string cause) {
-    const Packed& packed = packed_[number];
-    problems_.push_back({NameOf(ProblemKind::kSource), packed.shard ? format::ShardName(*packed.shard) : "",
-                         std::move(cause), packed.id, source_.image(number).path});
+void SourceCheck::Report(size_t number, std::string cause) {
+  const Packed& packed = packed_[number];
+  problems_.push_back({NameOf(ProblemKind::kSource), packed.shard ? format::ShardName(*packed.shard) : "",
+                       std::move(cause), packed.id, source_.image(number).path});
+}
+
+void SourceCheck::CompareFieldFiles() {
+  struct Expected {
+    size_t number = 0;
+    const Field* field = nullptr;
+    uint64_t checksum = 0;
   };
+  std::multimap<converter::FileKey, Expected> expected;
+  std::map<converter::FileKey, uint64_t> files;
+  for (size_t number = 0; number < packed_.size(); ++number) {
+    const auto& listed = source_.image(number).field_files;
+    if (packed_[number].value_sources.size() != listed.size() * sizeof(uint64_t)) continue;  // its record is not intact
+    format::ByteReader checksums(packed_[number].value_sources);
+    auto next = listed.begin();
+    for (const Field& field : fields_) {
+      if (!format::ComesFromFiles(field)) continue;
+      const auto checksum = checksums.Get<uint64_t>();
+      if (const std::optional<converter::FieldFile>& file = *next++) {
+        expected.emplace(file->key, Expected{number, &field, checksum});
+        files[file->key] = file->bytes;
+      } else if (field.kind != FieldKind::kBoxes || checksum != format::Checksum({})) {
+        Report(number, fmt::format("the file of its field {} is not in the source", field.name));
+      }
+    }
+  }
+  source_.Read(files, "comparing fields", [&](converter::FileKey key, const converter::FileContents& contents) {
+    for (auto [entry, end] = expected.equal_range(key); entry != end; ++entry) {
+      const Expected& value = entry->second;
+      if (contents.problem.empty() && format::Checksum(contents.bytes) == value.checksum) continue;
+      Report(value.number,
+             fmt::format("the source's file for its field {} {}", value.field->name,
+                         contents.problem.empty() ? "has other bytes" : "cannot be read: " + contents.problem));
+    }
+  });
+}
+
+std::vector<Problem> SourceCheck::Finish() {
   std::vector<size_t> to_compare;
   for (size_t number = 0; number < packed_.size(); ++number) {
     if (packed_[number].file || packed_[number].rejected) {
       to_compare.push_back(number);
     } else if (!packed_[number].id && whole_pack_ && number < source_.listing().images.size()) {
-      report(number, "it is in the source, but not in the pack");
+      Report(number, "it is in the source, but not in the pack");
     }
   }
   source_.Read(to_compare, "comparing", [&](size_t number, const converter::FileContents& contents) {
     if (packed_[number].rejected) {
       if (contents.problem.empty() && IsGoodImage(contents.bytes))
-        report(number, "packing left it out, but it is a good image now");
+        Report(number, "packing left it out, but it is a good image now");
     } else if (!contents.problem.empty()) {
-      report(number, "the source's file cannot be read: " + contents.problem);
+      Report(number, "the source's file cannot be read: " + contents.problem);
     } else if (packed_[number].file != format::Original::Of(contents.bytes)) {
-      report(number, "the source's file has other bytes");
+      Report(number, "the source's file has other bytes");
     }
   });
+  CompareFieldFiles();
   std::stable_sort(problems_.begin(), problems_.end(),
                    [](const Problem& a, const Problem& b) { return a.path < b.path; });
   return std::move(problems_);

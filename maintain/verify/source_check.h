@@ -16,8 +16,8 @@ namespace seekless::maintain {
 class SourceCheck {
  public:
   // `whole_pack` is false for a lone shard, which holds only some of the source's images.
-  SourceCheck(const SourceFiles& source, bool whole_pack)
-      : source_(source), whole_pack_(whole_pack), packed_(source.size()) {}
+  SourceCheck(const SourceFiles& source, const format::Description& description, bool whole_pack)
+      : source_(source), fields_(description.fields), whole_pack_(whole_pack), packed_(source.size()) {}
 
   void AddRecord(const format::Record& record);
   // Call after the shard's records.
@@ -34,10 +34,15 @@ class SourceCheck {
     std::optional<uint32_t> id;
     std::optional<uint32_t> shard;
     std::optional<format::Original> file;  // absent where the record is not intact
+    std::vector<uint8_t> value_sources;
     bool rejected = false;
   };
 
+  void Report(size_t number, std::string cause);
+  void CompareFieldFiles();
+
   const SourceFiles& source_;
+  std::vector<Field> fields_;
   bool whole_pack_;
   std::vector<Packed> packed_;  // aligned with the source's images
   std::vector<Problem> problems_;

@@ -3,7 +3,9 @@
 #include <optional>
 
 #include "converter/workspace/target.h"
+#include "format/shard.h"
 #include "maintain/maintain.h"
+#include "maintain/verify/damage.h"
 #include "maintain/verify/deep_check.h"
 #include "maintain/verify/pack_check.h"
 #include "maintain/verify/source_check.h"
@@ -24,12 +26,21 @@ VerifyReport Verify(const std::shared_ptr<const system::Store>& store, const std
   std::optional<Inventory> inventory;
   if (whole_pack) inventory.emplace(store);
 
+  // A lone shard whose head is damaged is checked without its fields.
+  format::Description description = inventory ? inventory->description() : format::Description();
+  if (lone_shard && (options.deep || !options.sources.empty())) {
+    DamageOf(
+        [&] { description = format::ReadShardHead(*store->Open(*lone_shard, system::Caching::kKeep)).description; });
+  }
+
   std::optional<DeepCheck> deep;
   if (options.deep)
-    deep.emplace(options.threads > 0 ? options.threads : system::UsableCores(), system::SpareMemory() / 2);
+    deep.emplace(options.threads > 0 ? options.threads : system::UsableCores(), system::SpareMemory() / 2,
+                 description.fields);
   std::optional<SourceFiles> source;
   std::optional<SourceCheck> comparison;
-  if (!options.sources.empty()) comparison.emplace(source.emplace(options.sources, options.on_progress), whole_pack);
+  if (!options.sources.empty())
+    comparison.emplace(source.emplace(options.sources, description, options.on_progress), description, whole_pack);
 
   const auto on_record = [&](const format::Record& record) {
     if (deep) deep->Add(record);

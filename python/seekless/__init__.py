@@ -8,4 +8,15 @@ from seekless._loader import Loader
 from seekless._pack import Pack, Sample
 from seekless._stats import Stats
 
-__all__ = ["CorruptDataError", "Error", "Field", "IoError", "Loader", "Pack", "Sample", "Stats", "UsageError", "transforms"]
+__all__ = [
+    "CorruptDataError",
+    "Error",
+    "Field",
+    "IoError",
+    "Loader",
+    "Pack",
+    "Sample",
+    "Stats",
+    "UsageError",
+    "transforms",
+]

@@ -5,6 +5,7 @@
 
 #include "converter/labels/assign.h"
 #include "converter/labels/class_list.h"
+#include "converter/labels/table_file.h"
 
 namespace seekless::converter {
 namespace {
@@ -24,7 +25,8 @@ Labelled Label(std::string_view file, const Names& paths = {"a 1.jpg", "b.jpg", 
                const std::optional<Names>& classes = {}) {
   Listing listing;
   for (const std::string& path : paths) listing.images.push_back({.path = path});
-  const LabelInputs inputs{.classes = classes, .table = ParseLabelTable(file), .labels_name = "labels.txt"};
+  const LabelInputs inputs{
+      .classes = classes, .table = ParseLabelTable(std::string(file)), .labels_name = "labels.txt"};
   const Labelling labelling = AssignLabels(listing, inputs, [](const std::string&) {});
   Labelled result{.classes = labelling.classes, .labels_without_image = labelling.labels_without_image};
   for (const ListedImage& image : listing.images) {

@@ -12,6 +12,7 @@
 #include "format/bytes.h"
 #include "seekless/internal/random.h"
 #include "seekless/internal/wording.h"
+#include "tests/support/encode_png.h"
 #include "tests/support/files.h"
 #include "tests/support/fragile_disk.h"
 
@@ -96,6 +97,24 @@ class ResumeTest : public ::testing::Test {
     WriteFiles(dir_.path(), {{"source.tar", MakeTar(tars)}});
     options_.sources = {dir_ / "source.tar"};
     options_.shard_bytes = 12 << 10;
+  }
+
+  // Each image has a mask in another folder and a row in a table. One mask is bad, and one is missing.
+  void UseFields(bool in_tar) {
+    Files files = MakeClass("images/", 7);
+    std::string table = "image,age\n";
+    for (uint8_t i = 0; i < 7; ++i) {
+      std::vector<uint8_t> indices(24 * 24, i);
+      const std::vector<uint8_t> mask = EncodePng(image::Planes::Dense(indices.data(), 1, {24, 24}));
+      if (i != 3) files[fmt::format("masks/{}.png", i)] = i == 5 ? "no mask" : format::AsText(mask);
+      table += fmt::format("{0}.pgm,{0}\n", i);
+    }
+    WriteFiles(dir_ / "pairs", files);
+    WriteFiles(dir_.path(), {{"pairs.tar", MakeTar(files)}, {"table.csv", table}});
+    options_.sources = {dir_ / (in_tar ? "pairs.tar" : "pairs")};
+    options_.labels = dir_ / "table.csv";
+    options_.images = "images/*.pgm";
+    options_.fields = {{"mask", FieldKind::kMask, "masks/*.png"}, {"age", FieldKind::kInt}};
   }
 
   ConvertResult Run() { return converter::RunConversion(system::FileSystem::Default(), options_, tuning_); }
@@ -193,6 +212,11 @@ TEST_P(EveryStepTest, StreamedArchive) {
   TryEveryStep();
 }
 
+TEST_P(EveryStepTest, Fields) {
+  UseFields(/*in_tar=*/GetParam() != Mishap::kKill);
+  TryEveryStep();
+}
+
 TEST_P(EveryStepTest, ReplacingPack) {
   ConvertOptions earlier = options_;
   earlier.shard_bytes = 2000;
@@ -255,6 +279,18 @@ TEST_F(ResumeTest, SourceThatGoesAwayStopsTheWorkAndLosesNothing) {
   std::filesystem::rename(dir_ / "away", dir_ / "source/c");
   EXPECT_TRUE(Run().resumed);
   EXPECT_TRUE(ReadTop(options_.pack) == expected);
+}
+
+TEST_F(ResumeTest, NoticesChangedFields) {
+  UseFields(/*in_tar=*/false);
+  WriteFiles(dir_ / "pairs", {{"texts/0.txt", "one"}});
+  options_.fields.push_back({"caption", FieldKind::kText, "texts/*.txt"});
+  RunUntil(Stage::kReading, 1);
+  options_.fields[1].kind = FieldKind::kFloat;
+  EXPECT_THAT([&] { Run(); }, ThrowsMessage<Error>(HasSubstr("--fields has changed")));
+  options_.fields[1].kind = FieldKind::kInt;
+  WriteFiles(dir_ / "pairs", {{"texts/0.txt", "other"}});
+  EXPECT_THAT([&] { Run(); }, ThrowsMessage<Error>(HasSubstr("the source has changed")));
 }
 
 TEST_F(ResumeTest, NewJunkIsNoChange) {

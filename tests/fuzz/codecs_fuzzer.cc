@@ -1,8 +1,9 @@
-// The BMP, PNM and EXIF parsers, and our code around libpng, libtiff, libwebp and giflib.
+// The BMP, PNM and EXIF parsers, and our code around libpng, libtiff, libwebp and giflib, for images and masks.
 #include <algorithm>
 #include <new>
 
 #include "image/codecs/codecs.h"
+#include "image/codecs/mask.h"
 #include "tests/fuzz/harness.h"
 #include "tests/support/files.h"
 
@@ -22,6 +23,13 @@ void Fuzz(Bytes input) {
   const std::optional<Codec> codec = image::SniffCodec(input);
   if (!codec || codec == Codec::kJpeg) return;
   LimitAllocations(1 << 20);
+  try {
+    image::PlaneBuffer buffer;
+    Require(image::DecodeMask(input, buffer).size() == image::CostOfDecoding(*codec, input).size,
+            "a mask has its header's size");
+  } catch (const CorruptDataError&) {
+  } catch (const std::bad_alloc&) {
+  }
   try {
     image::PlaneBuffer fresh;
     const image::Planes first = image::DecodeWhole(*codec, input, fresh);

@@ -2,7 +2,7 @@
 #include <string>
 
 #include "converter/labels/class_list.h"
-#include "converter/labels/label_table.h"
+#include "converter/labels/table_file.h"
 #include "seekless/text.h"
 #include "tests/fuzz/harness.h"
 
@@ -40,9 +40,10 @@ std::vector<Buffer> Seeds() {
 }
 
 void Fuzz(Bytes input) {
-  ParseOrExplain([&] { converter::ParseLabelTable(format::AsText(input)); });
+  const std::string text(format::AsText(input));
+  ParseOrExplain([&] { converter::ParseLabelTable(text); });
   for (const converter::ColumnNames& columns : {converter::ColumnNames{"image", ""}, {"", "2"}, {"1", "class"}}) {
-    ParseOrExplain([&] { converter::ParseLabelTable(format::AsText(input), columns); });
+    ParseOrExplain([&] { converter::ParseLabelTable(text, {columns}); });
   }
   ParseOrExplain([&] { converter::ParseClassList(format::AsText(input)); });
 }

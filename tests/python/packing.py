@@ -8,7 +8,7 @@ import zlib
 
 import numpy as np
 from PIL import Image
-from spec_reader import from_json, read_pack
+from spec_reader import from_json, read_pack, read_values
 
 
 def picture(name, size=(16, 12), format="JPEG", **options):
@@ -17,6 +17,19 @@ def picture(name, size=(16, 12), format="JPEG", **options):
     coarse = Image.fromarray(random.integers(0, 256, (4, 4, 3), dtype=np.uint8))
     file = io.BytesIO()
     coarse.resize(size, Image.Resampling.BICUBIC).save(file, format, **options)
+    return file.getvalue()
+
+
+def saved(image, format="PNG", **options):
+    """The bytes of a file of a Pillow image, or of an array as one."""
+    file = io.BytesIO()
+    (image if isinstance(image, Image.Image) else Image.fromarray(image)).save(file, format, **options)
+    return file.getvalue()
+
+
+def npy(array):
+    file = io.BytesIO()
+    np.save(file, array)
     return file.getvalue()
 
 
@@ -74,3 +87,4 @@ class Contents:
         self.labels = {os.fsdecode(record.path): record.label for record in self.records}
         self.samples = [(record.id, os.fsdecode(record.path), record.label, record.file) for record in self.records]
         self.left_out = {os.fsdecode(path): cause.decode() for _, _, path, cause in holes}
+        self.values = {os.fsdecode(record.path): read_values(self.manifest, record) for record in self.records}

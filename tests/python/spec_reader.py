@@ -4,6 +4,7 @@ import json
 import struct
 from collections import namedtuple
 
+import numpy as np
 import xxhash
 import zstandard
 
@@ -69,12 +70,62 @@ def read_record(data, seed):
     return Record(id, label, path, (width, height), codec, orientation, file, by_tag)
 
 
+def read_tiles(value):
+    cursor = Cursor(value)
+    width, height, tile_width, tile_height, planes, filter = cursor.get("IIHHHH")
+    image = np.empty((planes, height, width), np.uint8)
+    corners = [(y, x) for y in range(0, height, tile_height) for x in range(0, width, tile_width)]
+    ends, start = cursor.get(f"{len(corners)}I"), cursor.at
+    for (y, x), end in zip(corners, ends, strict=True):
+        tile, stored = image[:, y : y + tile_height, x : x + tile_width], cursor.take(start + end - cursor.at)
+        content, shape = (
+            (stored, (planes, 1, 1)) if len(stored) == planes else (zstandard.decompress(stored), tile.shape)
+        )
+        tile[:] = np.frombuffer(content, np.uint8).reshape(shape)
+    assert filter == 0 and not cursor.more()
+    return image
+
+
+def read_value(field, value, record):
+    kind = field["kind"]
+    if kind in ("int", "float", "array"):
+        return np.frombuffer(value, field["dtype"]).reshape(field["shape"])
+    if kind == "tags":
+        places = [place for (place,) in struct.iter_unpack("<I", value)]
+        assert places == sorted(set(places)) and field["shape"] == [len(field["names"])]
+        return [field["names"][place] for place in places]
+    if kind == "mask":
+        planes = read_tiles(value).astype(field["dtype"])
+        assert planes.shape == ({"uint8": 1, "int32": 2}[field["dtype"]], *record.size[::-1])
+        return planes[0] if len(planes) == 1 else planes[0] + 256 * planes[1]
+    if kind == "image":
+        image = read_record(value, 0)
+        small, large = sorted([image.size, record.size])
+        assert image[:3] == (0, -1, b"") and large == tuple(side * (large[0] // small[0]) for side in small)
+        return image
+    if kind == "boxes":
+        return list(struct.iter_unpack("<4fqB", value))
+    return {"text": str, "json": json.loads}[kind](value.decode())
+
+
+def read_values(manifest, record):
+    """The record's named fields. Tags are a list of names, a second image is a Record, and a box is six numbers."""
+    columns, others = Cursor(record.fields.get(3, b"")), Cursor(record.fields.get(4, b""))
+    fields, values = manifest.get("fields", []), {}
+    for field in fields:
+        cursor = columns if field["kind"] in ("int", "float", "tags") else others
+        values[field["name"]] = read_value(field, cursor.counted("I"), record)
+    assert not columns.more() and not others.more()
+    assert len(record.fields.get(5, b"")) == 8 * sum(b"*" in from_json(field["from"]) for field in fields)
+    return values
+
+
 def read_records(shard, recs, info, seed, start, end):
     recs, info = Cursor(recs), Cursor(info)
     (count,) = recs.get("I")
     locations = zip(*[recs.get(f"{count}{kind}") for kind in "IiIQQ"], strict=True)
     details = zip(*[info.get(f"{count}{kind}") for kind in "IIIBBH"], strict=True)
-    cursor = Cursor(shard[:end])
+    cursor, columns = Cursor(shard[:end]), []
     for (id, label, length, header_checksum, gap), (*values, path_bytes) in zip(locations, details, strict=True):
         assert not any(cursor.take(gap)[max(0, start - cursor.at + gap) :])
         data = cursor.take(length)
@@ -83,7 +134,10 @@ def read_records(shard, recs, info, seed, start, end):
         assert (record.id, record.label, data[4:12]) == (id, label, struct.pack("<Q", header_checksum))
         assert [*record.size, len(record.file), record.codec, traits] == values
         assert record.path == info.take(path_bytes)
+        columns.append(record.fields.get(3, b""))
         yield record
+    if any(columns):
+        assert columns == [info.take(length) for length in info.get(f"{count}I")]
     assert not (any(shard[max(cursor.at, start) : end]) or recs.more() or info.more())
 
 
@@ -105,7 +159,8 @@ def read_pack(folder):
     assert text[:49] == b'{\n  "checksum": "' + digest(text[49:]).encode()
     manifest = json.loads(text)
     assert (manifest["format"], manifest["version"]) == ("seekless", 1)
-    assert manifest["requires"] == ([] if "left_out" in manifest else ["indexed_holes"])
+    of_shards = ["fields"] if "fields" in manifest else []
+    assert manifest["requires"] == of_shards + ([] if "left_out" in manifest else ["indexed_holes"])
     lineage, fingerprint, shards = manifest["lineage"], manifest["fingerprint"], manifest["shards"]
     assert fingerprint == digest(b"".join(bytes.fromhex(shard["digest"]) for shard in shards))
     assert manifest["index"]["file"] == f"index-{fingerprint[:16]}.bin"
@@ -121,9 +176,8 @@ def read_pack(folder):
         head = Cursor(shard)
         start = head.stamp(b"SKLSHARD", lineage, number)
         description = json.loads(head.block(b"DESC", seed))
-        assert (
-            head.at == start and len(description) == 8 and description.items() <= {**manifest, "requires": []}.items()
-        )
+        assert head.at == start and len(description) == 8 + len(of_shards)
+        assert description.items() <= {**manifest, "requires": of_shards}.items()
         end = Cursor(shard[-56:]).stamp(b"SKLSHEND", lineage, number)
         table = Cursor(shard[:-56], end)
         recs, info = table.block(b"RECS", seed), table.block(b"INFO", seed)

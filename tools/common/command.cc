@@ -38,6 +38,7 @@ std::string FlagOf(std::string_view member) {
   if (member == "shard_bytes") return "--shard-size";
   if (member == "memory_bytes") return "--memory";
   if (member == "sources") return "--source";
+  if (member == "fields") return "--field";
   if (member == "part") return "the I of --part I/N";
   if (member == "parts") return "the N of --part I/N";
   std::string flag = "--" + std::string(member);

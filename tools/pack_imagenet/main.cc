@@ -20,6 +20,8 @@ struct Arguments {
   std::vector<std::string> paths;
   std::string classes;
   std::string labels;
+  std::vector<std::string> fields;
+  std::vector<std::string> coco;
   std::string part = "0/1";
   bool skip_bad = false;
   bool json = false;
@@ -35,12 +37,25 @@ void DefineOptions(CLI::App& app, Arguments& arguments) {
   app.add_option("--classes", arguments.classes, "The class names in label order, or a pack to take them from")
       ->type_name("FILE|PACK")
       ->check(not_empty);
-  app.add_option("--labels", arguments.labels, "Each image's class: a Caffe list, a CSV or TSV, or ImageNet's devkit")
+  app.add_option("--labels", arguments.labels,
+                 "Each image's class or fields: a Caffe list, CSV, TSV, JSON Lines, or ImageNet's devkit")
       ->type_name("FILE")
       ->check(not_empty);
   app.add_option("--image-column", options.image_column, "The table's column of images: a heading, or a number from 1")
       ->type_name("NAME");
   app.add_option("--label-column", options.label_column, "The table's column of classes, likewise")->type_name("NAME");
+  app.add_option("--images", options.images, "Pack only the images that fit, as in 'JPEGImages/*.jpg'")
+      ->type_name("PATTERN")
+      ->check(not_empty);
+  app.add_option("--field", arguments.fields,
+                 "Add a field from the table's columns, as in age:float, or from files, as in 'mask:mask=masks/*.png'. "
+                 "KIND is int, float, tags, text, json, array, mask, image or boxes")
+      ->type_name("NAME:KIND[=FROM]")
+      ->allow_extra_args(false);
+  app.add_option("--coco", arguments.coco, "Add the field boxes or captions from a COCO annotation file")
+      ->type_name("FILE")
+      ->allow_extra_args(false)
+      ->check(not_empty);
   CLI::Option* const resize =
       app.add_option("--max-short-side", options.max_short_side, "Downscale and re-encode larger images")
           ->transform(AsDecimal)
@@ -80,6 +95,20 @@ bool ParseDecimal(std::string_view text, int& value) {
   return parsed.ec == std::errc() && parsed.ptr == text.data() + text.size();
 }
 
+FieldOption ParseField(std::string_view text) {
+  const size_t colon = text.find(':');
+  const size_t equals = std::min(text.find('='), text.size());
+  const std::optional<FieldKind> kind =
+      colon < equals ? FieldKindNamed(text.substr(colon + 1, equals - colon - 1)) : std::nullopt;
+  if (!kind || equals + 1 == text.size()) {
+    throw UsageError(fmt::format(
+        "--field must have the form NAME:KIND or NAME:KIND=FROM, not \"{}\". KIND is int, float, tags, text, "
+        "json, array, mask, image or boxes",
+        Printable(text)));
+  }
+  return {std::string(text.substr(0, colon)), *kind, std::string(text.substr(std::min(equals + 1, text.size())))};
+}
+
 ConvertOptions ToOptions(const Arguments& arguments) {
   ConvertOptions options = arguments.options;
   if (arguments.paths.size() < 2) {
@@ -89,6 +118,8 @@ ConvertOptions ToOptions(const Arguments& arguments) {
   options.pack = arguments.paths.back();
   options.classes = arguments.classes;
   options.labels = arguments.labels;
+  options.coco.assign(arguments.coco.begin(), arguments.coco.end());
+  for (const std::string& field : arguments.fields) options.fields.push_back(ParseField(field));
   const std::string_view part = arguments.part;
   const size_t slash = part.find('/');
   if (slash == std::string_view::npos || !ParseDecimal(part.substr(0, slash), options.part) ||

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/abridged.h"
+#include "common/fields.h"
 #include "common/json_output.h"
 #include "common/units.h"
 #include "seekless/text.h"
@@ -63,7 +64,10 @@ void PrintTextReport(const Report& report) {
   if (!result.label_column.empty()) {
     fmt::print("  Took the images from column \"{}\", and their classes from column \"{}\"\n",
                Printable(result.image_column), Printable(result.label_column));
+  } else if (!result.image_column.empty()) {
+    fmt::print("  Took the images from column \"{}\", and no classes\n", Printable(result.image_column));
   }
+  for (const Field& field : result.fields) fmt::print("  Field {}\n", DescribeField(field));
   if (!result.rejected.empty()) {
     fmt::print("  Left out {}: `seekless ls --left-out` has the list\n", FormatCount(result.rejected.size(), "file"));
   }
@@ -102,6 +106,7 @@ void PrintJsonReport(const Report& report) {
                    {"labelled", result.labelled},
                    {"image_column", result.image_column.empty() ? Json() : JsonText(result.image_column)},
                    {"label_column", result.label_column.empty() ? Json() : JsonText(result.label_column)},
+                   {"fields", FieldsToJson(result.fields)},
                    {"shards", result.shards},
                    {"bytes", result.bytes},
                    {"labels_without_image", result.labels_without_image},

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "common/fields.h"
 #include "common/json_output.h"
 #include "common/units.h"
 #include "seekless/text.h"
@@ -37,6 +38,7 @@ std::string BalanceText(const PackInfo& info) {
 
 std::string PackingText(const PackInfo& info) {
   std::string text = fmt::format("--seed {} --shard-size {}", info.seed, info.shard_bytes);
+  if (!info.images.empty()) text += fmt::format(" --images '{}'", Printable(info.images));
   if (info.keep_order) text += " --keep-order";
   if (info.rewrite_jpegs) text += " --rewrite-jpegs";
   if (info.exif_rotate) text += " --exif-rotate";
@@ -55,6 +57,7 @@ void PrintInfoText(const PackInfo& info) {
   }
   row("Classes", FormatCount(info.classes.size()));
   if (!info.classes.empty()) row("Balance", BalanceText(info));
+  for (const Field& field : info.fields) row("Field", DescribeField(field));
   row("Size", fmt::format("{} in {}", FormatBytes(info.bytes), FormatCount(info.shards, "shard")));
   if (info.samples > 0) {
     row("Images", fmt::format("{} and {} on average; from {} to {}", FormatBytes(info.image_bytes / info.samples),
@@ -100,7 +103,9 @@ void PrintInfoJson(const PackInfo& info) {
                {"rewrite_jpegs", info.rewrite_jpegs},
                {"max_short_side", resized ? Json(info.max_short_side) : Json()},
                {"quality", resized ? Json(info.quality) : Json()},
+               {"images", info.images.empty() ? Json() : JsonText(info.images)},
                {"encoder", info.encoder.empty() ? Json() : JsonText(info.encoder)}}},
+             {"fields", FieldsToJson(info.fields)},
              {"classes", classes},
              {"class_samples", info.class_samples}});
 }

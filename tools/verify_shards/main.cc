@@ -14,6 +14,8 @@ namespace {
 struct VerifyArguments {
   std::string path;
   std::vector<std::string> sources;
+  std::string labels;
+  std::vector<std::string> coco;
   bool deep = false;
   bool repair = false;
   bool json = false;
@@ -31,7 +33,10 @@ VerifyOutcome VerifyOrRepair(const VerifyArguments& arguments) {
   options.on_progress = [&](std::string_view stage, uint64_t done, uint64_t total) { bar.Update(stage, done, total); };
   if (arguments.repair) {
     SayOnInterrupt("Interrupted. The pack is no worse; run the same command to finish the repair.");
-    outcome.repair = RepairPack(outcome.path, {std::exchange(options.sources, {}), options.on_progress});
+    outcome.repair = RepairPack(outcome.path, {std::exchange(options.sources, {}),
+                                               options.on_progress,
+                                               arguments.labels,
+                                               {arguments.coco.begin(), arguments.coco.end()}});
     outcome.now = outcome.repair->after;
   }
   if (!arguments.repair || arguments.deep) outcome.now = VerifyPack(outcome.path, options);
@@ -53,14 +58,23 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): definin
   seekless::tools::VerifyArguments arguments;
   CLI::App app("Checks every byte of a pack, names each damaged sample, and repairs.", "verify-shards");
   app.add_option("PACK", arguments.path, "A pack, or one shard file")->required()->type_name("");
-  app.add_flag("--deep", arguments.deep, "Also decode every image and check its entry points");
-  app.add_option("--source", arguments.sources,
-                 "The folder or archive that was packed: compare with it or, with --repair, restore from it. Repeat "
-                 "for several, in their order")
+  app.add_flag("--deep", arguments.deep, "Also decode every image and field, and check the entry points");
+  CLI::Option* const source =
+      app.add_option(
+             "--source", arguments.sources,
+             "The folder or archive that was packed: compare with it or, with --repair, restore from it. Repeat "
+             "for several, in their order")
+          ->allow_extra_args(false)
+          ->type_name("SOURCE");
+  CLI::Option* const repair = app.add_flag("--repair", arguments.repair,
+                                           "Rebuild what is damaged, and give up the samples that cannot be restored");
+  app.add_option("--labels", arguments.labels, "The table that fields came from, to restore them")
+      ->type_name("FILE")
+      ->needs(source, repair);
+  app.add_option("--coco", arguments.coco, "Each COCO file that fields came from, likewise")
       ->allow_extra_args(false)
-      ->type_name("SOURCE");
-  app.add_flag("--repair", arguments.repair,
-               "Rebuild what is damaged, and give up the samples that cannot be restored");
+      ->type_name("FILE")
+      ->needs(source, repair);
   app.add_option("--threads", arguments.threads, "For --deep; by default, one for each core")
       ->transform(seekless::tools::AsDecimal)
       ->check(CLI::Range(1, 4096).description(""))

@@ -1,0 +1,40 @@
+// Turns a mask, a second image or boxes the way that a reader will see their image. A camera may store a picture
+// sideways with an EXIF tag, and a field may have been drawn on either form.
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "format/bytes.h"
+#include "seekless/fields.h"
+#include "seekless/types.h"
+
+namespace seekless::converter {
+
+// A picture as its file holds it.
+struct StoredPicture {
+  Size size;
+  int orientation = 1;  // that its EXIF tag states
+
+  // From the header alone. The size is 0 where that cannot be read.
+  static StoredPicture Of(format::Bytes file);
+};
+
+struct Alignment {
+  int orientation = 1;      // to apply to the field
+  bool is_assumed = false;  // it would fit the stored picture too, and was taken to be drawn on the upright one
+};
+
+struct AlignmentRules {
+  bool exif_rotate = false;
+  bool allows_multiples = false;  // of the image's size
+};
+
+// `field` is absent where nothing says what it was drawn on. Throws CorruptDataError, with the cause alone, where it
+// fits neither form, and where it fits both unless the images are turned upright.
+Alignment Align(const StoredPicture& image, const std::optional<StoredPicture>& field, AlignmentRules rules);
+
+// Takes boxes from a picture of the size `from`, through an orientation, to one of the size `to`.
+void MoveBoxes(std::span<LabelledBox> boxes, Size from, int orientation, Size to);
+
+}  // namespace seekless::converter

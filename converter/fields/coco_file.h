@@ -1,0 +1,35 @@
+// Annotations in COCO's form: boxes, or captions.
+#pragma once
+
+#include <cstdint>
+#include <istream>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "seekless/fields.h"
+#include "seekless/types.h"
+
+namespace seekless::converter {
+
+struct CocoImage {
+  std::string file_name;
+  std::optional<Size> size;
+  std::vector<LabelledBox> boxes;  // these two are in the file's order
+  std::vector<std::string> captions;
+  std::string fault;  // of its first bad annotation
+};
+
+struct CocoFile {
+  std::vector<CocoImage> images;
+  std::map<int64_t, std::string> categories;
+  bool has_boxes = false;
+  bool has_captions = false;
+  uint64_t annotations_without_image = 0;
+};
+
+// Keeps nothing else of the file, so its outlines take no memory. Throws Error with the cause alone.
+CocoFile ParseCoco(std::istream& in);
+
+}  // namespace seekless::converter

@@ -1,0 +1,142 @@
+#include "converter/fields/field_inputs.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "converter/fields/file_values.h"
+#include "converter/fields/table_values.h"
+#include "converter/plain_text.h"
+#include "format/fields.h"
+#include "seekless/internal/wording.h"
+
+namespace seekless::converter {
+namespace {
+
+bool NamesFiles(const FieldOption& field) { return format::ComesFromFiles({.from = field.from}); }
+
+void CheckOrigin(const FieldOption& field, const ConvertOptions& options) {
+  const auto refuse = [&](const std::string& cause) {
+    throw UsageError(fmt::format("the {} field {} {}", FieldKindName(field.kind), field.name, cause));
+  };
+  if (NamesFiles(field)) {
+    if (field.kind == FieldKind::kTags) refuse("must come from a table, which gives all the tags' names at once");
+    return;
+  }
+  const bool is_text = field.kind == FieldKind::kText || field.kind == FieldKind::kJson;
+  if (!is_text && !format::IsColumn(field.kind)) refuse("must come from files: give a pattern with a *, in quotes");
+  if (options.labels.empty()) {
+    refuse(fmt::format("names a column, so it needs a table as {}. For files, give a pattern with a *, in quotes",
+                       internal::Option("labels")));
+  }
+  const std::vector<std::string> columns = ColumnsOf(field);
+  if (std::ranges::count(columns, "") > 0) refuse("names an empty column");
+  if (is_text && columns.size() > 1)
+    refuse("can come from one column only. If its heading has a comma, give its number");
+}
+
+}  // namespace
+
+std::vector<std::string> FieldInputs::TableColumns() const {
+  std::vector<std::string> columns;
+  for (const FieldOption& field : options) {
+    if (!NamesFiles(field)) std::ranges::move(ColumnsOf(field), std::back_inserter(columns));
+  }
+  return columns;
+}
+
+format::Digest FieldInputs::CocoDigest() const {
+  format::Digester digester;
+  const auto add = [&](const std::string& text) { digester.Update(format::AsBytes({text.c_str(), text.size() + 1})); };
+  for (const CocoInput& input : coco) {
+    for (const auto& [label, name] : input.file.categories) add(fmt::format("{} {}", label, name));
+    for (const CocoImage& image : input.file.images) {
+      const Size size = image.size.value_or(Size());
+      add(fmt::format("{} {} {} {}", image.file_name, size.width, size.height, image.fault));
+      digester.Update(format::EncodeBoxes(image.boxes));
+      for (const std::string& caption : image.captions) add(caption);
+    }
+  }
+  return digester.Finish();
+}
+
+FieldInputs CheckFieldOptions(const ConvertOptions& options) {
+  std::vector<Field> named;
+  named.reserve(options.fields.size());
+  for (const FieldOption& field : options.fields) named.push_back(format::MakeField(field.name, FieldKind::kText));
+  if (const std::string fault = format::FaultOfFields(named); !fault.empty()) throw UsageError(fault);
+  FieldInputs inputs{.options = options.fields};
+  if (!options.images.empty()) inputs.selection.images.emplace(options.images);
+  for (const FieldOption& field : options.fields) {
+    CheckOrigin(field, options);
+    if (NamesFiles(field)) inputs.selection.files.emplace_back(field.from);
+  }
+  return inputs;
+}
+
+Selection SelectionOf(const format::Description& description) {
+  Selection selection;
+  if (!description.packing.images.empty()) selection.images.emplace(description.packing.images);
+  for (const Field& field : description.fields) {
+    if (format::ComesFromFiles(field)) selection.files.emplace_back(field.from);
+  }
+  return selection;
+}
+
+void CheckPatterns(const FieldInputs& inputs, const Listing& listing, const Notice& notice) {
+  const Selection& selection = inputs.selection;
+  const bool has_images = std::ranges::any_of(listing.images, [](const auto& image) { return image.problem.empty(); });
+  if (selection.images && listing.unselected_images > 0) {
+    const std::string option = fmt::format("{} {}", internal::Option("images"), Quoted(selection.images->text()));
+    if (!has_images) {
+      throw Error(
+          fmt::format("no image fits {}. The source has such as {}", option, Quoted(listing.unselected_example)));
+    }
+    notice(fmt::format("{} of the source's images, such as {}, do not fit {} and are not packed",
+                       listing.unselected_images, Quoted(listing.unselected_example), option));
+  }
+  size_t pattern = 0;
+  for (const FieldOption& field : inputs.options) {
+    if (!NamesFiles(field)) continue;
+    const Pattern& files = selection.files[pattern];
+    const PatternFiles& found = listing.pattern_files.at(pattern++);
+    const std::string what = fmt::format("the pattern {} of the field {}", Quoted(files.text()), field.name);
+    if (!has_images && found.matching > 0) {
+      throw Error(fmt::format("no image is left as a sample, beside the files that fit {}", what));
+    }
+    if (has_images && found.matching == found.without_image) {
+      const std::string& image = listing.images[0].path;
+      throw Error(fmt::format(
+          "{} gives no image a file: {} would have {}{}", what, Quoted(image),
+          Quoted(files.Fill(selection.StarOf(image))),
+          found.matching == 0 ? ", and no file of the source fits the pattern at all"
+                              : fmt::format(", but the source has such as {}. The * stands for what it matches in {}",
+                                            Quoted(found.example), internal::Option("images"))));
+    }
+    if (found.without_image > 0) {
+      notice(fmt::format("{} of the files that fit {} belong to no image, such as {}", found.without_image, what,
+                         Quoted(found.example)));
+    }
+  }
+}
+
+ValueSources MakeValueSources(const FieldInputs& inputs, const LabelInputs& labels,
+                              const std::shared_ptr<const RowMatches>& matches, const Listing& listing,
+                              bool source_may_be_partial, const Notice& notice) {
+  ValueSources sources;
+  size_t pattern = 0;
+  size_t column = 0;
+  for (const FieldOption& field : inputs.options) {
+    if (NamesFiles(field)) {
+      sources.push_back(ValuesFromFiles(field, inputs.selection, pattern++));
+      continue;
+    }
+    sources.push_back(NamingLabelFile(
+        labels.labels_name, [&] { return ValuesFromTable(field, labels.table.value(), column, matches, notice); }));
+    column += ColumnsOf(field).size();
+  }
+  AddCocoValues(inputs.coco, listing, source_may_be_partial, notice, sources);
+  return sources;
+}
+
+}  // namespace seekless::converter

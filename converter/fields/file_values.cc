@@ -1,0 +1,129 @@
+#include "converter/fields/file_values.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "converter/fields/npy.h"
+#include "format/fields.h"
+#include "image/codecs/mask.h"
+#include "seekless/text.h"
+
+namespace seekless::converter {
+namespace {
+
+constexpr size_t kProbedFiles = 16;
+
+class FileValues final : public ValueSource {
+ public:
+  FileValues(Field field, const Selection& selection, size_t pattern)
+      : ValueSource(std::move(field)), selection_(selection), pattern_(pattern) {}
+
+  SourcedValue ValueOf(const ListedImage& image, size_t) const override {
+    SourcedValue value{.is_file = true,
+                       .unread = image.field_files.at(pattern_),
+                       .origin = selection_.files[pattern_].Fill(selection_.StarOf(image.path))};
+    // In YOLO's form, an image without objects need have no file.
+    if (!value.unread && field().kind != FieldKind::kBoxes) FailInField(field(), value.origin, "there is no such file");
+    return value;
+  }
+
+ private:
+  const Selection& selection_;
+  size_t pattern_;
+};
+
+// What one file shows of its field.
+struct ProbedFile {
+  std::string origin;
+  std::string fault = "it could not be read";
+  std::pair<std::string, std::vector<int64_t>> type;  // the dtype and the shape
+};
+using ProbedFiles = std::map<FileKey, ProbedFile>;
+
+// Those that an archive has first, so that little of it is read.
+ProbedFiles ChooseFilesToProbe(const ValueSource& values, const Listing& listing) {
+  ProbedFiles files;
+  for (size_t id = 0; id < listing.images.size(); ++id) {
+    if (!listing.images[id].problem.empty()) continue;
+    const SourcedValue value = values.ValueOf(listing.images[id], id);
+    if (value.unread) files[value.unread->key].origin = value.origin;
+    if (files.size() > kProbedFiles) files.erase(std::prev(files.end()));
+  }
+  return files;
+}
+
+void Probe(const Field& field, const FileContents& contents, ProbedFile& file) try {
+  file.fault = contents.problem;
+  if (!file.fault.empty()) return;
+  if (field.kind == FieldKind::kArray) {
+    Array array = ParseNpy(contents.bytes);
+    file.type = {std::move(array.dtype), std::move(array.shape)};
+  } else {
+    image::PlaneBuffer buffer;
+    file.type.first = image::DecodeMask(contents.bytes, buffer).channels > 1 ? format::kWideMaskType : field.dtype;
+  }
+} catch (const CorruptDataError& error) {
+  file.fault = error.what();
+}
+
+void ReadFilesToProbe(const Field& field, const Sources& sources, ProbedFiles& files) {
+  struct AllRead {};  // ends a scan, which would otherwise go through the whole archive
+  for (uint32_t source = 0; source < sources.size(); ++source) {
+    auto left = std::ranges::count_if(files, [&](const auto& entry) { return entry.first.source == source; });
+    if (left == 0) continue;
+    try {
+      sources[source]->Scan({.wants = [&](const SourceFile& file) { return files.contains(file.key); },
+                             .take =
+                                 [&](const SourceFile& file, const FileContents& contents) {
+                                   Probe(field, contents, files.at(file.key));
+                                   if (--left == 0) throw AllRead();
+                                 }});
+    } catch (const AllRead&) {
+      continue;
+    }
+  }
+}
+
+// An array has the commonest type, and a mask the widest.
+void ChooseType(const ProbedFiles& files, Field& field) {
+  size_t best = 0;
+  for (const auto& [key, file] : files) {
+    if (!file.fault.empty()) continue;
+    const auto& type = file.type;
+    const size_t score =
+        field.kind == FieldKind::kMask
+            ? format::DtypeBytes(type.first)
+            : std::ranges::count_if(files, [&](const auto& other) { return other.second.type == type; });
+    if (score <= best) continue;
+    best = score;
+    std::tie(field.dtype, field.shape) = type;
+  }
+  if (best > 0) return;
+  const ProbedFile& first = files.begin()->second;
+  throw Error(fmt::format("none of the first files of the field {} can be packed. {}: {}", field.name,
+                          Printable(first.origin), first.fault));
+}
+
+}  // namespace
+
+std::unique_ptr<ValueSource> ValuesFromFiles(const FieldOption& option, const Selection& selection, size_t pattern) {
+  Field field = format::MakeField(option.name, option.kind);
+  field.from = selection.files[pattern].text();
+  if (option.kind == FieldKind::kArray) field.dtype = "uint8";  // until its files say otherwise
+  return std::make_unique<FileValues>(std::move(field), selection, pattern);
+}
+
+void FindTypesInFiles(const ValueSources& values, const Listing& listing, const Sources& sources,
+                      std::vector<Field>& fields) {
+  for (size_t i = 0; i < fields.size(); ++i) {
+    if (fields[i].kind != FieldKind::kArray && fields[i].kind != FieldKind::kMask) continue;
+    ProbedFiles files = ChooseFilesToProbe(*values[i], listing);
+    if (files.empty()) continue;
+    ReadFilesToProbe(fields[i], sources, files);
+    ChooseType(files, fields[i]);
+  }
+}
+
+}  // namespace seekless::converter

@@ -1,0 +1,62 @@
+// The step from a sample's image and values to its whole record.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "converter/fields/alignment.h"
+#include "converter/fields/value_source.h"
+#include "converter/prepare.h"
+#include "format/fields.h"
+#include "format/manifest.h"
+
+namespace seekless::converter {
+
+// Checks each value, and turns and downscales it with its image. As with a Preparer, the result depends on the
+// arguments and the description alone. Use one for each thread.
+//
+// There is a value for each field, and its bytes have been read. A record refers to the image and to this object, until
+// the next call. Both ways to make it throw CorruptDataError, with the cause alone, for a sample that cannot be packed.
+class SamplePreparer {
+ public:
+  // `description` must outlive the object.
+  explicit SamplePreparer(const format::Description& description);
+
+  // Sets all but the id, the label and the path.
+  format::Record Prepare(format::Bytes file, std::span<const SourcedValue> values);
+  // The same, for an image that a Preparer has seen to. That will do unless ImagesWaitForValues.
+  format::Record Complete(format::Record image, const StoredPicture& picture, std::span<const SourcedValue> values);
+
+  // Whether the last record has a field that is_assumed to be upright.
+  bool assumed_upright() const { return assumed_upright_; }
+
+  // A smaller second image stays a whole fraction only if it has a say in the size of the first.
+  static bool ImagesWaitForValues(const format::Packing& packing, std::span<const Field> fields);
+  // About the memory that the values take to prepare, by their headers.
+  static uint64_t Cost(const format::Description& description, std::span<const SourcedValue> values);
+
+ private:
+  // The sample's image: as its file has it, and the size that readers get.
+  struct Target {
+    StoredPicture picture;
+    Size size;
+  };
+
+  std::vector<uint8_t> Encode(const Field& field, const SourcedValue& value, const Target& target);
+  std::vector<uint8_t> EncodeMask(const Field& field, format::Bytes file, const Target& target);
+  std::vector<uint8_t> EncodeImage(format::Bytes file, const Target& target);
+  std::vector<uint8_t> EncodeBoxes(const SourcedValue& value, const Target& target);
+  int OrientationFor(const std::optional<StoredPicture>& field, const Target& target, bool allows_multiples = false);
+
+  const format::Description& description_;
+  Preparer first_;
+  Preparer second_;
+  image::PlaneBuffer decoded_;
+  image::PlaneBuffer turned_;
+  image::PlaneBuffer resized_;
+  format::ValueWriter values_;
+  bool assumed_upright_ = false;
+};
+
+}  // namespace seekless::converter

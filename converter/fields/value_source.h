@@ -1,0 +1,50 @@
+// Where a field's values come from: files beside the images, a table, or COCO's annotations.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "converter/source/listing.h"
+#include "seekless/fields.h"
+#include "seekless/types.h"
+
+namespace seekless::converter {
+
+// One sample's value, before it has been fitted to its image.
+struct SourcedValue {
+  // A file of the field's kind, such as a PNG for a mask. Otherwise the bytes are those that a pack stores.
+  bool is_file = false;
+  std::vector<uint8_t> bytes;
+  std::optional<FieldFile> unread;  // where it is set, the caller reads `bytes` from the source
+  std::optional<Size> drawn_on;     // of stored boxes: the size of the picture whose pixels they count, if it is known
+  std::string origin;               // for messages: a file, or a line of one
+};
+
+class ValueSource {
+ public:
+  explicit ValueSource(Field field) : field_(std::move(field)) {}
+  virtual ~ValueSource() = default;
+
+  const Field& field() const { return field_; }
+
+  // `image` has this id in the listing. Throws CorruptDataError, by FailInField, for a value that is missing or bad.
+  virtual SourcedValue ValueOf(const ListedImage& image, size_t id) const = 0;
+
+ private:
+  Field field_;
+};
+
+using ValueSources = std::vector<std::unique_ptr<const ValueSource>>;
+
+// One for each field. Throws as ValueOf does.
+std::vector<SourcedValue> ValuesOf(const ValueSources& sources, const ListedImage& image, size_t id);
+
+// The cause with which a sample is left out.
+std::string FaultInField(const Field& field, std::string_view origin, std::string_view cause);
+[[noreturn]] void FailInField(const Field& field, std::string_view origin, std::string_view cause);
+
+}  // namespace seekless::converter

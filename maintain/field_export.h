@@ -1,0 +1,20 @@
+// A sample's values as files that other programs read, and that the converter takes again.
+// Both functions throw CorruptDataError with the cause alone.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "format/manifest.h"
+#include "format/record.h"
+
+namespace seekless::maintain {
+
+// For field `number`, which came from files: a PNG for a mask, YOLO's form for boxes, and so on.
+std::vector<uint8_t> FileOfValue(const format::Description& description, size_t number, const format::Record& record);
+
+// A line of JSON with the image's path, any class, and the fields that did not come from files. Empty if all did.
+std::string LineOfValues(const format::Description& description, const format::Record& record);
+
+}  // namespace seekless::maintain

@@ -1,0 +1,53 @@
+#include "maintain/repair/source_values.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "converter/fields/table_values.h"
+#include "converter/labels/table_file.h"
+#include "format/fields.h"
+#include "seekless/internal/wording.h"
+#include "seekless/text.h"
+
+namespace seekless::maintain {
+
+SourceValues::SourceValues(const format::Description& description, const SourceFiles& source,
+                           const RepairOptions& options)
+    : source_(source), fields_{.selection = converter::SelectionOf(description)} {
+  for (const Field& field : description.fields) {
+    if (!field.from.empty()) fields_.options.push_back({field.name, field.kind, field.from});
+    if (format::ComesFromFiles(field) || (field.from.empty() ? !options.coco.empty() : !options.labels.empty()))
+      continue;
+    throw UsageError(fmt::format("the field {} came from {}. To restore samples, give it with {} too", field.name,
+                                 field.from.empty() ? "a COCO file" : "a table",
+                                 internal::Option(field.from.empty() ? "coco" : "labels")));
+  }
+  for (const std::filesystem::path& file : options.coco) fields_.coco.push_back(converter::ReadCoco(file));
+
+  std::shared_ptr<const converter::RowMatches> matches;
+  const converter::WantedColumns wanted{{description.packing.image_column, ""}, fields_.TableColumns(), false, true};
+  labels_.labels_name = Printable(options.labels.native());
+  if (!wanted.values.empty()) {
+    converter::NamingLabelFile(labels_.labels_name, [&] {
+      const converter::LabelTable& table =
+          labels_.table.emplace(converter::ParseLabelTable(converter::ReadTextFile(options.labels), wanted));
+      matches = std::make_shared<converter::RowMatches>(converter::MatchFieldRows(table, source.listing()));
+    });
+  }
+  values_ = converter::MakeValueSources(fields_, labels_, matches, source.listing(), /*source_may_be_partial=*/true,
+                                        [](const std::string&) {});
+
+  // Tags are stored by their place among the names, so other names would give other tags.
+  const auto agree = [](const Field& field, const auto& values) {
+    return field.name == values->field().name && field.kind == values->field().kind &&
+           field.names == values->field().names;
+  };
+  if (!std::ranges::equal(description.fields, values_, agree)) {
+    throw Error(
+        "the table or the COCO files give other fields, tags or categories than the pack has. Give those that were "
+        "packed");
+  }
+}
+
+}  // namespace seekless::maintain
