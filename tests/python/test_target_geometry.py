@@ -136,7 +136,7 @@ def test_random_pipelines_keep_everything_aligned(target_pack, steps):
         places = ours["places"] - 1
         where = np.stack([places % 256, places // 256])
         assert np.mean((places >= 0) == (image[2] > 127)) > 0.93
-        # The last number is how far apart the two are by construction, at most. torch's nearest leans half a pixel left.
+        # The last number is an offset that is there by construction. torch's nearest leans half a pixel left.
         for picture, other, tolerance, offset in [
             (image, where, 2, 0.7),
             (ours["double"].reshape(3, len(places), 2, -1, 2).mean(axis=(2, 4)), image[:2], 2, 0),
