@@ -11,10 +11,12 @@
 
 #include "gil.h"
 #include "seekless/batch.h"
+#include "seekless/fields.h"
 
 namespace seekless::python {
 
 void BindBatch(nanobind::module_& m);
+void BindFields(nanobind::module_& m);
 void BindPack(nanobind::module_& m);
 void BindReader(nanobind::module_& m);
 void BindSamples(nanobind::module_& m);
@@ -29,6 +31,9 @@ const char* DataTypeName(DataType type);
 DataType DataTypeNamed(std::string_view name);
 
 using NumpyArray = nanobind::ndarray<nanobind::numpy>;
+
+// An array, a string, or a dict of the arrays "boxes", "labels" and "iscrowd".
+nanobind::object ValueToPython(FieldValue value);
 
 // It shares the memory. bfloat16 comes as uint16.
 NumpyArray ViewToNumpy(const Images& images);
