@@ -42,7 +42,7 @@ class ReaderTargets : public ReaderFixture {
     if (field.kind == FieldKind::kImage) {
       if (id == doubled_twin_) size = {2 * size.width, 2 * size.height};
       const std::vector<uint8_t> file = EncodePng(Numbered(id, 3, size, buffer));
-      format::Record record{.size = size, .codec = Codec::kPng};
+      format::Record record{.codec = Codec::kPng, .size = size};
       std::vector<uint8_t> scratch;
       record.SetFile(file, scratch);
       return format::EncodeSecondImage(record);
