@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <utility>
 
+#include "format/fields.h"
 #include "format/naming_file.h"
 #include "system/local_store.h"
 
@@ -26,6 +27,17 @@ Index::Index(system::FileSystem& fs, const Path& pack)
     : manifest_(ReadManifest(system::LocalStore(fs, pack))),
       store_(std::make_shared<system::LocalStore>(fs, std::filesystem::absolute(pack))) {
   NamingFile(path() / manifest_.IndexName(), [this] { ReadLocations(); });
+}
+
+Index::Index(Manifest manifest, std::shared_ptr<const system::Store> store)
+    : manifest_(std::move(manifest)), store_(std::move(store)) {}
+
+void Index::AddLocation(const Location& location) {
+  ids_.push_back(location.id);
+  labels_.push_back(location.label);
+  offsets_.push_back(location.offset);
+  bytes_.push_back(location.bytes);
+  checksums_.push_back(location.checksum);
 }
 
 void Index::ReadLocations() {
@@ -64,7 +76,6 @@ void Index::ReadLocations() {
   std::vector<bool> seen(description.id_count);
   for (const Hole& hole : manifest_.holes) seen[hole.id] = true;
   BlockReader blocks(*file_, lineage(), kStampBytes, stamp.offset);
-  shard_starts_.push_back(0);
   for (const ShardSummary& shard : manifest_.shards) {
     const std::vector<Location> locations =
         ParseLocations(blocks.Read(kLocationsTag), {description.id_count, description.classes.size(), shard.bytes});
@@ -72,11 +83,7 @@ void Index::ReadLocations() {
     for (const Location& location : locations) {
       if (seen[location.id]) throw CorruptDataError(fmt::format("the id {} occurs twice", location.id));
       seen[location.id] = true;
-      ids_.push_back(location.id);
-      labels_.push_back(location.label);
-      offsets_.push_back(location.offset);
-      bytes_.push_back(location.bytes);
-      checksums_.push_back(location.checksum);
+      AddLocation(location);
     }
     shard_starts_.push_back(size());
   }
@@ -105,6 +112,15 @@ uint32_t Index::PositionOf(int64_t id) const {
     });
   }
   throw UsageError(fmt::format("{} has no sample {}: {}", Printable(path().native()), id, reason));
+}
+
+size_t Index::NumberOfField(std::string_view name) const {
+  const std::vector<Field>& fields = manifest_.description.fields;
+  if (const std::optional<size_t> number = FindField(fields, name)) return *number;
+  std::string known;
+  for (const Field& field : fields) known += (known.empty() ? "" : ", ") + field.name;
+  throw UsageError(fmt::format("{} has no field \"{}\". {}", Printable(path().native()), Printable(name),
+                               known.empty() ? "It has no fields" : "Its fields are " + known));
 }
 
 BlockReader Index::BlocksFromDetails(uint32_t shard) const {
@@ -153,7 +169,7 @@ Record Index::ReadRecord(uint32_t position, std::vector<uint8_t>& buffer) const 
     return SortingReadErrors(position, [&] {
       const auto shard = store_->Open(ShardName(ShardOf(position)), system::Caching::kKeep);
       buffer = system::ReadExactly(*shard, expected.offset, expected.bytes);
-      return ParseRecordAt(buffer, lineage(), expected);
+      return ParseAt(position, buffer);
     });
   } catch (const CorruptDataError& error) {
     throw Damage(position, error.what());

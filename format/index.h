@@ -6,9 +6,11 @@
 #include <mutex>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
+#include "format/field_values.h"
 #include "format/framing.h"
 #include "format/limits.h"
 #include "format/manifest.h"
@@ -30,6 +32,7 @@ class Index {
   explicit Index(std::shared_ptr<const system::Store> store);
   // Of a local folder.
   Index(system::FileSystem& fs, const Path& pack);
+  virtual ~Index() = default;
 
   const system::Store& store() const { return *store_; }
   const Path& path() const { return store_->location(); }
@@ -47,7 +50,9 @@ class Index {
   // Shard s holds the positions from shard_starts()[s] up to shard_starts()[s + 1].
   std::span<const uint32_t> shard_starts() const { return shard_starts_; }
   uint32_t ShardOf(uint32_t position) const;
-  Path ShardPath(uint32_t shard) const { return path() / ShardName(shard); }
+  // The first shard of each group that holds samples of its own kind, and so must be spread over an epoch.
+  std::span<const uint32_t> group_starts() const { return group_starts_; }
+  virtual Path ShardPath(uint32_t shard) const { return path() / ShardName(shard); }
 
   // The position of the record with this id. The first call builds a map.
   std::optional<uint32_t> Find(int64_t id) const;
@@ -55,10 +60,19 @@ class Index {
   uint32_t PositionOf(int64_t id) const;
 
   // Reads the details of a shard's records from the index file.
-  std::vector<Details> ReadDetails(uint32_t shard) const;
+  virtual std::vector<Details> ReadDetails(uint32_t shard) const;
 
   // Visits every hole, in no particular order. Where the manifest only counts them, this reads the index file.
-  void ForEachHole(const HoleVisitor& visit) const;
+  virtual void ForEachHole(const HoleVisitor& visit) const;
+
+  // Checks every byte of a record, and that it is the one at `position`. Throws as ParseRecord does.
+  virtual Record ParseAt(uint32_t position, Bytes bytes) const {
+    return ParseRecordAt(bytes, lineage(), location(position));
+  }
+  // For the record with this id.
+  virtual const FieldValues& ValuesOf(uint32_t /*id*/) const { return values_; }
+  // The field's place in the description. Throws UsageError, with the reason, if it has none.
+  virtual size_t NumberOfField(std::string_view name) const;
 
   // Reads and checks one record, which then refers to `buffer`. Throws Damage(...).
   Record ReadRecord(uint32_t position, std::vector<uint8_t>& buffer) const;
@@ -79,7 +93,15 @@ class Index {
 
   // An error that names the record's shard, id and source path. Throws a plain Error instead if the record is not
   // damaged, but gone with a pack that was replaced or removed since it was opened.
-  CorruptDataError Damage(uint32_t position, std::string_view cause) const;
+  virtual CorruptDataError Damage(uint32_t position, std::string_view cause) const;
+
+ protected:
+  // Without locations yet.
+  Index(Manifest manifest, std::shared_ptr<const system::Store> store);
+  void AddLocation(const Location& location);
+
+  std::vector<uint32_t> shard_starts_{0};
+  std::vector<uint32_t> group_starts_{0};
 
  private:
   void ReadLocations();
@@ -89,8 +111,8 @@ class Index {
 
   Manifest manifest_;
   std::shared_ptr<const system::Store> store_;
+  FieldValues values_{manifest_.description.fields, manifest_.description.fields};
   std::unique_ptr<system::ReadableFile> file_;
-  std::vector<uint32_t> shard_starts_;
   std::vector<uint32_t> ids_;
   std::vector<int32_t> labels_;
   std::vector<uint64_t> offsets_;

@@ -8,11 +8,11 @@
 
 #include "format/fields.h"
 #include "format/index.h"
+#include "format/joined_index.h"
 #include "format/naming_file.h"
 #include "image/codecs/codecs.h"
 #include "image/codecs/tiles.h"
 #include "reader/decode/stored_image.h"
-#include "reader/decode/targets.h"
 
 namespace seekless {
 namespace {
@@ -102,15 +102,15 @@ struct SampleFields::Stored {
 FieldValue SampleFields::operator[](std::string_view name) const {
   if (!stored_) throw UsageError("this sample was not read from a pack, so it has no fields");
   const format::Index& index = *stored_->index;
-  const std::vector<Field>& fields = index.manifest().description.fields;
-  const size_t number = reader::NumberOfField(index, name);
-  const Field& field = fields[number];
+  const size_t number = index.NumberOfField(name);
+  const Field& field = index.manifest().description.fields[number];
+  const format::FieldValues& values = index.ValuesOf(stored_->id);
+  const format::Record record{.column_values = stored_->column_values, .other_values = stored_->other_values};
   try {
-    const format::Bytes value = format::FindValue(
-        fields, number, {.column_values = stored_->column_values, .other_values = stored_->other_values});
-    if (field.kind == FieldKind::kMask) return DecodeWholeMask(field, value, stored_->size);
-    if (field.kind == FieldKind::kImage) return DecodeWholeSecondImage(field, value, stored_->size);
-    return format::ParseValue(field, value);
+    if (field.kind == FieldKind::kMask) return DecodeWholeMask(field, values.Find(number, record), stored_->size);
+    if (field.kind == FieldKind::kImage)
+      return DecodeWholeSecondImage(field, values.Find(number, record), stored_->size);
+    return values.Parse(number, record);
   } catch (const CorruptDataError& error) {
     throw index.Damage(index.PositionOf(stored_->id), error.what());
   }
@@ -121,8 +121,15 @@ Pack::Pack(const std::filesystem::path& path)
 
 Pack::Pack(std::shared_ptr<const format::Index> index) : index_(std::move(index)) {}
 
+Pack Pack::Join(std::span<const Pack> packs) {
+  std::vector<std::shared_ptr<const format::Index>> indexes;
+  for (const Pack& pack : packs) indexes.push_back(pack.index_);
+  return Pack(format::JoinIndexes(indexes));
+}
+
 const std::filesystem::path& Pack::path() const { return index_->path(); }
 size_t Pack::size() const { return index_->size(); }
+int64_t Pack::id_count() const { return index_->manifest().description.id_count; }
 const std::vector<std::string>& Pack::classes() const { return index_->manifest().description.classes; }
 const std::vector<Field>& Pack::fields() const { return index_->manifest().description.fields; }
 std::string Pack::fingerprint() const { return index_->manifest().Fingerprint().Hex(); }
@@ -143,7 +150,7 @@ std::vector<std::string> Pack::Paths() const {
 }
 
 Array Pack::Column(std::string_view name) const {
-  const size_t number = reader::NumberOfField(*index_, name);
+  const size_t number = index_->NumberOfField(name);
   const Field& field = fields()[number];
   if (!format::IsColumn(field.kind)) {
     throw UsageError(fmt::format("the field \"{}\" is of the kind {}, but only int, float and tags are columns",
@@ -155,11 +162,11 @@ Array Pack::Column(std::string_view name) const {
   column.shape.insert(column.shape.end(), field.shape.begin(), field.shape.end());
   for (uint32_t shard = 0, position = 0; shard < index_->manifest().shards.size(); ++shard) {
     const std::vector<format::Details> samples = index_->ReadDetails(shard);
-    format::NamingFile(path() / index_->manifest().IndexName(), [&] {
+    format::NamingFile(index_->ShardPath(shard).parent_path(), [&] {
       for (const format::Details& details : samples) {
-        const size_t row = std::lower_bound(ids.begin(), ids.end(), index_->ids()[position++]) - ids.begin();
-        format::ExpandColumnValue(field, format::FindColumnValue(fields(), number, details.column_values),
-                                  column.bytes.data() + row * row_bytes);
+        const uint32_t id = index_->ids()[position++];
+        const size_t row = std::lower_bound(ids.begin(), ids.end(), id) - ids.begin();
+        index_->ValuesOf(id).ExpandColumn(number, details.column_values, column.bytes.data() + row * row_bytes);
       }
     });
   }

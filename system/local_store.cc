@@ -11,7 +11,8 @@ namespace {
 // Its head serves one reader at a time, whichever process that is in.
 class HardDisk final : public Medium {
  public:
-  explicit HardDisk(const std::vector<Path>& meeting_points) : queue_(meeting_points) {}
+  HardDisk(const std::string& name, const std::vector<Path>& meeting_points)
+      : Medium({}, name), queue_(meeting_points) {}
 
   ReadingStyle style() const override {
     return proved_solid_ ? ReadingStyle() : ReadingStyle{1, kGapBytesInOneSeek, true};
@@ -45,8 +46,8 @@ class LocalClient final : public StoreClient {
     const Disk disk = file->disk();
     std::unique_ptr<Medium>& medium = media_[disk.name];
     if (!medium) {
-      medium = Seeks(disk, *file) ? std::make_unique<HardDisk>(MeetingPoints(disk, folder_ / name))
-                                  : std::make_unique<Medium>();
+      medium = Seeks(disk, *file) ? std::make_unique<HardDisk>(disk.name, MeetingPoints(disk, folder_ / name))
+                                  : std::make_unique<Medium>(ReadingStyle(), disk.name);
     }
     return *medium;
   }

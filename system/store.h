@@ -11,6 +11,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace seekless {
@@ -75,9 +76,11 @@ struct ReadingStyle {
 // A disk or a server: what the reads of its files compete for.
 class Medium {
  public:
-  explicit Medium(ReadingStyle style = {}) : style_(style) {}
+  explicit Medium(ReadingStyle style = {}, std::string name = {}) : style_(style), name_(std::move(name)) {}
   virtual ~Medium() = default;
 
+  // Stores that give a medium the same name share it, unless that is empty.
+  const std::string& name() const { return name_; }
   // It may change as the medium is measured. Thread-safe.
   virtual ReadingStyle style() const { return style_; }
   // Calls `read` when no other reader has the medium, or once `cancelled` is set. `read` returns how many bytes it
@@ -86,6 +89,7 @@ class Medium {
 
  private:
   ReadingStyle style_;
+  std::string name_;
 };
 
 // What one reader holds of a store from read to read, such as open files or connections.

@@ -53,12 +53,17 @@ class Pack {
  public:
   // Reads the manifest and the index.
   explicit Pack(const std::filesystem::path& path);
+  // Several packs as one. Each one's ids follow those of the one before, left-out files included. Classes and tags
+  // merge by name, and the fields are those that all have alike. Its path() only names it in messages.
+  static Pack Join(std::span<const Pack> packs);
   // For Seekless itself.
   explicit Pack(std::shared_ptr<const format::Index> index);
   const format::Index& index() const { return *index_; }
 
   const std::filesystem::path& path() const;
   size_t size() const;
+  // One more than the highest id, counting the files that were left out.
+  int64_t id_count() const;
   // The bytes that an epoch reads.
   uint64_t record_bytes() const;
   // The class names, by label.

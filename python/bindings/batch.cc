@@ -75,9 +75,11 @@ nb::tuple ValuesToPython(const Values& values) {
   return nb::make_tuple(nb::cast(bytes).attr("view")(values.dtype).attr("reshape")(shape), OwnerOf(values.data));
 }
 
-nb::list TargetToPython(const Batch& batch, const std::string& name) {
-  const auto found = std::ranges::find(batch.targets(), name, &Target::name);
-  if (found == batch.targets().end()) throw UsageError("the batch has no target " + name);
+}  // namespace
+
+nb::list TargetToPython(std::span<const Target> targets, const std::string& name) {
+  const auto found = std::ranges::find(targets, name, &Target::name);
+  if (found == targets.end()) throw UsageError("the batch has no target " + name);
   switch (found->kind) {
     case FieldKind::kText:
     case FieldKind::kJson:
@@ -93,8 +95,6 @@ nb::list TargetToPython(const Batch& batch, const std::string& name) {
       return ListOf(std::span(&found->values, 1), ValuesToPython);
   }
 }
-
-}  // namespace
 
 NumpyArray ViewToNumpy(const Images& images) {
   const size_t channels = images.shape.channels;
@@ -132,7 +132,7 @@ void BindBatch(nb::module_& m) {
            [](const Batch& batch) {
              return ListOf(batch.views(), [](const Images& view) { return OwnerOf(view.data); });
            })
-      .def("target", TargetToPython)
+      .def("target", [](const Batch& batch, const std::string& name) { return TargetToPython(batch.targets(), name); })
       .def("files",
            [](const Batch& batch) {
              return ListOf(batch.files(), [](const EncodedFile& f) { return nb::bytes(f.data.data(), f.data.size()); });

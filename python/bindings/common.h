@@ -35,6 +35,9 @@ using NumpyArray = nanobind::ndarray<nanobind::numpy>;
 // An array, a string, or a dict of the arrays "boxes", "labels" and "iscrowd".
 nanobind::object ValueToPython(FieldValue value);
 
+// Strings, dicts of boxes, or for the other kinds (array, owner).
+nanobind::list TargetToPython(std::span<const Target> targets, const std::string& name);
+
 // It shares the memory. bfloat16 comes as uint16.
 NumpyArray ViewToNumpy(const Images& images);
 

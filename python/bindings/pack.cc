@@ -3,6 +3,7 @@
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
 
 #include "common.h"
 
@@ -46,7 +47,9 @@ void BindPack(nb::module_& m) {
              const std::string name(path.c_str(), path.size());
              new (self) Pack(WithoutGil([&] { return Pack(name); }));
            })
+      .def_static("join", [](const std::vector<Pack>& packs) { return WithoutGil([&] { return Pack::Join(packs); }); })
       .def("__len__", &Pack::size)
+      .def("id_count", &Pack::id_count)
       .def("fingerprint", &Pack::fingerprint)
       .def("classes", [](const Pack& pack) { return NamesToPython(pack.classes()); })
       .def("ids", [](const Pack& pack) { return ToNumpy(WithoutGil([&] { return pack.Ids(); })); })

@@ -1,4 +1,6 @@
 // Finding, ordering and transforming single samples, for seekless.torch.ImageFolder and DataLoader.
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
 #include "common.h"
@@ -12,6 +14,7 @@ namespace seekless::python {
 namespace {
 
 using internal::SampleTransform;
+using internal::TransformedSample;
 using Ids = nb::ndarray<const int64_t, nb::ndim<1>, nb::c_contig>;
 
 std::span<const int64_t> SpanOf(const Ids& ids) { return {ids.data(), ids.size()}; }
@@ -20,26 +23,32 @@ std::span<const uint8_t> SpanOf(const nb::bytes& bytes) {
   return {static_cast<const uint8_t*>(bytes.data()), bytes.size()};
 }
 
-template <typename Apply>
-nb::list ViewsFrom(Apply apply) {
-  nb::list views;
-  for (const Images& view : WithoutGil(apply)) views.append(ViewToNumpy(view));
-  return views;
-}
-
 }  // namespace
 
 void BindSamples(nb::module_& m) {
+  nb::class_<TransformedSample>(m, "TransformedSample")
+      .def("views",
+           [](const TransformedSample& self) {
+             nb::list views;
+             for (const Images& view : self.views) views.append(ViewToNumpy(view));
+             return views;
+           })
+      .def("target",
+           [](const TransformedSample& self, const std::string& name) { return TargetToPython(self.targets, name); })
+      .def("source_size", [](const TransformedSample& self) {
+        return nb::make_tuple(self.source_size.width, self.source_size.height);
+      });
   nb::class_<SampleTransform>(m, "SampleTransform")
-      .def(nb::init<const std::vector<Transform>&, bool>())
+      .def(nb::init<Pack, const std::optional<std::vector<Transform>>&, const std::vector<std::string>&, bool>(),
+           nb::arg(), nb::arg().none(), nb::arg(), nb::arg())
       .def("has_views", &SampleTransform::has_views)
       .def("of_record",
-           [](const SampleTransform& self, const Pack& pack, int64_t id, const nb::bytes& record, uint64_t seed,
-              uint64_t repeat) {
-             return ViewsFrom([&, bytes = SpanOf(record)] { return self.Apply(pack, id, bytes, {seed, repeat}); });
+           [](const SampleTransform& self, int64_t id, const nb::bytes& record, uint64_t seed, uint64_t repeat,
+              uint64_t first_id) {
+             return WithoutGil([&, bytes = SpanOf(record)] { return self.Apply(id, bytes, {seed, repeat, first_id}); });
            })
       .def("of_pixels", [](const SampleTransform& self, int width, int height, const nb::bytes& rgb, uint64_t seed) {
-        return ViewsFrom([&, bytes = SpanOf(rgb)] { return self.Apply({width, height}, bytes, {seed}); });
+        return WithoutGil([&, bytes = SpanOf(rgb)] { return self.Apply({width, height}, bytes, {seed}); });
       });
 
   m.def("find_names", [](const Pack& pack, const std::vector<nb::bytes>& given) {

@@ -5,7 +5,6 @@ import json
 import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -15,7 +14,7 @@ from seekless import _arguments, _native
 from seekless._arguments import INT32_MAX, UINT64_MAX, choice, flag, integer
 from seekless._errors import UsageError
 from seekless._handover import EpochIterator, Handover
-from seekless._pack import Pack
+from seekless._pack import Pack, name_of
 from seekless._rank import RankInJob, find_rank
 from seekless._stats import Stats
 from seekless._targets import Targets, by_view, parse_json
@@ -55,7 +54,7 @@ class Loader(GuardedAttributes):
 
     def __init__(
         self,
-        pack: str | os.PathLike[str] | Pack,
+        pack: str | os.PathLike[str] | Pack | Sequence[str | os.PathLike[str] | Pack],
         batch_size: int = 1,
         transform: Any = None,
         *,
@@ -112,8 +111,8 @@ class Loader(GuardedAttributes):
         self._distributed = None if distributed is None else flag("distributed", distributed)
         self._given_rank = _checked_rank(rank, world_size, self._distributed)
         self._open_pack: Pack | None = pack if isinstance(pack, Pack) else Pack(pack)
-        self._pack_path: Path = self._open_pack.path
-        self._targets = None if target is None else Targets(target, self._open_pack.fields)
+        self._pack_path = self._open_pack._source
+        self._targets = None if target is None else Targets(target, self._open_pack)
         self._stack = flag("stack", stack)
         self._open_reader: _native.Reader | None = None
         self._iterations = 0
@@ -228,7 +227,7 @@ class Loader(GuardedAttributes):
         name = type(self).__qualname__
         package = type(self).__module__.removesuffix("._loader")
         arguments = ", ".join(f"{key}={value}" for key, value in self._shown_arguments().items())
-        return f"<{package}.{name} {str(self._pack_path)!r}: {arguments}>"
+        return f"<{package}.{name} {name_of(self._pack_path)!r}: {arguments}>"
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy starts where this loader's next iterator would, and finds its own rank."""

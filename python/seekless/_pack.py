@@ -1,5 +1,6 @@
 """Random access to a pack."""
 
+import itertools
 import operator
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -37,13 +38,25 @@ def _read_only(array: NDArray[np.int64]) -> NDArray[np.int64]:
     return array
 
 
+def name_of(source: Any) -> str:
+    return " + ".join(map(str, source)) if isinstance(source, list) else str(source)
+
+
 class Pack:
     """An open pack. It seeks for every sample, so train through a Loader instead.
 
     A sample's id is its place in the source's listing, as in ImageFolder. A file that was left out leaves a hole.
+
+    A list of packs is read as one. Each one's ids follow those of the one before, and classes and tags merge by name.
     """
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
+    def __init__(self, path: "str | os.PathLike[str] | Sequence[str | os.PathLike[str] | Pack]") -> None:
+        self._parts: list[Pack] = []
+        if isinstance(path, list | tuple):
+            packs = [each if isinstance(each, Pack) else Pack(each) for each in path]
+            self._parts = [part for pack in packs for part in pack.parts]
+            self._native = _native.Pack.join([part._native for part in self._parts])
+            return
         if not isinstance(path, str | bytes | os.PathLike):
             raise UsageError(f"a pack is given by its path, but got {type(path).__name__}. pack-imagenet makes one")
         path = _arguments.path(path)
@@ -52,9 +65,26 @@ class Pack:
 
     @property
     def path(self) -> Path:
-        return self._path
+        if len(self._parts) > 1:
+            raise UsageError("several packs have no one path. Each of `parts` has its own")
+        return self.parts[0]._path
 
     @property
+    def parts(self) -> "list[Pack]":
+        """The packs that it joins, or itself."""
+        return list(self._parts) or [self]
+
+    @property
+    def first_ids(self) -> list[int]:
+        """What is added to the ids of each of `parts`."""
+        return [0, *itertools.accumulate(part._native.id_count() for part in self.parts[:-1])]
+
+    @property
+    def _source(self) -> Any:
+        """What opens it again."""
+        return [part._source for part in self._parts] or self._path
+
+    @cached_property
     def fingerprint(self) -> str:
         """Identifies the content."""
         return self._native.fingerprint()
@@ -85,7 +115,7 @@ class Pack:
         try:
             return self.ids[_native.find_names(self._native, encoded)]
         except UsageError as error:
-            raise UsageError(f"{self._path}: {error}") from None
+            raise UsageError(f"{name_of(self._source)}: {error}") from None
 
     @cached_property
     def fields(self) -> dict[str, Field]:
@@ -132,7 +162,7 @@ class Pack:
         return _arguments.integer("the id", id, 0, _arguments.INT32_MAX)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._path,)
+        return type(self), (self._source,)
 
     def __repr__(self) -> str:
-        return f"<seekless.Pack {str(self._path)!r}: {len(self)} samples, {len(self.classes)} classes>"
+        return f"<seekless.Pack {name_of(self._source)!r}: {len(self)} samples, {len(self.classes)} classes>"

@@ -1,11 +1,10 @@
 """What a loader's `target` names, and how a batch's values for it are arranged."""
 
 import json
-from collections.abc import Mapping
 from typing import Any
 
 from seekless._errors import UsageError
-from seekless._fields import Field
+from seekless._pack import Pack
 
 _BUILT_IN = {"label": "int", "id": "int", "path": "text"}
 GEOMETRIC_KINDS = ("mask", "image", "boxes")
@@ -14,13 +13,15 @@ GEOMETRIC_KINDS = ("mask", "image", "boxes")
 class Targets:
     """One name, whose values stand alone, or a list of names, whose values come in a dict."""
 
-    def __init__(self, target: object, fields: Mapping[str, Field]) -> None:
+    def __init__(self, target: object, pack: Pack) -> None:
         names = [target] if isinstance(target, str) else target
         if not isinstance(names, list | tuple) or not names or not all(isinstance(name, str) for name in names):
             raise UsageError(f"target must be a field's name, or a list of them, not {target!r}")
-        known = {name: field.kind for name, field in fields.items()} | _BUILT_IN
+        known = {name: field.kind for name, field in pack.fields.items()} | _BUILT_IN
         for name in names:
             if name not in known:
+                if len(pack.parts) > 1:
+                    pack.column(name)  # raises, and says which of the packs lacks it or differs
                 raise UsageError(f"the pack has no field {name!r}. target can name {', '.join(known)}")
             if names.count(name) > 1:
                 raise UsageError(f"target names {name!r} twice")
@@ -28,7 +29,11 @@ class Targets:
         self.kinds = {name: known[name] for name in names}
 
     def __repr__(self) -> str:
-        return repr(next(iter(self.kinds)) if self.is_single else list(self.kinds))
+        return repr(self.as_given)
+
+    @property
+    def as_given(self) -> str | list[str]:
+        return next(iter(self.kinds)) if self.is_single else list(self.kinds)
 
     @property
     def stored(self) -> list[str]:
@@ -38,6 +43,10 @@ class Targets:
     @property
     def has_geometry(self) -> bool:
         return any(kind in GEOMETRIC_KINDS for kind in self.kinds.values())
+
+    def of_sample(self, stored: dict[str, Any], label: Any, id: int) -> Any:
+        values = {"label": label, "id": id, **stored}
+        return self.arranged({name: values[name] for name in self.kinds})
 
     def arranged(self, by_name: dict[str, Any]) -> Any:
         return next(iter(by_name.values())) if self.is_single else by_name

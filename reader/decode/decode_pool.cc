@@ -209,7 +209,7 @@ format::Record DecodePool::CheckedRecord(uint32_t read, DecodeScratch& scratch, 
   return index.SortingReadErrors(position, [&] {
     try {
       const format::Bytes bytes = context_.read_ahead.Record(read, scratch.record, waited);
-      return format::ParseRecordAt(bytes, index.lineage(), index.location(position));
+      return index.ParseAt(position, bytes);
     } catch (const CorruptDataError&) {
       context_.read_ahead.ThrowIfReadFailed(read);  // the better explanation
       throw;

@@ -84,6 +84,18 @@ Output::Output(const Selection& selection, const ReaderOptions& options, const s
   if (followers.second_images && !shapes.empty()) FindZooms(selection, fields);
 }
 
+Output::Output(Pack of, std::span<const std::string> targets, const std::optional<std::vector<Transform>>& transform,
+               bool is_channels_last)
+    : pack(std::move(of)),
+      fields(ChooseFields(pack, targets)),
+      followers(FollowersAmong(fields)),
+      channels_last(is_channels_last) {
+  if (!transform) return;
+  pipeline.emplace(
+      *transform,
+      image::OutputFormat{.channels_last = channels_last, .allows_random_sizes = true, .followers = followers});
+}
+
 size_t Output::FixedArrayCount() const {
   size_t count = shapes.size();
   for (const ChosenField& chosen : fields) {

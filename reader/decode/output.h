@@ -17,6 +17,9 @@ struct Output {
   // Throws UsageError unless the transform works on every selected image and, where images share an array, gives them
   // all the same shapes.
   Output(const Selection& selection, const ReaderOptions& options, const std::vector<Transform>& transform);
+  // For samples that come one at a time, in any size. Without a transform, there is no decoding of the image.
+  Output(Pack of, std::span<const std::string> targets, const std::optional<std::vector<Transform>>& transform,
+         bool is_channels_last);
 
   // Whether a batch has arrays whose shapes are known only once they are decoded.
   bool shapes_vary() const { return shapes.empty() && (pipeline || followers.masks || followers.second_images); }

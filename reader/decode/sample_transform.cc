@@ -2,10 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "format/index.h"
-#include "image/pipeline.h"
 #include "reader/decode/output.h"
 #include "reader/decode/recycling_allocator.h"
+#include "reader/decode/sample_writer.h"
 #include "reader/decode/stored_image.h"
 
 namespace seekless::internal {
@@ -13,43 +15,37 @@ namespace {
 
 constexpr int64_t kMostPixelsToKeepScratchFor = 16 << 20;
 
-std::vector<Images> RunOnOne(const image::Pipeline& pipeline, bool channels_last, const image::EncodedImage& image,
-                             const image::SampleKey& key) {
-  thread_local image::Pipeline::Workspace workspace;
+TransformedSample RunOnOne(const reader::Output& output, const format::Record& record, const image::SampleKey& key) {
+  thread_local auto scratch = std::make_unique<reader::DecodeScratch>();
   thread_local const std::shared_ptr<BatchAllocator> allocator = reader::MakeRecyclingAllocator(0);
-  std::vector<Images> views;
-  const auto place = [&](size_t, const Shape& shape) {
-    Images& view = views.emplace_back(Images{nullptr, 1, shape, pipeline.dtype(), channels_last});
-    view.data = allocator->Allocate(view.bytes());
-    return view.data.get();
-  };
-  pipeline.Run(image, key, place, workspace);
-  if (int64_t{image.size.width} * image.size.height > kMostPixelsToKeepScratchFor) workspace.FreeMemory();
-  return views;
+  if (output.pipeline && output.pipeline->depends_on_source_size()) {
+    output.pipeline->Shapes(record.size);  // for its refusal
+  }
+  reader::BatchArrays arrays(output, 1, [](size_t bytes, const Shape&) { return allocator->Allocate(bytes); });
+  const image::MemoryClaim unbounded = [](uint64_t) {};
+  reader::SampleWriter({output, arrays, 0, *scratch, unbounded, *allocator}, record)
+      .Write(reader::StoredImage(record, scratch->file), key);
+  if (image::PixelsOf(record.size) > kMostPixelsToKeepScratchFor) scratch = std::make_unique<reader::DecodeScratch>();
+  return {std::move(arrays.views), std::move(arrays.targets), record.size};
 }
 
 }  // namespace
 
-SampleTransform::SampleTransform(const std::vector<Transform>& steps, bool channels_last)
-    : pipeline_(std::make_shared<image::Pipeline>(
-          steps, image::OutputFormat{.channels_last = channels_last, .allows_random_sizes = true})),
-      channels_last_(channels_last) {}
+SampleTransform::SampleTransform(Pack pack, const std::optional<std::vector<Transform>>& steps,
+                                 std::span<const std::string> targets, bool channels_last)
+    : output_(std::make_shared<reader::Output>(std::move(pack), targets, steps, channels_last)) {}
 
-bool SampleTransform::has_views() const { return pipeline_->has_views(); }
+bool SampleTransform::has_views() const { return output_->pipeline && output_->pipeline->has_views(); }
 
-std::vector<Images> SampleTransform::Apply(const Pack& pack, int64_t id, std::span<const uint8_t> record,
-                                           SampleDraws draws) const {
-  const format::Index& index = pack.index();
+TransformedSample SampleTransform::Apply(int64_t id, std::span<const uint8_t> record, SampleDraws draws) const {
+  const format::Index& index = output_->pack.index();
   const uint32_t position = index.PositionOf(id);
   std::vector<uint8_t> buffer;
-  std::vector<uint8_t> scratch;
   format::Record parsed;
   if (record.empty()) parsed = index.ReadRecord(position, buffer);
   try {
-    if (!record.empty()) parsed = format::ParseRecordAt(record, index.lineage(), index.location(position));
-    if (pipeline_->depends_on_source_size()) pipeline_->Shapes(parsed.size);  // for its refusal
-    return RunOnOne(*pipeline_, channels_last_, reader::StoredImage(parsed, scratch),
-                    {draws.seed, 0, parsed.id, draws.repeat});
+    if (!record.empty()) parsed = index.ParseAt(position, record);
+    return RunOnOne(*output_, parsed, {draws.seed, 0, draws.first_id + parsed.id, draws.repeat});
   } catch (const CorruptDataError& error) {
     throw index.Damage(position, error.what());
   } catch (const UsageError& error) {
@@ -58,11 +54,10 @@ std::vector<Images> SampleTransform::Apply(const Pack& pack, int64_t id, std::sp
 }
 
 // Behind a PPM header, pixels are an image like any other.
-std::vector<Images> SampleTransform::Apply(Size size, std::span<const uint8_t> rgb, SampleDraws draws) const {
-  if (pipeline_->depends_on_source_size()) pipeline_->Shapes(size);
+TransformedSample SampleTransform::Apply(Size size, std::span<const uint8_t> rgb, SampleDraws draws) const {
   std::string file = fmt::format("P6 {} {} 255\n", size.width, size.height);
   file.append(reinterpret_cast<const char*>(rgb.data()), rgb.size());
-  return RunOnOne(*pipeline_, channels_last_, {.codec = Codec::kPnm, .size = size, .data = format::AsBytes(file)},
+  return RunOnOne(*output_, {.codec = Codec::kPnm, .size = size, .data = format::AsBytes(file)},
                   {draws.seed, 1, 0, draws.repeat});
 }
 

@@ -98,7 +98,7 @@ void SampleWriter::Write(const image::EncodedImage& image, const image::SampleKe
 }
 
 format::Bytes SampleWriter::StoredValue(const ChosenField& chosen) const {
-  return format::FindValue(context_.output.pack.fields(), *chosen.number, record_);
+  return values_.Find(*chosen.number, record_);
 }
 
 // Writes the fields that no step changes, and notes what the steps must know of the others.
@@ -118,8 +118,13 @@ image::Layout SampleWriter::ReadFields() {
       const Size size = format::ParseSecondImage(StoredValue(chosen), record_.size).size;
       layout.grid = std::lcm(layout.grid, image::ZoomBetween(record_.size, size).value().over);
     } else if (target.kind != FieldKind::kMask) {
-      std::byte* const row = target.values.data.get() + target.values.bytes / context_.batch.count * context_.place;
-      format::ExpandColumnValue(chosen.field, StoredValue(chosen), reinterpret_cast<uint8_t*>(row));
+      uint8_t* const row = reinterpret_cast<uint8_t*>(target.values.data.get()) +
+                           target.values.bytes / context_.batch.count * context_.place;
+      if (target.kind == FieldKind::kArray) {
+        std::ranges::copy(StoredValue(chosen), row);
+      } else {
+        values_.ExpandColumn(*chosen.number, record_.column_values, row);
+      }
     }
   }
   return layout;

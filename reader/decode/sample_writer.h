@@ -51,7 +51,8 @@ class SampleWriter {
     BatchAllocator& own_allocator;  // for shapes that vary
   };
 
-  SampleWriter(const Context& context, const format::Record& record) : context_(context), record_(record) {}
+  SampleWriter(const Context& context, const format::Record& record)
+      : context_(context), record_(record), values_(context.output.pack.index().ValuesOf(record.id)) {}
 
   // Without a pipeline it leaves `image` alone, and the fields are as stored. Throws as Pipeline::Run does.
   void Write(const image::EncodedImage& image, const image::SampleKey& key);
@@ -69,6 +70,7 @@ class SampleWriter {
 
   const Context context_;
   const format::Record& record_;
+  const format::FieldValues& values_;
 };
 
 }  // namespace seekless::reader

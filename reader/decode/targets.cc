@@ -9,15 +9,6 @@
 
 namespace seekless::reader {
 
-size_t NumberOfField(const format::Index& index, std::string_view name) {
-  const std::vector<Field>& fields = index.manifest().description.fields;
-  if (const std::optional<size_t> number = format::FindField(fields, name)) return *number;
-  std::string known;
-  for (const Field& field : fields) known += (known.empty() ? "" : ", ") + field.name;
-  throw UsageError(fmt::format("{} has no field \"{}\". {}", Printable(index.path().native()), Printable(name),
-                               known.empty() ? "It has no fields" : "Its fields are " + known));
-}
-
 std::vector<ChosenField> ChooseFields(const Pack& pack, std::span<const std::string> names) {
   std::vector<ChosenField> chosen;
   for (const std::string& name : names) {
@@ -27,7 +18,7 @@ std::vector<ChosenField> ChooseFields(const Pack& pack, std::span<const std::str
     if (name == "path") {
       chosen.push_back({format::MakeField(name, FieldKind::kText)});
     } else {
-      const size_t number = NumberOfField(pack.index(), name);
+      const size_t number = pack.index().NumberOfField(name);
       chosen.push_back({pack.fields()[number], number});
     }
   }
@@ -57,7 +48,7 @@ void FindZooms(const Selection& selection, std::span<ChosenField> chosen) {
       const format::Record record = selection.index().ReadRecord(positions[i], buffer);
       for (ChosenField& each : chosen) {
         if (each.field.kind != FieldKind::kImage) continue;
-        const format::Bytes value = format::FindValue(selection.pack().fields(), *each.number, record);
+        const format::Bytes value = selection.index().ValuesOf(record.id).Find(*each.number, record);
         each.zoom = image::ZoomBetween(record.size, format::ParseSecondImage(value, record.size).size).value();
       }
       return;

@@ -20,9 +20,6 @@ struct ChosenField {
   image::Zoom zoom;              // of a second image, in batches that are stacked
 };
 
-// Throws UsageError for a name that is not among the pack's fields.
-size_t NumberOfField(const format::Index& index, std::string_view name);
-
 // Throws UsageError for a name that is unknown, or there twice.
 std::vector<ChosenField> ChooseFields(const Pack& pack, std::span<const std::string> names);
 

@@ -59,7 +59,7 @@ internal::Arrangement internal::Arrange(const Pack& pack, std::span<const int64_
   }
   const reader::Stretch one_batch{static_cast<uint64_t>(placement.world_size), ids.size(), 0};
   const reader::Plan plan = reader::PlanEpoch(
-      {index.record_bytes(), index.shard_starts(), selected, counts, ids.size()},
+      {index.record_bytes(), index.shard_starts(), selected, counts, ids.size(), index.group_starts()},
       {.shuffle = true, .seed = seed, .window_bytes = window_bytes}, 0, {&one_batch, 1}, placement.rank);
   Arrangement arrangement;
   for (const reader::Delivery& delivery : plan.deliveries) {

@@ -17,11 +17,12 @@ inline constexpr uint32_t kMaxRepeats = 1024;
 
 // What plans are made from. A position is a record's place in the stored order.
 struct Population {
-  std::span<const uint32_t> record_bytes;  // by position
-  std::span<const uint32_t> shard_starts;  // each shard's first position, then the count
-  std::span<const uint32_t> selected;      // rising positions
-  std::span<const uint32_t> weights;       // by position, or empty
-  uint64_t samples = selected.size();      // in an epoch. Another number needs weights.
+  std::span<const uint32_t> record_bytes;    // by position
+  std::span<const uint32_t> shard_starts;    // each shard's first position, then the count
+  std::span<const uint32_t> selected;        // rising positions
+  std::span<const uint32_t> weights;         // by position, or empty
+  uint64_t samples = selected.size();        // in an epoch. Another number needs weights.
+  std::span<const uint32_t> group_starts{};  // see Index::group_starts; one group may be left out
 };
 
 struct PlanSettings {

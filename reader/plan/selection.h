@@ -20,7 +20,10 @@ class Selection {
 
   const Pack& pack() const { return pack_; }
   const format::Index& index() const { return pack_.index(); }
-  Population population() const { return {index().record_bytes(), index().shard_starts(), positions_, weights_}; }
+  Population population() const {
+    return {index().record_bytes(), index().shard_starts(), positions_, weights_,
+            positions_.size(),      index().group_starts()};
+  }
   const std::vector<uint32_t>& positions() const { return positions_; }
   const std::vector<std::string>& classes() const { return classes_; }
   uint64_t bytes() const { return bytes_; }

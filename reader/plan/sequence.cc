@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <tuple>
 #include <utility>
 
 #include "seekless/internal/random.h"
@@ -14,6 +15,7 @@ using internal::Random;
 constexpr uint64_t kMinRunsPerWindow = 4;
 constexpr uint64_t kSmallPackBytes = 8 * kRunBytes;
 constexpr uint64_t kRunsPerSmallPack = 32;
+constexpr uint64_t kMostRunsBetweenTurns = 8;
 constexpr uint64_t kMinCopiesPerRead = 8;
 constexpr uint64_t kWindowRecordsPerCopy = 256;
 
@@ -79,14 +81,20 @@ uint64_t RunBytes(uint64_t total_bytes, uint64_t window_bytes) {
   return std::max<uint64_t>(1, std::min(longest, window_bytes / kMinRunsPerWindow));
 }
 
-std::vector<Item> ShuffledRuns(const Population& population, uint64_t window_bytes, Random& random) {
-  const std::span<const uint32_t> selected = population.selected;
-  const uint64_t run_bytes = RunBytes(TotalBytes(population, selected), window_bytes);
+// The runs of some shards, in the order of reading.
+struct Runs {
+  std::vector<Item> items;
+  std::vector<size_t> starts{0};  // in `items`, then its size
+};
+
+// The shards take turns. `selected` is a part of the population's, and not empty.
+Runs ShuffledRuns(const Population& population, std::span<const uint32_t> selected, uint64_t run_bytes,
+                  Random& random) {
   std::vector<ShardRuns> shards;
-  auto begin = selected.begin();
-  for (const uint32_t shard_end : population.shard_starts.subspan(1)) {
+  for (auto begin = selected.begin(); begin != selected.end();) {
+    const uint32_t shard_end = *std::ranges::upper_bound(population.shard_starts, *begin);
     const auto end = std::lower_bound(begin, selected.end(), shard_end);
-    if (begin != end) shards.emplace_back(population, std::span(begin, end), run_bytes, random);
+    shards.emplace_back(population, std::span(begin, end), run_bytes, random);
     begin = end;
   }
 
@@ -95,11 +103,58 @@ std::vector<Item> ShuffledRuns(const Population& population, uint64_t window_byt
   const uint64_t first = random.Below(shards.size());
   for (uint64_t i = 0; i < shards.size(); ++i) cycle.push_back(&shards[(first + i * stride) % shards.size()]);
 
-  std::vector<Item> items;
-  items.reserve(selected.size());
+  Runs runs;
+  runs.items.reserve(selected.size());
   for (size_t turn = 0; !cycle.empty(); ++turn) {
-    for (const ShardRuns* shard : cycle) shard->AppendRun(turn, items);
+    for (const ShardRuns* shard : cycle) {
+      shard->AppendRun(turn, runs.items);
+      runs.starts.push_back(runs.items.size());
+    }
     std::erase_if(cycle, [&](const ShardRuns* shard) { return shard->count() == turn + 1; });
+  }
+  return runs;
+}
+
+// The selected records of each group that has any.
+std::vector<std::span<const uint32_t>> GroupsOf(const Population& population) {
+  std::vector<std::span<const uint32_t>> groups;
+  auto begin = population.selected.begin();
+  for (const uint32_t shard : population.group_starts) {
+    const auto end = std::lower_bound(begin, population.selected.end(), population.shard_starts[shard]);
+    if (begin != end) groups.emplace_back(begin, end);
+    begin = end;
+  }
+  if (begin != population.selected.end()) groups.emplace_back(begin, population.selected.end());
+  return groups;
+}
+
+// Each group is spread evenly over the epoch, so that every window and every rank gets its share. A small one is cut
+// into shorter runs for that, which at most doubles the seeks.
+std::vector<Item> ShuffledGroups(const Population& population, uint64_t window_bytes, Random& random) {
+  const uint64_t total_bytes = TotalBytes(population, population.selected);
+  const uint64_t run_bytes = RunBytes(total_bytes, window_bytes);
+  const std::vector<std::span<const uint32_t>> groups = GroupsOf(population);
+  if (groups.size() == 1) return ShuffledRuns(population, groups[0], run_bytes, random).items;
+
+  const uint64_t fewest_runs = total_bytes / run_bytes / std::max<uint64_t>(groups.size(), kMostRunsBetweenTurns) + 1;
+  std::vector<Runs> runs;
+  std::vector<std::tuple<uint64_t, size_t, size_t>> turns;  // when, as a fraction of 2^32; the group; its run
+  for (const std::span<const uint32_t> group : groups) {
+    const uint64_t own_run_bytes = std::clamp<uint64_t>(TotalBytes(population, group) / fewest_runs, 1, run_bytes);
+    const std::vector<size_t>& starts =
+        runs.emplace_back(ShuffledRuns(population, group, own_run_bytes, random)).starts;
+    const uint64_t phase = random.Below(uint64_t{1} << 32);
+    for (size_t run = 0; run + 1 < starts.size(); ++run) {
+      const uint64_t place = (uint64_t{starts[run]} << 32) + phase * (starts[run + 1] - starts[run]);
+      turns.emplace_back(place / group.size(), runs.size() - 1, run);
+    }
+  }
+  std::sort(turns.begin(), turns.end());
+  std::vector<Item> items;
+  items.reserve(population.selected.size());
+  for (const auto& [when, group, run] : turns) {
+    const auto begin = runs[group].items.begin();
+    items.insert(items.end(), begin + runs[group].starts[run], begin + runs[group].starts[run + 1]);
   }
   return items;
 }
@@ -168,7 +223,7 @@ std::vector<Item> EpochSequence(const Population& population, const PlanSettings
   // With repeats, consecutive epochs take the slices of one sequence, so that together they cover every sample.
   const uint64_t round = epoch / settings.repeats;
   Random run_random({kRunStream, settings.seed, round});
-  items = ShuffledRuns(population, settings.window_bytes, run_random);
+  items = ShuffledGroups(population, settings.window_bytes, run_random);
   if (!population.weights.empty()) {
     Random weight_random({kWeightStream, settings.seed, round});
     items = DrawByWeight(items, population.weights, population.samples,

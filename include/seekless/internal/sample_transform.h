@@ -3,7 +3,9 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "seekless/batch.h"
@@ -12,8 +14,8 @@
 
 namespace seekless {
 
-namespace image {
-class Pipeline;
+namespace reader {
+struct Output;
 }
 
 namespace internal {
@@ -22,22 +24,31 @@ namespace internal {
 struct SampleDraws {
   uint64_t seed = 0;
   uint64_t repeat = 0;
+  uint64_t first_id = 0;  // of its pack, where the Reader has joined several
 };
 
-// Thread-safe. Each result has a batch of one for each view. Throws as a Reader does.
+// As an unstacked Batch of one holds them.
+struct TransformedSample {
+  std::vector<Images> views;
+  std::vector<Target> targets;
+  Size source_size;
+};
+
+// Thread-safe. Throws as a Reader does.
 class SampleTransform {
  public:
-  SampleTransform(const std::vector<Transform>& steps, bool channels_last);
+  // Without `steps`, the image is not decoded and the targets are as stored.
+  SampleTransform(Pack pack, const std::optional<std::vector<Transform>>& steps, std::span<const std::string> targets,
+                  bool channels_last);
 
   bool has_views() const;
   // `record` is the sample's, as GivenOrder::whole_records delivers it. If it is empty, it is read.
-  std::vector<Images> Apply(const Pack& pack, int64_t id, std::span<const uint8_t> record, SampleDraws draws) const;
-  // `rgb` is height x width x 3.
-  std::vector<Images> Apply(Size size, std::span<const uint8_t> rgb, SampleDraws draws) const;
+  TransformedSample Apply(int64_t id, std::span<const uint8_t> record, SampleDraws draws) const;
+  // `rgb` is height x width x 3. There must be steps, and no targets.
+  TransformedSample Apply(Size size, std::span<const uint8_t> rgb, SampleDraws draws) const;
 
  private:
-  std::shared_ptr<const image::Pipeline> pipeline_;
-  bool channels_last_;
+  std::shared_ptr<const reader::Output> output_;
 };
 
 }  // namespace internal

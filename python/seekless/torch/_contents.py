@@ -1,6 +1,8 @@
-"""Finds which of a pack's samples each index of a dataset stands for."""
+"""Finds which stored sample each index of a dataset stands for."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,32 +18,51 @@ _MAX_DEPTH = 50
 
 @dataclass(frozen=True)
 class Contents:
-    folders: list[ImageFolder]  # all of one pack
-    # A row for each of the dataset's indices: the sample's id, its place in `folders`, and its index there.
+    folders: list[ImageFolder]
+    # A row for each of the dataset's indices: the sample's id in its pack, its place in `folders`, and its index there.
     rows: NDArray[np.int64]
     is_certain: bool  # if not, a script's own code picks the samples, and the rows only say what to fetch for it
 
-    @property
+    @cached_property
     def pack(self) -> Pack:
-        return self.folders[0].pack
+        """The folders' packs as one."""
+        packs = list({folder.pack.fingerprint: folder.pack for folder in self.folders}.values())
+        return packs[0] if len(packs) == 1 else Pack(packs)
 
-    @property
+    @cached_property
     def ids(self) -> NDArray[np.int64]:
-        return self.rows[:, 0]
+        """In `pack`."""
+        first_ids = {part.fingerprint: id for part, id in zip(self.pack.parts, self.pack.first_ids, strict=True)}
+        offsets = np.array([first_ids[folder.pack.fingerprint] for folder in self.folders], np.int64)
+        ids: NDArray[np.int64] = self.rows[:, 0] + offsets[self.rows[:, 1]]
+        return ids
 
     def native_steps(self) -> NativeSteps | None:
-        """The steps that make every sample's image with no Python, if there are such."""
+        """The steps that make every sample's image and stored targets with no Python, if there are such."""
         first = self.folders[0]
-        are_alike = all(folder.loader.users is None and folder.transform is first.transform for folder in self.folders)
-        return (
-            first._current_split().head if self.is_certain and are_alike and first._current_split().is_native else None
-        )
+        transform, is_joint = first._whole_transform()
+        for folder in self.folders:
+            own, is_own_joint = folder._whole_transform()
+            if (
+                folder.loader.users is not None
+                or own is not transform
+                or (is_own_joint, folder.target) != (is_joint, first.target)
+            ):
+                return None
+            # Joining packs may renumber their tags, where each dataset keeps its own.
+            names = first._chosen.kinds.keys() & folder.pack.fields.keys() if first._chosen else ()
+            if any(folder.pack.fields[name] != self.pack.fields.get(name) for name in names):
+                return None
+        split = first._current_split(first.pack)
+        return split.head if self.is_certain and split.is_native else None
 
-    def targets(self, indices: NDArray[np.int64]) -> list[Any]:
+    def targets(self, indices: NDArray[np.int64], stored: Iterable[dict[str, Any]]) -> list[Any]:
         targets = []
-        for _, number, index in self.rows[indices].tolist():
+        for (id, number, index), values in zip(self.rows[indices].tolist(), stored, strict=False):
             folder = self.folders[number]
             _, target = folder.samples[index]
+            if folder._chosen is not None:
+                target = folder._chosen.of_sample(values, target, id)
             targets.append(target if folder.target_transform is None else folder.target_transform(target))
         return targets
 
@@ -60,7 +81,7 @@ def as_indices(values: Any, length: int) -> NDArray[np.int64] | None:
 
 
 def find_contents(dataset: Any, depth: int = 0) -> Contents | None:
-    """None unless all samples seem to come from one pack."""
+    """None unless all samples seem to come from packs."""
     if depth > _MAX_DEPTH or isinstance(dataset, IterableDataset) or not hasattr(dataset, "__len__"):
         return None
     kind = next(kind for kind in _FINDERS if isinstance(dataset, kind))
@@ -90,7 +111,7 @@ def _of_parts(concatenation: Any, depth: int) -> Contents | None:
     is_certain = True
     for dataset in concatenation.datasets:
         part = find_contents(dataset, depth)
-        if part is None or (folders and part.pack.fingerprint != folders[0].pack.fingerprint):
+        if part is None:
             return None
         rows.append(part.rows + np.array([0, len(folders), 0]))
         folders += part.folders

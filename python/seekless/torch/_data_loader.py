@@ -41,7 +41,7 @@ _WORKER_OPTIONS = (
     "prefetch_factor",
     "persistent_workers",
 )
-_WHY_NO_PLAN = "the sampler decides as it goes, or the dataset is not of one pack"
+_WHY_NO_PLAN = "the sampler decides as it goes, or the dataset is not all of packs"
 _REMEDY = (
     "It does not fit in memory either, so the reads are only sorted. Use shuffle=True or one of PyTorch's random "
     "samplers, read it with seekless.torch.Loader, or pack it with --keep-order if it is only ever read unshuffled"
@@ -227,9 +227,10 @@ class DataLoader(torch.utils.data.DataLoader[_T_co]):
         if steps is not None and steps.result is not Result.PIL and not needs_workers:
             is_stacked = stacks_tensors(self)
             pinned = _upload.should_pin(self.pin_memory or None, self.device or torch.device("cpu"), self.pin_memory)
-            with contextlib.suppress(UsageError):  # such as for images of several sizes, which a collate_fn may pad
-                transform, device = contents.folders[0].transform, self.device if is_stacked else None
-                loader = epoch.open(transform, device=device, pin_memory=pinned and is_stacked, **options)
+            with contextlib.suppress(UsageError):  # such as for a step that refuses one of the images
+                folder, device = contents.folders[0], self.device if is_stacked else None
+                batching = {"target": folder.target, "stack": is_stacked, "pin_memory": pinned and is_stacked}
+                loader = epoch.open(folder._whole_transform()[0], device=device, **batching, **options)
                 self._wait_seconds = None
                 batches = epoch.native_batches(loader, steps, self)
                 return loader, (pin_tensors(batch) for batch in batches) if pinned else batches

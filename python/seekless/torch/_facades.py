@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seekless._loader import GuardedAttributes, Loader, new_loader_advice
-from seekless._pack import Pack
+from seekless._pack import Pack, name_of
 
 
 class Dataset(GuardedAttributes):
@@ -36,7 +36,8 @@ class Dataset(GuardedAttributes):
         self._transform = transform
 
     def __repr__(self) -> str:
-        return f"<seekless.torch.Dataset {str(self._pack.path)!r}: {len(self)} samples, {len(self._classes)} classes>"
+        name = name_of(self._pack._source)
+        return f"<seekless.torch.Dataset {name!r}: {len(self)} samples, {len(self._classes)} classes>"
 
     @property
     def transform(self) -> Any:

@@ -43,6 +43,10 @@ class Files:
                 places[path] = [*earlier, place] if isinstance(earlier, list) else [earlier, place]
         return places
 
+    @functools.cached_property
+    def decoding(self) -> Split:
+        return Split(None, self.pack)
+
     def id_of(self, path: Any, likely_place: Any = None) -> int | None:
         """None if the path is not one of this pack's."""
         if (
@@ -77,14 +81,14 @@ class Files:
                 return other, id
         return None
 
-    def run(self, split: Split, id: int) -> Any:
+    def run(self, split: Split, id: int, label: Any = None) -> tuple[Any, Any]:
         handed = _handed_records.take(self.fingerprint, id)
         self._own_reads += not handed.record
         if self._own_reads == _READS_OF_A_TRAINING_RUN and not handed.record:
             worker = torch.utils.data.get_worker_info()
             if not (worker and worker.id) and _seeking.cost_in_any_order(self.pack, self.pack.ids) is not Seeking.cheap:
-                self.warn_of_seeking("seekless.torch.DataLoader reads it in long runs, if the dataset is of one pack")
-        return split.run(self.pack._native, id, handed)
+                self.warn_of_seeking("seekless.torch.DataLoader reads it in long runs")
+        return split.run(id, label, handed)
 
     def warn_of_seeking(self, remedy: str) -> None:
         if not self._has_warned:
@@ -97,7 +101,7 @@ class Files:
         return self
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_places"}
+        return {name: value for name, value in vars(self).items() if name not in ("_places", "decoding")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -124,7 +128,7 @@ class FileLoader:
             return _open_with_pillow(path) if self.users is None else self.users(path)
         files, id = found
         if self.users is None:
-            return files.run(_decoding(), id)
+            return files.run(files.decoding, id)[0]
         sample = files.pack[id]
         with tempfile.TemporaryDirectory(prefix="seekless-") as folder:
             # A pack's paths are not to be trusted.
@@ -132,11 +136,6 @@ class FileLoader:
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_bytes(sample.data)
             return self.users(str(file))
-
-
-@functools.cache
-def _decoding() -> Split:
-    return Split(None)
 
 
 def _open_with_pillow(path: Any) -> Any:

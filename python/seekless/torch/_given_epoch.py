@@ -1,7 +1,8 @@
 """One epoch of a DataLoader, from the reader to finished batches."""
 
 import contextlib
-from collections.abc import Generator
+import itertools
+from collections.abc import Generator, Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -13,7 +14,8 @@ from seekless import _native
 from seekless._errors import CorruptDataError, UsageError
 from seekless._rank import ranks_on_this_machine
 from seekless._signals import raised_by_signal
-from seekless.torch import _handed_records
+from seekless._targets import by_view
+from seekless.torch import _handed_records, _joint
 from seekless.torch._contents import Contents
 from seekless.torch._loader import Loader
 from seekless.torch._order import Order
@@ -52,13 +54,13 @@ class GivenEpoch:
 
     def tasks(self, loader: Loader, batched: bool) -> Generator[_handed_records.Task, None, None]:
         """For the dataset's own code to make the samples from."""
-        fingerprint = self.contents.pack.fingerprint
+        packs = [part.fingerprint for part in self.contents.pack.parts], self.contents.pack.first_ids
         with contextlib.closing(self._read(loader, whole_records=True)) as batches:
             for step, span, batch in batches:
                 indices, ids, repeats = (each[span].tolist() for each in (self.order.indices, self._ids, self._repeats))
                 records = [b""] * len(ids) if batch is None else batch.files()
                 yield _handed_records.Task(
-                    indices if batched else indices[0], step, self.seed, fingerprint, ids, repeats, records
+                    indices if batched else indices[0], step, self.seed, *packs, ids, repeats, records
                 )
 
     def native_batches(self, loader: Loader, steps: NativeSteps, user: Any) -> Generator[Any, None, None]:
@@ -69,14 +71,28 @@ class GivenEpoch:
                 try:
                     if batch is None:
                         raise self._failure
-                    views, targets = loader._wrap_views(batch), self.contents.targets(indices)
-                    result = [_collate(views, targets, steps, user)]
-                    del views, batch
+                    result = [self._collate(loader._wrap_views(batch), batch, indices, steps, user)]
+                    del batch
                 except Exception as error:
                     if raised_by_signal(error):
                         raise
                     result = [Failed(error)]
                 yield result.pop()
+
+    def _collate(
+        self, views: list[Any], batch: _native.Batch, indices: NDArray[np.int64], steps: NativeSteps, user: Any
+    ) -> Any:
+        if not stacks_tensors(user):
+            views = by_view([view[0] for view in views], len(indices))
+        stored: Iterable[dict[str, Any]] = itertools.repeat({})
+        if steps.targets is not None:
+            values = _joint.values_of(batch, steps.targets)
+            stored = [steps.as_values(values, i, [view[i] for view in views]) for i in range(len(indices))]
+        targets = self.contents.targets(indices, stored)
+        if stacks_tensors(user):
+            return Stacked(tuple(views) if steps.transform.has_views() else views[0], default_collate(targets))
+        samples = [(steps.as_sample(list(images)), target) for *images, target in zip(*views, targets, strict=True)]
+        return user.collate_fn(samples[0] if user.batch_sampler is None else samples)
 
     def _read(
         self, loader: Loader, whole_records: bool
@@ -111,13 +127,6 @@ class GivenEpoch:
 def stacks_tensors(user: Any) -> bool:
     """Whether the DataLoader would do with the images just what the decode pool does."""
     return user.batch_sampler is not None and user.collate_fn is default_collate
-
-
-def _collate(views: list[Any], targets: list[Any], steps: NativeSteps, user: Any) -> Any:
-    if stacks_tensors(user):
-        return Stacked(tuple(views) if steps.transform.has_views() else views[0], default_collate(targets))
-    samples = [(steps.as_sample(list(images)), target) for *images, target in zip(*views, targets, strict=True)]
-    return user.collate_fn(samples[0] if user.batch_sampler is None else samples)
 
 
 def _count_earlier_copies(ids: NDArray[np.int64]) -> NDArray[np.int64]:

@@ -3,6 +3,7 @@
 They only save reads. A dataset that asks for another sample reads it from the pack.
 """
 
+import bisect
 import threading
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -16,6 +17,7 @@ class Handed(NamedTuple):
     record: bytes = b""  # if it is empty, it has to be read
     seed: int | None = None  # with `repeat`, it decides the native steps' draws
     repeat: int = 0
+    first_id: int = 0  # of its pack, among those of the dataset
 
 
 @dataclass
@@ -25,7 +27,8 @@ class Task:
     indices: list[int] | int
     step: int
     seed: int
-    fingerprint: str
+    fingerprints: list[str]  # of each pack
+    first_ids: list[int]
     ids: list[int]
     repeats: list[int]
     records: list[bytes]
@@ -51,7 +54,9 @@ def _arrive_in_worker(*fields: Any) -> list[int] | int:
 def _begin(task: Task) -> list[int] | int:
     samples = defaultdict(list)
     for id, repeat, record in zip(task.ids, task.repeats, task.records, strict=True):
-        samples[task.fingerprint, id].append(Handed(record, task.seed, repeat))
+        part = bisect.bisect_right(task.first_ids, id) - 1
+        first_id = task.first_ids[part]
+        samples[task.fingerprints[part], id - first_id].append(Handed(record, task.seed, repeat, first_id))
     _current.samples = samples
     return task.indices
 

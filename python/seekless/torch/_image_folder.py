@@ -3,8 +3,10 @@
 import contextlib
 import importlib.util
 import os
+import re
 import textwrap
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,7 +14,9 @@ import torch
 from numpy.typing import NDArray
 
 from seekless import _arguments
+from seekless._errors import UsageError
 from seekless._pack import Pack
+from seekless._targets import Targets
 from seekless.torch._files import FileLoader, Files
 from seekless.torch._generators import separate_from_other_workers
 from seekless.torch._split import Split
@@ -24,15 +28,19 @@ else:
     from torchvision.datasets import ImageFolder as _Base
 
 _Function = Callable[[Any], Any]
+_MOVES = "Crop|Resize|ShortestSize|ScaleJitter|Flip|Pad|ZoomOut|Rotation|Affine|Perspective|Elastic"
 
 
 class ImageFolder(_Base):
     """Takes a pack where torchvision's takes a folder, and gives the same samples in the same order.
 
     The transform's leading steps run natively and the rest in Python. repr() shows where the split falls.
+
+    target: a field's name or a list of names, whose values take the label's place.
+    transforms: takes and returns (image, target), so that masks and boxes move with the image.
     """
 
-    _split: Split | None = None
+    _splits: dict[str, Split] | None = None  # by the fingerprint of a pack that `samples` names
     _known_ids: tuple[list[Any], NDArray[np.int64] | None] | None = None
 
     def __init__(
@@ -43,13 +51,19 @@ class ImageFolder(_Base):
         loader: Callable[[str], Any] | None = None,
         is_valid_file: Callable[[str], bool] | None = None,
         allow_empty: bool = False,
+        *,
+        target: str | Sequence[str] | None = None,
+        transforms: Any = None,
     ) -> None:
         pack = root if isinstance(root, Pack) else Pack(root)
+        if len(pack.parts) > 1:
+            raise UsageError("an ImageFolder is of one pack. Add several up, as in ImageFolder(a) + ImageFolder(b)")
         self.root = pack.path if isinstance(root, Pack) else os.path.expanduser(root) if isinstance(root, str) else root
         self._files = Files(pack, _arguments.path(self.root))
         self.transform = transform
         self.target_transform = target_transform
-        self.transforms = None
+        self.transforms = transforms
+        self.target = target
         self.loader: Any = loader
         self.extensions = None
         self.classes, self.class_to_idx = self.find_classes(self.root)
@@ -62,6 +76,17 @@ class ImageFolder(_Base):
         )
         self.targets = [sample[1] for sample in self.samples]
         self.imgs = self.samples
+        self._whole_transform()  # for its refusal
+        if self._chosen and self._chosen.has_geometry:
+            _warn_if_left_behind(transform, target_transform)
+
+    @property
+    def target(self) -> str | list[str] | None:
+        return self._chosen and self._chosen.as_given
+
+    @target.setter
+    def target(self, names: str | Sequence[str] | None) -> None:
+        self._chosen = None if names is None else Targets(names, self.pack)
 
     @property
     def pack(self) -> Pack:
@@ -101,12 +126,17 @@ class ImageFolder(_Base):
     def __getitem__(self, index: int) -> tuple[Any, Any]:
         path, target = self.samples[index]
         separate_from_other_workers()
-        if self.loader.users is None and (found := self._files.locate(path, index)):
-            sample = found[0].run(self._current_split(), found[1])
+        found = self._files.locate(path, index) if self.loader.users is None or self._chosen else None
+        if found and self.loader.users is None:
+            sample, target = found[0].run(self._current_split(found[0].pack), found[1], target)
         else:
-            sample = self.loader(path)
-            if self.transform is not None:
-                sample = self.transform(sample)
+            if self._chosen:
+                if not found:
+                    raise UsageError(f"{path!r} is in no pack, so it has no target {self._chosen}")
+                _, target = found[0].run(Split(None, found[0].pack, self._chosen), found[1], target)
+            sample, (transform, is_joint) = self.loader(path), self._whole_transform()
+            if transform is not None:
+                sample, target = transform(sample, target) if is_joint else (transform(sample), target)
         return sample, target if self.target_transform is None else self.target_transform(target)
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -116,12 +146,14 @@ class ImageFolder(_Base):
 
     def __repr__(self) -> str:
         lines = [f"Number of datapoints: {len(self)}", f"Root location: {self.root}", *self.extra_repr().splitlines()]
-        if self.transform is not None:
-            lines.append(f"Transform: {self.transform!r}")
+        if self._chosen is not None:
+            lines.append(f"Target: {self._chosen}")
+        if (transform := self._whole_transform()[0]) is not None:
+            lines.append(f"Transform: {transform!r}")
         if self.target_transform is not None:
             lines.append(f"Target transform: {self.target_transform!r}")
         lines.append(
-            str(self._current_split()) if self.loader.users is None else "Python: the loader, and all after it"
+            str(self._current_split(self.pack)) if self.loader.users is None else "Python: the loader, and all after it"
         )
         return f"Dataset {type(self).__name__}\n" + textwrap.indent("\n".join(lines), "    ")
 
@@ -129,12 +161,22 @@ class ImageFolder(_Base):
         return ""
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in ("_split", "_known_ids")}
+        return {name: value for name, value in vars(self).items() if name not in ("_splits", "_known_ids")}
 
-    def _current_split(self) -> Split:
-        split = self._split
-        if split is None or not split.is_of(self.transform):
-            split = self._split = Split(self.transform)
+    def _whole_transform(self) -> tuple[Any, bool]:
+        """And whether it takes the target too."""
+        if self.transforms is None:
+            return self.transform, False
+        if self.transform is not None or self.target_transform is not None:
+            raise UsageError("give either transforms=, or transform= and target_transform=")
+        return self.transforms, True
+
+    def _current_split(self, pack: Pack) -> Split:
+        transform, is_joint = self._whole_transform()
+        split = (self._splits or {}).get(pack.fingerprint)
+        if split is None or not split.is_of(transform, self._chosen, is_joint):
+            split = Split(transform, pack, self._chosen, is_joint)
+            self._splits = {**(self._splits or {}), pack.fingerprint: split}
         return split
 
     def _ids(self) -> NDArray[np.int64] | None:
@@ -151,3 +193,14 @@ class ImageFolder(_Base):
         # A sample that is a list could be edited without our copy showing it.
         self._known_ids = (samples, found) if all(type(sample) is tuple for sample in samples) else None
         return found
+
+
+def _warn_if_left_behind(transform: Any, target_transform: Any) -> None:
+    """A second transform can repeat a fixed move, but not a drawn one."""
+    if move := re.search(
+        rf"(Random\w*({_MOVES})|ScaleJitter|Elastic)\w*" if target_transform else rf"\w*({_MOVES})\w*", repr(transform)
+    ):
+        warnings.warn(
+            f"{move[0]} in transform= moves the image but not its targets. To move both, pass it as transforms=",
+            stacklevel=3,
+        )

@@ -13,27 +13,27 @@ from seekless._targets import Targets, parse_json
 from seekless.torch._collate import collate_shared, share_each
 
 
+def values_of(batch: _native.Batch | _native.TransformedSample, targets: Targets) -> dict[str, Any]:
+    """For each stored name, an item for each sample. Those that follow the geometry come again for each view."""
+    return {
+        name: batch.target(name)
+        if targets.kinds[name] in ("text", "json", "boxes")
+        else [row for array, _ in batch.target(name) for row in array]
+        for name in targets.stored
+    }
+
+
 def stored_values(batch: _native.Batch, targets: Targets) -> dict[str, Any]:
-    """For each name, something with an item for each sample. `batch` was read without decoding."""
-    values: dict[str, Any] = {}
-    for name, kind in targets.kinds.items():
-        if name in ("label", "id"):
-            values[name] = batch.labels() if name == "label" else batch.ids()
-        elif kind in ("text", "json", "boxes"):
-            values[name] = batch.target(name)
-        elif kind in ("mask", "image"):
-            values[name] = [array[0] for array, _ in batch.target(name)]
-        else:
-            values[name] = batch.target(name)[0][0]
-    return values
+    """With labels and ids. `batch` was read without decoding."""
+    return values_of(batch, targets) | {"label": batch.labels(), "id": batch.ids()}
 
 
 def sample_target(targets: Targets, values: Mapping[str, Any], place: int, size: tuple[int, int]) -> Any:
     """As torchvision's v2 takes it, for an image of this (width, height)."""
-    return targets.arranged({name: _as_v2(kind, values[name][place], size) for name, kind in targets.kinds.items()})
+    return targets.arranged({name: as_v2(kind, values[name][place], size) for name, kind in targets.kinds.items()})
 
 
-def _as_v2(kind: str, value: Any, size: tuple[int, int]) -> Any:
+def as_v2(kind: str, value: Any, size: tuple[int, int]) -> Any:
     if kind in ("text", "json"):
         return parse_json([value])[0] if kind == "json" else value
     if kind == "image":
@@ -43,7 +43,7 @@ def _as_v2(kind: str, value: Any, size: tuple[int, int]) -> Any:
     if kind == "boxes":
         value = {key: torch.from_numpy(array) for key, array in value.items()}
     else:
-        value = torch.from_numpy(np.array(value))
+        value = torch.from_numpy(value if kind == "mask" else np.array(value))
     if kind not in ("mask", "boxes") or importlib.util.find_spec("torchvision") is None:
         return value
     from torchvision import tv_tensors

@@ -6,7 +6,7 @@ import itertools
 import os
 import time
 import weakref
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -64,7 +64,7 @@ class Loader(seekless.Loader):
 
     def __init__(
         self,
-        pack: str | os.PathLike[str] | seekless.Pack,
+        pack: str | os.PathLike[str] | seekless.Pack | Sequence[str | os.PathLike[str] | seekless.Pack],
         batch_size: int = 1,
         transform: Any = None,
         *,

@@ -1,0 +1,102 @@
+#include "format/joined_store.h"
+
+#include <cerrno>
+#include <map>
+#include <string>
+
+namespace seekless::format {
+namespace {
+
+using system::Caching;
+
+class JoinedStore final : public system::Store {
+ public:
+  struct Shard {
+    size_t pack;
+    std::string name;  // in that pack
+  };
+
+  explicit JoinedStore(const std::vector<std::shared_ptr<const Index>>& packs) : packs_(packs) {
+    for (size_t pack = 0; pack < packs.size(); ++pack) {
+      location_ += (pack > 0 ? " + " : "") + packs[pack]->path().native();
+      for (size_t shard = 0; shard < packs[pack]->manifest().shards.size(); ++shard) {
+        shards_.emplace(ShardName(shards_.size()), Shard{pack, ShardName(shard)});
+      }
+    }
+  }
+
+  const Shard& Find(std::string_view name) const {
+    const auto found = shards_.find(name);
+    if (found == shards_.end()) throw IoError(Printable(location_.native()) + " has no " + Printable(name), ENOENT);
+    return found->second;
+  }
+  const system::Store& StoreOf(const Shard& shard) const { return packs_[shard.pack]->store(); }
+
+  const Path& location() const override { return location_; }
+  std::unique_ptr<system::ReadableFile> Open(std::string_view name, Caching caching) const override {
+    const Shard& shard = Find(name);
+    return StoreOf(shard).Open(shard.name, caching);
+  }
+  std::unique_ptr<system::StoreClient> Connect() const override;
+  std::vector<std::string> ListNames() const override {
+    std::vector<std::string> names;
+    for (const auto& [name, shard] : shards_) names.push_back(name);
+    return names;
+  }
+  system::EntryKind KindOf(std::string_view name) const override {
+    if (name.empty()) return system::EntryKind::kFolder;
+    return shards_.contains(name) ? StoreOf(Find(name)).KindOf(Find(name).name) : system::EntryKind::kAbsent;
+  }
+  std::optional<uint64_t> SizeOf(std::string_view name) const override {
+    return shards_.contains(name) ? StoreOf(Find(name)).SizeOf(Find(name).name) : std::nullopt;
+  }
+
+ private:
+  std::vector<std::shared_ptr<const Index>> packs_;
+  std::map<std::string, Shard, std::less<>> shards_;
+  Path location_;
+};
+
+class JoinedClient final : public system::StoreClient {
+ public:
+  JoinedClient(const JoinedStore& store, std::vector<std::unique_ptr<system::StoreClient>> clients)
+      : store_(store), clients_(std::move(clients)) {}
+
+  // Packs on one disk share its queue, so a hundred of them need no more threads than one.
+  system::Medium& MediumOf(std::string_view name) override {
+    const JoinedStore::Shard& shard = store_.Find(name);
+    system::Medium& medium = clients_[shard.pack]->MediumOf(shard.name);
+    return medium.name().empty() ? medium : *media_.try_emplace(medium.name(), &medium).first->second;
+  }
+  std::shared_ptr<const system::ReadableFile> Get(std::string_view name, Caching caching) override {
+    const JoinedStore::Shard& shard = store_.Find(name);
+    return clients_[shard.pack]->Get(shard.name, caching);
+  }
+  void Forget(std::string_view name, Caching caching) override {
+    const JoinedStore::Shard& shard = store_.Find(name);
+    clients_[shard.pack]->Forget(shard.name, caching);
+  }
+  void ForgetAll() override {
+    for (const auto& client : clients_) client->ForgetAll();
+  }
+
+ private:
+  const JoinedStore& store_;
+  std::vector<std::unique_ptr<system::StoreClient>> clients_;
+  std::map<std::string, system::Medium*> media_;
+};
+
+std::unique_ptr<system::StoreClient> JoinedStore::Connect() const {
+  std::vector<std::unique_ptr<system::StoreClient>> clients;
+  clients.reserve(packs_.size());
+  for (const auto& pack : packs_) clients.push_back(pack->store().Connect());
+  return std::make_unique<JoinedClient>(*this, std::move(clients));
+}
+
+}  // namespace
+
+std::shared_ptr<const system::Store> JoinStores(const std::vector<std::shared_ptr<const Index>>& packs) {
+  return std::make_shared<JoinedStore>(packs);
+}
+
+}  // namespace seekless::format

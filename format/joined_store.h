@@ -1,0 +1,15 @@
+// Several packs' shards, numbered on from one pack to the next.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "format/index.h"
+#include "system/store.h"
+
+namespace seekless::format {
+
+// It holds no manifest and no index.
+std::shared_ptr<const system::Store> JoinStores(const std::vector<std::shared_ptr<const Index>>& packs);
+
+}  // namespace seekless::format

@@ -1,0 +1,135 @@
+"""ImageFolder's target= and transforms=, against a dataset that builds v2's inputs from the sources."""
+
+import pickle
+
+import numpy as np
+import pytest
+import torch
+from drop_in import plain
+from PIL import Image
+from target_support import SOURCES, TAGS
+from torchvision import tv_tensors
+from torchvision.transforms import v2
+
+import seekless
+from seekless.torch import DataLoader, ImageFolder
+
+TO_FLOAT = v2.ToDtype({tv_tensors.Image: torch.float32, tv_tensors.Mask: torch.int64, "others": None}, scale=True)
+FIXED = [v2.RandomHorizontalFlip(1), v2.Pad(4, fill={tv_tensors.Mask: 255, "others": 0}), v2.CenterCrop(32)]
+
+
+def source_values(number):
+    source = SOURCES[number]
+    boxes = tv_tensors.BoundingBoxes(source.boxes.reshape(-1, 4), format="XYXY", canvas_size=source.mask.shape)
+    return {
+        "label": number % 2,
+        "id": number,
+        "path": f"images/{number:02}.png",
+        "mask": tv_tensors.Mask(source.mask),
+        "twin": source.twin,
+        "boxes": {"boxes": boxes, "labels": torch.tensor(source.labels), "iscrowd": torch.tensor(source.crowds)},
+        "caption": source.caption,
+        "meta": {"n": [number]},
+        "age": torch.tensor(source.age),
+        "tags": torch.tensor([float(tag in source.tags) for tag in TAGS]),
+        "vector": torch.tensor(source.vector),
+    }
+
+
+def expected(target, joint=lambda *sample: sample):
+    samples = []
+    for number, source in enumerate(SOURCES):
+        values = source_values(number)
+        samples.append(
+            joint(source.image, values[target] if isinstance(target, str) else {n: values[n] for n in target})
+        )
+    return samples
+
+
+def unchanged(image, target):
+    return image, target
+
+
+def as_columns(samples):
+    return tuple(zip(*samples, strict=True))
+
+
+@pytest.mark.parametrize("target", ["mask", "caption", list(source_values(0))])
+@pytest.mark.parametrize(
+    ("steps", "in_python"),
+    [
+        ([v2.Identity()], None),
+        (FIXED, None),
+        ([*FIXED, v2.ToImage(), TO_FLOAT], None),
+        ([*FIXED, v2.ToImage(), TO_FLOAT, v2.ToPureTensor()], None),
+        ([*FIXED[:2], unchanged, FIXED[2], v2.ToImage()], "unchanged, CenterCrop, ToImage"),
+    ],
+)
+def test_samples_are_v2s(target_pack, target, steps, in_python):
+    joint = v2.Compose(steps)
+    dataset = ImageFolder(target_pack, target=target, transforms=joint)
+    assert plain(list(dataset)) == plain(expected(target, joint))
+    assert f"Python: {in_python}" in repr(dataset) if in_python else "Python" not in repr(dataset)
+    assert plain(pickle.loads(pickle.dumps(dataset))[1]) == plain(dataset[1])
+
+
+def test_boxes_know_the_size_of_their_image(target_pack):
+    for options, size in [({"transforms": v2.Resize((20, 30))}, (20, 30)), ({}, (48, 64))]:
+        assert ImageFolder(target_pack, target="boxes", **options)[0][1]["boxes"].canvas_size == size
+
+
+@pytest.mark.parametrize(
+    ("target", "options"),
+    [
+        ("mask", {}),
+        (["label", "id", "mask", "twin", "caption", "meta", "age", "tags", "vector"], {}),
+        ("boxes", {"collate_fn": as_columns}),
+        ("boxes", {"collate_fn": as_columns, "num_workers": 1}),
+        (["mask", "twin", "boxes"], {"batch_size": None}),
+    ],
+)
+def test_batches_are_torchs(target_pack, target, options):
+    joint = v2.Compose([*FIXED[: 2 if options else 3], v2.ToImage(), TO_FLOAT])
+    options = {"batch_size": 4, **options}
+    loader = DataLoader(ImageFolder(target_pack, target=target, transforms=joint), **options)
+    assert plain(list(loader)) == plain(list(torch.utils.data.DataLoader(expected(target, joint), **options)))
+    assert loader.stats()["images"] == len(SOURCES)
+
+
+@pytest.mark.parametrize("python_steps", [[], [unchanged]])
+def test_drawn_crops_keep_the_mask_on_the_image(target_pack, python_steps):
+    joint = v2.Compose([v2.RandomCrop(24), v2.RandomHorizontalFlip(), *python_steps, v2.ToImage()])
+    dataset = ImageFolder(target_pack, target=["id", "places"], transforms=joint)
+    for images, targets in DataLoader(dataset, 5, shuffle=True):
+        for image, id, places in zip(images, targets["id"], targets["places"].numpy() - 1, strict=True):
+            assert np.array_equal(image.permute(1, 2, 0), np.asarray(SOURCES[id].image)[places // 256, places % 256])
+
+
+def test_transform_moves_the_image_alone_and_warns(target_pack):
+    crop = v2.Compose([v2.CenterCrop(32), v2.ToImage()])
+    with pytest.warns(UserWarning, match="CenterCrop in transform= moves the image but not its targets"):
+        assert ImageFolder(target_pack, crop, target="mask")[0][1].shape == (48, 64)
+    with pytest.warns(UserWarning, match="RandomCrop in transform="):
+        ImageFolder(target_pack, v2.RandomCrop(8), v2.RandomCrop(8), target="mask")
+    dataset = ImageFolder(target_pack, crop, crop, target="mask")
+    theirs = expected("mask", lambda image, mask: (crop(image), crop(mask)))
+    assert plain(list(DataLoader(dataset, 4))) == plain(list(torch.utils.data.DataLoader(theirs, 4)))
+
+
+def test_own_loader_and_any_function(target_pack):
+    def joint(image, target):
+        return image.size, target["mask"].shape, target["caption"]
+
+    dataset = ImageFolder(target_pack, loader=lambda path: Image.open(path).copy(), target=["mask", "caption"])
+    dataset.transforms = lambda *sample: (joint(*sample), None)
+    assert dataset[1] == (((40, 72), (72, 40), SOURCES[1].caption), None)
+    assert ImageFolder(target_pack, transforms=lambda image, label: (image.size, -label))[1] == ((40, 72), -1)
+
+
+def test_mistakes_are_named(target_pack):
+    with pytest.raises(seekless.UsageError, match="no field 'masks'"):
+        ImageFolder(target_pack, target="masks")
+    with pytest.raises(seekless.UsageError, match="either transforms="):
+        ImageFolder(target_pack, v2.ToImage(), transforms=v2.ToImage())
+    with pytest.raises(seekless.UsageError, match="of one pack"):
+        ImageFolder([target_pack, target_pack])
