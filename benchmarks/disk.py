@@ -21,7 +21,7 @@ RANKS = 8
 RANK_EPOCHS = 3
 
 
-def make_loader(pack: Path, decode: bool = True, **options: Any) -> seekless.Loader:
+def make_loader(pack: Path | list[Path], decode: bool = True, **options: Any) -> seekless.Loader:
     transform = [T.RandomResizedCrop(224), T.RandomHorizontalFlip()] if decode else None
     options = {"shuffle": True, "window_bytes": 128 << 20, "cache_bytes": 0, **options}
     return seekless.Loader(pack, 256, transform, decode=decode, **options)
@@ -136,7 +136,20 @@ def two_disks(setup: Setup) -> None:
     print(f"two disks, decode=False: {two:,.0f} images/s, {two / one:.2f} times as fast as one")
 
 
-CASES = {case.__name__: case for case in (one_process, eight_processes, half_cached, all_cached, two_disks)}
+def two_packs(setup: Setup) -> None:
+    with SimulatedDisk(setup.scratch / "other", 2 + (pack_bytes(setup.pack) >> 30)) as other:
+        packs = [setup.pack, shutil.copytree(setup.pack, other.path / "train.pack")]
+
+        def on_both() -> float:
+            other.slow()
+            return epoch_rate(make_loader(packs, decode=False))
+
+        on_one = setup.cold(lambda: epoch_rate(make_loader(setup.pack, decode=False)))
+        two, one = alternate({"two": setup.cold(on_both), "one": on_one}, setup.rounds, warm_up=False).values()
+    print(f"a pack on each of two disks, decode=False: {two:,.0f} images/s, {two / one:.2f} times as fast as one")
+
+
+CASES = {case.__name__: case for case in (one_process, eight_processes, half_cached, all_cached, two_disks, two_packs)}
 
 
 def main() -> None:

@@ -2,7 +2,8 @@
 
 ram      packing in RAM, against Pillow merely decoding the same files on the same cores
 disk     source and pack on one cold simulated hard disk, with peak memory and page-cache use
-masks    from that disk, bytes a second with a mask for each image in a second folder, against the images alone
+masks    from that disk, bytes a second with a mask for each image in a second folder, against the images alone;
+         then an epoch of them
 resized  an epoch of a --max-short-side 256 pack, from that disk and from RAM
 """
 
@@ -108,7 +109,7 @@ def write_mask(image_path: Path, mask_path: Path) -> None:
 
 
 def with_masks(disk: SimulatedDisk, source: Path, rounds: int) -> None:
-    folder, pack = disk.path / "pairs", disk.path / "pack"
+    folder, pack, kept = disk.path / "pairs", disk.path / "pack", disk.path / "pairs.pack"
     images = files_below(shutil.copytree(source, folder / "images"))
     masks = [folder / "masks" / f"{path.relative_to(folder / 'images')}.png" for path in images]
     with multiprocessing.Pool(harness.cores()) as pool:
@@ -121,8 +122,27 @@ def with_masks(disk: SimulatedDisk, source: Path, rounds: int) -> None:
         harness.make_pack(root, pack, *SMALL_MACHINE, *options)
         seconds = time.perf_counter() - start
         disk.fast()
-        shutil.rmtree(pack)
+        if options:
+            shutil.rmtree(kept, ignore_errors=True)
+            pack.rename(kept)
+        else:
+            shutil.rmtree(pack)
         return megabytes / seconds
+
+    def reading() -> float:
+        import seekless
+        from seekless import transforms
+
+        disk.slow()
+        transform = [transforms.RandomResizedCrop(224), transforms.RandomHorizontalFlip()]
+        loader = seekless.Loader(
+            kept, 64, transform, target="mask", shuffle=True, window_bytes=128 * MIB, cache_bytes=0
+        )
+        return harness.epoch_rate(loader) / len(images) * harness.pack_bytes(kept) / 1e6
+
+    def sequential() -> float:
+        disk.slow()
+        return sequential_rate(kept) / 1e6
 
     paired = ("--images", "images/*", "--field", "mask:mask=masks/*.png")
     contenders = {
@@ -130,7 +150,11 @@ def with_masks(disk: SimulatedDisk, source: Path, rounds: int) -> None:
         "with masks": lambda: megabytes_a_second(images + masks, folder, *paired),
     }
     harness.report("Packing on one cold hard disk", harness.alternate(contenders, rounds, False), "MB/s")
+    contenders = {"an epoch with masks": reading, "sequential": sequential}
+    harness.report("Reading that pack", harness.alternate(contenders, rounds, False), "MB/s")
+    disk.fast()
     shutil.rmtree(folder)
+    shutil.rmtree(kept)
 
 
 def read_resized(disk: SimulatedDisk, source: Path, ram: Path, images: int, rounds: int) -> None:

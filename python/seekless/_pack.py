@@ -50,6 +50,8 @@ class Pack:
     A list of packs is read as one. Each one's ids follow those of the one before, and classes and tags merge by name.
     """
 
+    _native: "_native.Pack"
+
     def __init__(self, path: "str | os.PathLike[str] | Sequence[str | os.PathLike[str] | Pack]") -> None:
         self._parts: list[Pack] = []
         if isinstance(path, list | tuple):

@@ -149,7 +149,7 @@ def test_random_pipelines_keep_everything_aligned(target_pack, steps):
         for before, after in zip(source.boxes, ours["boxes"]["boxes"], strict=True):
             inner = before + np.array([1, 1, -2, -2])
             rows, columns = np.nonzero((places >= 0) & ((inner[:2] <= where.T) & (inner[2:] >= where.T)).all(axis=2).T)
-            if not rows.size or not after.any():
+            if not rows.size or (after[:2] == after[2:]).all():  # RandomIoUCrop leaves a dropped box as a point
                 continue
             boxes_seen += 1
             seen = np.array([columns.min(), rows.min(), columns.max() + 1, rows.max() + 1])

@@ -82,7 +82,7 @@ class ImageFolder(_Base):
 
     @property
     def target(self) -> str | list[str] | None:
-        return self._chosen and self._chosen.as_given
+        return self._chosen.as_given if self._chosen else None
 
     @target.setter
     def target(self, names: str | Sequence[str] | None) -> None:
