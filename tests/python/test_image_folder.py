@@ -202,3 +202,24 @@ def test_a_pickle_refuses_a_pack_that_was_replaced(make_pack, image_folder, pack
     shutil.copytree(make_pack(image_folder, "--seed=1"), pack_copy)
     with pytest.raises(seekless.Error, match="was replaced"):
         pickle.loads(pickled)
+
+
+def doubled(samples):
+    images, labels = torch.utils.data.default_collate(samples)
+    return images.mul_(2), labels
+
+
+@pytest.mark.parametrize("collate_fn", [None, doubled])
+def test_workers_reuse_only_the_memory_of_batches_that_are_gone(pack_path, collate_fn):
+    def make(workers):
+        dataset = ImageFolder(pack_path, centre(224))
+        return torch.utils.data.DataLoader(dataset, 4, num_workers=workers, collate_fn=collate_fn)
+
+    kept, files = {}, []
+    for step, (images, _) in enumerate(make(1)):
+        files.append(os.fstat(images.untyped_storage()._get_shared_fd()).st_ino)
+        if step % 7 == 0:
+            kept[step] = images[1].numpy()
+    assert len(set(files)) < len(files) // 2
+    for step, (images, _) in enumerate(make(0)):
+        assert step not in kept or np.array_equal(kept[step], images[1])

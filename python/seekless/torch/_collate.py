@@ -3,7 +3,6 @@
 PyTorch's own way goes through /dev/shm, of which a container has 64 MB: less than one batch. A memfd has no such limit.
 """
 
-import ctypes
 import multiprocessing.reduction
 import operator
 import os
@@ -14,19 +13,10 @@ import torch
 from torch.utils.data._utils.collate import collate, default_collate_fn_map
 
 from seekless._errors import UsageError
+from seekless.torch import _memory_files
 from seekless.torch._upload import map_tensors
 
-_LIBC = ctypes.CDLL(None, use_errno=True)
-_MFD_CLOEXEC = 1
 _MOST_BYTES_TO_PICKLE = 1 << 16
-
-
-def _create_memfd() -> int:
-    """Conda's builds of Python have no os.memfd_create."""
-    descriptor: int = _LIBC.memfd_create(b"seekless-batch", _MFD_CLOEXEC)
-    if descriptor < 0:
-        raise OSError(ctypes.get_errno(), f"cannot make shared memory for a batch: {os.strerror(ctypes.get_errno())}")
-    return descriptor
 
 
 def _map_file(descriptor: int, like: torch.Tensor) -> torch.Tensor:
@@ -51,7 +41,7 @@ class _SharedStack:
     def __init__(self, samples: Sequence[torch.Tensor], dtype: torch.dtype, channels_last: bool) -> None:
         layout = torch.channels_last if channels_last and samples[0].ndim == 3 else torch.contiguous_format
         self._like = torch.empty((len(samples), *samples[0].shape), dtype=dtype, device="meta", memory_format=layout)
-        descriptor = _create_memfd()
+        descriptor = _memory_files.create()
         try:
             for place, sample in zip(_map_file(descriptor, self._like), samples, strict=True):
                 place.copy_(sample.detach())

@@ -17,7 +17,7 @@ from seekless._arguments import UINT64_MAX, integer
 from seekless._errors import UsageError
 from seekless._handover import EpochIterator, Handover
 from seekless._stats import Stats
-from seekless.torch import _handed_records, _seeking, _upload, _workers
+from seekless.torch import _handed_records, _recycling_collate, _seeking, _upload, _workers
 from seekless.torch._contents import Contents, find_contents
 from seekless.torch._data_loader_state import State
 from seekless.torch._generators import draw_seed, seeds_from
@@ -243,6 +243,8 @@ class DataLoader(torch.utils.data.DataLoader[_T_co]):
         if pool is None or pool.is_running:
             options = {name: getattr(self, name) for name in _WORKER_OPTIONS}
             options["pin_memory"] |= self.device is not None and self.device.type == "cuda"
+            if self.collate_fn is torch.utils.data.default_collate:
+                options["collate_fn"] = _recycling_collate.default_collate
             pool = WorkerPool(self.dataset, batched=self.batch_sampler is not None, **options)
             self._pool = self._pool or (pool if self.persistent_workers else None)
         self._wait_seconds = waited = 0.0

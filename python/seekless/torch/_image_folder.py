@@ -19,6 +19,7 @@ from seekless._pack import Pack
 from seekless._targets import Targets
 from seekless.torch._files import FileLoader, Files
 from seekless.torch._generators import separate_from_other_workers
+from seekless.torch._recycling_collate import WorkerSample
 from seekless.torch._split import Split
 
 # Libraries ask isinstance(dataset, torchvision.datasets.ImageFolder) to find the labels.
@@ -137,7 +138,8 @@ class ImageFolder(_Base):
             sample, (transform, is_joint) = self.loader(path), self._whole_transform()
             if transform is not None:
                 sample, target = transform(sample, target) if is_joint else (transform(sample), target)
-        return sample, target if self.target_transform is None else self.target_transform(target)
+        pair = sample, target if self.target_transform is None else self.target_transform(target)
+        return pair if torch.utils.data.get_worker_info() is None else WorkerSample(pair)
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name == "loader" and not isinstance(value, FileLoader):
