@@ -51,6 +51,14 @@ endif()
 
 set(json $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 seekless_library(format WITH system PRIVATE PkgConfig::zstd PkgConfig::xxhash ${json})
+# Some builds of xxHash can choose AVX2 or AVX-512 at run time.
+include(CheckCXXSymbolExists)
+set(CMAKE_REQUIRED_LIBRARIES PkgConfig::xxhash)
+check_cxx_symbol_exists(XXH3_64bits_withSeed_dispatch xxh_x86dispatch.h SEEKLESS_XXHASH_DISPATCHES)
+unset(CMAKE_REQUIRED_LIBRARIES)
+if(SEEKLESS_XXHASH_DISPATCHES)
+  target_compile_definitions(seekless_format PRIVATE SEEKLESS_XXHASH_DISPATCHES)
+endif()
 seekless_library(image PRIVATE hwy::hwy JPEG::JPEG PNG::PNG TIFF::TIFF GIF::GIF PkgConfig::webp PkgConfig::zstd)
 seekless_library(converter WITH maintain PUBLIC seekless_format seekless_image
                  PRIVATE PkgConfig::archive PkgConfig::utf8proc ZLIB::ZLIB ${json})

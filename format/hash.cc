@@ -1,6 +1,9 @@
 #include "format/hash.h"
 
 #include <xxhash.h>
+#ifdef SEEKLESS_XXHASH_DISPATCHES
+#include <xxh_x86dispatch.h>
+#endif
 
 #include <new>
 

@@ -15,9 +15,16 @@ namespace seekless::image::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-// A vector is one or two 128-bit halves, and most shuffles stay within a half. AVX-512 runs at 256 bits too, with twice
-// the registers, so every target shares one of two data layouts.
+// Unnamed, since files differ in their vectors.
+namespace {
+
+// A vector is one or two 128-bit halves, and most shuffles stay within a half. A file that can work on four such parts
+// defines SEEKLESS_WIDEST_VECTORS.
+#ifdef SEEKLESS_WIDEST_VECTORS
+inline constexpr int kVectorBytes = HWY_MAX_BYTES < 32 ? 16 : HWY_MAX_BYTES < 64 ? 32 : 64;
+#else
 inline constexpr int kVectorBytes = HWY_MAX_BYTES < 32 ? 16 : 32;
+#endif
 inline constexpr int kHalfBytes = 16;
 inline constexpr int kHalves = kVectorBytes / kHalfBytes;
 
@@ -42,7 +49,9 @@ HWY_INLINE Ints WeighPairs(Shorts v, int16_t even, int16_t odd) {
 // Both narrow with saturation. Each half of the result holds that half of `a`, then that half of `b`.
 HWY_INLINE Shorts Pack(Ints a, Ints b) { return hn::ReorderDemote2To(kShorts, a, b); }
 HWY_INLINE Bytes Pack(Shorts a, Shorts b) {
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2  // Highway 1.0 has no such operation for bytes
+#if HWY_ARCH_X86 && HWY_TARGET < HWY_AVX2 && defined(SEEKLESS_WIDEST_VECTORS)  // Highway 1.0 has no such operation
+  return Bytes{_mm512_packus_epi16(a.raw, b.raw)};
+#elif HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
   return Bytes{_mm256_packus_epi16(a.raw, b.raw)};
 #else
   const hn::Half<BytesTag> half;
@@ -50,6 +59,7 @@ HWY_INLINE Bytes Pack(Shorts a, Shorts b) {
 #endif
 }
 
+}  // namespace
 }  // namespace seekless::image::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

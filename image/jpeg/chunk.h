@@ -14,8 +14,8 @@
 
 namespace seekless::image {
 
-// Holds an even number of MCUs at every sampling.
-inline constexpr int kChunkBlocks = 24;
+// Holds a multiple of four MCUs at every sampling.
+inline constexpr int kChunkBlocks = 48;
 inline constexpr int kChunkCoefficients = kChunkBlocks * kBlockCoefficients;
 
 inline constexpr int kPairCoefficients = 2 * kBlockCoefficients;

@@ -25,7 +25,7 @@ struct YccRow {
 };
 
 // ConvertToRgb works on this many pixels at a time, and reads and writes up to a multiple of it.
-inline constexpr int kColorPixels = 32;
+inline constexpr int kColorPixels = 64;
 
 // Fills row `y` of `rgb`.
 void ConvertToRgb(const YccRow& row, const Planes& rgb, int y);

@@ -1,6 +1,7 @@
 #include "image/jpeg/color.h"
 #include "image/simd.h"
 
+#define SEEKLESS_WIDEST_VECTORS
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "image/jpeg/color_simd.cc"
 #include <hwy/foreach_target.h>

@@ -21,7 +21,8 @@ struct alignas(32) PairQuantization {
 };
 
 // Turns blocks [begin, end) of a chunk's band into squares of samples, whose `side` is 8, 4, 2 or 1, and clears all
-// the band's `blocks`. `out` is where block `begin` goes. May write over the place of block `end` too.
+// the band's `blocks`. `out` is where block `begin` goes. May write over the place of block `end` too, and
+// read a pair beyond the band.
 void InverseDct(int16_t* band, int blocks, int begin, int end, const PairQuantization& quantization, int side,
                 uint8_t* out, ptrdiff_t stride);
 

@@ -5,6 +5,7 @@
 #include "image/jpeg/idct_weights.h"
 #include "image/simd.h"
 
+#define SEEKLESS_WIDEST_VECTORS
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "image/jpeg/idct_simd.cc"
 #include <hwy/foreach_target.h>
@@ -68,7 +69,14 @@ HWY_INLINE Outputs Transform(const Frequencies& in) {
 
 HWY_INLINE Shorts Dequantize(const int16_t* block, const int16_t* factors, int vector) {
   const int offset = vector * kPairVectorCoefficients;
+#if HWY_MAX_BYTES < 64
   return hn::Mul(hn::LoadU(kShorts, block + offset), hn::Load(kShorts, factors + offset));
+#else
+  const hn::Half<ShortsTag> pair;
+  const Shorts two_pairs =
+      hn::Combine(kShorts, hn::Load(pair, block + kPairCoefficients + offset), hn::Load(pair, block + offset));
+  return hn::Mul(two_pairs, Shorts{_mm512_broadcast_i64x4(hn::Load(pair, factors + offset).raw)});
+#endif
 }
 
 // `group` 0 is columns 0 4 2 6, and 1 is columns 1 3 5 7.
@@ -101,32 +109,49 @@ HWY_INLINE Ints ToRows(const Samples& columns) {
   return hn::BitCast(kInts, hn::TableLookupBytes(bytes, hn::LoadDup128(kBytes, kTransposed)));
 }
 
-// Each half of `rows` holds two rows of its block.
-HWY_INLINE void StoreTwoRows(Ints rows, uint8_t* out, ptrdiff_t stride) {
+// Where a vector's blocks go. Those outside [first, end) are not wanted.
+struct Squares {
+  uint8_t* out;  // of block `first`
+  ptrdiff_t stride;
+  int first;
+  int end;
+};
+
+// Each half of `rows` holds two rows of its block. A pair is written whole.
+HWY_INLINE void StoreTwoRows(Ints rows, const Squares& squares, int y) {
+  uint8_t* const out = squares.out + y * squares.stride;
+#if HWY_MAX_BYTES < 64
   if constexpr (kHalves == 2) {
     alignas(32) static constexpr int32_t kByRow[] = {0, 1, 4, 5, 2, 3, 6, 7};
     rows = hn::TableLookupLanes(rows, hn::SetTableIndices(kInts, kByRow));
   }
   const hn::Half<BytesTag> row;
   hn::StoreU(hn::LowerHalf(row, hn::BitCast(kBytes, rows)), row, out);
-  hn::StoreU(hn::UpperHalf(row, hn::BitCast(kBytes, rows)), row, out + stride);
+  hn::StoreU(hn::UpperHalf(row, hn::BitCast(kBytes, rows)), row, out + squares.stride);
+#else
+  const __m512i by_row = _mm512_permutexvar_epi64(_mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7), rows.raw);
+  const __mmask8 wanted = (1 << squares.end) - (1 << squares.first);
+  uint8_t* const left = out - squares.first * kBlockSide;
+  _mm256_mask_storeu_epi64(left, wanted, _mm512_castsi512_si256(by_row));
+  _mm256_mask_storeu_epi64(left + squares.stride, wanted, _mm512_extracti64x4_epi64(by_row, 1));
+#endif
 }
 
-HWY_INLINE void TransformFourRows(const Frequencies& rows, uint8_t* out, ptrdiff_t stride) {
+HWY_INLINE void TransformFourRows(const Frequencies& rows, const Squares& squares, int y) {
   const Outputs columns = Transform<kRowShift, kMidGrey>(rows);
   const Ints left = ToRows(columns.first);
   const Ints right = ToRows(columns.last);
-  StoreTwoRows(hn::InterleaveLower(kInts, left, right), out, stride);
-  StoreTwoRows(hn::InterleaveUpper(kInts, left, right), out + 2 * stride, stride);
+  StoreTwoRows(hn::InterleaveLower(kInts, left, right), squares, y);
+  StoreTwoRows(hn::InterleaveUpper(kInts, left, right), squares, y + 2);
 }
 
-HWY_INLINE void TransformBlocks(const int16_t* blocks, const int16_t* factors, uint8_t* out, ptrdiff_t stride) {
+HWY_INLINE void TransformBlocks(const int16_t* blocks, const int16_t* factors, const Squares& squares) {
   const Outputs even = Transform<kColumnShift, 0>(LoadColumns(blocks, factors, 0));
   const Outputs odd = Transform<kColumnShift, 0>(LoadColumns(blocks, factors, 1));
   const Frequencies top = Transpose(even.first, odd.first);
   const Frequencies bottom = Transpose(even.last, odd.last);
-  TransformFourRows(top, out, stride);
-  TransformFourRows(bottom, out + 4 * stride, stride);
+  TransformFourRows(top, squares, 0);
+  TransformFourRows(bottom, squares, 4);
 }
 
 // Each output is the mean of 8 / kSide of the full transform's. The weights give their sum, and the wider shift divides
@@ -149,43 +174,51 @@ HWY_INLINE Samples TransformReduced(const Frequencies& in) {
 }
 
 template <int kSide>
-HWY_INLINE void TransformBlocksReduced(const int16_t* blocks, const int16_t* factors, uint8_t* out, ptrdiff_t stride) {
+HWY_INLINE void TransformBlocksReduced(const int16_t* blocks, const int16_t* factors, const Squares& squares) {
   const Samples even = TransformReduced<kSide, kColumnShift, 0>(LoadColumns(blocks, factors, 0));
   const Samples odd = TransformReduced<kSide, kColumnShift, 0>(LoadColumns(blocks, factors, 1));
   alignas(kVectorBytes) int32_t rows[kHalves][4];
   hn::Store(ToRows(TransformReduced<kSide, kRowShift, kMidGrey>(Transpose(even, odd))), kInts, rows[0]);
-  for (int half = 0; half < kHalves; ++half) {
-    for (int y = 0; y < kSide; ++y) std::memcpy(out + y * stride + half * kSide, &rows[half][y], kSide);
+  for (int half = squares.first; half < squares.end; ++half) {
+    uint8_t* const out = squares.out + (half - squares.first) * kSide;
+    for (int y = 0; y < kSide; ++y) std::memcpy(out + y * squares.stride, &rows[half][y], kSide);
   }
 }
 
 // The DC coefficient is eight times a block's mean.
-HWY_INLINE void AverageBlocks(const int16_t* blocks, const int16_t* factors, uint8_t* out) {
-  for (int half = 0; half < kHalves; ++half) {
-    out[half] = std::clamp(((blocks[BlockOffset(half)] * factors[0] + 4) >> 3) + kMidGrey, 0, 255);
+HWY_INLINE void AverageBlocks(const int16_t* blocks, const int16_t* factors, const Squares& squares) {
+  for (int half = squares.first; half < squares.end; ++half) {
+    squares.out[half - squares.first] =
+        std::clamp(((blocks[BlockOffset(half)] * factors[0] + 4) >> 3) + kMidGrey, 0, 255);
   }
 }
 
 template <int kSide>
 HWY_NOINLINE void TransformBand(int16_t* band, int blocks, int begin, int end, const int16_t* factors, uint8_t* out,
                                 ptrdiff_t stride) {
-  for (int pair = 0; pair < blocks; pair += 2) {
-    // If only a pair's right block is wanted, it is loaded as a left one. The other half of the vector then makes a
-    // block of rubbish, which lands in the place of block `end` or is overwritten by the next pair.
-    for (int block = std::max(pair, begin); block < std::min(pair + 2, end); block += kHalves) {
-      uint8_t* const square = out + (block - begin) * kSide;
-      if constexpr (kSide == kBlockSide) {
-        TransformBlocks(band + BlockOffset(block), factors, square, stride);
-      } else if constexpr (kSide == 1) {
-        AverageBlocks(band + BlockOffset(block), factors, square);
-      } else {
-        TransformBlocksReduced<kSide>(band + BlockOffset(block), factors, square, stride);
-      }
+  for (int block = begin; block < end;) {
+    // Four blocks are loaded from the start of a pair. With two, a pair's right block can be loaded as a left one. The
+    // other half then makes a block of rubbish, which lands in the place of block `end` or is overwritten by the next.
+    const int first = kHalves == 4 ? block % 2 : 0;
+    const int count = std::min(end - block, kHalves == 1 ? 1 : kHalves - block % 2);
+    const int16_t* const coefficients = band + BlockOffset(block - first);
+    const Squares squares{out + (block - begin) * kSide, stride, first, first + count};
+    if constexpr (kSide == kBlockSide) {
+      TransformBlocks(coefficients, factors, squares);
+    } else if constexpr (kSide == 1) {
+      AverageBlocks(coefficients, factors, squares);
+    } else {
+      TransformBlocksReduced<kSide>(coefficients, factors, squares);
     }
-    int16_t* const coefficients = band + BlockOffset(pair);
+    block += count;
+  }
+  for (int pair = 0; pair < blocks; pair += 2) {
+    int16_t* coefficients = band + BlockOffset(pair);
+    asm("" : "+r"(coefficients));  // or the loop becomes a call of memset
 #pragma GCC unroll 16
-    for (int i = 0; i < kPairCoefficients; i += kVectorBytes / 2)
+    for (int i = 0; i < kPairCoefficients; i += kVectorBytes / 2) {
       hn::Store(hn::Zero(kShorts), kShorts, coefficients + i);
+    }
   }
 }
 

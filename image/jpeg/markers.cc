@@ -1,7 +1,5 @@
 #include "image/jpeg/markers.h"
 
-#include <cstring>
-
 namespace seekless::image {
 
 uint8_t TakeMarker(std::span<const uint8_t>& bytes) {
@@ -23,21 +21,6 @@ std::optional<Segment> TakeSegment(std::span<const uint8_t>& bytes) {
   const Segment segment{marker, bytes.subspan(2, length - 2)};
   bytes = bytes.subspan(length);
   return segment;
-}
-
-size_t TakeCodedData(std::span<const uint8_t>& bytes, uint8_t* out) {
-  size_t written = 0;
-  while (!bytes.empty()) {
-    const auto* prefix = static_cast<const uint8_t*>(std::memchr(bytes.data(), kMarkerPrefix, bytes.size()));
-    const size_t plain = prefix != nullptr ? prefix - bytes.data() : bytes.size();
-    std::memcpy(out + written, bytes.data(), plain);
-    written += plain;
-    bytes = bytes.subspan(plain);
-    if (bytes.size() < 2 || bytes[1] != 0) break;
-    out[written++] = kMarkerPrefix;
-    bytes = bytes.subspan(2);
-  }
-  return written;
 }
 
 }  // namespace seekless::image

@@ -79,10 +79,20 @@ void RegionDecoder::AddUpDcDifferences(int strand) {
   RowCursor& cursor = cursors_[strand];
   const ChunkLayout& layout = entropy_.layout();
   int16_t* const chunk = entropy_.chunk(strand);
-  for (const ChunkLayout::Block& block : std::span(layout.blocks).last(cursor.chunk_mcus * layout.mcu_blocks)) {
-    int16_t& predictor = cursor.predictors[block.component];
-    chunk[block.offset] = predictor = static_cast<int16_t>(predictor + chunk[block.offset]);
+  const int luma_blocks = layout.luma.width * layout.luma.height;
+  auto [luma, blue, red] = cursor.predictors;
+  const ChunkLayout::Block* block = &layout.blocks[kChunkBlocks - cursor.chunk_mcus * layout.mcu_blocks];
+  const auto add_up = [&](int16_t& predictor) {
+    int16_t& dc = chunk[block++->offset];
+    dc = predictor = static_cast<int16_t>(predictor + dc);
+  };
+  for (int mcu = 0; mcu < cursor.chunk_mcus; ++mcu) {
+    for (int i = 0; i < luma_blocks; ++i) add_up(luma);
+    if (layout.mcu_blocks == 1) continue;
+    add_up(blue);
+    add_up(red);
   }
+  cursor.predictors = {luma, blue, red};
 }
 
 void RegionDecoder::TransformChunk(const Frame& frame, int strand) {

@@ -48,7 +48,7 @@ class HuffmanStep {
 inline constexpr int kMaxStepBits = 14;
 
 // A long code takes two steps. The first drops the ones that such codes start with, and adds this to the place.
-inline constexpr int kLongCodePlaces = 2048;
+inline constexpr int kLongCodePlaces = 4096;
 
 // A table of steps within a larger array, indexed by the next `index_bits` bits. Its offset doubles as the shift that
 // yields the index, since shifts ignore all but the low six bits of their count.

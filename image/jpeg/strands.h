@@ -47,7 +47,7 @@ struct Strands {
   std::array<uint32_t, kStrands> places;
   alignas(64) std::array<Place, kLongCodePlaces + kChunkCoefficients + 1> place_table;
   alignas(64) std::array<HuffmanStep, kRedTables.end()> steps;
-  alignas(64) int16_t chunks[kStrands][kChunkCoefficients + 32] = {};
+  alignas(64) int16_t chunks[kStrands][kChunkCoefficients + kPairCoefficients] = {};
 };
 
 // Steps all strands until one meets a pattern that has no step, and returns that strand. Not all strands may be idle.

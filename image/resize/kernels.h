@@ -15,6 +15,9 @@ void FilterAcross(const ColumnPlan& plan, const Planes& in, int y, Octet* out);
 // Writes row `y` of `out` as the weighted sum of `rows`, which FilterAcross wrote.
 void FilterDown(std::span<const Octet* const> rows, const int32_t* weights, const Planes& out, int y);
 
+// Whether the chosen instruction set has what DotFilter needs.
+bool HasDotProducts();
+
 // Copies `in`, mirrored if `flip`, to planes of the same size.
 void CopyPlanes(const Planes& in, bool flip, const Planes& out);
 

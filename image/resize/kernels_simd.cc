@@ -188,6 +188,8 @@ void FilterDown(std::span<const Octet* const> rows, const int32_t* weights, cons
   }
 }
 
+bool HasDotProducts() { return HWY_TARGET == HWY_AVX3_DL; }
+
 void CopyPlanes(const Planes& in, bool flip, const Planes& out) {
   for (int plane = 0; plane < out.channels; ++plane) {
     for (int y = 0; y < out.height; ++y) {
@@ -215,6 +217,9 @@ HWY_EXPORT(FilterDown);
 void FilterDown(std::span<const Octet* const> rows, const int32_t* weights, const Planes& out, int y) {
   HWY_DYNAMIC_DISPATCH(FilterDown)(rows, weights, out, y);
 }
+
+HWY_EXPORT(HasDotProducts);
+bool HasDotProducts() { return HWY_DYNAMIC_DISPATCH(HasDotProducts)(); }
 
 HWY_EXPORT(CopyPlanes);
 void CopyPlanes(const Planes& in, bool flip, const Planes& out) { HWY_DYNAMIC_DISPATCH(CopyPlanes)(in, flip, out); }

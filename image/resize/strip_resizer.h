@@ -5,6 +5,7 @@
 
 #include "image/planes.h"
 #include "image/resize/column_plan.h"
+#include "image/resize/dot_filter.h"
 #include "image/resize/weights.h"
 
 namespace seekless::image {
@@ -28,7 +29,9 @@ class StripResizer {
   bool plan_flips_ = false;
   AxisWeights columns_;
   AxisWeights rows_;
+  bool uses_dots_ = false;  // and then `dots_` stands in for `plan_`
   ColumnPlan plan_;
+  DotFilter dots_;
 
   std::vector<Octet> ring_;
   // Input row y is at ring_rows_[y & ring_mask_]. The list goes round twice, so an output's rows are adjacent in it.

@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 from parts.job import Job, Results
 from parts.machine import CPUS, cpu_info, need_torch_device, no_device
 
-AVX512_FLAGS = {"avx512f", "avx512vl", "avx512dq", "avx512bw", "avx512cd"}
+AVX512_FLAGS = {"avx512f", "avx512vl", "avx512dq", "avx512bw", "avx512_vbmi2", "avx512_vnni", "vaes"}
 
 
 class Test(NamedTuple):
@@ -86,10 +86,10 @@ def simd_tests(job: Job, results: Results) -> None:
                 if test.name.startswith("Each/"):
                     targets[test.name.rpartition("/")[2]].append(test)
     for target, tests in targets.items():
-        results.set("Those that run once for each SIMD target (AVX3 is AVX-512)", target, count_outcomes(tests))
-    if "AVX3" in targets:
+        results.set("Those that run once for each SIMD target (AVX3_DL is AVX-512)", target, count_outcomes(tests))
+    if "AVX3_DL" in targets:
         return
     if AVX512_FLAGS.issubset(cpu_info("flags").split()):
         results.fail("this processor has AVX-512, but no test ran on it")
     else:
-        results.skip("AVX-512, which this processor lacks")
+        results.skip("AVX-512 as of Ice Lake and Zen 4, which this processor lacks")
