@@ -5,11 +5,15 @@
 #include <algorithm>
 
 #include "converter/fields/file_values.h"
+#include "converter/fields/merged_fields.h"
 #include "converter/fields/table_values.h"
+#include "converter/labels/class_notes.h"
+#include "converter/labels/merged_classes.h"
 #include "converter/plain_text.h"
 #include "converter/source/names.h"
 #include "format/fields.h"
 #include "format/hash.h"
+#include "seekless/internal/wording.h"
 
 namespace seekless::converter {
 namespace {
@@ -78,6 +82,39 @@ void RefuseSharedFiles(Listing& listing) {
   }
 }
 
+void NumberImages(Catalog& catalog, uint32_t first) {
+  catalog.id_count = first;
+  for (ListedImage& image : catalog.listing.images) {
+    if (!image.is_passed_over) image.id = catalog.id_count++;
+  }
+  if (catalog.id_count > format::kMaxIds) throw Error("a pack cannot have so many images. Make another");
+}
+
+void FollowPack(const GrowingPack& growing, Catalog& catalog, const Notice& notice) {
+  Listing& listing = catalog.listing;
+  Labelling& labelling = catalog.labelling;
+  std::vector<std::string> classes = growing.description().classes;
+  const auto is_new_file = [&](const ListedImage& image) {
+    return !image.is_passed_over && !IsWholeSample(listing, image);
+  };
+  // As where one class's folder is given in place of the folder above it. An append cannot be taken back.
+  if (!labelling.labelled && growing.has_labels() && std::ranges::any_of(listing.images, is_new_file)) {
+    throw Error(
+        fmt::format("the pack's samples have labels, but the source has no class folders and no {} was given. "
+                    "Give the folder that holds the class folders",
+                    internal::Option("labels")));
+  }
+  if (!labelling.labelled && growing.has_labels() && listing.whole_samples > 0)
+    notice("the new samples have no labels, so theirs are -1 beside the pack's");
+  ExtendClasses({"the source", listing.images, labelling.classes, labelling.are_numbers}, classes, notice);
+  labelling.classes = std::move(classes);
+  labelling.labelled |= growing.has_labels();
+  growing.NoteOtherLabels(listing, notice);
+  for (ListedImage& image : listing.images) {
+    if (image.is_passed_over) image.problem = "the pack has it already";
+  }
+}
+
 }  // namespace
 
 void RequireImages(const Listing& listing, const std::string& sources_name) {
@@ -96,25 +133,51 @@ void RequireImages(const Listing& listing, const std::string& sources_name) {
 }
 
 Catalog MakeCatalog(Listing listing, const LabelInputs& labels, const FieldInputs& fields, const Sources& sources,
-                    const Notice& notice) {
+                    const GrowingPack* growing, const Notice& notice) {
   Catalog catalog{std::move(listing)};
   // Rows are matched before any image has a problem, which would hide it from its row.
   const std::shared_ptr<const RowMatches> matches = MatchTable(labels, catalog.listing);
   catalog.values = MakeValueSources(fields, labels, matches, catalog.listing, /*source_may_be_partial=*/false, notice);
+  const bool types_are_known = growing != nullptr || !catalog.listing.sample_sources.empty();
+  if (types_are_known) {
+    catalog.values = MergeFields(std::move(catalog.values), catalog.listing,
+                                 growing != nullptr ? &growing->description().fields : nullptr, notice);
+  }
   for (const auto& values : catalog.values) catalog.fields.push_back(values->field());
   if (const std::string fault = format::FaultOfFields(catalog.fields); !fault.empty()) throw UsageError(fault);
   catalog.labelling = AssignLabels(catalog.listing, labels, notice);
+  if (growing != nullptr) {
+    FollowPack(*growing, catalog, notice);
+  } else if (catalog.labelling.labelled) {
+    NoteEmptyClasses(catalog.listing, catalog.labelling.classes, notice);
+  }
   if (labels.table && !labels.table->has_classes) ApplyTableWithoutClasses(labels, *matches, catalog, notice);
+  NumberImages(catalog, growing != nullptr ? growing->description().id_count : 0);
   if (catalog.fields.empty()) return catalog;
   CheckValues(catalog);
   RefuseSharedFiles(catalog.listing);
-  FindTypesInFiles(catalog.values, catalog.listing, sources, catalog.fields);
+  if (!types_are_known) FindTypesInFiles(catalog.values, catalog.listing, sources, catalog.fields);
   return catalog;
 }
 
-format::Description Describe(const Catalog& catalog, const Placement& placement, const format::Packing& packing) {
+bool PassOverStillBad(const GrowingPack& growing, const Spool& spool, Catalog& catalog, const Notice& notice) {
+  uint64_t still_bad = 0;
+  for (ListedImage& image : catalog.listing.images) {
+    const bool is_bad = !image.problem.empty() || !spool.HasRecord(image.key);
+    if (image.is_passed_over || !is_bad || !growing.LeftOut(image.path)) continue;
+    image.is_passed_over = true;
+    image.problem = "the pack has left it out already";
+    ++still_bad;
+  }
+  if (still_bad > 0) notice(fmt::format("{} of the files that were left out before still cannot be packed", still_bad));
+  NumberImages(catalog, growing.description().id_count);
+  return catalog.id_count > growing.description().id_count;
+}
+
+format::Description Describe(const Catalog& catalog, const Placement& placement, const format::Packing& packing,
+                             const GrowingPack* growing) {
   format::Description description{.shard_count = placement.shard_count(),
-                                  .id_count = static_cast<uint32_t>(catalog.listing.images.size()),
+                                  .id_count = catalog.id_count,
                                   .classes = catalog.labelling.classes,
                                   .packing = packing,
                                   .fields = catalog.fields};
@@ -122,6 +185,7 @@ format::Description Describe(const Catalog& catalog, const Placement& placement,
   lineage.Update(format::AsBytes(format::EncodeDescription(description)));
   std::vector<uint8_t> line;
   for (const ListedImage& image : catalog.listing.images) {
+    if (image.is_passed_over) continue;
     line.clear();
     format::Put<uint64_t>(line, image.name_hash);
     format::Put<uint64_t>(line, image.bytes);
@@ -132,7 +196,20 @@ format::Description Describe(const Catalog& catalog, const Placement& placement,
   }
   if (!catalog.fields.empty()) lineage.Update(catalog.values_digest.bytes);
   description.lineage = lineage.Finish();
-  return description;
+  if (growing == nullptr) return description;
+
+  const format::Description& before = growing->description();
+  format::Append append{before.shard_count,
+                        before.id_count,
+                        static_cast<uint32_t>(before.classes.size()),
+                        {},
+                        std::exchange(description.lineage, before.lineage)};
+  for (const Field& field : before.fields) append.name_counts.push_back(field.names.size());
+  description.packing = before.packing;
+  description.appends = before.appends;
+  description.appends.push_back(std::move(append));
+  if ((description.shard_count += before.shard_count) <= format::kMaxShards) return description;
+  throw Error(fmt::format("a pack can have {} shards. Give this one as the source of a new one", format::kMaxShards));
 }
 
 uint64_t EstimatePackBytes(const Listing& listing, const format::Packing& packing) {

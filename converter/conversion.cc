@@ -8,8 +8,12 @@
 #include <optional>
 
 #include "converter/catalog.h"
+#include "converter/fields/merged_fields.h"
 #include "converter/fields/sample_preparer.h"
+#include "converter/inherited_options.h"
 #include "converter/packed_part.h"
+#include "converter/samples/callers_source.h"
+#include "converter/samples/pack_source.h"
 #include "converter/settings.h"
 #include "converter/shuffle/gather.h"
 #include "converter/shuffle/gather_fields.h"
@@ -42,9 +46,11 @@ void ReturnFreedMemory() {
 
 class Conversion {
  public:
-  Conversion(system::FileSystem& fs, const ConvertOptions& options, const Tuning& tuning)
+  // `growing` is null except in an append.
+  Conversion(system::FileSystem& fs, const ConvertOptions& options, GrowingPack* growing, const Tuning& tuning)
       : fs_(fs),
         options_(options),
+        growing_(growing),
         tuning_(tuning),
         settings_(CheckOptions(options, system::SpareMemory())),
         fields_(CheckFieldOptions(options)) {}
@@ -65,13 +71,30 @@ class Conversion {
 
  private:
   ConvertResult Pack() {
-    CheckTarget(fs_, settings_.pack, options_.force);
+    CheckTarget(fs_, settings_.pack, options_.force || options_.append);
     OpenInputs();
     Survey();
-    Workspace workspace(fs_, settings_.pack, MakePlan(settings_, sources_, inputs_, fields_), settings_.part,
-                        options_.force, notice_, tuning_.turn_patience);
+    const format::Manifest* const before = growing_ != nullptr ? &growing_->manifest() : nullptr;
+    Workspace workspace(fs_, settings_.pack, MakePlan(settings_, sources_, inputs_, fields_, before), settings_.part,
+                        {options_.force, options_.append}, notice_, tuning_.turn_patience);
     if (workspace.resumed()) notice_("resuming the unfinished work in " + Printable(settings_.pack.native()));
-    if (!workspace.HoldsWholePack()) WriteOwnShards(workspace);
+    try {
+      return Complete(workspace);
+    } catch (const UnusableSourceError&) {
+      GiveUp(workspace);
+      throw;
+    } catch (...) {
+      if (sources_[0]->traits().change_stamp.empty()) GiveUp(workspace);
+      throw;
+    }
+  }
+
+  ConvertResult Complete(Workspace& workspace) {
+    if (!workspace.HoldsWholePack()) {
+      WriteOwnShards(workspace);
+    } else if (!catalog_ && callers_source_ != nullptr) {
+      CatalogAfterReading(Spool(fs_, workspace.folder(), settings_.part), workspace);
+    }
     const Catalog& catalog = ListedCatalog();
     ConvertResult result = SummarizeCatalog(catalog);
     result.resumed = workspace.resumed();
@@ -80,10 +103,19 @@ class Conversion {
       SummarizeShards(fs_, workspace.FinishedShardPaths(settings_.part), result);
       return result;
     }
-    if (!workspace.HoldsWholePack()) Commit(workspace, catalog);
-    workspace.PublishAndClose();
+    if (workspace.HoldsWholePack() || Commit(workspace, catalog)) workspace.PublishAndClose();
     SummarizePack(fs_, settings_.pack, result);
+    if (growing_ != nullptr) SummarizeAppend(growing_->manifest(), result);
     return result;
+  }
+
+  // Drops work that no later run can use. A whole pack stays, since it may have half replaced an earlier one.
+  void GiveUp(Workspace& workspace) const try {
+    if (settings_.part.count > 1 || workspace.is_closed() || workspace.HoldsWholePack()) return;
+    workspace.FinishPart();
+    workspace.Discard();
+  } catch (const IoError&) {
+    // The first error is the one to report, and the next run clears the folder.
   }
 
   // A part that was killed at its very end may be run again after another has committed the pack.
@@ -91,19 +123,40 @@ class Conversion {
     if (std::filesystem::exists(settings_.pack / kWorkFolderName / kPlanName)) return false;
     if (sources_.empty()) OpenInputs();
     const format::Index index(fs_, settings_.pack);
-    return index.manifest().description == Describe(ListedCatalog(), Place(), settings_.packing) &&
+    return index.manifest().description == Describe(ListedCatalog(), Place(), settings_.packing, nullptr) &&
            PartMatchesSources(index, settings_.part, ListedCatalog().listing, sources_);
   }
 
   void OpenInputs() {
-    for (const Path& source : options_.sources) RefusePackAsSource(fs_, source);
     inputs_ = ReadLabelInputs(fs_, options_, fields_.TableColumns());
     for (const Path& file : options_.coco) fields_.coco.push_back(ReadCoco(file));
     sources_ = OpenSources(options_.sources, listing_progress_, fields_.selection.Endings());
+    if (options_.samples) OpenCallersSource();
+    if (growing_ == nullptr) InheritPacking(sources_, settings_.packing);
+    RequireSameTurning(sources_, settings_.packing);
+    is_listed_first_ = IsListedFirst(sources_, fields_, options_.append);
+  }
+
+  void OpenCallersSource() {
+    const auto is_held = [this](const std::string& path, const FileContents& contents) {
+      return growing_ != nullptr && growing_->Holds(path, contents, listing_progress_);
+    };
+    auto source = std::make_unique<CallersSource>(*options_.samples, is_held, notice_);
+    callers_source_ = source.get();
+    sources_.push_back(std::move(source));
+    if (growing_ == nullptr) return;
+    // Fields that do not fit the pack are refused before any sample is read.
+    const Listing unread{.sample_sources = {{0, {callers_source_->traits().samples.value()}}}};
+    MergeFields({}, unread, &growing_->description().fields, [](const std::string&) {});
   }
 
   // Finds every mistake that can be found cheaply, before anything is written.
   void Survey() {
+    if (callers_source_ != nullptr) {
+      source_bytes_ = callers_source_->traits().bytes;
+      placement_ = Placement::OfBuckets(settings_.packing);
+      return;
+    }
     uint64_t streamed_bytes = 0;
     for (const auto& source : sources_) {
       source_bytes_ += source->traits().bytes;
@@ -117,7 +170,7 @@ class Conversion {
     // A whole pack that is moving into place needs no more room.
     const bool is_whole = std::filesystem::exists(settings_.pack / kWorkFolderName / format::kManifestName);
     const uint64_t space = is_whole ? UINT64_MAX : SpaceForWork(settings_.pack);
-    if (streamed_bytes <= tuning_.list_archives_below_bytes || options_.keep_order || fields_.needs_listing() ||
+    if (streamed_bytes <= tuning_.list_archives_below_bytes || options_.keep_order || is_listed_first_ ||
         with_spare(WithPackOverhead(source_bytes_)) > space) {
       // Images that wait for their values fill the buckets at their full size.
       const Catalog& catalog = ListedCatalog();
@@ -135,15 +188,17 @@ class Conversion {
   }
 
   uint32_t ShardCount() {
-    return fields_.needs_listing() ? CountShards(ListedCatalog().listing, options_.shard_bytes)
-                                   : CountShards(sources_, options_.shard_bytes);
+    return is_listed_first_ || callers_source_ != nullptr ? CountShards(ListedCatalog().listing, options_.shard_bytes)
+                                                          : CountShards(sources_, options_.shard_bytes);
   }
 
   Treatment TreatmentOfImages() {
-    if (!fields_.has_fields()) return Treatment::kImage;
-    return SamplePreparer::ImagesWaitForValues(settings_.packing, ListedCatalog().fields)
-               ? Treatment::kRawImage
-               : Treatment::kImageBeforeFields;
+    if (callers_source_ == nullptr && !is_listed_first_) return Treatment::kImage;
+    const std::vector<Field>& fields =
+        is_listed_first_ ? ListedCatalog().fields : callers_source_->traits().samples.value().fields;
+    if (fields.empty()) return Treatment::kImage;
+    return SamplePreparer::ImagesWaitForValues(settings_.packing, fields) ? Treatment::kRawImage
+                                                                          : Treatment::kImageBeforeFields;
   }
 
   Placement Place() {
@@ -159,10 +214,11 @@ class Conversion {
     CheckPatterns(fields_, listing, notice_);
     RequireImages(listing, SourcesName());
     NoteListing(listing, options_.sources, notice_);
-    return catalog_.emplace(MakeCatalog(std::move(listing), inputs_, fields_, sources_, notice_));
+    if (growing_ != nullptr) growing_->PassOverHeld(listing, sources_, listing_progress_);
+    return catalog_.emplace(MakeCatalog(std::move(listing), inputs_, fields_, sources_, growing_, notice_));
   }
 
-  // A large archive is read once only, so its listing comes from the spool.
+  // A large archive or a caller's samples are read once only, so their listing comes from the spool.
   void CatalogAfterReading(const Spool& spool, Workspace& workspace) {
     std::vector<SourceFile> files = spool.ReadFiles();
     std::erase_if(files, [&](const SourceFile& file) { return !sources_.at(file.key.source)->traits().streamed; });
@@ -170,13 +226,18 @@ class Conversion {
       if (!source->traits().streamed) ListFiles(*source, files);
     }
     Listing listing = Arrange(std::move(files), sources_, WantedImages());
-    if (listing.images.empty() && workspace.FinishPart() == 0) workspace.Discard();
-    RequireImages(listing, SourcesName());
-    NoteListing(listing, options_.sources, notice_);
+    if (callers_source_ != nullptr && listing.sample_sources.empty()) {
+      if (growing_ == nullptr) throw UnusableSourceError("there is no sample in " + SourcesName());
+      listing.sample_sources[0] = {callers_source_->traits().samples.value()};
+    } else if (callers_source_ == nullptr) {
+      if (listing.images.empty() && workspace.FinishPart() == 0) workspace.Discard();
+      RequireImages(listing, SourcesName());
+      NoteListing(listing, options_.sources, notice_);
+    }
     try {
-      catalog_ = MakeCatalog(std::move(listing), inputs_, fields_, sources_, notice_);
+      catalog_ = MakeCatalog(std::move(listing), inputs_, fields_, sources_, growing_, notice_);
     } catch (const Error&) {
-      if (settings_.part.count == 1)
+      if (settings_.part.count == 1 && !sources_[0]->traits().change_stamp.empty())
         notice_("the images that were read are kept for a run with other " + internal::Option("labels") + " or " +
                 internal::Option("classes"));
       throw;
@@ -185,13 +246,11 @@ class Conversion {
 
   void WriteOwnShards(Workspace& workspace) {
     Spool spool(fs_, workspace.folder(), settings_.part);
-    try {
-      ScatterSources(spool);
-    } catch (const UnusableSourceError&) {
-      if (settings_.part.count == 1 && workspace.FinishPart() == 0) workspace.Discard();
-      throw;
-    }
+    if (callers_source_ != nullptr) callers_source_->TakeUp(spool.ReadFiles());
+    ScatterSources(spool);
     if (!catalog_) CatalogAfterReading(spool, workspace);
+    if (growing_ != nullptr && !PassOverStillBad(*growing_, spool, catalog_.value(), notice_)) return;
+    if (callers_source_ != nullptr) placement_ = Place();
     ReturnFreedMemory();
     GatherShards(spool, workspace);
   }
@@ -199,34 +258,37 @@ class Conversion {
   void ScatterSources(Spool& spool) {
     const uint32_t own_shards = placement_.shard_count() / settings_.part.count;
     std::optional<Routes> routes;
-    if (fields_.needs_listing()) routes.emplace(ListedCatalog().listing, placement_, TreatmentOfImages());
+    if (is_listed_first_) routes.emplace(ListedCatalog().listing, placement_, TreatmentOfImages());
     const ScatterSettings settings{settings_.packing,
                                    settings_.part,
                                    settings_.threads,
                                    settings_.thread_bytes,
                                    ImageMemory(settings_.threads * settings_.thread_bytes),
                                    kCheckpointInterval + own_shards * kCheckpointIntervalPerShard,
-                                   routes ? &*routes : nullptr};
+                                   routes ? &*routes : nullptr,
+                                   TreatmentOfImages()};
     const bool has_streams =
         std::any_of(sources_.begin(), sources_.end(), [](auto& s) { return s->traits().streamed; });
     const uint64_t total = routes        ? routes->source_bytes() / settings_.part.count
                            : has_streams ? source_bytes_
                                          : source_bytes_ / settings_.part.count;
     Scatter(sources_, placement_, settings, spool, [&](uint64_t images, uint64_t bytes) {
-      Report({Stage::kReading, images, std::min(bytes, total), total});
+      Report({Stage::kReading, images, total > 0 ? std::min(bytes, total) : bytes, total});
     });
   }
 
   void GatherShards(Spool& spool, Workspace& workspace) {
     const Catalog& catalog = ListedCatalog();
-    const format::Description description = Describe(catalog, placement_, settings_.packing);
+    const format::Description description = Describe(catalog, placement_, settings_.packing, growing_);
     const std::vector<std::vector<uint32_t>> ids = placement_.Distribute(catalog.listing);
     const std::map<uint32_t, format::Digest> finished = workspace.FinishedShards();
+    const uint32_t first = description.shard_count - placement_.shard_count();  // an append's shards follow the pack's
+    auto spent_buckets = SpentBuckets(catalog.listing, ids, spool);
     ConvertProgress progress{Stage::kWriting};
     for (uint32_t number = settings_.part.number; number < ids.size(); number += settings_.part.count) {
       const uint64_t bytes = StoredBytes(catalog.listing, ids[number], spool);
       progress.total_bytes += bytes;
-      progress.bytes += finished.contains(number) ? bytes : 0;
+      progress.bytes += finished.contains(first + number) ? bytes : 0;
     }
     Report(progress);
     const auto written = [&](uint64_t bytes) {
@@ -239,17 +301,17 @@ class Conversion {
         settings_.threads, settings_.thread_bytes, ImageMemory(settings_.threads * settings_.thread_bytes)};
     uint64_t assumed_upright = 0;
     for (uint32_t number = settings_.part.number; number < ids.size(); number += settings_.part.count) {
-      if (!finished.contains(number)) {
-        format::ShardWriter shard(fs_, workspace.DraftShardPath(number), description, number,
+      if (!finished.contains(first + number)) {
+        format::ShardWriter shard(fs_, workspace.DraftShardPath(first + number), description, first + number,
                                   StoredBytes(catalog.listing, ids[number], spool));
         if (catalog.fields.empty()) {
           Gather(catalog.listing, ids[number], spool, ImageMemory(0), shard, written);
         } else {
           assumed_upright += GatherWithFields(gathering, ids[number], spool, shard, written);
         }
-        workspace.FinishShard(number, shard.Finish().digest);
+        workspace.FinishShard(first + number, shard.Finish().digest);
       }
-      spool.RemoveBucket(number);
+      for (const uint32_t bucket : spent_buckets[number]) spool.RemoveBucket(bucket);
     }
     if (assumed_upright > 0) {
       notice_(fmt::format(
@@ -259,10 +321,11 @@ class Conversion {
     }
   }
 
-  // Writes the index and the manifest into the work folder.
-  void Commit(Workspace& workspace, const Catalog& catalog) {
-    const format::Description description = Describe(catalog, placement_, settings_.packing);
+  // Writes the index and the manifest into the work folder. Where an append has nothing new, it ends the work instead.
+  bool Commit(Workspace& workspace, const Catalog& catalog) {
+    const format::Description description = Describe(catalog, placement_, settings_.packing, growing_);
     format::PackCommit commit(description);
+    if (growing_ != nullptr) growing_->AddShardsTo(commit);
     uint64_t samples = 0;
     for (const auto& [number, digest] : workspace.FinishedShards()) {
       const FinishedShard shard = ReadFinishedShard(fs_, workspace.FinishedShardPath(number, digest));
@@ -278,9 +341,13 @@ class Conversion {
       ConvertResult result;
       SummarizeShards(fs_, workspace.FinishedShardPaths(Part()), result);
       workspace.Discard();
-      FailWithoutSamples(result.rejected, SourcesName());
+      const auto is_known = [&](const RejectedFile& file) { return growing_->LeftOut(file.path); };
+      if (growing_ != nullptr && std::ranges::all_of(result.rejected, is_known)) return false;
+      FailWithoutSamples(result.rejected, SourcesName(), options_.append);
     }
+    if (growing_ != nullptr) growing_->RequireUnchanged();
     commit.Write(fs_, workspace.folder());
+    return true;
   }
 
   uint64_t ImageMemory(uint64_t reserved_bytes) const {
@@ -292,6 +359,7 @@ class Conversion {
   SampleImages WantedImages() const { return options_.labels.empty() ? SampleImages::kMainOnly : SampleImages::kAll; }
 
   std::string SourcesName() const {
+    if (callers_source_ != nullptr) return callers_source_->traits().samples.value().name;
     return Printable(options_.sources[0].native()) + (options_.sources.size() > 1 ? " and the other sources" : "");
   }
 
@@ -301,24 +369,42 @@ class Conversion {
 
   system::FileSystem& fs_;
   const ConvertOptions& options_;
+  GrowingPack* const growing_;
   const Tuning& tuning_;
-  const Settings settings_;
+  Settings settings_;
   const Notice notice_ = options_.on_notice ? options_.on_notice : [](const std::string&) {};
   const ListingProgress listing_progress_ = [this](uint64_t images) { Report({Stage::kListing, images}); };
 
   FieldInputs fields_;
   LabelInputs inputs_;
   Sources sources_;
+  CallersSource* callers_source_ = nullptr;  // the only one of `sources_`, if there is one
+  bool is_listed_first_ = false;
   uint64_t source_bytes_ = 0;
   Placement placement_;
   std::optional<Catalog> catalog_;
 };
 
+ConvertResult RunAppend(system::FileSystem& fs, ConvertOptions options, const Tuning& tuning) {
+  const Path pack = CheckOptions(options, 0).pack;
+  // Work that only had to move into place is finished first, so that it is clear which pack is added to.
+  if (Workspace::HoldsWholePack(pack)) {
+    Workspace earlier(
+        fs, pack, Plan(), Part(), {.append = true}, [](const std::string&) {}, tuning.turn_patience);
+    if (earlier.HoldsWholePack() && earlier.FinishPart() == 0) earlier.PublishAndClose();
+    if (options.on_notice) options.on_notice("finished the interrupted work in " + Printable(pack.native()));
+  }
+  GrowingPack growing(fs, pack);
+  const bool has_files = std::ranges::any_of(options.sources, [&](const Path& source) { return !IsPack(fs, source); });
+  ContinueOptions(growing.description(), has_files, options);
+  return Conversion(fs, options, &growing, tuning).Run();
+}
+
 }  // namespace
 
 ConvertResult RunConversion(system::FileSystem& fs, const ConvertOptions& options, const Tuning& tuning) {
   try {
-    return Conversion(fs, options, tuning).Run();
+    return options.append ? RunAppend(fs, options, tuning) : Conversion(fs, options, nullptr, tuning).Run();
   } catch (const std::filesystem::filesystem_error& error) {
     system::ThrowIoError("examine", error.path1(), error.code().value());
   }

@@ -19,7 +19,7 @@ bool PartMatchesSources(const format::Index& index, Part part, const Listing& li
     }
   }
   const auto take = [&](const SourceFile& file, const FileContents& contents) {
-    if (unmatched.at(file.key) == format::Original::Of(contents.bytes)) unmatched.erase(file.key);
+    if (unmatched.at(file.key) == contents.SourceFile()) unmatched.erase(file.key);
   };
   for (const auto& source : sources) {
     source->Scan({.wants = [&](const SourceFile& file) { return unmatched.contains(file.key); }, .take = take});

@@ -14,7 +14,7 @@ namespace seekless::converter {
 namespace {
 
 // Raise it when buckets, checkpoints or prepared records change, so that no release resumes another's work wrongly.
-constexpr int kWorkVersion = 2;
+constexpr int kWorkVersion = 3;
 
 constexpr uint64_t kMinShardBytes = 1 << 10;
 constexpr uint64_t kMinMemoryBytes = 1 << 20;
@@ -41,8 +41,10 @@ Path Resolved(const Path& path) {
   return error ? path : resolved;
 }
 
-void CheckPaths(const std::vector<Path>& sources, const Path& pack) {
-  if (sources.empty() || pack.empty() || std::count(sources.begin(), sources.end(), Path()) > 0) {
+void CheckPaths(const ConvertOptions& options) {
+  const std::vector<Path>& sources = options.sources;
+  const Path& pack = options.pack;
+  if ((sources.empty() && !options.samples) || pack.empty() || std::count(sources.begin(), sources.end(), Path()) > 0) {
     throw UsageError("give at least one source, and then the pack to write");
   }
   system::RefuseMistakenTarget(pack);
@@ -50,6 +52,10 @@ void CheckPaths(const std::vector<Path>& sources, const Path& pack) {
   std::vector<std::string> seen;
   for (const Path& source : sources) {
     const std::string prefix = Resolved(source) / "";
+    if (pack_prefix == prefix && std::filesystem::exists(pack / format::kManifestName)) {
+      throw UsageError(fmt::format("the pack {} cannot be its own source. Write a new one, and then rename that",
+                                   Printable(pack.native())));
+    }
     if (pack_prefix.starts_with(prefix)) {
       throw UsageError(
           fmt::format("the pack {} would be inside its source {}, and be taken for a class. Put it elsewhere",
@@ -59,6 +65,22 @@ void CheckPaths(const std::vector<Path>& sources, const Path& pack) {
       throw UsageError(fmt::format("the source {} is given twice", Printable(source.native())));
     }
     seen.push_back(prefix);
+  }
+}
+
+void CheckCombinations(const ConvertOptions& options) {
+  if (options.parts > 1 && (options.append || options.samples)) {
+    throw UsageError(fmt::format("{} cannot be split into parts. Make a pack on each machine, and merge those",
+                                 options.append ? "an append" : "a stream of samples, as from Parquet or Python,"));
+  }
+  if (!options.samples) return;
+  if (!options.sources.empty())
+    throw UsageError("samples cannot be packed with other sources. Append one to the other");
+  if (!options.images.empty() || !options.fields.empty() || !options.coco.empty()) {
+    throw UsageError(
+        fmt::format("samples, as from Parquet or Python, bring their own fields, so {} and {} cannot apply. "
+                    "Pack them, and give that pack as a source",
+                    internal::Option(options.fields.empty() ? "images" : "fields"), internal::Option("coco")));
   }
 }
 
@@ -81,7 +103,8 @@ format::Digest DigestOfFields(const FieldInputs& fields) {
 }  // namespace
 
 Settings CheckOptions(const ConvertOptions& options, uint64_t spare_memory_bytes) {
-  CheckPaths(options.sources, options.pack);
+  CheckPaths(options);
+  CheckCombinations(options);
   RequireRange("max_short_side", options.max_short_side, 0, image::kMaxJpegSide);
   RequireRange("quality", options.quality, 1, 100);
   RequireRange("threads", options.threads, 0, kMaxThreads);
@@ -129,11 +152,25 @@ uint32_t CountShards(const Sources& sources, uint64_t shard_bytes) {
 
 uint32_t CountShards(const Listing& listing, uint64_t shard_bytes) {
   uint64_t bytes = 0;
-  for (const ListedImage& image : listing.images) bytes += image.problem.empty() ? SourceBytes(image) : 0;
-  return ShardsFor(bytes, listing.images.size(), shard_bytes);
+  uint64_t images = 0;
+  for (const ListedImage& image : listing.images) {
+    bytes += image.problem.empty() ? SourceBytes(image) : 0;
+    images += !image.is_passed_over;
+  }
+  return ShardsFor(bytes, images, shard_bytes);
 }
 
-Plan MakePlan(const Settings& settings, const Sources& sources, const LabelInputs& inputs, const FieldInputs& fields) {
+bool IsListedFirst(const Sources& sources, const FieldInputs& fields, bool is_append) {
+  const auto is_pack = [](const auto& source) { return source->traits().samples && source->traits().samples->packing; };
+  if (sources[0]->traits().samples && !is_pack(sources[0])) return false;
+  return fields.needs_listing() || is_append || std::ranges::any_of(sources, is_pack);
+}
+
+Plan MakePlan(const Settings& settings, const Sources& sources, const LabelInputs& inputs, const FieldInputs& fields,
+              const format::Manifest* growing) {
+  const bool is_repeatable = !sources[0]->traits().change_stamp.empty();
+  // With a listing, the images that have no label are not even read.
+  const bool labels_choose_images = IsListedFirst(sources, fields, growing != nullptr);
   format::Digester stamps;
   for (const auto& source : sources) stamps.Update(format::AsBytes(source->traits().change_stamp));
   const format::Packing& packing = settings.packing;
@@ -141,7 +178,8 @@ Plan MakePlan(const Settings& settings, const Sources& sources, const LabelInput
   const auto on_off = [](bool flag) { return flag ? "on" : "off"; };
   return {
       {"the release of Seekless", std::to_string(kWorkVersion)},
-      {"the source", stamps.Finish().Hex()},
+      {"the source", is_repeatable ? stamps.Finish().Hex() : std::string(kUnrepeatable)},
+      shown("append", growing != nullptr ? "on, for the pack " + growing->Fingerprint().Hex() : "off"),
       shown("seed", packing.seed),
       shown("shard_bytes", packing.shard_bytes),
       shown("keep_order", on_off(packing.keep_order)),
@@ -154,9 +192,8 @@ Plan MakePlan(const Settings& settings, const Sources& sources, const LabelInput
       shown("images", packing.images.empty() ? "off" : Printable(packing.images)),
       {"fields", DigestOfFields(fields).Hex()},
       {"coco", fields.CocoDigest().Hex()},
-      // With a listing, the images that have no label are not even read.
-      {.name = "classes", .value = inputs.ClassesDigest().Hex(), .needed_for_buckets = fields.needs_listing()},
-      {.name = "labels", .value = inputs.LabelsDigest().Hex(), .needed_for_buckets = fields.needs_listing()},
+      {.name = "classes", .value = inputs.ClassesDigest().Hex(), .needed_for_buckets = labels_choose_images},
+      {.name = "labels", .value = inputs.LabelsDigest().Hex(), .needed_for_buckets = labels_choose_images},
   };
 }
 

@@ -30,7 +30,12 @@ uint32_t CountShards(const Sources& sources, uint64_t shard_bytes);
 // The same from a listing, where only some of the sources' files are packed.
 uint32_t CountShards(const Listing& listing, uint64_t shard_bytes);
 
-Plan MakePlan(const Settings& settings, const Sources& sources, const LabelInputs& inputs, const FieldInputs& fields);
+// Whether the listing decides which files are read, and where each goes. A caller's samples cannot be listed first.
+bool IsListedFirst(const Sources& sources, const FieldInputs& fields, bool is_append);
+
+// `growing` is null except in an append.
+Plan MakePlan(const Settings& settings, const Sources& sources, const LabelInputs& inputs, const FieldInputs& fields,
+              const format::Manifest* growing);
 
 // What is left of `memory_bytes` for images, beside the program, the listing of this many files and what is `reserved`.
 uint64_t MemoryForImages(uint64_t memory_bytes, uint64_t files, uint64_t reserved_bytes);

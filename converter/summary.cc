@@ -42,6 +42,7 @@ FinishedShard ReadFinishedShard(system::FileSystem& fs, const Path& path) {
 }
 
 ConvertResult SummarizeCatalog(const Catalog& catalog) {
+  const auto passed_over = std::ranges::count_if(catalog.listing.images, &ListedImage::is_passed_over);
   return {.class_count = catalog.labelling.classes.size(),
           .labelled = catalog.labelling.labelled,
           .labels_without_image = catalog.labelling.labels_without_image,
@@ -49,7 +50,8 @@ ConvertResult SummarizeCatalog(const Catalog& catalog) {
           .other_files = catalog.listing.other_files,
           .image_column = catalog.labelling.columns.image,
           .label_column = catalog.labelling.columns.label,
-          .fields = catalog.fields};
+          .fields = catalog.fields,
+          .passed_over = catalog.listing.held_samples + passed_over};
 }
 
 void SummarizeShards(system::FileSystem& fs, const std::vector<Path>& paths, ConvertResult& result) {
@@ -78,8 +80,14 @@ void SummarizePack(system::FileSystem& fs, const Path& pack, ConvertResult& resu
   SortRejected(result);
 }
 
-void FailWithoutSamples(const std::vector<RejectedFile>& files, const std::string& sources_name) {
-  std::string message = fmt::format("no image of {} can be packed, so no pack was made:", sources_name);
+void SummarizeAppend(const format::Manifest& before, ConvertResult& result) {
+  result.appended = result.samples - before.record_count();
+  std::erase_if(result.rejected, [&](const RejectedFile& file) { return file.id < before.description.id_count; });
+}
+
+void FailWithoutSamples(const std::vector<RejectedFile>& files, const std::string& sources_name, bool is_append) {
+  std::string message = fmt::format("no {}image of {} can be packed, so {}:", is_append ? "new " : "", sources_name,
+                                    is_append ? "the pack stays as it was" : "no pack was made");
   for (size_t i = 0; i < std::min(files.size(), kCausesInMessage); ++i) {
     message += fmt::format("\n  {}: {}", Printable(files[i].path), Printable(files[i].cause));
   }

@@ -25,8 +25,11 @@ ConvertResult SummarizeCatalog(const Catalog& catalog);
 // Each adds to `result`.
 void SummarizeShards(system::FileSystem& fs, const std::vector<Path>& paths, ConvertResult& result);
 void SummarizePack(system::FileSystem& fs, const Path& pack, ConvertResult& result);
+// After SummarizePack.
+void SummarizeAppend(const format::Manifest& before, ConvertResult& result);
 
 // Throws Error, with the first few causes.
-[[noreturn]] void FailWithoutSamples(const std::vector<RejectedFile>& files, const std::string& sources_name);
+[[noreturn]] void FailWithoutSamples(const std::vector<RejectedFile>& files, const std::string& sources_name,
+                                     bool is_append);
 
 }  // namespace seekless::converter

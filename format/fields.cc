@@ -108,8 +108,6 @@ void ValueWriter::Add(const Field& field, Bytes value) {
   PutBytes(out, value);
 }
 
-void ValueWriter::AddSourceFile(Bytes file) { Put<uint64_t>(sources_, Checksum(file)); }
-
 void ValueWriter::AttachTo(Record& record) const {
   record.column_values = columns_;
   record.other_values = others_;

@@ -44,7 +44,8 @@ class ValueWriter {
  public:
   void Add(const Field& field, Bytes value);
   // For each field that ComesFromFiles.
-  void AddSourceFile(Bytes file);
+  void AddSourceFile(Bytes file) { AddSourceChecksum(Checksum(file)); }
+  void AddSourceChecksum(uint64_t checksum) { Put<uint64_t>(sources_, checksum); }
   // The record then refers to this object.
   void AttachTo(Record& record) const;
 

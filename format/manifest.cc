@@ -23,13 +23,13 @@ constexpr size_t kChecksummedFrom = kChecksumPrefix.size() + kChecksumDigits;
 constexpr const char* kIndexedHoles = "indexed_holes";
 // Likewise for a pack with fields. An earlier release's repair would drop their description, so it must refuse.
 constexpr const char* kFieldsFeature = "fields";
+// And for one that has grown, whose shards differ in their descriptions. An earlier release would call that damage.
+constexpr const char* kAppends = "appends";
 
 std::string ManifestChecksum(std::string_view text) { return DigestOf(AsBytes(text.substr(kChecksummedFrom))).Hex(); }
 
-bool HasForm(std::string_view name, std::string_view prefix, size_t digits) {
-  constexpr std::string_view kSuffix = ".bin";
-  return name.starts_with(prefix) && name.ends_with(kSuffix) &&
-         name.size() == prefix.size() + digits + kSuffix.size() &&
+bool HasForm(std::string_view name, std::string_view prefix, size_t digits, std::string_view suffix = ".bin") {
+  return name.starts_with(prefix) && name.ends_with(suffix) && name.size() == prefix.size() + digits + suffix.size() &&
          name.find_first_not_of("0123456789abcdef", prefix.size()) == prefix.size() + digits;
 }
 
@@ -92,6 +92,44 @@ std::vector<Field> GetFieldList(const Json& json) {
   return fields;
 }
 
+void PutAppends(const Description& description, Json& json) {
+  if (description.appends.empty()) return;
+  json["requires"].push_back(kAppends);
+  for (const Append& append : description.appends) {
+    json[kAppends].push_back({{"shard_count", append.shard_count},
+                              {"id_count", append.id_count},
+                              {"class_count", append.class_count},
+                              {"name_counts", append.name_counts},
+                              {"addition", append.addition.Hex()}});
+  }
+}
+
+std::vector<Append> GetAppends(const Json& json, const Description& description) {
+  std::vector<Append> appends;
+  for (const Json& entry : ArrayMember(json, kAppends, kMaxShards)) {
+    Append append{static_cast<uint32_t>(UnsignedMember(entry, "shard_count", description.shard_count)),
+                  static_cast<uint32_t>(UnsignedMember(entry, "id_count", description.id_count)),
+                  static_cast<uint32_t>(UnsignedMember(entry, "class_count", description.classes.size()))};
+    append.addition = DigestMember(entry, "addition");
+    for (const Json& count : ArrayMember(entry, "name_counts", description.fields.size())) {
+      const size_t most = description.fields[append.name_counts.size()].names.size();
+      if (count.is_number_unsigned() && count.get<uint64_t>() <= most) append.name_counts.push_back(count);
+    }
+    if (append.name_counts.size() != description.fields.size() || append.shard_count == description.shard_count ||
+        append.shard_count <= (appends.empty() ? 0 : appends.back().shard_count)) {
+      throw CorruptDataError("an entry of \"appends\" is out of range");
+    }
+    appends.push_back(std::move(append));
+  }
+  return appends;
+}
+
+Digest FingerprintOf(std::span<const ShardSummary> shards) {
+  Digester digester;
+  for (const ShardSummary& shard : shards) digester.Update(shard.digest.bytes);
+  return digester.Finish();
+}
+
 std::string TextIfAny(const Json& object, const char* key) {
   return object.contains(key) ? JsonToBytes(Member(object, key)) : "";
 }
@@ -106,7 +144,7 @@ Description GetDescription(const Json& json) {
   const uint64_t version = UnsignedMember(json, "version");
   CheckVersion(version);
   for (const Json& feature : ArrayMember(json, "requires", SIZE_MAX)) {
-    if (feature == kIndexedHoles || feature == kFieldsFeature) continue;
+    if (feature == kIndexedHoles || feature == kFieldsFeature || feature == kAppends) continue;
     throw UnsupportedError(fmt::format("the required feature \"{}\" is unknown", Printable(JsonToBytes(feature))));
   }
 
@@ -127,6 +165,7 @@ Description GetDescription(const Json& json) {
                          TextIfAny(packing, "images"),
                          TextIfAny(packing, "image_column")};
   if (Requires(json, kFieldsFeature)) description.fields = GetFieldList(json);
+  if (Requires(json, kAppends)) description.appends = GetAppends(json, description);
   return description;
 }
 
@@ -207,10 +246,33 @@ bool IsIndexName(std::string_view name) { return HasForm(name, "index-", 16); }
 
 std::string ShardName(uint64_t number) { return fmt::format("shard-{:05}.bin", number); }
 
-Digest Manifest::Fingerprint() const {
-  Digester digester;
-  for (const ShardSummary& shard : shards) digester.Update(shard.digest.bytes);
-  return digester.Finish();
+std::string EarlierManifestName(std::string_view fingerprint) {
+  return fmt::format("earlier-{}.json", fingerprint.substr(0, 16));
+}
+
+bool IsEarlierManifestName(std::string_view name) { return HasForm(name, "earlier-", 16, ".json"); }
+
+Description Description::OfShard(uint32_t number) const {
+  Description earlier = *this;
+  const auto next = std::ranges::upper_bound(appends, number, {}, &Append::shard_count);
+  if (next == appends.end()) return earlier;
+  earlier.appends.resize(next - appends.begin());
+  earlier.shard_count = next->shard_count;
+  earlier.id_count = next->id_count;
+  earlier.classes.resize(next->class_count);
+  for (size_t i = 0; i < fields.size(); ++i) {
+    earlier.fields[i].names.resize(next->name_counts[i]);
+    if (fields[i].kind == FieldKind::kTags) earlier.fields[i].shape = {next->name_counts[i]};
+  }
+  return earlier;
+}
+
+Digest Manifest::Fingerprint() const { return FingerprintOf(shards); }
+
+bool Manifest::GrewFrom(std::string_view fingerprint) const {
+  return std::ranges::any_of(description.appends, [&](const Append& append) {
+    return FingerprintOf(std::span(shards).first(append.shard_count)).Hex() == fingerprint;
+  });
 }
 
 std::string Manifest::IndexName() const { return fmt::format("index-{}.bin", Fingerprint().Hex().substr(0, 16)); }
@@ -219,6 +281,7 @@ std::string EncodeDescription(const Description& description) {
   Json json;
   PutIdentity(description, json);
   PutFieldList(description, json);
+  PutAppends(description, json);
   PutClasses(description, json);
   return json.dump();
 }
@@ -244,6 +307,7 @@ std::string EncodeManifest(const Manifest& manifest) {
   }
   json["shards"] = std::move(shards);
   PutFieldList(manifest.description, json);
+  PutAppends(manifest.description, json);
   PutHoles(manifest, json);
   PutClasses(manifest.description, json);
 
@@ -284,15 +348,15 @@ Manifest ParseManifest(std::string_view text) {
   return manifest;
 }
 
-Manifest ReadManifest(const system::Store& pack) {
+Manifest ReadManifest(const system::Store& pack, std::string_view name) {
   std::unique_ptr<system::ReadableFile> file;
   try {
-    file = pack.Open(kManifestName, system::Caching::kKeep);
+    file = pack.Open(name, system::Caching::kKeep);
   } catch (const IoError& error) {
-    if (error.code() == ENOENT || error.code() == ENOTDIR) RefuseWithoutManifest(pack);
+    if (name == kManifestName && (error.code() == ENOENT || error.code() == ENOTDIR)) RefuseWithoutManifest(pack);
     throw;
   }
-  return NamingFile(pack.location() / kManifestName, [&] {
+  return NamingFile(pack.location() / name, [&] {
     if (file->Size() > kMaxManifestBytes) throw CorruptDataError("it is over 256 MiB");
     return ParseManifest(AsText(system::ReadExactly(*file, 0, file->Size())));
   });

@@ -32,7 +32,18 @@ struct Packing {
   friend bool operator==(const Packing&, const Packing&) = default;
 };
 
-// All that is known before the first shard is written.
+// One append: how much the pack held before it.
+struct Append {
+  uint32_t shard_count = 0;
+  uint32_t id_count = 0;
+  uint32_t class_count = 0;
+  std::vector<uint32_t> name_counts;  // of each field
+  Digest addition;                    // tells the shards of two different appends to one pack apart
+
+  friend bool operator==(const Append&, const Append&) = default;
+};
+
+// All that is known before the first shard is written, or before the first of an append.
 struct Description {
   Digest lineage;
   uint32_t shard_count = 0;
@@ -40,6 +51,10 @@ struct Description {
   std::vector<std::string> classes;
   Packing packing;
   std::vector<Field> fields;
+  std::vector<Append> appends;  // the oldest first
+
+  // The description as it was when this shard was written.
+  Description OfShard(uint32_t number) const;
 
   friend bool operator==(const Description&, const Description&) = default;
 };
@@ -55,6 +70,9 @@ struct ShardSummary {
   friend bool operator==(const ShardSummary&, const ShardSummary&) = default;
 };
 
+std::string EarlierManifestName(std::string_view fingerprint);
+bool IsEarlierManifestName(std::string_view name);
+
 struct Manifest {
   Description description;
   std::vector<ShardSummary> shards;
@@ -68,6 +86,10 @@ struct Manifest {
   Digest Fingerprint() const;
   // It follows the fingerprint, so a repair can write the new index beside the old and switch in one rename.
   std::string IndexName() const;
+  // Where an append keeps this manifest, for the workers of a running loader.
+  std::string EarlierName() const { return EarlierManifestName(Fingerprint().Hex()); }
+  // Whether the pack had this fingerprint before one of its appends.
+  bool GrewFrom(std::string_view fingerprint) const;
   uint32_t record_count() const { return description.id_count - static_cast<uint32_t>(holes.size()) - indexed_holes; }
 
   friend bool operator==(const Manifest&, const Manifest&) = default;
@@ -82,7 +104,7 @@ std::string EncodeManifest(const Manifest& manifest);
 Manifest ParseManifest(std::string_view text);
 
 // Unlike the parsers, names the file. Throws a plain Error where `pack` does not exist or has no manifest.
-Manifest ReadManifest(const system::Store& pack);
+Manifest ReadManifest(const system::Store& pack, std::string_view name = kManifestName);
 // The checksum that the manifest states, which tells cheaply whether it has changed.
 std::string ReadManifestChecksum(const system::Store& pack);
 

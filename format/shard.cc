@@ -16,7 +16,7 @@ ShardWriter::ShardWriter(system::FileSystem& fs, const Path& path, const Descrip
                          uint64_t record_bytes)
     : file_(fs.Open(path, system::Access::kCreate)), lineage_(description.lineage), number_(number) {
   std::vector<uint8_t> block;
-  EncodeBlock(kDescriptionTag, AsBytes(EncodeDescription(description)), lineage_, block);
+  EncodeBlock(kDescriptionTag, AsBytes(EncodeDescription(description.OfShard(number))), lineage_, block);
   EncodeStamp(kShardMagic, {lineage_, number_, kStampBytes + block.size()}, pending_);
   PutBytes(pending_, block);
   file_->Preallocate(system::AlignUp(pending_.size() + record_bytes + record_bytes / 512));  // a little for the table

@@ -17,7 +17,7 @@ namespace seekless::format {
 // incomplete and the caller removes it.
 class ShardWriter {
  public:
-  // Preallocates for `record_bytes` of records, which may be an estimate.
+  // Preallocates for `record_bytes` of records, which may be an estimate. `description` is the whole pack's.
   ShardWriter(system::FileSystem& fs, const Path& path, const Description& description, uint32_t number,
               uint64_t record_bytes);
 

@@ -60,6 +60,11 @@ struct Hole {
   friend bool operator==(const Hole&, const Hole&) = default;
 };
 
+// The cause of a lost record starts with these words, by which release 0.1.0 knows it.
+inline constexpr std::string_view kLostCause = "lost to damage";
+// Whether a repair made the hole, and not the converter.
+inline bool IsLost(const Hole& hole) { return hole.lost || hole.cause.starts_with(kLostCause); }
+
 // Of a hole in a table, without its path and cause.
 inline constexpr uint64_t kHoleHeaderBytes = 12;
 

@@ -9,7 +9,6 @@
 #include "maintain/problem_kind.h"
 #include "maintain/target_folder.h"
 #include "maintain/verify/damage.h"
-#include "maintain/verify/lost.h"
 #include "maintain/verify/scan_file.h"
 #include "seekless/verify.h"
 
@@ -29,7 +28,7 @@ class Extractor {
     for (uint32_t shard = 0; shard < index_.manifest().shards.size(); ++shard) ExtractShard(shard);
     if (folders_are_classes_ && index_.size() > 0) CreateClassFolders();
     index_.ForEachHole([&](const format::Hole& hole) {
-      if (maintain::IsLost(hole))
+      if (format::IsLost(hole))
         report_.problems.push_back({NameOf(ProblemKind::kSample), "", "a repair gave it up", hole.id, hole.path});
     });
     return std::move(report_);
@@ -80,8 +79,10 @@ class Extractor {
     report_.reencoded += record.original.has_value();
     auto pattern = selection_.files.begin();
     for (size_t number = 0; number < description.fields.size(); ++number) {
-      if (!format::ComesFromFiles(description.fields[number])) continue;
-      const std::string path = pattern++->Fill(selection_.StarOf(record.path));
+      const Field& field = description.fields[number];
+      const std::string path = format::ComesFromFiles(field) ? pattern++->Fill(selection_.StarOf(record.path))
+                                                             : maintain::PathOfValue(description, number, record);
+      if (path.empty()) continue;
       try {
         WriteFile(path, maintain::FileOfValue(description, number, record));
       } catch (const maintain::RefusedPathError& error) {

@@ -9,6 +9,7 @@
 #include "converter/fields/npy.h"
 #include "converter/fields/yolo.h"
 #include "converter/json_text.h"
+#include "converter/source/names.h"
 #include "format/fields.h"
 #include "image/codecs/mask.h"
 #include "image/codecs/tiles.h"
@@ -65,7 +66,22 @@ std::string ValueAsJson(const Field& field, format::Bytes value) {
   return JsonList(items);
 }
 
+bool NeedsFile(const Field& field) {
+  return field.kind == FieldKind::kMask || field.kind == FieldKind::kImage || field.kind == FieldKind::kArray;
+}
+
 }  // namespace
+
+std::string PathOfValue(const format::Description& description, size_t number, const format::Record& record) {
+  const Field& field = description.fields[number];
+  if (!NeedsFile(field)) return {};
+  std::string extension = field.kind == FieldKind::kMask ? ".png" : ".npy";
+  if (field.kind == FieldKind::kImage) {
+    extension = converter::ExtensionOf(
+        format::ParseSecondImage(format::FindValue(description.fields, number, record), record.size).codec);
+  }
+  return fmt::format("fields/{}/{}{}", field.name, record.path, extension);
+}
 
 std::vector<uint8_t> FileOfValue(const format::Description& description, size_t number, const format::Record& record) {
   const Field& field = description.fields[number];
@@ -93,7 +109,7 @@ std::string LineOfValues(const format::Description& description, const format::R
   std::string members;
   for (size_t number = 0; number < description.fields.size(); ++number) {
     const Field& field = description.fields[number];
-    if (format::ComesFromFiles(field)) continue;
+    if (format::ComesFromFiles(field) || NeedsFile(field)) continue;
     members += fmt::format(", {}: {}", JsonString(field.name),
                            ValueAsJson(field, format::FindValue(description.fields, number, record)));
   }

@@ -4,7 +4,6 @@
 
 #include "format/index.h"
 #include "format/limits.h"
-#include "maintain/verify/lost.h"
 #include "seekless/verify.h"
 
 namespace seekless {
@@ -69,7 +68,7 @@ PackInfo DescribePack(const std::filesystem::path& pack) {
                    .images = packing.images,
                    .fields = manifest.description.fields};
   for (const format::ShardSummary& shard : manifest.shards) info.bytes += shard.bytes;
-  index.ForEachHole([&](const format::Hole& hole) { ++(maintain::IsLost(hole) ? info.lost : info.rejected); });
+  index.ForEachHole([&](const format::Hole& hole) { ++(format::IsLost(hole) ? info.lost : info.rejected); });
 
   uint64_t widths = 0;
   uint64_t heights = 0;

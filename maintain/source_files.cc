@@ -5,6 +5,7 @@
 
 #include "converter/fields/field_inputs.h"
 #include "converter/plain_text.h"
+#include "converter/samples/pack_source.h"
 
 namespace seekless::maintain {
 
@@ -17,7 +18,9 @@ SourceFiles::SourceFiles(const std::vector<std::filesystem::path>& paths, const 
   listing_ = converter::ListSources(sources_, wanted, listing_progress, selection);
   for (size_t number = 0; number < size(); ++number) {
     const std::string& path = image(number).path;
-    by_path_.emplace(path, number);
+    // A pack may have a file that it once left out.
+    const auto [entry, is_new] = by_path_.emplace(path, number);
+    if (!is_new && !image(entry->second).problem.empty()) entry->second = number;
     if (std::string composed = converter::Composed(path); composed != path)
       by_composed_path_.emplace(std::move(composed), number);
   }

@@ -56,6 +56,12 @@ Alignment Align(const StoredPicture& image, const std::optional<StoredPicture>& 
   return {rules.exif_rotate ? own : OrientationBefore(image.orientation, own), is_assumed};
 }
 
+int BothOrientations(int first, int second) {
+  int whole = 1;
+  while (OrientationBefore(second, whole) != first) ++whole;
+  return whole;
+}
+
 void MoveBoxes(std::span<LabelledBox> boxes, Size from, int orientation, Size to) {
   const image::Turn turn = image::TurnOf(orientation);
   const Size turned = image::OrientedSize(from, orientation);

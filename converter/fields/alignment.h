@@ -34,6 +34,9 @@ struct AlignmentRules {
 // fits neither form, and where it fits both unless the images are turned upright.
 Alignment Align(const StoredPicture& image, const std::optional<StoredPicture>& field, AlignmentRules rules);
 
+// The orientation that equals `first`, followed by `second`.
+int BothOrientations(int first, int second);
+
 // Takes boxes from a picture of the size `from`, through an orientation, to one of the size `to`.
 void MoveBoxes(std::span<LabelledBox> boxes, Size from, int orientation, Size to);
 

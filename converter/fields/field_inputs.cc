@@ -85,7 +85,12 @@ Selection SelectionOf(const format::Description& description) {
 
 void CheckPatterns(const FieldInputs& inputs, const Listing& listing, const Notice& notice) {
   const Selection& selection = inputs.selection;
-  const bool has_images = std::ranges::any_of(listing.images, [](const auto& image) { return image.problem.empty(); });
+  if ((selection.images || !selection.files.empty()) && listing.whole_samples == listing.images.size() &&
+      listing.whole_samples > 0 && listing.unselected_images == 0) {
+    throw UsageError("a pattern chooses among the files of folders and archives, and cannot apply to a pack's samples");
+  }
+  const bool has_images = std::any_of(listing.images.begin() + static_cast<ptrdiff_t>(listing.whole_samples),
+                                      listing.images.end(), [](const auto& image) { return image.problem.empty(); });
   if (selection.images && listing.unselected_images > 0) {
     const std::string option = fmt::format("{} {}", internal::Option("images"), Quoted(selection.images->text()));
     if (!has_images) {
@@ -105,7 +110,7 @@ void CheckPatterns(const FieldInputs& inputs, const Listing& listing, const Noti
       throw Error(fmt::format("no image is left as a sample, beside the files that fit {}", what));
     }
     if (has_images && found.matching == found.without_image) {
-      const std::string& image = listing.images[0].path;
+      const std::string& image = listing.images.at(listing.whole_samples).path;
       throw Error(fmt::format(
           "{} gives no image a file: {} would have {}{}", what, Quoted(image),
           Quoted(files.Fill(selection.StarOf(image))),

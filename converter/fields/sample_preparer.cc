@@ -10,7 +10,7 @@
 #include "converter/fields/yolo.h"
 #include "converter/json_text.h"
 #include "converter/plain_text.h"
-#include "format/limits.h"
+#include "converter/source/limits.h"
 #include "image/codecs/mask.h"
 #include "image/codecs/orientation.h"
 #include "image/codecs/tiles.h"
@@ -77,7 +77,10 @@ uint64_t SamplePreparer::Cost(const format::Description& description, std::span<
   for (size_t i = 0; i < values.size(); ++i) {
     const FieldKind kind = description.fields[i].kind;
     bytes += kCopies * values[i].bytes.size();
-    if (kind == FieldKind::kMask) bytes += kMaskPixelBytes * image::PixelsOf(StoredPicture::Of(values[i].bytes).size);
+    if (kind == FieldKind::kMask) {
+      const std::optional<EarlierFit>& fit = values[i].fit;
+      bytes += kMaskPixelBytes * image::PixelsOf(fit ? fit->size : StoredPicture::Of(values[i].bytes).size);
+    }
     if (kind == FieldKind::kImage) bytes += Preparer::Cost(description.packing, values[i].bytes);
   }
   return bytes;
@@ -106,18 +109,20 @@ format::Record SamplePreparer::Complete(format::Record image, const StoredPictur
     } catch (const CorruptDataError& error) {
       FailInField(field, values[i].origin, error.what());
     }
-    if (format::ComesFromFiles(field)) values_.AddSourceFile(values[i].bytes);
+    if (!format::ComesFromFiles(field)) continue;
+    const std::optional<EarlierFit>& fit = values[i].fit;
+    values_.AddSourceChecksum(fit ? fit->source_checksum : format::Checksum(values[i].bytes));
   }
   values_.AttachTo(image);
   if (format::EncodedBytes(image) + format::kMaxPathBytes > format::kMaxRecordBytes) {
-    throw CorruptDataError("with its fields, it is over the limit of 576 MiB");
+    throw CorruptDataError(kSampleTooLarge);
   }
   return image;
 }
 
 std::vector<uint8_t> SamplePreparer::Encode(const Field& field, const SourcedValue& value, const Target& target) {
-  if (field.kind == FieldKind::kMask) return EncodeMask(field, value.bytes, target);
-  if (field.kind == FieldKind::kImage) return EncodeImage(value.bytes, target);
+  if (field.kind == FieldKind::kMask) return EncodeMask(field, value, target);
+  if (field.kind == FieldKind::kImage) return EncodeImage(value, target);
   if (field.kind == FieldKind::kBoxes) return EncodeBoxes(value, target);
   return value.is_file ? EncodePlainFile(field, value.bytes) : value.bytes;
 }
@@ -129,9 +134,15 @@ int SamplePreparer::OrientationFor(const std::optional<StoredPicture>& field, co
   return alignment.orientation;
 }
 
-std::vector<uint8_t> SamplePreparer::EncodeMask(const Field& field, format::Bytes file, const Target& target) {
-  image::Planes mask = image::DecodeMask(file, decoded_);
-  const int orientation = OrientationFor(StoredPicture::Of(file), target);
+int SamplePreparer::OrientationFor(const EarlierFit& fit, const Target& target) const {
+  return description_.packing.exif_rotate && fit.image_orientation == 1 ? target.picture.orientation : 1;
+}
+
+std::vector<uint8_t> SamplePreparer::EncodeMask(const Field& field, const SourcedValue& value, const Target& target) {
+  const std::optional<EarlierFit>& fit = value.fit;
+  image::Planes mask = fit ? tiles_.DecodeWhole(value.bytes, fit->size, static_cast<int>(fit->mask_planes), decoded_)
+                           : image::DecodeMask(value.bytes, decoded_);
+  const int orientation = fit ? OrientationFor(*fit, target) : OrientationFor(StoredPicture::Of(value.bytes), target);
   image::PlaneBuffer widened;
   mask = WithDepth(mask, format::MaskPlanes(field), widened);
   if (orientation != 1) {
@@ -145,10 +156,12 @@ std::vector<uint8_t> SamplePreparer::EncodeMask(const Field& field, format::Byte
   return image::EncodeTiles(mask);
 }
 
-std::vector<uint8_t> SamplePreparer::EncodeImage(format::Bytes file, const Target& target) {
+std::vector<uint8_t> SamplePreparer::EncodeImage(const SourcedValue& value, const Target& target) {
+  const format::Bytes file = value.bytes;
   const StoredPicture own = StoredPicture::Of(file);
   if (own.size == Size()) second_.PrepareAs(file, 1, std::nullopt);  // which throws with the cause
-  const int orientation = OrientationFor(own, target, /*allows_multiples=*/true);
+  const int orientation = value.fit ? BothOrientations(value.fit->own_orientation, OrientationFor(*value.fit, target))
+                                    : OrientationFor(own, target, /*allows_multiples=*/true);
   const auto scaled = [&](int side) {
     return static_cast<int>(int64_t{side} * LongSide(own.size) / LongSide(target.picture.size));
   };
@@ -162,10 +175,14 @@ std::vector<uint8_t> SamplePreparer::EncodeBoxes(const SourcedValue& value, cons
   std::vector<LabelledBox> boxes =
       value.is_file ? ParseYolo(format::AsText(value.bytes)) : format::ParseBoxes(value.bytes);
   if (boxes.empty()) return {};
-  const int orientation =
-      OrientationFor(value.drawn_on ? std::optional(StoredPicture{*value.drawn_on}) : std::nullopt, target);
-  const Size upright = image::OrientedSize(target.picture.size, target.picture.orientation);
-  MoveBoxes(boxes, value.is_file ? Size{1, 1} : value.drawn_on.value_or(upright), orientation, target.size);
+  if (value.fit) {
+    MoveBoxes(boxes, value.fit->size, OrientationFor(*value.fit, target), target.size);
+  } else {
+    const int orientation =
+        OrientationFor(value.drawn_on ? std::optional(StoredPicture{*value.drawn_on}) : std::nullopt, target);
+    const Size upright = image::OrientedSize(target.picture.size, target.picture.orientation);
+    MoveBoxes(boxes, value.is_file ? Size{1, 1} : value.drawn_on.value_or(upright), orientation, target.size);
+  }
   return format::EncodeBoxes(boxes);
 }
 

@@ -10,6 +10,7 @@
 #include "converter/prepare.h"
 #include "format/fields.h"
 #include "format/manifest.h"
+#include "image/codecs/tiles.h"
 
 namespace seekless::converter {
 
@@ -44,14 +45,17 @@ class SamplePreparer {
   };
 
   std::vector<uint8_t> Encode(const Field& field, const SourcedValue& value, const Target& target);
-  std::vector<uint8_t> EncodeMask(const Field& field, format::Bytes file, const Target& target);
-  std::vector<uint8_t> EncodeImage(format::Bytes file, const Target& target);
+  std::vector<uint8_t> EncodeMask(const Field& field, const SourcedValue& value, const Target& target);
+  std::vector<uint8_t> EncodeImage(const SourcedValue& value, const Target& target);
   std::vector<uint8_t> EncodeBoxes(const SourcedValue& value, const Target& target);
   int OrientationFor(const std::optional<StoredPicture>& field, const Target& target, bool allows_multiples = false);
+  // A value from a pack fits its image already, and turns only if that is turned now and was not then.
+  int OrientationFor(const EarlierFit& fit, const Target& target) const;
 
   const format::Description& description_;
   Preparer first_;
   Preparer second_;
+  image::TileDecoder tiles_;
   image::PlaneBuffer decoded_;
   image::PlaneBuffer turned_;
   image::PlaneBuffer resized_;

@@ -1,4 +1,4 @@
-// Where a field's values come from: files beside the images, a table, or COCO's annotations.
+// Where a field's values come from: files beside the images, a table, COCO's annotations, or the samples themselves.
 #pragma once
 
 #include <cstdint>
@@ -14,6 +14,21 @@
 
 namespace seekless::converter {
 
+// How a value from a pack was fitted to its image there.
+struct EarlierFit {
+  Size size;                      // of the image, as readers got it
+  int32_t image_orientation = 1;  // that they applied to it
+  int32_t own_orientation = 1;    // likewise, of a second image
+  int64_t mask_planes = 1;
+  uint64_t source_checksum = 0;  // of its file, if it came from one
+};
+
+// Where a value is among those that its sample brings.
+struct BroughtField {
+  size_t number = 0;
+  std::vector<uint32_t> tag_places;  // in the new pack, of each of the source's tags
+};
+
 // One sample's value, before it has been fitted to its image.
 struct SourcedValue {
   // A file of the field's kind, such as a PNG for a mask. Otherwise the bytes are those that a pack stores.
@@ -22,6 +37,8 @@ struct SourcedValue {
   std::optional<FieldFile> unread;  // where it is set, the caller reads `bytes` from the source
   std::optional<Size> drawn_on;     // of stored boxes: the size of the picture whose pixels they count, if it is known
   std::string origin;               // for messages: a file, or a line of one
+  const BroughtField* brought = nullptr;  // where it is set, TakeBroughtValues fills in the rest
+  std::optional<EarlierFit> fit;
 };
 
 class ValueSource {

@@ -10,6 +10,7 @@
 #include "converter/labels/class_numbers.h"
 #include "converter/labels/folder_notes.h"
 #include "converter/labels/match.h"
+#include "converter/labels/merged_classes.h"
 #include "converter/plain_text.h"
 #include "converter/source/names.h"
 #include "seekless/internal/wording.h"
@@ -81,6 +82,7 @@ Labelling LabelFromTable(Listing& listing, const LabelTable& table, const LabelI
   }
   for (size_t id = 0; id < listing.images.size(); ++id) {
     const LabelRow* const row = matches.by_image[id];
+    listing.images[id].label = kNoLabel;  // a whole sample has one of its own
     if (row == nullptr || row->value.empty()) {
       GiveProblem(listing.images[id], "the label file gives it no label");
     } else if (const std::optional<int32_t> label = numbers.Find(row->value)) {
@@ -93,7 +95,8 @@ Labelling LabelFromTable(Listing& listing, const LabelTable& table, const LabelI
     }
   }
   ReportRowsWithoutImage(matches, inputs.labels_name, notice);
-  return {numbers.classes(), labelled, matches.without_image.size(), table.columns};
+  return {numbers.classes(), labelled, matches.without_image.size(), table.columns,
+          !classes && numbers.classes() == NumberedClasses(std::ssize(numbers.classes()))};
 }
 
 const char* ProblemOf(ClassFile file) {
@@ -124,7 +127,8 @@ Labelling LabelFromClassNumbers(Listing& listing, const LabelInputs& inputs, con
   }
   return {.classes = inputs.classes ? *inputs.classes : NumberedClasses(highest + 1),
           .labelled = highest != kNoLabel,
-          .labels_without_image = listing.class_numbers_without_image};
+          .labels_without_image = listing.class_numbers_without_image,
+          .are_numbers = !inputs.classes};
 }
 
 Labelling LabelFromFolders(Listing& listing, const LabelInputs& inputs, const Notice& notice) {
@@ -191,12 +195,34 @@ Labelling ChooseAndLabel(Listing& listing, const LabelInputs& inputs, const Noti
   return {.classes = inputs.classes.value_or(std::vector<std::string>()), .labelled = false};
 }
 
+// The files are labelled as if they were alone, and their classes then merge with those that the samples bring.
+Labelling LabelWithWholeSamples(Listing& listing, const LabelInputs& inputs, const Notice& notice) {
+  std::vector<ListedImage> all = std::move(listing.images);
+  const std::span<ListedImage> files = std::span(all).subspan(listing.whole_samples);
+  listing.images.assign(std::move_iterator(files.begin()), std::move_iterator(files.end()));
+  Labelling labelling = files.empty() ? Labelling() : ChooseAndLabel(listing, inputs, notice);
+  std::ranges::move(listing.images, files.begin());
+
+  std::vector<LabelledImages> groups;
+  auto next = all.begin();
+  for (const auto& [number, source] : listing.sample_sources) {
+    const auto begin = next;
+    while (next != all.end() && next->key.source == number) ++next;
+    groups.push_back({source.traits.name, {begin, next}, source.traits.classes, source.labels_are_numbers});
+  }
+  if (!files.empty()) groups.push_back({"the folders and archives", files, labelling.classes, labelling.are_numbers});
+  labelling.classes = MergeClasses(groups, inputs.classes, inputs.classes_name, notice);
+  labelling.labelled = std::ranges::any_of(all, [](const ListedImage& image) { return image.label != kNoLabel; });
+  labelling.are_numbers = !inputs.classes && std::ranges::all_of(groups, &LabelledImages::are_numbers);
+  listing.images = std::move(all);
+  return labelling;
+}
+
 }  // namespace
 
 Labelling AssignLabels(Listing& listing, const LabelInputs& inputs, const Notice& notice) {
-  Labelling labelling = ChooseAndLabel(listing, inputs, notice);
-  if (labelling.labelled) NoteEmptyClasses(listing, labelling.classes, notice);
-  return labelling;
+  return listing.sample_sources.empty() || inputs.gives_classes() ? ChooseAndLabel(listing, inputs, notice)
+                                                                  : LabelWithWholeSamples(listing, inputs, notice);
 }
 
 }  // namespace seekless::converter

@@ -15,11 +15,12 @@ struct Labelling {
   std::vector<std::string> classes;
   bool labelled = true;
   uint64_t labels_without_image = 0;
-  ColumnNames columns;  // of the table, if there is one
+  ColumnNames columns;       // of the table, if there is one
+  bool are_numbers = false;  // the names of the classes are made up
 };
 
-// The labels come from the label file, or else from .cls files, or else from class folders. An image that gets none
-// gets a problem, unless no image has one. Throws Error for an unknown class and for whatever is ambiguous.
+// The labels come from the label file, or else from the samples themselves, .cls files or class folders. A file that
+// gets none gets a problem, unless none has one. Throws Error for an unknown class and for whatever is ambiguous.
 Labelling AssignLabels(Listing& listing, const LabelInputs& inputs, const Notice& notice);
 
 }  // namespace seekless::converter

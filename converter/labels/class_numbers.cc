@@ -75,12 +75,6 @@ std::vector<std::string> ClassesForNames(RowPointers rows) {
 
 }  // namespace
 
-std::vector<std::string> NumberedClasses(int64_t count) {
-  std::vector<std::string> classes(count);
-  for (int64_t number = 0; number < count; ++number) classes[number] = std::to_string(number);
-  return classes;
-}
-
 ClassNumbers::ClassNumbers(std::vector<std::string> classes) : classes_(std::move(classes)) {
   for (size_t i = 0; i < classes_.size(); ++i) by_name_.emplace(classes_[i], i);
   for (size_t i = 0; i < classes_.size(); ++i) by_name_.emplace(Composed(classes_[i]), i);

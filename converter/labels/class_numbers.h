@@ -11,14 +11,9 @@
 
 #include "converter/labels/label_table.h"
 #include "converter/notice.h"
+#include "converter/source/whole_samples.h"
 
 namespace seekless::converter {
-
-// The most classes that are made up from label numbers alone.
-inline constexpr int64_t kMaxUnnamedClasses = 1'000'000;
-
-// "0", "1" and so on.
-std::vector<std::string> NumberedClasses(int64_t count);
 
 class ClassNumbers {
  public:

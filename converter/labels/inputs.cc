@@ -111,9 +111,14 @@ LabelInputs ReadLabelInputs(system::FileSystem& fs, const ConvertOptions& option
   if (is_devkit && !field_columns.empty())
     throw UsageError("a field that names a column needs a table as " + internal::Option("labels"));
   if (!classes.empty()) inputs.classes = ReadClasses(fs, classes, inputs.classes_name);
+  if (!options.class_names.empty()) {
+    if (inputs.classes) throw UsageError("give classes or class_names, but not both");
+    inputs.classes = options.class_names;
+    inputs.classes_name = "the given list";
+  }
   if (is_devkit) {
-    const Sources devkit = OpenSources({labels});
-    inputs.devkit = NamingLabelFile(inputs.labels_name, [&] { return ReadDevkit(*devkit[0]); });
+    const std::unique_ptr<Source> devkit = OpenFiles(labels, 0);
+    inputs.devkit = NamingLabelFile(inputs.labels_name, [&] { return ReadDevkit(*devkit); });
   } else if (!labels.empty()) {
     const WantedColumns wanted{columns, std::move(field_columns), true, inputs.has_fields};
     inputs.table = NamingLabelFile(inputs.labels_name, [&] { return ParseLabelTable(ReadTextFile(labels), wanted); });

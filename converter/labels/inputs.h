@@ -23,6 +23,8 @@ struct LabelInputs {
   bool has_fields = false;
   bool images_are_selected = false;
 
+  bool gives_classes() const { return devkit || (table && table->has_classes); }
+
   // Of what the files say, however they were saved.
   format::Digest ClassesDigest() const;
   format::Digest LabelsDigest() const;

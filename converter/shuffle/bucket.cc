@@ -4,10 +4,13 @@
 #include <cstring>
 #include <numeric>
 
+#include "converter/source/limits.h"
+
 namespace seekless::converter {
 namespace {
 
 constexpr size_t kBucketBlockBytes = 8 << 20;
+constexpr uint64_t kBucketGapBytes = 1 << 20;  // a disk reads through so much in the time of a seek
 constexpr format::Digest kBucketLineage{};
 
 // Waits until the block is on its way to the platter, since only a clean page can be dropped.
@@ -38,6 +41,12 @@ void KeepPictureForBucket(const StoredPicture& picture, format::Record& record) 
 
 StoredPicture PictureInBucket(const format::Record& record) {
   return format::ByteReader(record.other_values).Get<StoredPicture>();
+}
+
+void KeepBelongingsForBucket(const Belongings& belongings, format::Record& record) {
+  belongings.AttachTo(record);
+  record.column_values = belongings.values;
+  if (format::EncodedBytes(record) > format::kMaxRecordBytes) throw CorruptDataError(kSampleTooLarge);
 }
 
 void WriteToBucket(system::FileSystem& fs, const Path& path, uint64_t offset,
@@ -77,13 +86,23 @@ std::vector<format::Record> BucketReader::Read(const system::File& file, std::sp
   uint8_t* out = records_.data();
   uint64_t block_begin = 0;
   uint64_t block_end = 0;
-  for (const size_t index : by_offset) {
+  // Where the bucket also holds other shards' records, a block ends with the run of those that are wanted.
+  const auto wanted_block = [&](std::span<const size_t> rest) {
+    uint64_t end = 0;
+    for (const size_t index : rest) {
+      if (end > 0 && (places[index].offset > end + kBucketGapBytes || end > block_begin + block_.size())) break;
+      end = places[index].offset + places[index].bytes;
+    }
+    return block_.span().first(std::min<uint64_t>(system::AlignUp(end) - block_begin, block_.size()));
+  };
+  for (size_t done = 0; done < by_offset.size(); ++done) {
+    const size_t index = by_offset[done];
     const SpoolPlace& place = places[index];
     const format::Bytes encoded(out, place.bytes);
     for (uint64_t at = place.offset, end = at + place.bytes; at < end;) {
       if (at >= block_end) {
         block_begin = system::AlignDown(at);
-        block_end = block_begin + file.ReadAt(block_begin, block_.span());
+        block_end = block_begin + file.ReadAt(block_begin, wanted_block(std::span(by_offset).subspan(done)));
         if (at >= block_end) throw CorruptDataError("it is cut short");
       }
       const uint64_t count = std::min(end, block_end) - at;

@@ -1,5 +1,5 @@
-// A bucket: a temporary file with the records of one shard, in the order in which their files were read. It stays out
-// of the page cache, which at full size could only evict what is useful.
+// A bucket: a temporary file with the records of one shard, or of a few, checkpoint after checkpoint. It stays out of
+// the page cache, which at full size could only evict what is useful.
 #pragma once
 
 #include <cstdint>
@@ -25,6 +25,11 @@ format::Record RawRecord(format::Bytes file);
 // values. The record refers to `picture`.
 void KeepPictureForBucket(const StoredPicture& picture, format::Record& record);
 StoredPicture PictureInBucket(const format::Record& record);
+
+// Likewise, it has the values that its sample brought in place of its column values. Throws CorruptDataError, with the
+// cause alone, if the record gets too long.
+void KeepBelongingsForBucket(const Belongings& belongings, format::Record& record);
+inline format::Bytes BroughtValuesInBucket(const format::Record& record) { return record.column_values; }
 
 // Writes records one after another from `offset`, and frees each. The caller syncs the file.
 void WriteToBucket(system::FileSystem& fs, const Path& path, uint64_t offset, std::span<std::vector<uint8_t>*> records);

@@ -28,6 +28,8 @@ std::vector<uint8_t> EncodeCheckpoint(const Checkpoint& checkpoint) {
     Put<uint64_t>(out, entry.file.bytes);
     PutText(out, entry.file.path);
     PutText(out, entry.file.text);
+    Put<int32_t>(out, entry.file.label);
+    PutText(out, entry.file.class_name);
     Put<uint32_t>(out, entry.place.bucket);
     Put<uint32_t>(out, entry.place.bytes);
     Put<uint64_t>(out, entry.place.offset);
@@ -51,6 +53,8 @@ Checkpoint ParseCheckpoint(format::Bytes bytes) {
     entry.file.bytes = in.Get<uint64_t>();
     entry.file.path = GetText(in);
     entry.file.text = GetText(in);
+    entry.file.label = in.Get<int32_t>();
+    entry.file.class_name = GetText(in);
     entry.place.bucket = in.Get<uint32_t>();
     entry.place.bytes = in.Get<uint32_t>();
     entry.place.offset = in.Get<uint64_t>();

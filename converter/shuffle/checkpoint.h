@@ -23,7 +23,7 @@ struct CheckpointEntry {
 };
 
 struct Checkpoint {
-  std::vector<CheckpointEntry> entries;  // in the order of reading
+  std::vector<CheckpointEntry> entries;
   bool is_last = false;
 };
 

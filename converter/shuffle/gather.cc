@@ -9,6 +9,26 @@ const SpoolPlace* RecordPlace(const ListedImage& image, const Spool& spool) {
 
 }  // namespace
 
+void Identify(const ListedImage& image, format::Record& record) {
+  record.id = image.id;
+  record.label = image.label;
+  record.path = image.path;
+}
+
+std::map<uint32_t, std::vector<uint32_t>> SpentBuckets(const Listing& listing,
+                                                       std::span<const std::vector<uint32_t>> shards,
+                                                       const Spool& spool) {
+  std::map<uint32_t, uint32_t> last_shards;  // by bucket
+  for (uint32_t shard = 0; shard < shards.size(); ++shard) {
+    for (const uint32_t id : shards[shard]) {
+      if (const SpoolPlace* const place = RecordPlace(listing.images[id], spool)) last_shards[place->bucket] = shard;
+    }
+  }
+  std::map<uint32_t, std::vector<uint32_t>> buckets;
+  for (const auto& [bucket, shard] : last_shards) buckets[shard].push_back(bucket);
+  return buckets;
+}
+
 uint64_t StoredBytes(const Listing& listing, std::span<const uint32_t> ids, const Spool& spool) {
   uint64_t bytes = 0;
   for (const uint32_t id : ids) {
@@ -28,9 +48,7 @@ void Gather(const Listing& listing, std::span<const uint32_t> ids, Spool& spool,
     std::vector<format::Record> records = spool.ReadRecords(places);
     for (size_t i = 0; i < records.size(); ++i) {
       format::Record& record = records[i];
-      record.id = batch[i];
-      record.label = listing.images[record.id].label;
-      record.path = listing.images[record.id].path;
+      Identify(listing.images[batch[i]], record);
       shard.Append(record);
       written(format::EncodedBytes(record));
     }
@@ -43,11 +61,11 @@ void Gather(const Listing& listing, std::span<const uint32_t> ids, Spool& spool,
     const SpoolPlace* const place = RecordPlace(image, spool);
     if (place == nullptr) {
       shard.AddHole(
-          {id, image.label, image.path, image.problem.empty() ? spool.WhyNoRecord(image.key) : image.problem});
+          {image.id, image.label, image.path, image.problem.empty() ? spool.WhyNoRecord(image.key) : image.problem});
       continue;
     }
     const uint64_t bytes = place->bytes + sizeof(format::Record) + sizeof(SpoolPlace);
-    if (batch_bytes + bytes > memory_bytes) write_batch();
+    if (batch_bytes + bytes > memory_bytes || (!places.empty() && places[0].bucket != place->bucket)) write_batch();
     batch.push_back(id);
     places.push_back(*place);
     batch_bytes += bytes;

@@ -11,6 +11,16 @@
 
 namespace seekless::converter {
 
+// Here `ids` are places in the listing. In an append, the images have other ids in the pack.
+
+// Sets the id, the label and the path.
+void Identify(const ListedImage& image, format::Record& record);
+
+// By shard, the buckets that no later shard needs.
+std::map<uint32_t, std::vector<uint32_t>> SpentBuckets(const Listing& listing,
+                                                       std::span<const std::vector<uint32_t>> shards,
+                                                       const Spool& spool);
+
 // The length of the records of these ids in a shard, with their fields' files as they are in the source.
 uint64_t StoredBytes(const Listing& listing, std::span<const uint32_t> ids, const Spool& spool);
 

@@ -4,6 +4,7 @@
 #include <deque>
 #include <optional>
 
+#include "converter/fields/brought_values.h"
 #include "converter/fields/sample_preparer.h"
 #include "converter/shuffle/gather.h"
 #include "system/byte_budget.h"
@@ -59,10 +60,12 @@ class FieldGatherer {
       return LeaveOut(
           id, FaultInField(gathering_.description.fields[i], value.origin, spool_.WhyNoRecord(value.unread->key)));
     }
-    if (batch_bytes_ + bytes > gathering_.memory_bytes) WriteBatch();
+    const SpoolPlace& place = *spool_.Find(image.key);
+    if (batch_bytes_ + bytes > gathering_.memory_bytes || (!places_.empty() && places_[0].bucket != place.bucket))
+      WriteBatch();
     batch_bytes_ += bytes;
     job.image_place = places_.size();
-    places_.push_back(*spool_.Find(image.key));
+    places_.push_back(place);
     for (const SourcedValue& value : job.values) {
       if (value.unread) job.value_places.push_back(PlaceOf(*spool_.Find(value.unread->key), job.image_place));
     }
@@ -78,7 +81,7 @@ class FieldGatherer {
 
   void LeaveOut(uint32_t id, const std::string& cause) {
     const ListedImage& image = gathering_.listing.images[id];
-    shard_.AddHole({id, image.label, image.path, cause});
+    shard_.AddHole({image.id, image.label, image.path, cause});
   }
 
   void WriteBatch() {
@@ -102,6 +105,7 @@ class FieldGatherer {
       if (value.unread) format::PutBytes(value.bytes, records_[*place++].data);
     }
     const format::Record& image = records_[job.image_place];
+    TakeBroughtValues(BroughtValuesInBucket(image), job.values);
     const bool is_raw = SamplePreparer::ImagesWaitForValues(description.packing, description.fields);
     const uint64_t cost =
         SamplePreparer::Cost(description, job.values) + (is_raw ? Preparer::Cost(description.packing, image.data) : 0);
@@ -109,8 +113,12 @@ class FieldGatherer {
     const system::ByteBudget::Share share(large_samples_, is_large ? cost : 0);
     if (!preparer) preparer.emplace(description);
     try {
-      job.record = EncodeForBucket(is_raw ? preparer->Prepare(image.data, job.values)
-                                          : preparer->Complete(image, PictureInBucket(image), job.values));
+      format::Record record = is_raw ? preparer->Prepare(image.data, job.values)
+                                     : preparer->Complete(image, PictureInBucket(image), job.values);
+      if (image.original) record.original = image.original;
+      record.other_fields = image.other_fields;
+      record.other_flags = image.other_flags;
+      job.record = EncodeForBucket(record);
       job.assumed_upright = preparer->assumed_upright();
     } catch (const CorruptDataError& error) {
       job.cause = error.what();
@@ -124,9 +132,7 @@ class FieldGatherer {
       LeaveOut(job.id, job.cause);
     } else {
       format::Record record = ParseFromBucket(job.record);
-      record.id = job.id;
-      record.label = gathering_.listing.images[job.id].label;
-      record.path = gathering_.listing.images[job.id].path;
+      Identify(gathering_.listing.images[job.id], record);
       shard_.Append(record);
     }
     assumed_upright_ += job.assumed_upright;

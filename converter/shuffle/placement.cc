@@ -18,9 +18,10 @@ Placement Placement::InOrder(uint32_t shard_count, const Listing& listing) {
   placement.shard_count_ = shard_count;
   // One byte more for each image spreads those of unknown size too.
   uint64_t total = 0;
-  for (const ListedImage& image : listing.images) total += SourceBytes(image) + 1;
+  for (const ListedImage& image : listing.images) total += image.is_passed_over ? 0 : SourceBytes(image) + 1;
   __uint128_t before = 0;
   for (const ListedImage& image : listing.images) {
+    if (image.is_passed_over) continue;
     placement.ordered_shards_.emplace_back(image.key, static_cast<uint32_t>(before * shard_count / total));
     before += SourceBytes(image) + 1;
   }
@@ -28,10 +29,18 @@ Placement Placement::InOrder(uint32_t shard_count, const Listing& listing) {
   return placement;
 }
 
+Placement Placement::OfBuckets(const format::Packing& packing) {
+  // The disk needs room for one bucket twice, and each costs a sync at every checkpoint.
+  constexpr uint32_t kBuckets = 16;
+  return packing.keep_order ? Placement() : Shuffled(kBuckets, packing.seed);
+}
+
 uint64_t Placement::Draw(uint64_t name_hash) const { return seed_ ? internal::Random({*seed_, name_hash}).Next() : 0; }
 
 std::optional<uint32_t> Placement::ShardOf(FileKey key, uint64_t name_hash) const {
   if (seed_) return static_cast<uint32_t>(static_cast<__uint128_t>(Draw(name_hash)) * shard_count_ >> 64);
+  constexpr uint64_t kOrderedSamplesPerBucket = 8192;
+  if (ordered_shards_.empty()) return static_cast<uint32_t>(key.ordinal / kOrderedSamplesPerBucket);
   const auto found = std::lower_bound(ordered_shards_.begin(), ordered_shards_.end(), std::pair(key, uint32_t{0}));
   return found != ordered_shards_.end() && found->first == key ? std::optional(found->second) : std::nullopt;
 }
@@ -44,7 +53,7 @@ std::vector<std::vector<uint32_t>> Placement::Distribute(const Listing& listing)
   std::vector<std::vector<uint32_t>> shards(shard_count_);
   for (const auto& drawn : order) {
     const ListedImage& image = listing.images[drawn.second];
-    shards[ShardOf(image.key, image.name_hash).value_or(0)].push_back(drawn.second);
+    if (!image.is_passed_over) shards[ShardOf(image.key, image.name_hash).value_or(0)].push_back(drawn.second);
   }
   return shards;
 }

@@ -14,13 +14,13 @@ PreparePool::PreparePool(format::Packing packing, int threads)
   pool_.GrowTo(threads);
 }
 
-void PreparePool::Submit(PreparedFile file, std::optional<std::vector<uint8_t>> bytes, uint64_t decoding_bytes) {
+void PreparePool::Submit(PreparedFile file, std::optional<FileContents> contents, uint64_t decoding_bytes) {
   Job& job = jobs_.emplace_back(Job{.result = std::move(file), .decoding_bytes = decoding_bytes});
-  if (bytes) job.bytes = std::move(*bytes);
-  job.held_bytes = job.bytes.size() + kWaitingFileOverhead;
+  if (contents) job.contents = std::move(*contents);
+  job.held_bytes = job.contents.bytes.size() + job.contents.belongings.values.size() + kWaitingFileOverhead;
   held_bytes_ += job.held_bytes;
   decoding_bytes_ += decoding_bytes;
-  job.is_in_pool = bytes.has_value();
+  job.is_in_pool = contents.has_value();
   if (job.is_in_pool) pool_.Submit(1, [this, &job](size_t, int thread) { Prepare(job, preparers_[thread]); });
 }
 
@@ -32,7 +32,7 @@ std::optional<PreparedFile> PreparePool::TakeOldest(bool wait) {
     if (job.is_in_pool) pool_.CollectOldest();
   } catch (const std::bad_alloc&) {
     throw IoError(fmt::format("out of memory: decoding {} takes about {} MiB. Lower {}, which is {}, or {}",
-                              Printable(job.result.file.path), (Preparer::Cost(packing_, job.bytes) >> 20) + 1,
+                              Printable(job.result.file.path), (Preparer::Cost(packing_, job.contents.bytes) >> 20) + 1,
                               internal::Option("threads"), preparers_.size(), internal::Option("memory_bytes")),
                   ENOMEM);
   }
@@ -47,10 +47,11 @@ void PreparePool::Prepare(Job& job, std::optional<Preparer>& preparer) const {
   try {
     if (!preparer) preparer.emplace(packing_);
     const Treatment treatment = job.result.treatment;
-    format::Record record = IsRaw(treatment) ? RawRecord(job.bytes) : preparer->Prepare(job.bytes);
+    const format::Bytes file = job.contents.bytes;
+    format::Record record = IsRaw(treatment) ? RawRecord(file) : preparer->Prepare(file);
     StoredPicture picture;
-    if (treatment == Treatment::kImageBeforeFields)
-      KeepPictureForBucket(picture = StoredPicture::Of(job.bytes), record);
+    if (treatment == Treatment::kImageBeforeFields) KeepPictureForBucket(picture = StoredPicture::Of(file), record);
+    KeepBelongingsForBucket(job.contents.belongings, record);
     job.result.record = EncodeForBucket(record);
   } catch (const CorruptDataError& error) {
     job.result.file.text = error.what();
@@ -59,7 +60,7 @@ void PreparePool::Prepare(Job& job, std::optional<Preparer>& preparer) const {
     throw;
   }
   if (job.decoding_bytes > 0) preparer.reset();
-  job.bytes = std::vector<uint8_t>();
+  job.contents = {};
 }
 
 }  // namespace seekless::converter

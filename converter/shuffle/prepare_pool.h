@@ -18,9 +18,9 @@ class PreparePool {
  public:
   PreparePool(format::Packing packing, int threads);
 
-  // Without `bytes`, the file only keeps its place in the queue. `decoding_bytes` is 0 unless the image needs more
+  // Without `contents`, the file only keeps its place in the queue. `decoding_bytes` is 0 unless the image needs more
   // scratch than a thread may keep. Its thread then frees the scratch after it.
-  void Submit(PreparedFile file, std::optional<std::vector<uint8_t>> bytes, uint64_t decoding_bytes);
+  void Submit(PreparedFile file, std::optional<FileContents> contents, uint64_t decoding_bytes);
 
   // The oldest file, if it is ready or `wait` is set. Gives nothing when the pool is empty.
   std::optional<PreparedFile> TakeOldest(bool wait);
@@ -33,7 +33,7 @@ class PreparePool {
  private:
   struct Job {
     PreparedFile result;
-    std::vector<uint8_t> bytes;
+    FileContents contents;
     uint64_t held_bytes = 0;
     uint64_t decoding_bytes = 0;
     bool is_in_pool = false;
@@ -44,7 +44,7 @@ class PreparePool {
   const format::Packing packing_;
   uint64_t held_bytes_ = 0;
   uint64_t decoding_bytes_ = 0;
-  std::deque<Job> jobs_;  // a job's `result` and `bytes` belong to its task until that is collected
+  std::deque<Job> jobs_;  // a job's `result` and `contents` belong to its task until that is collected
   std::vector<std::optional<Preparer>> preparers_;  // one for each thread
   system::ThreadPool pool_;
 };

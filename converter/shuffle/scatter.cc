@@ -45,7 +45,8 @@ class Scatterer {
     if (settings_.routes != nullptr) {
       if (const Route* const found = settings_.routes->Find(file.key)) route = *found;
     } else if (file.kind == FileKind::kImage) {
-      if (const auto shard = placement_.ShardOf(file.key, NameHash(file))) route = Route{file.key, *shard};
+      if (const auto shard = placement_.ShardOf(file.key, NameHash(file)))
+        route = Route{file.key, *shard, settings_.treatment};
     }
     return route && settings_.part.Owns(route->shard) ? route : std::nullopt;
   }
@@ -62,14 +63,17 @@ class Scatterer {
     PreparedFile prepared{.file = file, .bucket = route.shard, .treatment = route.treatment};
     prepared.file.kind = FileKind::kImage;  // the spool counts a field's file, and keeps its problem, as an image's
     prepared.file.text = contents.problem;
-    Submit(std::move(prepared), contents.problem.empty() ? std::optional(std::move(contents.bytes)) : std::nullopt);
+    // A field's file has no draw of its own.
+    if (settings_.routes == nullptr) prepared.draw = placement_.Draw(NameHash(file));
+    const bool is_readable = contents.problem.empty();
+    Submit(std::move(prepared), is_readable ? std::optional(std::move(contents)) : std::nullopt);
   }
 
-  void Submit(PreparedFile file, std::optional<std::vector<uint8_t>> bytes) {
-    const uint64_t cost = bytes && !IsRaw(file.treatment) ? Preparer::Cost(settings_.packing, *bytes) : 0;
+  void Submit(PreparedFile file, std::optional<FileContents> contents) {
+    const uint64_t cost = contents && !IsRaw(file.treatment) ? Preparer::Cost(settings_.packing, contents->bytes) : 0;
     const uint64_t decoding_bytes = cost > settings_.thread_bytes ? cost : 0;
-    if (decoding_bytes + pool_.decoding_bytes() > 0) MakeRoom(decoding_bytes + (bytes ? bytes->size() : 0));
-    pool_.Submit(std::move(file), std::move(bytes), decoding_bytes);
+    if (decoding_bytes + pool_.decoding_bytes() > 0) MakeRoom(decoding_bytes + (contents ? contents->bytes.size() : 0));
+    pool_.Submit(std::move(file), std::move(contents), decoding_bytes);
     while (CollectOldest(/*wait=*/pool_.held_bytes() > ReadAheadBytes())) {
     }
   }

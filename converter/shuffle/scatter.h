@@ -25,7 +25,8 @@ struct ScatterSettings {
   // both.
   uint64_t memory_bytes = 0;
   std::chrono::milliseconds checkpoint_interval{};
-  const Routes* routes = nullptr;  // without them, every image is wanted
+  const Routes* routes = nullptr;           // without them, every image is wanted
+  Treatment treatment = Treatment::kImage;  // and then gets this
 };
 
 // Completes the spool, passing over what it holds already. Of a streamed source without routes it keeps an entry for

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "seekless/text.h"
 
 namespace seekless::converter {
@@ -24,6 +26,7 @@ void Spool::Save(bool is_last) {
   std::map<uint32_t, Addition> additions;
   Checkpoint checkpoint{.is_last = is_last};
   bool has_new_bucket = false;
+  std::ranges::stable_sort(unsaved_, {}, &PreparedFile::draw);
   for (PreparedFile& prepared : unsaved_) {
     CheckpointEntry& entry = checkpoint.entries.emplace_back(CheckpointEntry{std::move(prepared.file)});
     if (prepared.record.empty()) continue;

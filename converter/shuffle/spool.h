@@ -1,5 +1,5 @@
-// The prepared records between reading and writing: one bucket for each shard, and checkpoints that say what is in
-// them.
+// The prepared records between reading and writing: buckets, as a rule one for each shard, and checkpoints that say
+// what is in them.
 #pragma once
 
 #include <cstdint>
@@ -23,6 +23,7 @@ struct PreparedFile {
   uint32_t bucket = 0;
   std::vector<uint8_t> record;  // from EncodeForBucket; or empty
   Treatment treatment = Treatment::kImage;
+  uint64_t draw = 0;  // what one checkpoint adds to a bucket is sorted by it, so a part of a shard is read in long runs
 };
 
 class Spool {

@@ -88,6 +88,9 @@ void RefuseUnreadableArchive(const std::filesystem::path& path, const system::De
   if (start == "7z\xbc\xaf\x27\x1c" || start == "Rar!\x1a\x07") {
     fail("a 7z or RAR archive, and only tar and zip can be read. Extract it first");
   }
+  if (extension == ".parquet") {
+    fail("a Parquet file, which only the command pack-imagenet and Python's seekless.convert read");
+  }
 }
 
 }  // namespace seekless::converter

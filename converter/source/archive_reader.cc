@@ -36,21 +36,10 @@ class Utf8LocaleScope {
   locale_t previous_;
 };
 
-// Drops what would lead out of the archive, as tar does when it extracts.
-std::string CleanArchivePath(std::string_view rest) {
-  std::string clean;
-  while (!rest.empty()) {
-    const std::string_view part = rest.substr(0, rest.find('/'));
-    if (!part.empty() && part != "." && part != "..") clean.append(clean.empty() ? "" : "/").append(part);
-    rest.remove_prefix(std::min(rest.size(), part.size() + 1));
-  }
-  return clean;
-}
-
 std::string SymlinkTarget(const std::string& link, const std::string& target) {
   if (target.empty() || target[0] == '/') return "";
   const std::string resolved = (std::filesystem::path(ParentFolder(link)) / target).lexically_normal();
-  return resolved.starts_with("../") ? "" : CleanArchivePath(resolved);
+  return resolved.starts_with("../") ? "" : CleanPath(resolved);
 }
 
 bool HasFormat(archive* reader, int format) { return (archive_format(reader) & ARCHIVE_FORMAT_BASE_MASK) == format; }
@@ -186,11 +175,11 @@ ArchiveEntry ArchiveReader::Describe(archive_entry* header) const {
                ? ZipSpelling(BytesSince(std::max<int64_t>(0, archive_filter_bytes(reader, 0) - kZipHeaderBytes)), name)
                : PaxSpelling(BytesSince(archive_read_header_position(reader)), pax_keyword, name);
   };
-  ArchiveEntry entry{.path = CleanArchivePath(as_stored(archive_entry_pathname(header), "path"))};
+  ArchiveEntry entry{.path = CleanPath(as_stored(archive_entry_pathname(header), "path"))};
   const auto type = archive_entry_filetype(header);
   if (const char* const target = archive_entry_hardlink(header)) {
     entry.type = ArchiveEntry::Type::kLink;
-    entry.target = CleanArchivePath(as_stored(target, "linkpath"));
+    entry.target = CleanPath(as_stored(target, "linkpath"));
   } else if (type == AE_IFLNK) {
     entry.type = ArchiveEntry::Type::kLink;
     entry.target = SymlinkTarget(entry.path, as_stored(archive_entry_symlink(header), "linkpath"));

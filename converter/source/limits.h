@@ -15,5 +15,7 @@ inline constexpr uint32_t kMaxPathsToFolder = 2048;
 
 static_assert(format::kMaxFileBytes == 512 << 20);
 inline constexpr const char* kFileTooLarge = "the file is over the limit of 512 MiB";
+static_assert(format::kMaxRecordBytes == 576 << 20);
+inline constexpr const char* kSampleTooLarge = "with its fields, it is over the limit of 576 MiB";
 
 }  // namespace seekless::converter

@@ -12,6 +12,7 @@
 #include "converter/source/names.h"
 #include "converter/source/pairing.h"
 #include "converter/source/webdataset.h"
+#include "converter/source/whole_samples.h"
 #include "format/hash.h"
 #include "format/limits.h"
 #include "format/manifest.h"
@@ -87,6 +88,10 @@ class Arranger {
 
   // `files` are those of one source, by key.
   void AddSource(std::span<SourceFile> files, const SourceTraits& traits, bool is_only_source) {
+    if (traits.samples) {
+      sources_with_images_.insert(files[0].key.source);
+      return AddWholeSamples(files, *traits.samples, listing_, whole_samples_);
+    }
     std::vector<uint64_t> hashes;
     for (const SourceFile& file : files) hashes.push_back(NameHash(file));
     std::string innermost;
@@ -140,6 +145,7 @@ class Arranger {
     RenameRepeatedPaths();
     SortAsImageFolder(unreadable_);
     listing_.images.insert(listing_.images.end(), unreadable_.begin(), unreadable_.end());
+    PutWholeSamplesFirst(std::move(whole_samples_), listing_);
     if (listing_.images.size() > format::kMaxIds)
       throw Error("the sources hold more images than a pack can. Split them into several packs");
     listing_.folders.assign(folders_.begin(), folders_.end());
@@ -206,7 +212,7 @@ class Arranger {
       const std::string mark = (source != images[first].key.source ? fmt::format(".source{}", source + 1) : "") +
                                (copy > 1 ? fmt::format(".copy{}", copy) : "");
       std::string& path = images[i].path;
-      while (taken.contains(path)) path.insert(path.rfind('.'), mark);
+      while (taken.contains(path)) path = MarkedPath(path, mark);
       taken.insert(path);
       ++(copy > 1 ? listing_.recurring_keys : listing_.renamed_images);
     }
@@ -217,6 +223,7 @@ class Arranger {
   FilePairing pairing_;
   Listing listing_;
   std::vector<ListedImage> unreadable_;
+  std::vector<ListedImage> whole_samples_;
   std::set<std::string> folders_;
   std::set<std::string> composed_folders_;
   std::set<uint32_t> sources_with_images_;

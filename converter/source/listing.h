@@ -13,8 +13,6 @@
 
 namespace seekless::converter {
 
-inline constexpr int32_t kNoLabel = -1;
-
 // What the .cls file of an image gives.
 enum class ClassFile : uint8_t { kNone, kNumber, kNoNumber, kSeveralFiles };
 
@@ -41,10 +39,18 @@ struct ListedImage {
   int32_t class_number = kNoLabel;                    // from that file, which may itself say kNoLabel
   uint32_t sample = 0;                                // as in a Member
   std::vector<std::optional<FieldFile>> field_files;  // one for each of the selection's patterns
+  uint32_t id = 0;                                    // its place in the listing, except in an append
+  bool is_passed_over = false;                        // by an append. It then has no id, and has a `problem`.
+};
+
+// A source of whole samples. Their labels are places in `classes` until AssignLabels has seen to them.
+struct ListedSamples {
+  SampleTraits traits;
+  bool labels_are_numbers = false;  // so the names of the classes are made up
 };
 
 struct Listing {
-  std::vector<ListedImage> images;   // by id
+  std::vector<ListedImage> images;   // by id: first the whole samples, source by source, and then the files
   std::vector<std::string> folders;  // the top-level ones, in ImageFolder's order
   std::set<std::string> wrappers;    // the innermost folder that was removed from each archive
   uint64_t junk_files = 0;
@@ -55,6 +61,10 @@ struct Listing {
   std::vector<uint32_t> sources_without_images;
   std::set<std::string> packs;  // folders that hold one
   std::string unread_archive;   // one of those that lie beside a folder's own images
+
+  std::map<uint32_t, ListedSamples> sample_sources;  // by their number
+  size_t whole_samples = 0;                          // how many of `images` are theirs
+  uint64_t held_samples = 0;                         // of the kind kHeld, which are not in `images`
 
   // Of a selection.
   std::vector<PatternFiles> pattern_files;
@@ -69,6 +79,10 @@ struct Listing {
   uint64_t recurring_keys = 0;
 };
 
+inline bool IsWholeSample(const Listing& listing, const ListedImage& image) {
+  return listing.sample_sources.contains(image.key.source);
+}
+
 // Of the image and its fields' files.
 uint64_t SourceBytes(const ListedImage& image);
 
@@ -81,7 +95,8 @@ void ListFiles(Source& source, std::vector<SourceFile>& files, const ListingProg
 // Which images of a WebDataset sample are listed.
 enum class SampleImages { kMainOnly, kAll };
 
-// Removes archives' wrapper folders and puts the images in ImageFolder's order. The order of `files` does not matter.
+// Removes archives' wrapper folders and puts the images in ImageFolder's order, after any whole samples in their own.
+// The order of `files` does not matter.
 Listing Arrange(std::vector<SourceFile> files, const Sources& sources, SampleImages wanted,
                 const Selection& selection = {});
 

@@ -39,6 +39,11 @@ void NoteUnreadFiles(const Listing& listing, const Notice& notice) {
                     "JPEG or PNG first",
                     CommonestFirst(images)));
   }
+  if (const auto parquet = listing.other_files.find(".parquet"); parquet != listing.other_files.end()) {
+    notice(
+        fmt::format("Parquet files are read only where they are the sources, as in data/train-*.parquet, so {} ignored",
+                    parquet->second == 1 ? "one is" : fmt::format("{} are", parquet->second)));
+  }
   if (const Counts containers = other_files(IsUnreadContainerExtension); !containers.empty()) {
     notice(fmt::format("some files may hold images, but Seekless does not read their format ({})",
                        CommonestFirst(containers)));
@@ -50,7 +55,7 @@ void NoteUnreadFiles(const Listing& listing, const Notice& notice) {
   }
   if (!listing.packs.empty()) {
     notice(fmt::format(
-        "{} is a pack, and its samples are not read. `seekless extract` turns it into a folder",
+        "{} is a pack, and its samples are not read. To merge it, give its own folder as a source",
         listing.packs.begin()->empty() ? "a source" : "the source's folder " + Quoted(*listing.packs.begin())));
   }
 }

@@ -15,9 +15,9 @@ constexpr std::array kUnreadImageExtensions = {".apng",  ".arw", ".avif", ".cr2"
                                                ".j2c",   ".j2k", ".jif",  ".jp2",  ".jpc", ".jpf",  ".jpx",  ".jxl",
                                                ".jxr",   ".mpo", ".nef",  ".nii",  ".orf", ".pam",  ".pcx",  ".pfm",
                                                ".psd",   ".qoi", ".raf",  ".rw2",  ".sgi", ".svg",  ".svs",  ".tga"};
-constexpr std::array kUnreadContainerExtensions = {".7z",    ".arrow",    ".beton",     ".h5",  ".hdf5",
-                                                   ".mdb",   ".mds",      ".parquet",   ".rar", ".rec",
-                                                   ".tfrec", ".tfrecord", ".tfrecords", ".z01", ".001"};
+constexpr std::array kUnreadContainerExtensions = {".7z",       ".arrow",     ".beton", ".h5",  ".hdf5",
+                                                   ".mdb",      ".mds",       ".rar",   ".rec", ".tfrec",
+                                                   ".tfrecord", ".tfrecords", ".z01",   ".001"};
 constexpr std::array kClassNumberExtensions = {".cls", ".cls2", ".class"};
 constexpr std::array kArchiveExtensions = {".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".tar.zst", ".zip"};
 constexpr std::array kJunkFolders = {"__macosx",   "__pycache__",  "@eadir",
@@ -48,6 +48,20 @@ std::string JoinPath(std::string_view folder, std::string_view name) {
   return path.append(name);
 }
 
+std::string CleanPath(std::string_view rest) {
+  std::string clean;
+  while (!rest.empty()) {
+    const std::string_view part = rest.substr(0, rest.find('/'));
+    if (!part.empty() && part != "." && part != "..") clean.append(clean.empty() ? "" : "/").append(part);
+    rest.remove_prefix(std::min(rest.size(), part.size() + 1));
+  }
+  return clean;
+}
+
+std::string MarkedPath(std::string_view path, std::string_view mark) {
+  return std::string(path).insert(WithoutExtension(path).size(), mark);
+}
+
 std::optional<std::string_view> PathBelow(std::string_view folder, std::string_view path) {
   while (!folder.empty()) {
     const std::string_view wanted = folder.substr(0, folder.find('/'));
@@ -71,6 +85,12 @@ std::string ExtensionOf(std::string_view path) {
   const std::string_view name = BaseName(path);
   const size_t dot = name.rfind('.');
   return dot == std::string_view::npos ? "" : LowerCase(name.substr(dot));
+}
+
+std::string ExtensionOf(Codec codec) {
+  constexpr std::array kByCodec = {".jpg", ".png", ".webp", ".bmp", ".tif", ".pnm", ".gif"};
+  static_assert(kByCodec.size() == static_cast<size_t>(kLastCodec));
+  return kByCodec.at(static_cast<size_t>(codec) - 1);
 }
 
 std::string_view WithoutExtension(std::string_view path) {

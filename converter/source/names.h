@@ -13,12 +13,17 @@ std::string_view BaseName(std::string_view path);
 std::string_view ParentFolder(std::string_view path);  // empty at the top
 std::string_view TopFolder(std::string_view path);     // empty for a file at the top
 std::string JoinPath(std::string_view folder, std::string_view name);
+// Drops what would lead out of the source, as tar does when it extracts.
+std::string CleanPath(std::string_view rest);
+// With `mark` in front of the extension.
+std::string MarkedPath(std::string_view path, std::string_view mark);
 
 // What follows `folder` in `path`, if `path` is that folder or lies below it, however their accents are composed.
 std::optional<std::string_view> PathBelow(std::string_view folder, std::string_view path);
 
 std::string LowerCase(std::string_view text);    // of ASCII letters
 std::string ExtensionOf(std::string_view path);  // in lower case, with its dot; or empty
+std::string ExtensionOf(Codec codec);
 
 std::string_view WithoutExtension(std::string_view path);
 

@@ -9,10 +9,15 @@
 #include "system/file.h"
 
 namespace seekless::converter {
-namespace {
 
-std::unique_ptr<Source> OpenSource(const std::filesystem::path& path, uint32_t number, const ListingProgress& progress,
-                                   const std::vector<std::string>& field_endings) {
+void Belongings::AttachTo(format::Record& record) const {
+  if (original) record.original = original;
+  for (const auto& [tag, value] : other_fields) record.other_fields.push_back({tag, value});
+  record.other_flags = other_flags;
+}
+
+std::unique_ptr<Source> OpenFiles(const std::filesystem::path& path, uint32_t number, const ListingProgress& progress,
+                                  const std::vector<std::string>& field_endings) {
   std::error_code error;
   const std::filesystem::file_status status = std::filesystem::status(path, error);
   if (error) system::RefuseUrl(path);
@@ -28,16 +33,6 @@ std::unique_ptr<Source> OpenSource(const std::filesystem::path& path, uint32_t n
   if (error) system::ThrowIoError("read the source", path, error.value());
   throw Error(fmt::format("{} is a pipe or a device. A source must be a folder or an archive that can be read again",
                           Printable(path.native())));
-}
-
-}  // namespace
-
-Sources OpenSources(const std::vector<std::filesystem::path>& paths, const ListingProgress& progress,
-                    const std::vector<std::string>& field_endings) {
-  Sources sources;
-  for (const std::filesystem::path& path : paths)
-    sources.push_back(OpenSource(path, sources.size(), progress, field_endings));
-  return sources;
 }
 
 }  // namespace seekless::converter

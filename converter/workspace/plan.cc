@@ -14,6 +14,10 @@ std::string EncodePlan(const Plan& plan) {
   return text;
 }
 
+bool IsUnrepeatable(std::string_view encoded) {
+  return encoded.find(fmt::format(": {}\n", kUnrepeatable)) != std::string_view::npos;
+}
+
 PlanChanges ComparePlans(std::string_view earlier_encoded, const Plan& plan) {
   const std::vector<std::string_view> lines = SplitLines(earlier_encoded);
   PlanChanges changes;
@@ -23,7 +27,7 @@ PlanChanges ComparePlans(std::string_view earlier_encoded, const Plan& plan) {
     for (const std::string_view line : lines) {
       if (line.starts_with(prefix)) earlier = line.substr(prefix.size());
     }
-    if (earlier == item.value) continue;
+    if (earlier == item.value && earlier != kUnrepeatable) continue;
     changes.buckets_still_serve &= !item.needed_for_buckets;
     if (earlier == "unknown" && !changes.description.empty()) continue;  // another release's plan has other items
     if (!changes.description.empty()) changes.description += ", ";

@@ -14,9 +14,14 @@ struct PlanItem {
   bool needed_for_buckets = true;  // if not, it may change until the first shard is written
 };
 
+// The value of an item that can never be the same again, so that unfinished work with it is of no use to anyone.
+inline constexpr std::string_view kUnrepeatable = "cannot be repeated";
+
 using Plan = std::vector<PlanItem>;
 
 std::string EncodePlan(const Plan& plan);
+
+bool IsUnrepeatable(std::string_view encoded);
 
 struct PlanChanges {
   std::string description;  // empty where there are none

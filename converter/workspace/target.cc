@@ -65,20 +65,17 @@ void CheckTarget(system::FileSystem& fs, const Path& pack, bool force) {
   if (!force) throw PackExistsError(pack);
 }
 
-void RefusePackAsSource(system::FileSystem& fs, const Path& source) {
+bool IsPack(system::FileSystem& fs, const Path& source) {
   std::error_code ignored;
   const bool may_be_pack =
       exists(source / format::kManifestName, ignored) || exists(source / format::ShardName(0), ignored);
-  if (exists(source / kWorkFolderName, ignored) || (may_be_pack && HoldsPack(fs, source, system::ListNames(source)))) {
-    throw Error(Printable(source.native()) +
-                " is a pack, and a pack cannot be a source. Give the images that it was made from, or turn it into a "
-                "folder with `seekless extract`");
-  }
+  return exists(source / kWorkFolderName, ignored) || (may_be_pack && HoldsPack(fs, source, system::ListNames(source)));
 }
 
 PackExistsError::PackExistsError(const Path& pack)
     : Error(Printable(pack.native()) + " already exists and holds a pack. Choose another name, or add " +
-            internal::Setting("force", true) + " to replace it") {}
+            internal::Setting("force", true) + " to replace it or " + internal::Setting("append", true) +
+            " to add to it") {}
 
 void CreateFolders(system::FileSystem& fs, const Path& folder) {
   const Path parent = folder.parent_path();
@@ -120,17 +117,26 @@ void Publish(system::FileSystem& fs, const Path& pack) {
   for (const auto& move : moves) own_names.insert(move.second);
   std::erase_if(moves, [&](const auto& move) { return !exists(work / move.first); });
 
+  const bool is_append = !manifest.description.appends.empty();
   if (!moves.empty()) {
-    // From here until the new manifest, the folder opens as no pack, and never as a mixture of two.
-    fs.Remove(pack / format::kManifestName);
-    fs.SyncDirectory(pack);
+    if (is_append) {
+      const format::Manifest earlier = format::ReadManifest(system::LocalStore(fs, pack));
+      system::ReplaceFile(fs, pack / earlier.EarlierName(), format::AsBytes(format::EncodeManifest(earlier)));
+    } else {
+      // From here until the new manifest, the folder opens as no pack, and never as a mixture of two.
+      fs.Remove(pack / format::kManifestName);
+      fs.SyncDirectory(pack);
+    }
     for (const auto& move : moves) fs.Rename(work / move.first, pack / move.second);
     fs.SyncDirectory(pack);
   }
   system::ReplaceFile(fs, pack / format::kManifestName, format::AsBytes(format::EncodeManifest(manifest)));
+  if (is_append) return;
   bool removed = false;
   for (const std::string& name : system::ListNames(pack)) {
-    if (own_names.contains(name) || !(format::IsShardName(name) || format::IsIndexName(name))) continue;
+    const bool is_of_pack =
+        format::IsShardName(name) || format::IsIndexName(name) || format::IsEarlierManifestName(name);
+    if (!is_of_pack || own_names.contains(name)) continue;
     fs.Remove(pack / name);
     removed = true;
   }

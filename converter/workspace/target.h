@@ -22,8 +22,8 @@ class PackExistsError : public Error {
 // Throws Error unless `pack` is absent, empty, unfinished, or a pack that `force` allows to replace.
 void CheckTarget(system::FileSystem& fs, const Path& pack, bool force);
 
-// Throws Error if `source` is a pack, whole or not, whose samples would be passed over.
-void RefusePackAsSource(system::FileSystem& fs, const Path& source);
+// Also for one that is damaged or unfinished, whose samples must not be passed over in silence.
+bool IsPack(system::FileSystem& fs, const Path& source);
 
 // Creates the folder and those above it, durably.
 void CreateFolders(system::FileSystem& fs, const Path& folder);
@@ -35,7 +35,7 @@ uint64_t SpaceForWork(const Path& pack);
 std::string StagedShardName(uint32_t number, const format::Digest& digest);
 
 // Moves the whole pack in the work folder into place, its manifest last, and removes what is left of an earlier pack.
-// It can be repeated after an interruption.
+// An append removes nothing, and the folder opens as a pack throughout. It can be repeated after an interruption.
 void Publish(system::FileSystem& fs, const Path& pack);
 
 }  // namespace seekless::converter

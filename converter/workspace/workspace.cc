@@ -44,13 +44,13 @@ void RemoveFolderIfEmpty(system::FileSystem& fs, const Path& folder) {
 
 }  // namespace
 
-Workspace::Workspace(system::FileSystem& fs, Path pack, const Plan& plan, Part part, bool force, const Notice& notice,
-                     std::chrono::milliseconds turn_patience)
+Workspace::Workspace(system::FileSystem& fs, Path pack, const Plan& plan, Part part, Permissions may,
+                     const Notice& notice, std::chrono::milliseconds turn_patience)
     : fs_(fs),
       pack_(std::move(pack)),
       folder_(pack_ / kWorkFolderName),
       part_(part),
-      created_pack_folder_(PreparePackFolder(fs, pack_, force)),
+      created_pack_folder_(PreparePackFolder(fs, pack_, may.force || may.append)),
       lock_(fs, folder_, part, turn_patience) {
   const std::string name = Printable(pack_.native());
   if (!lock_.supported()) {
@@ -60,13 +60,13 @@ Workspace::Workspace(system::FileSystem& fs, Path pack, const Plan& plan, Part p
   // A run that was killed may have left names that are visible, but not yet durable.
   fs_.SyncDirectory(pack_);
   fs_.SyncDirectory(folder_);
-  BeginOrResume(plan, force, notice);
+  BeginOrResume(plan, may, notice);
   // Or the last part could commit, and empty the folder, while this one runs again.
   if (part_.count > 1 && std::filesystem::exists(DoneMark())) fs_.Remove(DoneMark());
   lock_.UnlockSharedState();
 }
 
-void Workspace::BeginOrResume(const Plan& plan, bool force, const Notice& notice) {
+void Workspace::BeginOrResume(const Plan& plan, Permissions may, const Notice& notice) {
   const std::string name = Printable(pack_.native());
   const std::optional<std::string> earlier = ReadPlan();
   const PlanChanges changes = ComparePlans(earlier.value_or(""), plan);
@@ -78,18 +78,18 @@ void Workspace::BeginOrResume(const Plan& plan, bool force, const Notice& notice
   const bool is_whole = earlier && HoldsWholePack();
   // The earlier pack may be half replaced, so the whole one must not be given up.
   if (is_whole && !is_same) Publish(fs_, pack_);
-  if (!force && !(is_whole && is_same) && std::filesystem::exists(pack_ / format::kManifestName)) {
-    if (!earlier || is_whole) Close();
+  if (!may.force && !may.append && !(is_whole && is_same) && std::filesystem::exists(pack_ / format::kManifestName)) {
+    if (!earlier || is_whole || IsUnrepeatable(*earlier)) Close();
     throw PackExistsError(pack_);
   }
   resumed_ = is_same || (changes.buckets_still_serve && part_.count == 1 && !is_whole && FinishedShards().empty());
   if (is_same) return;
-  if (earlier && !resumed_ && !is_whole) {
-    if (!force) {
+  if (earlier && !resumed_ && !is_whole && !IsUnrepeatable(*earlier)) {
+    if (!may.force) {
       throw Error(
           fmt::format("{} is unfinished, and since it was begun {}. Run the earlier command to finish it, or add "
-                      "{} to start again",
-                      name, changes.description, internal::Setting("force", true)));
+                      "{} to start{} again",
+                      name, changes.description, internal::Setting("force", true), may.append ? " the append" : ""));
     }
     notice("starting again, since " + changes.description);
   }
@@ -104,6 +104,11 @@ std::optional<std::string> Workspace::ReadPlan() const {
 }
 
 bool Workspace::HoldsWholePack() const { return std::filesystem::exists(folder_ / format::kManifestName); }
+
+bool Workspace::HoldsWholePack(const Path& pack) {
+  const Path folder = pack / kWorkFolderName;
+  return std::filesystem::exists(folder / kPlanName) && std::filesystem::exists(folder / format::kManifestName);
+}
 
 std::map<uint32_t, format::Digest> Workspace::FinishedShards() const {
   std::map<uint32_t, format::Digest> shards;
@@ -170,6 +175,7 @@ void Workspace::Empty() {
 }
 
 void Workspace::Close() {
+  is_closed_ = true;
   Empty();
   lock_.Remove();
   RemoveFolderIfEmpty(fs_, folder_);

@@ -17,6 +17,11 @@ namespace seekless::converter {
 
 inline constexpr std::string_view kPlanName = "plan";
 
+struct Permissions {
+  bool force = false;   // to drop unfinished work under another plan, and unless `append` to replace a pack
+  bool append = false;  // the pack is expected to be there
+};
+
 // Owns the work folder inside the pack's. Its states, each of which a later run takes up:
 //   no plan     whatever it holds is left over, and is removed
 //   a plan      buckets and checkpoints grow, and then shards are finished one by one
@@ -25,12 +30,15 @@ class Workspace {
  public:
   // Locks `part`, and begins or resumes. Throws Error if another converter is at it, or, without `force`, if there is a
   // finished pack or unfinished work under another plan.
-  Workspace(system::FileSystem& fs, Path pack, const Plan& plan, Part part, bool force, const Notice& notice,
+  Workspace(system::FileSystem& fs, Path pack, const Plan& plan, Part part, Permissions may, const Notice& notice,
             std::chrono::milliseconds turn_patience);
 
   const Path& folder() const { return folder_; }
+  bool is_closed() const { return is_closed_; }
   bool resumed() const { return resumed_; }
   bool HoldsWholePack() const;
+  // The same for a pack's folder, before any lock is taken.
+  static bool HoldsWholePack(const Path& pack);
 
   // The digests of all parts' finished shards, by number.
   std::map<uint32_t, format::Digest> FinishedShards() const;
@@ -48,7 +56,7 @@ class Workspace {
   void Discard();
 
  private:
-  void BeginOrResume(const Plan& plan, bool force, const Notice& notice);
+  void BeginOrResume(const Plan& plan, Permissions may, const Notice& notice);
   std::optional<std::string> ReadPlan() const;
   Path DoneMark() const;
   void Empty();
@@ -61,6 +69,7 @@ class Workspace {
   bool created_pack_folder_;
   WorkLock lock_;
   bool resumed_ = false;
+  bool is_closed_ = false;
 };
 
 }  // namespace seekless::converter

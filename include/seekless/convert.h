@@ -1,16 +1,18 @@
-// Makes a pack from folders and archives of images. This is the library behind pack-imagenet; docs/packing.md
-// describes the sources, the label files and the guarantees.
+// Makes a pack from folders, archives, other packs or any samples, or adds to one. This is the library behind
+// pack-imagenet; docs/packing.md describes the sources, the label files and the guarantees.
 #pragma once
 
 #include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "seekless/error.h"
 #include "seekless/fields.h"
+#include "seekless/source.h"
 
 namespace seekless {
 
@@ -32,7 +34,7 @@ struct FieldOption {
 };
 
 struct ConvertOptions {
-  std::vector<std::filesystem::path> sources;  // folders, archives, or folders inside archives ("all.zip/train")
+  std::vector<std::filesystem::path> sources;  // folders, archives, folders in archives ("all.zip/train"), or packs
   std::filesystem::path pack;
   std::filesystem::path classes;  // a list of class names, or a pack whose classes to take; optional
   std::filesystem::path labels;   // a file that gives each image its class, or ImageNet's devkit; optional
@@ -65,6 +67,11 @@ struct ConvertOptions {
   std::string images;  // a path within the source, with one *: only the images that fit are samples; optional
   std::vector<FieldOption> fields;
   std::vector<std::filesystem::path> coco;  // annotation files, which add the fields "boxes" and "captions"
+
+  std::shared_ptr<SampleSource> samples;  // in place of `sources`
+  std::vector<std::string> class_names;   // in place of `classes`
+  // Add to the pack, whose ids, labels and shards stay, even with `force`. docs/growing.md has the rules.
+  bool append = false;
 };
 
 struct RejectedFile {
@@ -87,7 +94,7 @@ struct ConvertResult {
   uint64_t shards = 0;
   uint64_t bytes = 0;
 
-  std::vector<RejectedFile> rejected;  // by rising id
+  std::vector<RejectedFile> rejected;  // by rising id; after an append, only the new ones
   uint64_t labels_without_image = 0;
   uint64_t junk_files = 0;                      // .DS_Store and the like; a junk folder counts once
   std::map<std::string, uint64_t> other_files;  // that are no images, by lower-case extension
@@ -97,6 +104,10 @@ struct ConvertResult {
   std::string label_column;
 
   std::vector<Field> fields;
+
+  // Of an append.
+  uint64_t appended = 0;     // samples
+  uint64_t passed_over = 0;  // files that the pack held already
 };
 
 // A bad file is left out and listed in the result. Throws UsageError for options that cannot work, and Error for

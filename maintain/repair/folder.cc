@@ -83,7 +83,8 @@ void RepairFolder::RemoveLeftovers(const format::Manifest& manifest) {
     const std::string stem = path.stem();
     const bool temporary = path.extension() == ".tmp" && (format::IsIndexName(stem) || stem == format::kManifestName ||
                                                           (stem.starts_with("shard-") && stem.ends_with(".bin")));
-    if (temporary || path == spool_path() || (format::IsIndexName(name) && name != index)) fs_.Remove(path);
+    const bool is_outdated = format::IsEarlierManifestName(name) || (format::IsIndexName(name) && name != index);
+    if (temporary || path == spool_path() || is_outdated) fs_.Remove(path);
   }
 }
 

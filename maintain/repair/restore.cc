@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "converter/fields/brought_values.h"
 #include "converter/plain_text.h"
 #include "converter/shuffle/placement.h"
 #include "converter/source/names.h"
@@ -21,7 +22,9 @@ Restorer::Restorer(system::FileSystem& fs, const Inventory& inventory, const Rep
       source_(options.sources, inventory.description(), options.on_progress,
               options.labels.empty() ? converter::SampleImages::kMainOnly : converter::SampleImages::kAll),
       values_(inventory.description(), source_, options),
-      ids_agree_(source_.listing().images.size() == inventory.description().id_count),
+      // The places of appended or merged samples do not follow from one listing.
+      ids_agree_(source_.listing().images.size() == inventory.description().id_count &&
+                 inventory.description().appends.empty() && source_.listing().sample_sources.empty()),
       preparer_(inventory.description()),
       spool_path_(std::move(spool_path)) {
   int32_t label = 0;
@@ -175,7 +178,10 @@ bool Restorer::Spool(PlannedSample& sample, size_t number, const converter::File
   }
   format::Record record;
   try {
-    record = preparer_.Prepare(contents.bytes, ReadValues(number));
+    std::vector<converter::SourcedValue> values = ReadValues(number);
+    converter::TakeBroughtValues(contents.belongings.values, values);
+    record = preparer_.Prepare(contents.bytes, values);
+    contents.belongings.AttachTo(record);
   } catch (const CorruptDataError& error) {
     sample.why_lost = (sample.listed ? "the source's file has changed: " : "") + std::string(error.what());
     return false;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "converter/fields/merged_fields.h"
 #include "converter/fields/table_values.h"
 #include "converter/labels/table_file.h"
 #include "format/fields.h"
@@ -15,10 +16,21 @@ namespace seekless::maintain {
 SourceValues::SourceValues(const format::Description& description, const SourceFiles& source,
                            const RepairOptions& options)
     : source_(source), fields_{.selection = converter::SelectionOf(description)} {
+  const converter::Listing& listing = source.listing();
+  const auto brings = [&](const Field& field) {
+    return listing.whole_samples > 0 && std::ranges::all_of(listing.sample_sources, [&](const auto& pack) {
+             return format::FindField(pack.second.traits.fields, field.name).has_value();
+           });
+  };
   for (const Field& field : description.fields) {
-    if (!field.from.empty()) fields_.options.push_back({field.name, field.kind, field.from});
-    if (format::ComesFromFiles(field) || (field.from.empty() ? !options.coco.empty() : !options.labels.empty()))
-      continue;
+    const bool is_given =
+        format::ComesFromFiles(field) || (field.from.empty() ? !options.coco.empty() : !options.labels.empty());
+    if (is_given && !field.from.empty()) fields_.options.push_back({field.name, field.kind, field.from});
+    if (is_given || brings(field)) continue;
+    if (field.from.empty() && field.name != "boxes" && field.name != "captions") {
+      throw UsageError(
+          fmt::format("the field {} came from no file, so samples can only be restored from another pack", field.name));
+    }
     throw UsageError(fmt::format("the field {} came from {}. To restore samples, give it with {} too", field.name,
                                  field.from.empty() ? "a COCO file" : "a table",
                                  internal::Option(field.from.empty() ? "coco" : "labels")));
@@ -37,6 +49,9 @@ SourceValues::SourceValues(const format::Description& description, const SourceF
   }
   values_ = converter::MakeValueSources(fields_, labels_, matches, source.listing(), /*source_may_be_partial=*/true,
                                         [](const std::string&) {});
+
+  if (!description.appends.empty() || listing.whole_samples > 0)
+    values_ = converter::MergeFields(std::move(values_), listing, &description.fields, [](const std::string&) {});
 
   // Tags are stored by their place among the names, so other names would give other tags.
   const auto agree = [](const Field& field, const auto& values) {

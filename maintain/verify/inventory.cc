@@ -119,6 +119,7 @@ int Inventory::TakeDescriptionOfMostShards() {
   for (const uint32_t number : ListShardFiles(*pack_)) {
     DamageOf([&] {
       format::ShardHead head = format::ReadShardHead(*pack_->Open(format::ShardName(number), system::Caching::kKeep));
+      // Of one lineage the last shard knows most, since it may have been appended.
       if (const int count = ++votes[head.description.lineage.Hex()]; count > best_votes) {
         description_ = std::move(head.description);
         best_votes = count;
@@ -153,8 +154,14 @@ void Inventory::OpenIndex(std::string_view name) {
 }
 
 void Inventory::OpenAnyIndex() {
-  for (const std::string& name : pack_->ListNames()) {
-    if (!index_ && format::IsIndexName(name)) DamageOf([&] { OpenIndex(name); });
+  // An append keeps the earlier index, which is shorter and lacks the new shards.
+  std::vector<std::string> names = pack_->ListNames();
+  std::erase_if(names, [](const std::string& name) { return !format::IsIndexName(name); });
+  if (!description_.appends.empty()) {
+    std::ranges::sort(names, std::greater(), [&](const std::string& name) { return pack_->SizeOf(name); });
+  }
+  for (const std::string& name : names) {
+    if (!index_) DamageOf([&] { OpenIndex(name); });
   }
 }
 

@@ -9,10 +9,7 @@
 namespace seekless::maintain {
 namespace {
 
-// Release 0.1.0 knows a lost sample by these words.
-constexpr std::string_view kLostCause = "lost to damage";
-
-// That release also wrote the record's place into the cause.
+// Release 0.1.0 wrote the record's place into the cause.
 format::LostRecord RecordInCause(const std::string& cause) {
   format::LostRecord record;
   const int fields =
@@ -24,11 +21,9 @@ format::LostRecord RecordInCause(const std::string& cause) {
 }  // namespace
 
 format::Hole LostHole(const format::Location& location, std::string path) {
-  return {location.id, location.label, std::move(path), std::string(kLostCause),
+  return {location.id, location.label, std::move(path), std::string(format::kLostCause),
           format::LostRecord{location.offset, location.bytes, location.checksum}};
 }
-
-bool IsLost(const format::Hole& hole) { return hole.lost || hole.cause.starts_with(kLostCause); }
 
 std::optional<format::Location> LostLocation(const format::Hole& hole) {
   const format::LostRecord record = hole.lost ? *hole.lost : RecordInCause(hole.cause);

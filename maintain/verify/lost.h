@@ -11,9 +11,6 @@ namespace seekless::maintain {
 // `location` has only the id if no table lists the sample.
 format::Hole LostHole(const format::Location& location, std::string path);
 
-// Whether a repair made the hole, and not the converter.
-bool IsLost(const format::Hole& hole);
-
 // The table entry that LostHole was given, if any.
 std::optional<format::Location> LostLocation(const format::Hole& hole);
 

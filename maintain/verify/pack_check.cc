@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "converter/workspace/target.h"
 #include "maintain/problem_kind.h"
-#include "maintain/verify/lost.h"
 #include "seekless/text.h"
 
 namespace seekless::maintain {
@@ -36,7 +36,7 @@ VerifyReport CheckPack(const Inventory& inventory, const CheckObserver& observer
   for (const uint32_t number : ListShardFiles(inventory.store())) {
     if (number < shard_count) {
       total_bytes += inventory.store().SizeOf(format::ShardName(number)).value_or(0);
-    } else {
+    } else if (!inventory.store().Has(converter::kWorkFolderName)) {  // an append moves its shards in before it commits
       report.problems.push_back(
           {NameOf(ProblemKind::kShard), format::ShardName(number), "the pack has no shard of this number"});
     }

@@ -123,7 +123,8 @@ class ShardChecker {
       scan().tail_end = 0;
       scan().tail_damage = "it does not fit this shard";
     }
-    if (head && !(is_own(head->description.lineage, head->number) && head->description == description)) {
+    if (head &&
+        !(is_own(head->description.lineage, head->number) && head->description == description.OfShard(check_.number))) {
       head.reset();
       scan().head_damage = "it does not fit this shard";
     }

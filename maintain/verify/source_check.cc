@@ -8,7 +8,6 @@
 #include "format/fields.h"
 #include "image/decoder.h"
 #include "maintain/problem_kind.h"
-#include "maintain/verify/lost.h"
 
 namespace seekless::maintain {
 namespace {
@@ -30,6 +29,7 @@ void SourceCheck::AddRecord(const format::Record& record) {
   const std::optional<size_t> number = source_.Find(record.path);
   if (!number) return;
   Packed& packed = packed_[*number];
+  packed.rejected = false;  // an append took a file that was bad at first
   packed.value_sources.assign(record.value_sources.begin(), record.value_sources.end());
   try {
     packed.file = record.SourceFile(scratch_);
@@ -82,6 +82,7 @@ void SourceCheck::CompareFieldFiles() {
   std::map<converter::FileKey, uint64_t> files;
   for (size_t number = 0; number < packed_.size(); ++number) {
     const auto& listed = source_.image(number).field_files;
+    if (IsWholeSample(source_.listing(), source_.image(number))) continue;
     if (packed_[number].value_sources.size() != listed.size() * sizeof(uint64_t)) continue;  // its record is not intact
     format::ByteReader checksums(packed_[number].value_sources);
     auto next = listed.begin();
@@ -110,6 +111,8 @@ void SourceCheck::CompareFieldFiles() {
 std::vector<Problem> SourceCheck::Finish() {
   std::vector<size_t> to_compare;
   for (size_t number = 0; number < packed_.size(); ++number) {
+    // A hole in a pack that is the source has no bytes to compare.
+    if (IsWholeSample(source_.listing(), source_.image(number)) && !source_.image(number).problem.empty()) continue;
     if (packed_[number].file || packed_[number].rejected) {
       to_compare.push_back(number);
     } else if (!packed_[number].id && whole_pack_ && number < source_.listing().images.size()) {
@@ -122,7 +125,7 @@ std::vector<Problem> SourceCheck::Finish() {
         Report(number, "packing left it out, but it is a good image now");
     } else if (!contents.problem.empty()) {
       Report(number, "the source's file cannot be read: " + contents.problem);
-    } else if (packed_[number].file != format::Original::Of(contents.bytes)) {
+    } else if (packed_[number].file != contents.SourceFile()) {
       Report(number, "the source's file has other bytes");
     }
   });

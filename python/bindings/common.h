@@ -16,6 +16,7 @@
 namespace seekless::python {
 
 void BindBatch(nanobind::module_& m);
+void BindConvert(nanobind::module_& m);
 void BindFields(nanobind::module_& m);
 void BindPack(nanobind::module_& m);
 void BindReader(nanobind::module_& m);

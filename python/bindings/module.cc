@@ -61,6 +61,7 @@ NB_MODULE(_native, m) {  // NOLINT(performance-unnecessary-value-param): the mac
   m.attr("NEGLIGIBLE_TRAINER_WAIT") = seekless::internal::kNegligibleTrainerWait;
   nb::module_ transforms = m.def_submodule("transforms");
   BindTransforms(transforms);
+  BindConvert(m);
   BindPack(m);
   BindReader(m);
   BindSamples(m);

@@ -28,6 +28,12 @@ void CheckStateFits(const Json& state, const Selection& selection, const PlanSet
                                  kPlanVersion));
   }
   if (const std::string saved = format::DigestMember(state, "pack").Hex(); saved != selection.pack().fingerprint()) {
+    if (selection.index().manifest().GrewFrom(saved)) {
+      throw UsageError(
+          fmt::format("the state was saved before samples were appended to {}, so its epoch has another order now. "
+                      "Leave the state and call set_epoch",
+                      Printable(selection.pack().path().native())));
+    }
     throw UsageError(
         fmt::format("the state is of another pack: its fingerprint is {}, and that of {} is {}. Open that pack, or "
                     "leave the state and call set_epoch",

@@ -8,6 +8,7 @@
 
 #include "common/command.h"
 #include "common/progress.h"
+#include "pack_imagenet/parquet.h"
 #include "pack_imagenet/report.h"
 #include "seekless/convert.h"
 #include "seekless/text.h"
@@ -32,7 +33,7 @@ void DefineOptions(CLI::App& app, Arguments& arguments) {
   ConvertOptions& options = arguments.options;
   const auto not_empty = [](const std::string& text) { return text.empty() ? "the path is empty" : ""; };
   app.add_option("SOURCES_AND_PACK", arguments.paths,
-                 "Folders, or tar, tar.gz or zip archives, or folders inside them; then the pack to write")
+                 "Folders, tar or zip archives, folders inside them, packs, or Parquet files; then the pack to write")
       ->type_name("");
   app.add_option("--classes", arguments.classes, "The class names in label order, or a pack to take them from")
       ->type_name("FILE|PACK")
@@ -82,6 +83,7 @@ void DefineOptions(CLI::App& app, Arguments& arguments) {
   app.add_flag("--keep-order", options.keep_order, "Store the samples by id, unshuffled, as for a test set");
   app.add_option("--part", arguments.part, "Write one of N shares of the shards; I counts from 0 or from 1")
       ->type_name("I/N");
+  app.add_flag("--append", options.append, "Add to the pack the files that it lacks; its ids, labels and shards stay");
   app.add_flag("--force", options.force, "Replace a pack, once the new one is whole");
   app.add_flag("--json", arguments.json, "Print the summary as JSON");
   app.add_flag("-q,--quiet", arguments.quiet, "Print no progress and no summary, but still warnings and errors");
@@ -136,7 +138,7 @@ const char* StageName(ConvertProgress::Stage stage) {
 
 ExitStatus Pack(const Arguments& arguments) {
   ConvertOptions options = ToOptions(arguments);
-  Report report{.pack = options.pack};
+  Report report{.pack = options.pack, .is_append = options.append};
   ProgressBar bar(arguments.quiet);
   bool has_begun = false;
   options.on_progress = [&](const ConvertProgress& progress) {
@@ -147,6 +149,7 @@ ExitStatus Pack(const Arguments& arguments) {
     bar.Note("note: " + notice);
     report.notices.push_back(notice);
   };
+  const std::shared_ptr<ParquetSamples> parquet = ParquetSamples::TakeFrom(options);
   SayOnInterrupt("pack-imagenet: interrupted. Run the same command to resume.");
   const auto start = std::chrono::steady_clock::now();
   try {
@@ -159,6 +162,10 @@ ExitStatus Pack(const Arguments& arguments) {
   }
   report.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   bar.Clear();
+  if (parquet && options.labels.empty()) {
+    report.result.image_column = parquet->image_column;
+    report.result.label_column = parquet->label_column;
+  }
 
   for (const std::string& line : LeftOutLines(report.result.rejected)) bar.Note(line);
   if (arguments.json) {

@@ -55,9 +55,17 @@ std::vector<std::string> LeftOutLines(const std::vector<RejectedFile>& files) {
 void PrintTextReport(const Report& report) {
   const ConvertResult& result = report.result;
   const std::string pack = Printable(report.pack);
-  fmt::print("Packed {} {} into {} in {}\n", FormatCount(result.samples, "image"),
-             result.labelled ? "of " + FormatCount(result.class_count, "class") : "without labels (all -1)", pack,
-             FormatDuration(report.seconds));
+  const std::string contents =
+      fmt::format("{} {}", FormatCount(result.samples, "image"),
+                  result.labelled ? "of " + FormatCount(result.class_count, "class") : "without labels (all -1)");
+  if (report.is_append) {
+    fmt::print("Appended {} to {} in {}. It has {}\n", FormatCount(result.appended, "image"), pack,
+               FormatDuration(report.seconds), contents);
+  } else {
+    fmt::print("Packed {} into {} in {}\n", contents, pack, FormatDuration(report.seconds));
+  }
+  if (result.passed_over > 0)
+    fmt::print("  Passed over {} that it had already\n", FormatCount(result.passed_over, "file"));
   fmt::print("  {} in {}; {} on the fast path", FormatBytes(result.bytes), FormatCount(result.shards, "shard"),
              FormatCount(result.fast_path, "image"));
   fmt::print("{}\n", result.reencoded > 0 ? "; " + FormatCount(result.reencoded) + " re-encoded" : "");
@@ -100,6 +108,8 @@ void PrintJsonReport(const Report& report) {
                    {"unfinished_parts", result.unfinished_parts},
                    {"resumed", result.resumed},
                    {"samples", result.samples},
+                   {"appended", result.appended},
+                   {"passed_over", result.passed_over},
                    {"fast_path", result.fast_path},
                    {"reencoded", result.reencoded},
                    {"class_count", result.class_count},

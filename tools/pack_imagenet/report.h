@@ -13,6 +13,7 @@ struct Report {
   ConvertResult result;
   std::vector<std::string> notices;
   double seconds = 0;
+  bool is_append = false;
 };
 
 // For stderr.

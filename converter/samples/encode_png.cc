@@ -1,0 +1,22 @@
+#include <fmt/core.h>
+
+#include "converter/fields/npy.h"
+#include "format/fields.h"
+#include "image/codecs/png_writer.h"
+#include "seekless/source.h"
+#include "seekless/text.h"
+
+std::vector<uint8_t> seekless::EncodePng(const Array& pixels) {
+  const std::vector<int64_t>& shape = pixels.shape;
+  const int64_t channels = shape.size() == 2 ? 1 : shape.size() == 3 ? shape[2] : 0;
+  const bool is_wide = pixels.dtype == "uint16" && channels == 1;
+  if ((pixels.dtype != "uint8" && !is_wide) || channels < 1 || channels > 4 || pixels.bytes.empty() ||
+      pixels.bytes.size() != format::ArrayBytes({.dtype = pixels.dtype, .shape = shape})) {
+    throw UsageError(
+        fmt::format("pixels must be H x W or H x W x C of uint8, with up to 4 channels and 512 MiB, or H x W of "
+                    "uint16, but these are {} {}",
+                    Printable(pixels.dtype), converter::DescribeShape(shape)));
+  }
+  const Size size{static_cast<int>(shape[1]), static_cast<int>(shape[0])};
+  return image::WritePng(pixels.bytes.data(), size, static_cast<int>(channels), is_wide);
+}

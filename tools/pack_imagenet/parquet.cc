@@ -1,0 +1,113 @@
+#include "pack_imagenet/parquet.h"
+
+#include <fmt/core.h>
+#include <spawn.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstdlib>
+#include <cstring>
+
+#include "seekless/text.h"
+
+namespace seekless::tools {
+namespace {
+
+// The working folder leaves the search path, since a dataset's own scripts may lie there.
+constexpr const char* kProgram = R"(import sys
+sys.path = [folder for folder in sys.path if folder]
+try:
+    from seekless._convert.child import main
+except ImportError:
+    sys.exit(1)
+main())";
+
+bool IsParquet(const std::filesystem::path& path) {
+  std::error_code ignored;
+  return path.extension() == ".parquet" && !std::filesystem::is_directory(path, ignored);
+}
+
+// pip installs the command beside its environment's Python, which need not be on PATH.
+std::string FindPython() {
+  const char* const chosen = std::getenv("SEEKLESS_PYTHON");  // NOLINT(concurrency-mt-unsafe): no thread runs yet
+  if (chosen != nullptr && *chosen != '\0') return chosen;
+  std::error_code ignored;
+  const std::filesystem::path own =
+      std::filesystem::read_symlink("/proc/self/exe", ignored).replace_filename("python3");
+  return std::filesystem::exists(own, ignored) ? own.native() : "python3";
+}
+
+[[noreturn]] void FailWithoutPython(const std::string& cause) {
+  throw Error(
+      fmt::format("Parquet is read by Python, but {}. Run: pip install 'seekless[parquet]'. To use another "
+                  "Python, set SEEKLESS_PYTHON",
+                  cause));
+}
+
+}  // namespace
+
+std::shared_ptr<ParquetSamples> ParquetSamples::TakeFrom(ConvertOptions& options) {
+  if (std::ranges::none_of(options.sources, IsParquet)) return nullptr;
+  if (!std::ranges::all_of(options.sources, IsParquet))
+    throw UsageError("Parquet files cannot be packed with other sources. Pack the one, and --append the other");
+  std::vector<std::string> arguments = {std::exchange(options.image_column, {}),
+                                        std::exchange(options.label_column, {}), std::to_string(options.fields.size())};
+  for (const FieldOption& field : std::exchange(options.fields, {}))
+    arguments.insert(arguments.end(), {field.name, FieldKindName(field.kind), field.from});
+  for (const std::filesystem::path& file : std::exchange(options.sources, {})) arguments.push_back(file.native());
+  auto samples = std::make_shared<ParquetSamples>(std::move(arguments));
+  samples->on_notice = options.on_notice;
+  options.samples = samples;
+  return samples;
+}
+
+ParquetSamples::~ParquetSamples() {
+  if (child_ > 0) {
+    kill(child_, SIGKILL);
+    waitpid(child_, nullptr, 0);
+  }
+  if (socket_ != nullptr) std::fclose(socket_);
+}
+
+// The socket is the child's standard input, so that whatever a library prints cannot get among the samples.
+SourceInfo ParquetSamples::Describe() {
+  int ends[2];
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) throw IoError("cannot make a socket", errno);
+  constexpr int kBufferBytes = 4 << 20;
+  setsockopt(ends[1], SOL_SOCKET, SO_SNDBUF, &kBufferBytes, sizeof kBufferBytes);
+  socket_ = fdopen(ends[0], "r");
+  python_ = FindPython();
+  std::vector<const char*> words = {python_.c_str(), "-c", kProgram};
+  for (const std::string& argument : arguments_) words.push_back(argument.c_str());
+  words.push_back(nullptr);
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, ends[1], STDIN_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
+  const int code = posix_spawnp(&child_, words[0], &actions, nullptr, const_cast<char**>(words.data()), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  close(ends[1]);
+  if (code != 0) {
+    child_ = 0;
+    FailWithoutPython(fmt::format("{} cannot be run: {}", Printable(python_), std::generic_category().message(code)));
+  }
+  return SampleStream::Describe();
+}
+
+void ParquetSamples::Start(uint64_t saved) {
+  // If the child has gone, the next read says so.
+  send(fileno(socket_), &saved, sizeof saved, MSG_NOSIGNAL);
+}
+
+void ParquetSamples::Read(std::span<uint8_t> out) {
+  if (!out.empty() && std::fread(out.data(), 1, out.size(), socket_) != out.size()) {
+    if (!has_spoken_) FailWithoutPython(Printable(python_) + " lacks the package seekless, or has an older one");
+    throw Error("the Python process that reads the Parquet files has ended. Run the same command to resume");
+  }
+  has_spoken_ = true;
+}
+
+}  // namespace seekless::tools

@@ -1,0 +1,39 @@
+// Parquet files, which the Python package reads for the command in a process of its own.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdio>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "seekless/convert.h"
+#include "seekless/internal/sample_stream.h"
+
+namespace seekless::tools {
+
+class ParquetSamples final : public internal::SampleStream {
+ public:
+  // Where the sources are Parquet files, takes those and the options for their columns, and becomes the options'
+  // `samples`. Otherwise returns null. Throws UsageError for a mixture.
+  static std::shared_ptr<ParquetSamples> TakeFrom(ConvertOptions& options);
+
+  explicit ParquetSamples(std::vector<std::string> arguments) : arguments_(std::move(arguments)) {}
+  ParquetSamples(const ParquetSamples&) = delete;
+  ~ParquetSamples() override;
+
+  SourceInfo Describe() override;
+  void Start(uint64_t saved) override;
+
+ private:
+  void Read(std::span<uint8_t> out) override;
+
+  std::vector<std::string> arguments_;
+  std::string python_;
+  pid_t child_ = 0;
+  FILE* socket_ = nullptr;
+  bool has_spoken_ = false;
+};
+
+}  // namespace seekless::tools
