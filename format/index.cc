@@ -32,6 +32,14 @@ Index::Index(system::FileSystem& fs, const Path& pack)
 Index::Index(Manifest manifest, std::shared_ptr<const system::Store> store)
     : manifest_(std::move(manifest)), store_(std::move(store)) {}
 
+std::shared_ptr<const Index> Index::Earlier(std::string_view fingerprint) const {
+  const std::string name = EarlierManifestName(fingerprint);
+  if (!manifest_.GrewFrom(fingerprint) || !store_->Has(name)) return nullptr;
+  std::shared_ptr<Index> earlier(new Index(ReadManifest(*store_, name), store_));
+  NamingFile(path() / earlier->manifest_.IndexName(), [&] { earlier->ReadLocations(); });
+  return earlier;
+}
+
 void Index::AddLocation(const Location& location) {
   ids_.push_back(location.id);
   labels_.push_back(location.label);
@@ -88,6 +96,7 @@ void Index::ReadLocations() {
     shard_starts_.push_back(size());
   }
   blocks.ExpectEnd();
+  for (const Append& append : description.appends) group_starts_.push_back(append.shard_count);
 }
 
 uint32_t Index::ShardOf(uint32_t position) const {

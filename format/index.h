@@ -34,6 +34,10 @@ class Index {
   Index(system::FileSystem& fs, const Path& pack);
   virtual ~Index() = default;
 
+  // The pack as it was before an append, when it had this fingerprint. Null if it never had, or a repair has removed
+  // that manifest and index.
+  std::shared_ptr<const Index> Earlier(std::string_view fingerprint) const;
+
   const system::Store& store() const { return *store_; }
   const Path& path() const { return store_->location(); }
   const Manifest& manifest() const { return manifest_; }

@@ -127,6 +127,11 @@ Pack Pack::Join(std::span<const Pack> packs) {
   return Pack(format::JoinIndexes(indexes));
 }
 
+std::optional<Pack> Pack::Earlier(std::string_view fingerprint) const {
+  std::shared_ptr<const format::Index> earlier = index_->Earlier(fingerprint);
+  return earlier ? std::optional(Pack(std::move(earlier))) : std::nullopt;
+}
+
 const std::filesystem::path& Pack::path() const { return index_->path(); }
 size_t Pack::size() const { return index_->size(); }
 int64_t Pack::id_count() const { return index_->manifest().description.id_count; }

@@ -103,18 +103,17 @@ ClassNames MergeClasses(std::span<const LabelledImages> groups, const std::optio
     PlaceClasses(group, classes);
   }
   const auto is_sorted = [](const LabelledImages& group) { return std::ranges::is_sorted(group.classes); };
-  if (std::ranges::all_of(groups, is_sorted)) std::ranges::sort(classes);
-  for (const LabelledImages& group : by_name) {
-    const std::vector<int32_t> places = PlaceClasses(group, classes);
-    Relabel(group, places);
-    size_t moved = 0;
-    while (moved < places.size() && places[moved] == static_cast<int32_t>(moved)) ++moved;
-    if (moved == places.size() || &group != &by_name.front()) continue;
+  if (std::ranges::all_of(groups, is_sorted) && !std::ranges::is_sorted(classes)) {
+    const ClassNames as_they_come = classes;
+    std::ranges::sort(classes);
+    const auto moved = std::ranges::mismatch(as_they_come, classes).in1;
     notice(
-        fmt::format("the merged classes are sorted, so {} had the label {} in {} and now has {}. To choose the order, "
-                    "give {}",
-                    Quoted(group.classes[moved]), moved, group.name, places[moved], internal::Option("classes")));
+        fmt::format("the merged classes are sorted, as in one folder, so {} gets the label {} and not {}. To choose "
+                    "the order, give {}",
+                    Quoted(*moved), std::ranges::find(classes, *moved) - classes.begin(), moved - as_they_come.begin(),
+                    internal::Option("classes")));
   }
+  for (const LabelledImages& group : by_name) Relabel(group, PlaceClasses(group, classes));
   return classes;
 }
 

@@ -56,6 +56,8 @@ class Pack {
   // Several packs as one. Each one's ids follow those of the one before, left-out files included. Classes and tags
   // merge by name, and the fields are those that all have alike. Its path() only names it in messages.
   static Pack Join(std::span<const Pack> packs);
+  // The pack as it was before an append, when it had this fingerprint, if that can still be opened.
+  std::optional<Pack> Earlier(std::string_view fingerprint) const;
   // For Seekless itself.
   explicit Pack(std::shared_ptr<const format::Index> index);
   const format::Index& index() const { return *index_; }

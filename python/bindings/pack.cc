@@ -60,6 +60,10 @@ void BindPack(nb::module_& m) {
            [](const Pack& pack, const std::string& name) {
              return ValueToPython(WithoutGil([&] { return pack.Column(name); }));
            })
+      .def("earlier",
+           [](const Pack& pack, const std::string& fingerprint) {
+             return WithoutGil([&] { return pack.Earlier(fingerprint); });
+           })
       .def("contains", &Pack::Contains)
       .def("read", &ReadSample)
       .def("decode", &DecodeSample, nb::arg("id"), nb::arg("box").none());

@@ -2,6 +2,9 @@
 
 from seekless import _renamed as _renamed
 from seekless import transforms
+from seekless._convert.convert import convert
+from seekless._convert.job import ConvertResult
+from seekless._convert.writer import Writer
 from seekless._errors import CorruptDataError, Error, IoError, UsageError
 from seekless._fields import Field
 from seekless._loader import Loader
@@ -9,6 +12,7 @@ from seekless._pack import Pack, Sample
 from seekless._stats import Stats
 
 __all__ = [
+    "ConvertResult",
     "CorruptDataError",
     "Error",
     "Field",
@@ -18,5 +22,7 @@ __all__ = [
     "Sample",
     "Stats",
     "UsageError",
+    "Writer",
+    "convert",
     "transforms",
 ]

@@ -1,14 +1,14 @@
 """What a sample holds beside its image and its label."""
 
+import dataclasses
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from seekless import _native
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Field:
     """`kind` is "int", "float", "tags", "text", "json", "array", "mask", "image" or "boxes".
 
@@ -17,9 +17,9 @@ class Field:
     """
 
     kind: str
-    names: list[str]
-    dtype: str
-    shape: tuple[int, ...]
+    names: list[str] = dataclasses.field(default_factory=list)
+    dtype: str = ""
+    shape: tuple[int, ...] = ()
 
 
 class SampleFields(Mapping[str, Any]):

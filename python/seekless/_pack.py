@@ -164,7 +164,16 @@ class Pack:
         return _arguments.integer("the id", id, 0, _arguments.INT32_MAX)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._source,)
+        return type(self), (self._source,), [part._native.fingerprint() for part in self.parts]
+
+    def __setstate__(self, fingerprints: list[str]) -> None:
+        """A copy, such as a worker's, leaves out what has been appended since the original was opened."""
+        for part, fingerprint in zip(self.parts, fingerprints, strict=True):
+            earlier = part._native.earlier(fingerprint)
+            if earlier is not None:
+                part._native = earlier
+                if self._parts:
+                    self._native = _native.Pack.join([each._native for each in self._parts])
 
     def __repr__(self) -> str:
         return f"<seekless.Pack {name_of(self._source)!r}: {len(self)} samples, {len(self.classes)} classes>"

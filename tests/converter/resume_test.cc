@@ -12,6 +12,7 @@
 #include "format/bytes.h"
 #include "seekless/internal/random.h"
 #include "seekless/internal/wording.h"
+#include "seekless/verify.h"
 #include "tests/support/encode_png.h"
 #include "tests/support/files.h"
 #include "tests/support/fragile_disk.h"
@@ -81,6 +82,30 @@ bool Includes(const Files& all, const Files& some) {
 
 struct Cancelled {};
 
+// The files as samples, each of the class that its path starts with.
+class FilesAsSamples final : public SampleSource {
+ public:
+  FilesAsSamples(Files files, std::string version) : files_(std::move(files)), version_(std::move(version)) {}
+
+  SourceInfo Describe() override {
+    next_ = files_.begin();
+    return {.fields = {{"length", FieldKind::kText}}, .version = version_};
+  }
+  std::optional<SourceSample> Next() override {
+    if (next_ == files_.end()) return {};
+    const auto& [path, file] = *next_++;
+    return SourceSample{.image = {file.begin(), file.end()},
+                        .class_name = path.substr(0, 1),
+                        .path = path,
+                        .values = {std::to_string(file.size())}};
+  }
+
+ private:
+  Files files_;
+  std::string version_;
+  Files::const_iterator next_;
+};
+
 class ResumeTest : public ::testing::Test {
  protected:
   ResumeTest() {
@@ -117,6 +142,13 @@ class ResumeTest : public ::testing::Test {
     options_.fields = {{"mask", FieldKind::kMask, "masks/*.png"}, {"age", FieldKind::kInt}};
   }
 
+  void UseSamples(int count, const std::string& version) {
+    Files files = MakeClass("b/", count);
+    files["a/bad.jpg"] = "no image";
+    options_.sources.clear();
+    options_.samples = std::make_shared<FilesAsSamples>(files, version);
+  }
+
   ConvertResult Run() { return converter::RunConversion(system::FileSystem::Default(), options_, tuning_); }
 
   void RunUntil(Stage stage, uint64_t images) {
@@ -128,9 +160,10 @@ class ResumeTest : public ::testing::Test {
   }
 
   // With ample memory and a listing pass, so by another path than the runs that it is compared with.
-  Files Uninterrupted(ConvertOptions options) {
+  Files Uninterrupted(ConvertOptions options, const Files& earlier_pack = {}) {
     const TempDir elsewhere;
     options.pack = elsewhere / "pack";
+    WriteFiles(options.pack, earlier_pack);
     options.part = 0;
     options.parts = 1;
     options.threads = 1;
@@ -148,7 +181,7 @@ enum class Mishap { kKill, kDiskFull, kFailedSync, kPowerCut, kPowerCutKeepingSo
 class EveryStepTest : public ResumeTest, public ::testing::WithParamInterface<Mishap> {
  protected:
   void TryEveryStep(const Files& earlier_pack = {}) {
-    const Files expected = Uninterrupted(options_);
+    const Files expected = Uninterrupted(options_, options_.append ? earlier_pack : Files());
     int step = 0;
     while (TryStep(step, earlier_pack, expected) && !HasFailure()) ++step;
     EXPECT_GT(step, 15);
@@ -188,6 +221,10 @@ class EveryStepTest : public ResumeTest, public ::testing::WithParamInterface<Mi
     const bool is_new = Includes(left, expected);
     const bool is_earlier = !earlier_pack.empty() && Includes(left, earlier_pack);
     EXPECT_EQ(left.contains("manifest.json"), is_new || is_earlier) << "an unfinished pack would open";
+    if (options_.append) {
+      EXPECT_TRUE(is_new || is_earlier) << "an append took the pack away";
+      EXPECT_THAT(VerifyPack(options_.pack, {}).problems, ::testing::IsEmpty());
+    }
     if (!earlier_pack.empty() && !is_earlier && !is_new) {
       EXPECT_TRUE(std::filesystem::exists(options_.pack / converter::kWorkFolderName / "manifest.json"))
           << "the earlier pack went before the new one was whole";
@@ -223,6 +260,28 @@ TEST_P(EveryStepTest, ReplacingPack) {
   options_.force = true;
   tuning_ = {};
   TryEveryStep(Uninterrupted(earlier));
+}
+
+TEST_P(EveryStepTest, Samples) {
+  UseSamples(4, "1");
+  options_.shard_bytes = 1500;
+  TryEveryStep();
+}
+
+TEST_P(EveryStepTest, AppendingFolder) {
+  const Files earlier = Uninterrupted(options_);
+  WriteFiles(dir_ / "source", MakeClass("a/new", 3));
+  WriteFiles(dir_ / "source", MakeClass("0/", 3));
+  options_.append = true;
+  TryEveryStep(earlier);
+}
+
+TEST_P(EveryStepTest, AppendingSamples) {
+  UseSamples(2, "1");
+  const Files earlier = Uninterrupted(options_);
+  UseSamples(5, "2");
+  options_.append = true;
+  TryEveryStep(earlier);
 }
 
 TEST_P(EveryStepTest, Parts) {

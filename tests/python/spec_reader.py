@@ -153,13 +153,29 @@ def read_file(folder, entry):
     return data
 
 
+def description_of(manifest, number):
+    """What shard `number` must say of the pack."""
+    names = ["format", "version", "lineage", "id_count", "shard_count", "packing", "classes", "fields", "appends"]
+    description = {name: manifest[name] for name in names if name in manifest}
+    for place, append in reversed(list(enumerate(manifest.get("appends", [])))):
+        if number < append["shard_count"]:
+            description |= {"id_count": append["id_count"], "shard_count": append["shard_count"]}
+            description |= {"classes": manifest["classes"][: append["class_count"]]}
+            description |= {"appends": manifest["appends"][:place], "fields": []}
+            for field, count in zip(manifest.get("fields", []), append["name_counts"], strict=True):
+                shape = [count] if field["kind"] == "tags" else field["shape"]
+                description["fields"].append(field | {"names": field["names"][:count], "shape": shape})
+    features = [name for name in ("fields", "appends") if description.get(name)]
+    return {name: description[name] for name in names[:7] + features} | {"requires": features}
+
+
 def read_pack(folder):
     """Returns the manifest, the records in the stored order, and the holes as (id, label, path, cause)."""
     text = (folder / "manifest.json").read_bytes()
     assert text[:49] == b'{\n  "checksum": "' + digest(text[49:]).encode()
     manifest = json.loads(text)
     assert (manifest["format"], manifest["version"]) == ("seekless", 1)
-    of_shards = ["fields"] if "fields" in manifest else []
+    of_shards = [name for name in ("fields", "appends") if name in manifest]
     assert manifest["requires"] == of_shards + ([] if "left_out" in manifest else ["indexed_holes"])
     lineage, fingerprint, shards = manifest["lineage"], manifest["fingerprint"], manifest["shards"]
     assert fingerprint == digest(b"".join(bytes.fromhex(shard["digest"]) for shard in shards))
@@ -176,8 +192,7 @@ def read_pack(folder):
         head = Cursor(shard)
         start = head.stamp(b"SKLSHARD", lineage, number)
         description = json.loads(head.block(b"DESC", seed))
-        assert head.at == start and len(description) == 8 + len(of_shards)
-        assert description.items() <= {**manifest, "requires": of_shards}.items()
+        assert head.at == start and description == description_of(manifest, number)
         end = Cursor(shard[-56:]).stamp(b"SKLSHEND", lineage, number)
         table = Cursor(shard[:-56], end)
         recs, info = table.block(b"RECS", seed), table.block(b"INFO", seed)
@@ -187,6 +202,7 @@ def read_pack(folder):
         assert not any(table.data[table.at :])
         in_shard = list(read_records(shard, recs, info, seed, start, end))
         assert len(in_shard) == entry["records"]
+        assert all(one.id < description["id_count"] and one.label < len(description["classes"]) for one in in_shard)
         records += in_shard
 
     holes = [hole for block, _ in hole_blocks for hole in read_holes(block)]

@@ -91,10 +91,8 @@ def test_numbered_folders(tmp_path, run, pack):
         (["1.jpg", "1.png"], "look like an image and its mask"),
         (["Cat/1.jpg", "cat/2.jpg"], "look alike"),
         ([f"{COMPOSED}/1.jpg", f"{APART}/2.jpg"], "look alike"),
-        *(
-            (["a/1.jpg", f"a/2.{end}"], f"format (1 .{end.lower()})")
-            for end in ["jp2", "avif", "HEIC", "jxl", "parquet"]
-        ),
+        *((["a/1.jpg", f"a/2.{end}"], f"format (1 .{end.lower()})") for end in ["jp2", "avif", "HEIC", "jxl", "h5"]),
+        (["a/1.jpg", "a/2.parquet"], "Parquet files are read only where they are the sources"),
         (["a/1.jpg", "more.zip"], '"more.zip" and any others are ignored'),
     ],
 )
@@ -212,8 +210,6 @@ def test_list_of_a_test_set(pack):
 
 def test_no_source_is_passed_over_in_silence(tmp_path, run, image_folder, pack_copy):
     target = tmp_path / "new"
-    assert f"{pack_copy} is a pack" in run("pack-imagenet", pack_copy, image_folder, target, status=1).stderr
-    assert not target.exists()
     packed = write_file(
         tmp_path / "pack.tar", tar_bytes({path.name: path.read_bytes() for path in pack_copy.iterdir()})
     )

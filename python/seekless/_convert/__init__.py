@@ -1,0 +1,1 @@
+"""Making packs from Python: seekless.convert, seekless.Writer, and Parquet for pack-imagenet."""

@@ -1,0 +1,115 @@
+"""An image or a mask, however Python holds it, as a file's bytes or as pixels for a PNG."""
+
+import os
+import stat
+import sys
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from seekless._errors import UsageError
+
+# A file's bytes, or pixels that the object owns.
+Picture = bytes | memoryview | NDArray[Any]
+
+MAX_FILE_BYTES = 512 << 20
+_READABLE_FORMATS = {"JPEG", "MPO", "PNG", "WEBP", "BMP", "TIFF", "PPM", "GIF"}
+
+
+class BadValueError(Exception):
+    """What leaves one sample out, as a bad file does. A mistake in the program is a UsageError instead."""
+
+
+def read_file(path: str | os.PathLike[str]) -> bytes:
+    try:
+        status = os.stat(path)
+        if not stat.S_ISREG(status.st_mode) or status.st_size > MAX_FILE_BYTES:
+            raise BadValueError(f"{os.fspath(path)} is not a regular file of up to 512 MiB")
+        with open(path, "rb") as file:
+            return file.read()
+    except (FileNotFoundError, NotADirectoryError, PermissionError, ValueError) as error:
+        raise BadValueError(f"cannot read {os.fspath(path)}: {getattr(error, 'strerror', error)}") from None
+
+
+def _is_from(value: object, module: str, name: str) -> bool:
+    """Whoever made such an object has imported its library."""
+    return module in sys.modules and isinstance(value, getattr(sys.modules[module], name))
+
+
+def _untouched_file(image: Any) -> bytes | None:
+    """Pillow decodes lazily, so an image that still waits for that is exactly its file."""
+    file = getattr(image, "fp", None)
+    is_waiting = file is not None and image.tile and image.tell() == 0
+    if not is_waiting or image.format not in _READABLE_FORMATS or image.decoderconfig:  # draft() sets the last
+        return None
+    position = file.tell()
+    file.seek(0)
+    content: bytes = file.read()
+    file.seek(position)
+    return content
+
+
+def _of_pillow(image: Any, is_mask: bool) -> Picture:
+    content = _untouched_file(image)
+    if content is not None:
+        return content
+    # Readers get RGB in any case. A mask's palette is dropped, and never applied.
+    kept = ("L", "LA", "RGB", "RGBA", "I", "F", *(("P", "1") if is_mask else ()))
+    try:
+        return _of_pixels(np.asarray(image if image.mode.split(";")[0] in kept else image.convert("RGB")), is_mask)
+    except OSError as error:
+        raise BadValueError(f"Pillow cannot decode it: {error}") from None
+
+
+def _of_pixels(pixels: NDArray[Any], is_mask: bool) -> Picture:
+    if pixels.ndim == 3 and pixels.shape[2] == 1:
+        pixels = pixels[:, :, 0]
+    if pixels.size == 0 or pixels.nbytes > MAX_FILE_BYTES:
+        raise BadValueError(f"its shape {pixels.shape} is empty, or over the limit of 512 MiB")
+    if is_mask and pixels.ndim == 2 and pixels.dtype.kind in "biu":
+        if pixels.min() < 0 or int(pixels.max()) > 65535:
+            raise BadValueError(f"its indices are from {pixels.min()} to {pixels.max()}, and not within 0 to 65535")
+        return pixels.astype(np.uint16 if pixels.max() > 255 or pixels.dtype == np.uint16 else np.uint8, order="C")
+    if pixels.ndim == 2 and pixels.dtype.name == "uint16":
+        return pixels.astype(np.uint16, order="C")
+    if pixels.dtype != np.uint8:
+        raise UsageError(
+            f"pixels must be {'whole numbers' if is_mask else 'uint8'}, but these are {pixels.dtype}. "
+            "Give the image as it is before ToTensor or Normalize"
+        )
+    if pixels.ndim != 2 and not (pixels.ndim == 3 and pixels.shape[2] <= 4):
+        raise UsageError(f"an array must be H x W or H x W x C, and a tensor C x H x W, not H x W x C = {pixels.shape}")
+    return pixels.copy(order="C")
+
+
+def is_picture(value: object) -> bool:
+    plain = isinstance(value, bytes | bytearray | memoryview | np.ndarray | str | os.PathLike)
+    return plain or _is_from(value, "PIL.Image", "Image") or _is_from(value, "torch", "Tensor")
+
+
+def to_picture(value: Any, is_mask: bool = False) -> Picture:
+    """It copies whatever the caller could change afterwards."""
+    if isinstance(value, bytes):
+        return value
+    if isinstance(value, bytearray | memoryview):
+        return bytes(value)
+    if isinstance(value, str | os.PathLike):
+        return read_file(value)
+    if _is_from(value, "PIL.Image", "Image"):
+        return _of_pillow(value, is_mask)
+    if _is_from(value, "torch", "Tensor"):
+        value = value.detach().cpu().numpy()
+        value = value.transpose(1, 2, 0) if value.ndim == 3 else value
+    if not isinstance(value, np.ndarray):
+        raise UsageError(
+            f"an image must be a file's bytes or path, a PIL image or an array, not {type(value).__name__}"
+        )
+    return value.tobytes() if value.ndim == 1 and value.dtype == np.uint8 else _of_pixels(value, is_mask)
+
+
+def is_wide(mask: Picture) -> bool:
+    """Whether it has 16 bits, as far as pixels or a PNG's header show."""
+    if isinstance(mask, np.ndarray):
+        return mask.dtype == np.uint16
+    return mask[:4] == b"\x89PNG" and mask[24:25] == b"\x10"

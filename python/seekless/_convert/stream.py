@@ -1,0 +1,129 @@
+"""A source's samples as the bytes that seekless/internal/sample_stream.h reads."""
+
+import collections
+import dataclasses
+import itertools
+import os
+import struct
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+
+import numpy as np
+
+from seekless import _native
+from seekless._convert.samples import NewSample, Source
+from seekless._convert.values import BOX, Value, with_type
+
+Parts = list[bytes | memoryview]
+
+CHUNK_BYTES = 1 << 20
+_SAMPLES_THAT_SET_TYPES = 16
+_MOST_PIXEL_BYTES_AHEAD = 64 << 20
+
+_number = struct.Struct("<q").pack
+
+
+def _text(text: str) -> bytes:
+    try:
+        encoded = text.encode(errors="surrogateescape")
+    except UnicodeEncodeError:
+        encoded = text.encode(errors="surrogatepass")
+    return _number(len(encoded)) + encoded
+
+
+def _names(names: Sequence[str]) -> bytes:
+    return _number(len(names)) + b"".join(map(_text, names))
+
+
+def _lengths(shape: Sequence[int]) -> bytes:
+    return b"".join(map(_number, (len(shape), *shape)))
+
+
+def message(tag: str, text: str) -> bytes:
+    """The tag is N for a note, U for wrong usage, and X for any other error."""
+    return _number(ord(tag)) + _text(text)
+
+
+def _value(value: Value) -> Parts:
+    if not isinstance(value, np.ndarray):
+        return [_number(ord("T")) + _number(len(value)), value]
+    start = (
+        _number(ord("B")) if value.dtype == BOX else _number(ord("A")) + _text(value.dtype.name) + _lengths(value.shape)
+    )
+    return [start + _number(value.nbytes), value.tobytes()]
+
+
+def _sample(sample: NewSample) -> Parts:
+    start = _number(ord("S")) + _number(sample.label) + _text(sample.class_name) + _text(sample.path)
+    if sample.problem:
+        return [start + _text(sample.problem)]
+    assert not isinstance(sample.image, np.ndarray)
+    parts: Parts = [start + _text("") + _number(len(sample.image)), sample.image]
+    for value in sample.values:
+        parts += _value(value)
+    return parts
+
+
+class Stream:
+    """`header` comes first, and then `chunks`."""
+
+    def __init__(self, source: Source, threads: int = 0) -> None:
+        self._source = source
+        self._threads = threads or len(os.sched_getaffinity(0))
+        self._are_pictures = [field.kind in ("mask", "image") for field in source.fields.values()]
+        self._from_start: Iterator[NewSample] | None = None
+
+    def header(self) -> bytes:
+        source = self._source
+        first: list[NewSample] = []
+        if any(field.kind in ("int", "float", "array", "mask") for field in source.fields.values()):
+            samples = source.read(0)
+            first = list(itertools.islice(samples, _SAMPLES_THAT_SET_TYPES))
+            self._from_start = itertools.chain(iter(first), samples)
+        parts = [message("H", source.name), _names(source.classes), _text(source.version), _number(source.bytes)]
+        parts += [_text(source.image_column), _text(source.label_column), _names(list(source.fields))]
+        for number, declared in enumerate(source.fields.values()):
+            field = with_type(declared, [sample.values[number] for sample in first if not sample.problem])
+            parts += [_text(field.kind), _names(field.names), _text(field.dtype), _lengths(field.shape)]
+        return b"".join(self._notes() + parts)
+
+    def chunks(self, saved: int) -> Generator[Parts, None, None]:
+        samples, self._from_start = self._from_start, None
+        parts: Parts = []
+        size = 0
+        for sample in self._as_files(samples if samples and saved == 0 else self._source.read(saved)):
+            parts += _sample(sample)
+            # Small samples count for more, so that a slow source still shows progress.
+            size += max(sample.count_bytes(), CHUNK_BYTES // 128)
+            if size >= CHUNK_BYTES:
+                yield [*self._notes(), *parts]
+                parts, size = [], 0
+        yield [*self._notes(), *parts, _number(ord("E"))]
+
+    def _notes(self) -> list[bytes]:
+        notes = [message("N", note) for note in self._source.notes]
+        self._source.notes.clear()
+        return notes
+
+    def _pictures(self, sample: NewSample) -> Iterator[tuple[Value, bool]]:
+        """Its image and values, each with whether it is pixels."""
+        for value, is_picture in zip((sample.image, *sample.values), (True, *self._are_pictures), strict=False):
+            yield value, is_picture and isinstance(value, np.ndarray)
+
+    def _encode(self, sample: NewSample) -> NewSample:
+        image, *values = (_native.encode_png(np.asarray(each)) if raw else each for each, raw in self._pictures(sample))
+        return dataclasses.replace(sample, image=image, values=values)
+
+    def _as_files(self, samples: Iterable[NewSample]) -> Iterator[NewSample]:
+        """Writing a PNG takes far longer than all else, so it runs on many threads."""
+        ahead: collections.deque[tuple[Future[NewSample], int]] = collections.deque()
+        with ThreadPoolExecutor(self._threads, "seekless-png") as pool:
+            for sample in samples:
+                if not ahead and not any(raw for _, raw in self._pictures(sample)):
+                    yield sample
+                    continue
+                ahead.append((pool.submit(self._encode, sample), sample.count_bytes()))
+                while len(ahead) > 4 * self._threads or sum(size for _, size in ahead) > _MOST_PIXEL_BYTES_AHEAD:
+                    yield ahead.popleft()[0].result()
+            for encoding, _ in ahead:
+                yield encoding.result()

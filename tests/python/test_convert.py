@@ -1,0 +1,260 @@
+"""seekless.Writer and seekless.convert."""
+
+import gc
+import io
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import every_field
+import numpy as np
+import pytest
+from every_field import pixels
+from packing import Contents, files_of, picture, pictures, saved, write_folder
+from PIL import Image
+
+import seekless
+
+
+def items_of(folder):
+    for path in sorted(folder.glob("*/*")):
+        yield {"image": path.read_bytes(), "label": path.parent.name, "path": f"{path.parent.name}/{path.name}"}
+
+
+def write(pack, items, **options):
+    with seekless.Writer(pack, **options) as writer:
+        for item in items:
+            writer.add(**item)
+    return writer.result
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"shard_bytes": 9000, "seed": 3, "memory_bytes": 1 << 20}, {"shard_bytes": 99000, "keep_order": True}],
+)
+def test_a_folders_files_give_the_folders_pack_by_every_way(image_folder, tmp_path, options):
+    from torchvision.datasets import ImageFolder
+
+    seekless.convert(image_folder, tmp_path / "folder", **options)
+    assert Contents(tmp_path / "folder").labels == {
+        os.path.relpath(path, image_folder): label for path, label in ImageFolder(image_folder).samples
+    }
+    assert write(tmp_path / "writer", items_of(image_folder), **options).samples == 101
+    seekless.convert(items_of(image_folder), tmp_path / "generator", **options)
+    with pytest.warns(UserWarning, match="transforms are not applied"):
+        seekless.convert(ImageFolder(image_folder, transform=lambda _: 1 / 0), tmp_path / "torchvision", **options)
+    for way in ("writer", "generator", "torchvision"):
+        assert files_of(tmp_path / way) == files_of(tmp_path / "folder"), way
+
+
+def test_a_subset_keeps_its_files_and_an_overridden_dataset_is_asked(image_folder, tmp_path):
+    from torch.utils.data import Subset
+    from torchvision.datasets import ImageFolder
+
+    class Flipped(ImageFolder):
+        def __getitem__(self, index):
+            image, label = super().__getitem__(index)
+            return np.asarray(image)[::-1], label
+
+    plain = ImageFolder(image_folder)
+    seekless.convert(Subset(Subset(plain, [9, 50, 3]), [2, 1]), tmp_path / "plain")
+    seekless.convert(Subset(Flipped(image_folder), [3, 50]), tmp_path / "flipped")
+    found = zip(Contents(tmp_path / "plain").samples, Contents(tmp_path / "flipped").samples, (3, 50), strict=True)
+    for (_, path, label, file), (_, _, other_label, flipped), index in found:
+        assert (str(image_folder / path), label) == plain.samples[index] and other_label == label
+        assert file == (image_folder / path).read_bytes()
+        assert np.array_equal(pixels(flipped), np.asarray(plain[index][0])[::-1])
+
+
+def test_pixels_are_stored_without_loss(tmp_path):
+    import torch
+
+    random = np.random.default_rng(0)
+    arrays = [random.integers(0, 256, (9, 7, *channels), np.uint8) for channels in [(), (2,), (3,), (4,)]]
+    arrays += [random.integers(0, 65536, (9, 7), np.uint16), arrays[2][::-1, ::2]]
+    palette = Image.fromarray(arrays[2]).quantize(5)
+    changed = Image.open(io.BytesIO(picture("changed")))
+    changed.putpixel((0, 0), (1, 2, 3))
+    given = [*arrays, Image.fromarray(arrays[3]), torch.from_numpy(arrays[2]).permute(2, 0, 1), palette, changed]
+    wanted = [*arrays, arrays[3], arrays[2], np.asarray(palette.convert("RGB")), np.asarray(changed)]
+    seekless.convert([(image, 0) for image in given], tmp_path / "pack")
+    for (_, _, _, file), array in zip(Contents(tmp_path / "pack").samples, wanted, strict=True):
+        assert np.array_equal(pixels(file), array)
+
+
+def test_a_reused_buffer_and_an_unread_pillow_image(tmp_path):
+    buffer = np.zeros((4, 4, 3), np.uint8)
+    with seekless.Writer(tmp_path / "pack") as writer:
+        for value in range(50):
+            buffer[:] = value
+            writer.add(buffer, 1)
+        writer.add(Image.open(io.BytesIO(picture("kept"))), 11)
+    contents = Contents(tmp_path / "pack")
+    assert [pixels(file).max() for *_, file in contents.samples[:50]] == list(range(50))
+    assert contents.samples[50][2:] == (11, picture("kept")) and contents.classes == [str(n) for n in range(12)]
+
+
+def test_fields_of_every_kind(tmp_path, run):
+    samples = [every_field.sample(number) for number in range(20)]
+    write(tmp_path / "pack", samples, fields=every_field.FIELDS, shard_bytes=20000)
+    every_field.check(tmp_path / "pack", range(20))
+    seekless.convert(iter(samples), tmp_path / "dicts", fields=every_field.FIELDS, shard_bytes=20000)
+    assert files_of(tmp_path / "dicts") == files_of(tmp_path / "pack")
+    pack = seekless.Pack(tmp_path / "pack")
+    seekless.convert(iter(pack), tmp_path / "again", classes=pack.classes, fields=pack.fields)
+    every_field.check(tmp_path / "again", range(20))
+    run("verify-shards", tmp_path / "pack", "--deep")
+    run("seekless", "extract", tmp_path / "pack", tmp_path / "out")
+    assert np.array_equal(pixels((tmp_path / "out/fields/mask/b/3.jpg.png").read_bytes()), samples[3]["mask"])
+    assert np.array_equal(np.load(tmp_path / "out/fields/vector/b/3.jpg.npy"), samples[3]["vector"])
+
+
+def test_a_pairs_target_is_the_only_field(tmp_path):
+    mask = Image.fromarray(np.arange(192, dtype=np.uint8).reshape(12, 16), "P")
+    mask.putpalette([9, 8, 7] * 256)
+    wide = np.arange(192).reshape(12, 16) * 300
+    seekless.convert([(picture("a"), mask), (picture("b"), wide)], tmp_path / "pack", fields={"mask": "mask"})
+    found = [values["mask"] for values in Contents(tmp_path / "pack").values.values()]
+    assert np.array_equal(found[0], np.asarray(mask)) and np.array_equal(found[1], wide)
+
+
+def test_a_bad_sample_is_left_out_and_keeps_its_id(tmp_path):
+    faults = {
+        "image": (b"no image", "not a JPEG"),
+        "age": (0.5, "field age: 0.5 is no whole number"),
+        "caption": (None, "field caption: it is missing"),
+        "tags": (["rain"], "'rain' is not among its tags"),
+        "meta": (float("nan"), "not JSON"),
+        "vector": (np.zeros(3), "field vector: it is float64 (3,)"),
+        "mask": (np.zeros((5, 5), np.uint8), "field mask: it is for a picture of 5 x 5"),
+        "boxes": ({"boxes": [[0, 0, 1, np.inf]], "labels": [1]}, "no number"),
+    }
+    samples = [every_field.sample(id) | {name: value} for id, (name, (value, _)) in enumerate(faults.items())]
+    with pytest.warns(UserWarning, match="left out 'a/0.jpg'.*and 7 more"):
+        result = write(tmp_path / "pack", [*samples, every_field.sample(8)], fields=every_field.FIELDS)
+    for id, ((found, _, cause), (_, wanted)) in enumerate(zip(result.left_out, faults.values(), strict=True)):
+        assert found == id and wanted in cause
+    assert seekless.Pack(tmp_path / "pack").ids.tolist() == [8]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"image": np.zeros((4, 4, 3), np.float32)}, "must be uint8.*ToTensor"),
+        ({"image": np.zeros((3, 8, 8), np.uint8)}, "H x W x C"),
+        ({"image": 7}, "not int"),
+        ({"label": 2}, "label 2 is not from 0 to 1"),
+        ({"label": "c"}, "class 'c' is not among"),
+        ({"label": 0.5}, "whole number or a class's name"),
+        ({"caption": 3}, "field caption: it must be a str"),
+        ({"capiton": ""}, "capiton"),
+    ],
+)
+def test_a_mistake_is_refused_by_its_own_add(tmp_path, arguments, message):
+    good = {"image": picture("a"), "label": "b", "caption": ""}
+    with seekless.Writer(tmp_path / "pack", ["b", "a"], {"caption": "text"}) as writer:
+        with pytest.raises(seekless.UsageError, match=message):
+            writer.add(**good | arguments)
+        writer.add(**good)
+    assert [(id, label) for id, _, label, _ in Contents(tmp_path / "pack").samples] == [(0, 0)]
+    with pytest.raises(seekless.UsageError, match="closed"):
+        writer.add(**good)
+
+
+@pytest.mark.parametrize(
+    ("source", "options", "message"),
+    [
+        ([], {}, "no sample"),
+        (7, {}, "not int"),
+        ({"train": []}, {}, "dict of 'train'"),
+        ([(picture("a"), 0), (picture("b"), "cat")], {}, "others have names"),
+        ([(picture("a"), 0, 1)], {}, "item 0 .* must be an image"),
+        ([{"img": picture("a")}], {}, "no 'image', only 'img'"),
+        ([(b"bad", 0)], {}, "no image .* can be packed"),
+        ([(picture("a"), 0)], {"max_side": 3}, "no option max_side"),
+        ([(picture("a"), 0)], {"parts": 2}, "cannot be split into parts"),
+        ([(picture("a"), [])], {"fields": {"tags": "tags"}}, "needs its tags"),
+    ],
+)
+def test_refusals_leave_nothing(tmp_path, source, options, message):
+    with pytest.raises(seekless.Error, match=message):
+        seekless.convert(source, tmp_path / "pack", **options)
+    assert not list(tmp_path.iterdir())
+
+
+def test_paths_are_made_unique_and_safe(tmp_path):
+    items = [
+        {"image": picture(str(n)), "path": path} for n, path in enumerate(["a.jpg", "../a.jpg", "/a.jpg", "b", "b"])
+    ]
+    with pytest.warns(UserWarning, match=r"paths recur.*\(3 renamed"):
+        write(tmp_path / "pack", items)
+    assert list(Contents(tmp_path / "pack").labels) == ["a.jpg", "a.copy2.jpg", "a.copy3.jpg", "b", "b.copy2"]
+
+
+@pytest.mark.parametrize("error", [RuntimeError, KeyboardInterrupt])
+def test_an_exception_leaves_no_pack_and_keeps_an_old_one(image_folder, pack_copy, tmp_path, error):
+    def failing():
+        yield from items_of(image_folder)
+        raise error
+
+    before = files_of(pack_copy)
+    for pack, options in [(tmp_path / "new", {}), (pack_copy, {"force": True}), (pack_copy, {"append": True})]:
+        with pytest.raises(error):
+            write(pack, failing(), memory_bytes=1 << 20, **options)
+        with pytest.raises(error):
+            seekless.convert(failing(), pack, memory_bytes=1 << 20, **options)
+    assert not (tmp_path / "new").exists() and files_of(pack_copy) == before
+
+
+def test_a_writer_fails_early_and_one_that_is_dropped_cleans_up(pack_copy, tmp_path):
+    with pytest.raises(seekless.Error, match="force=True to replace it or append=True"):
+        seekless.Writer(pack_copy)
+    writer = seekless.Writer(tmp_path / "new")
+    writer.add(picture("a"))
+    del writer
+    gc.collect()
+    assert not (tmp_path / "new").exists()
+
+
+ENDLESS = """
+import itertools, sys, seekless
+image = open(sys.argv[3], "rb").read()
+if sys.argv[1] == "convert":
+    seekless.convert(itertools.repeat((image, 0)), sys.argv[2], memory_bytes=1 << 20, threads=1)
+with seekless.Writer(sys.argv[2], memory_bytes=1 << 20, threads=1) as writer:
+    while True:
+        writer.add(image)
+"""
+
+
+@pytest.mark.parametrize(("way", "number"), [("convert", "SIGINT"), ("writer", "SIGINT"), ("writer", "SIGKILL")])
+def test_a_signal_leaves_no_pack_and_the_next_run_starts_afresh(tmp_path, way, number):
+    write_folder(tmp_path, pictures("a.jpg"))
+    pack = tmp_path / "pack"
+    command = [sys.executable, "-c", ENDLESS, way, pack, tmp_path / "a.jpg"]
+    with subprocess.Popen(
+        command, stderr=subprocess.PIPE, preexec_fn=lambda: signal.signal(2, signal.SIG_DFL)
+    ) as child:
+        while not list(pack.glob("*/checkpoint-0-0")):
+            assert child.poll() is None, child.stderr.read()
+            time.sleep(0.01)
+        child.send_signal(getattr(signal, number))
+        assert child.wait(60) == -getattr(signal, number)
+    assert pack.exists() == (number == "SIGKILL") and not (pack / "manifest.json").exists()
+    assert seekless.convert([(picture("b"), 0)], pack).samples == 1
+
+
+def test_the_commands_options_and_the_progress(tmp_path, monkeypatch, make_pack):
+    class Terminal(io.StringIO):
+        def isatty(self):
+            return True
+
+    mask = saved(np.ones((12, 16), np.uint8))
+    folder = write_folder(tmp_path / "source", pictures("in/1.jpg", "in/2.jpg") | {"m/1.png": mask, "m/2.png": mask})
+    monkeypatch.setattr(sys, "stderr", terminal := Terminal())
+    seekless.convert(folder, tmp_path / "pack", images="in/*.jpg", fields={"mask": "mask=m/*.png"}, max_short_side=6)
+    same = make_pack(folder, "--images", "in/*.jpg", "--field", "mask:mask=m/*.png", "--max-short-side", 6)
+    assert files_of(tmp_path / "pack") == files_of(same)
+    assert "\rWriting (2/2)  [" in terminal.getvalue() and terminal.getvalue().endswith(" \r")
