@@ -93,7 +93,7 @@ class Conversion {
     if (!workspace.HoldsWholePack()) {
       WriteOwnShards(workspace);
     } else if (!catalog_ && callers_source_ != nullptr) {
-      CatalogAfterReading(Spool(fs_, workspace.folder(), settings_.part), workspace);
+      CatalogAfterReading(OpenSpool(workspace), workspace);
     }
     const Catalog& catalog = ListedCatalog();
     ConvertResult result = SummarizeCatalog(catalog);
@@ -244,8 +244,13 @@ class Conversion {
     }
   }
 
+  Spool OpenSpool(const Workspace& workspace) const {
+    const bool shares_io = tuning_.shares_io.value_or(fs_.TakesParallelIo(workspace.folder()));
+    return {fs_, workspace.folder(), settings_.part, settings_.threads, shares_io};
+  }
+
   void WriteOwnShards(Workspace& workspace) {
-    Spool spool(fs_, workspace.folder(), settings_.part);
+    Spool spool = OpenSpool(workspace);
     if (callers_source_ != nullptr) callers_source_->TakeUp(spool.ReadFiles());
     ScatterSources(spool);
     if (!catalog_) CatalogAfterReading(spool, workspace);
@@ -302,8 +307,9 @@ class Conversion {
     uint64_t assumed_upright = 0;
     for (uint32_t number = settings_.part.number; number < ids.size(); number += settings_.part.count) {
       if (!finished.contains(first + number)) {
-        format::ShardWriter shard(fs_, workspace.DraftShardPath(first + number), description, first + number,
-                                  StoredBytes(catalog.listing, ids[number], spool));
+        // Only a disk that seeks needs the shard in one piece.
+        const uint64_t reserved = spool.crew().shares_io() ? 0 : StoredBytes(catalog.listing, ids[number], spool);
+        format::ShardWriter shard(fs_, workspace.DraftShardPath(first + number), description, first + number, reserved);
         if (catalog.fields.empty()) {
           Gather(catalog.listing, ids[number], spool, ImageMemory(0), shard, written);
         } else {
@@ -311,7 +317,7 @@ class Conversion {
         }
         workspace.FinishShard(first + number, shard.Finish().digest);
       }
-      for (const uint32_t bucket : spent_buckets[number]) spool.RemoveBucket(bucket);
+      spool.RemoveBuckets(spent_buckets[number]);
     }
     if (assumed_upright > 0) {
       notice_(fmt::format(

@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <optional>
 
 #include "seekless/convert.h"
 #include "system/file.h"
@@ -16,6 +17,7 @@ struct Tuning {
   uint64_t most_image_memory_bytes = UINT64_MAX;
   // After which a part that holds the turn and shows no life counts as killed.
   std::chrono::milliseconds turn_patience{20'000};
+  std::optional<bool> shares_io;  // see system::Crew; by default, as the disk likes
 };
 
 // Convert, with every write going through `fs`.

@@ -37,6 +37,7 @@ void ContinueOptions(const format::Description& pack, bool has_files, ConvertOpt
   follow("max_short_side", &ConvertOptions::max_short_side, static_cast<int>(packing.max_short_side));
   if (packing.max_short_side > 0) follow("quality", &ConvertOptions::quality, static_cast<int>(packing.quality));
   follow("rewrite_jpegs", &ConvertOptions::rewrite_jpegs, packing.rewrite_jpegs);
+  follow("tile", &ConvertOptions::tile, packing.tile);
   follow("exif_rotate", &ConvertOptions::exif_rotate, packing.exif_rotate);
   follow("keep_order", &ConvertOptions::keep_order, packing.keep_order);
   if (options.seed == defaults.seed) options.seed = packing.seed;
@@ -68,6 +69,7 @@ void InheritPacking(const Sources& sources, format::Packing& packing) {
     if (packing.image_column.empty()) packing.image_column = first.image_column;
   }
   for (const auto& pack : packs) {
+    packing.tile |= pack.first->tile;
     if (packing.encoder.empty()) packing.encoder = pack.first->encoder;
   }
 }

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 
 #include "converter/source/limits.h"
 #include "format/hash.h"
 #include "image/codecs/codecs.h"
 #include "image/codecs/orientation.h"
+#include "image/codecs/tiled_image.h"
 #include "image/jpeg/frame.h"
 
 namespace seekless::converter {
@@ -26,6 +28,10 @@ bool PlanesAreEqual(const image::Planes& dense) {
   return std::equal(dense.Row(0, 0), dense.Row(2, 0), dense.Row(1, 0));
 }
 
+format::Digest DigestOfPixels(const image::Planes& dense) {
+  return format::DigestOf({dense.Row(0, 0), dense.Row(dense.channels, 0)});
+}
+
 }  // namespace
 
 Preparer::Preparer(format::Packing packing) : packing_(std::move(packing)) {}
@@ -40,6 +46,8 @@ uint64_t Preparer::Cost(const format::Packing& packing, format::Bytes file) {
     if (packing.exif_rotate) bytes += 2 * kPixelBytes * inspecting.pixels();  // as stored, and upright
   }
   if (packing.rewrite_jpegs) bytes += (kCoefficientBytes + kPixelBytes) * inspecting.pixels();
+  // Upright, as tiles in a vector that doubles and in the record, and decoded again.
+  if (packing.tile && image::SniffCodec(file) != Codec::kJpeg) bytes += 4 * kPixelBytes * inspecting.pixels();
   return bytes;
 }
 
@@ -58,6 +66,7 @@ format::Record Preparer::PrepareAs(format::Bytes file, int orientation, std::opt
 image::EncodedImage Preparer::Inspect(format::Bytes file, std::optional<int> orientation) {
   if (file.size() > format::kMaxFileBytes) throw CorruptDataError(kFileTooLarge);
   image::EncodedImage image = decoder_.Inspect(file, entry_points_);
+  decoder_has_source_ = true;
   image.orientation = orientation ? *orientation : packing_.exif_rotate ? image::ExifOrientation(image.codec, file) : 1;
   image.size = image::OrientedSize(image.size, image.orientation);
   return image;
@@ -65,6 +74,7 @@ image::EncodedImage Preparer::Inspect(format::Bytes file, std::optional<int> ori
 
 format::Record Preparer::Finish(const image::EncodedImage& image, std::optional<image::EncodedImage> substitute) {
   if (!substitute) substitute = Rewritten(image);
+  if (!substitute) substitute = packing_.tile ? Tiled(image) : Untiled(image);
   if (!substitute) return Keep(image);
   format::Record record = Keep(*substitute);
   record.original = format::Original::Of(image.data);
@@ -83,6 +93,7 @@ format::Record Preparer::Keep(const image::EncodedImage& image) {
 // The filter is that of torchvision's Resize, so validation sees its usual pixels but for the JPEG loss.
 void Preparer::EncodeResized(const image::EncodedImage& image, Size size) {
   image::Planes pixels = pixels_.Reset(3, size);
+  decoder_has_source_ = false;
   decoder_.Render(image, {image::WholeOf(image.size), size, image::WholeOf(size), Interpolation::kBilinear}, pixels);
   if (PlanesAreEqual(pixels)) pixels.channels = 1;
   reencoded_ = image::EncodeJpeg(pixels, static_cast<int>(packing_.quality));
@@ -96,17 +107,47 @@ std::optional<image::EncodedImage> Preparer::Downscaled(const image::EncodedImag
   return decoder_.Inspect(reencoded_, entry_points_);
 }
 
+image::Planes Preparer::PixelsOfSource(const image::EncodedImage& image) {
+  if (!std::exchange(decoder_has_source_, false)) decoder_.Inspect(image.data, entry_points_);
+  return decoder_.inspected();
+}
+
+bool Preparer::HasPixels(const image::EncodedImage& image, const format::Digest& expected) {
+  const image::Planes pixels = pixels_.Reset(3, image.size);
+  decoder_.Decode(image, image::WholeOf(image.size), pixels);
+  return DigestOfPixels(pixels) == expected;
+}
+
+std::optional<image::EncodedImage> Preparer::Tiled(const image::EncodedImage& image) {
+  if (!GainsFromTiles(image.codec)) return {};
+  image::Planes pixels = PixelsOfSource(image);
+  if (image.orientation != 1) {
+    const image::Planes upright = pixels_.Reset(3, image.size);
+    image::CopyOriented(std::exchange(pixels, upright), image.orientation, upright);
+  }
+  const format::Digest expected = DigestOfPixels(pixels);
+  if (PlanesAreEqual(pixels)) pixels.channels = 1;
+  reencoded_ = image::EncodeTiledImage(pixels);
+  const image::EncodedImage tiled{.codec = Codec::kTiles, .size = image.size, .data = reencoded_};
+  if (reencoded_.size() > format::kMaxFileBytes || !HasPixels(tiled, expected)) return {};
+  return tiled;
+}
+
+std::optional<image::EncodedImage> Preparer::Untiled(const image::EncodedImage& image) {
+  if (image.codec != Codec::kTiles) return {};
+  reencoded_ = image::TiledImage(image.data).ToPng(image::TiledImage::Png::kSmall);
+  if (reencoded_.size() > format::kMaxFileBytes) throw CorruptDataError(kFileTooLarge);
+  return {{Codec::kPng, image.size, image.orientation, reencoded_}};
+}
+
 std::optional<image::EncodedImage> Preparer::Rewritten(const image::EncodedImage& image) try {
   if (!packing_.rewrite_jpegs || image.codec != Codec::kJpeg || !image.entry_points.empty()) return {};
   reencoded_ = image::RewriteJpeg(image.data);
   if (reencoded_.size() > format::kMaxFileBytes || !image::ParseFrame(reencoded_)) return {};
-  image::EncodedImage rewritten = decoder_.Inspect(reencoded_, entry_points_);
   // The same coefficients may still give other pixels: libjpeg smooths a progressive file that lacks its last scans.
-  const auto digest_of_pixels = [this](format::Bytes file) {
-    const image::Planes dense = image::DecodeWhole(Codec::kJpeg, file, pixels_);
-    return format::DigestOf({dense.Row(0, 0), dense.Row(dense.channels, 0)});
-  };
-  if (rewritten.entry_points.empty() || digest_of_pixels(rewritten.data) != digest_of_pixels(image.data)) return {};
+  const format::Digest expected = DigestOfPixels(PixelsOfSource(image));
+  image::EncodedImage rewritten = decoder_.Inspect(reencoded_, entry_points_);
+  if (rewritten.entry_points.empty() || !HasPixels(rewritten, expected)) return {};
   rewritten.size = image.size;
   rewritten.orientation = image.orientation;
   return rewritten;

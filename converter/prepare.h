@@ -12,8 +12,13 @@
 
 namespace seekless::converter {
 
-// Checks an image by decoding it, finds its entry points, and downscales or rewrites it if the packing says so. The
-// result depends on the file and the packing alone, so a repair can make the same record again. Use one for each
+// Those without loss, whose libraries can only decode a whole image.
+constexpr bool GainsFromTiles(Codec codec) {
+  return codec == Codec::kPng || codec == Codec::kBmp || codec == Codec::kTiff || codec == Codec::kPnm;
+}
+
+// Checks an image by decoding it, finds its entry points, and downscales, rewrites or tiles it if the packing says so.
+// The result depends on the file and the packing alone, so a repair can make the same record again. Use one for each
 // thread.
 class Preparer {
  public:
@@ -37,9 +42,16 @@ class Preparer {
   // Each gives nothing where the packing does not ask for it, or it would not help.
   std::optional<image::EncodedImage> Downscaled(const image::EncodedImage& image, int divisor);
   std::optional<image::EncodedImage> Rewritten(const image::EncodedImage& image);
+  std::optional<image::EncodedImage> Tiled(const image::EncodedImage& image);
+  // Tiles from another pack become a PNG in one that has none.
+  std::optional<image::EncodedImage> Untiled(const image::EncodedImage& image);
+  // As stored, and dense. They last until the decoder's next use.
+  image::Planes PixelsOfSource(const image::EncodedImage& image);
+  bool HasPixels(const image::EncodedImage& image, const format::Digest& expected);
 
   format::Packing packing_;
   image::Decoder decoder_;
+  bool decoder_has_source_ = false;  // as Inspect left it
   image::PlaneBuffer pixels_;
   std::vector<uint8_t> entry_points_;
   std::vector<uint8_t> reencoded_;

@@ -135,6 +135,7 @@ Settings CheckOptions(const ConvertOptions& options, uint64_t spare_memory_bytes
   }
   settings.packing.images = options.images;
   if (!options.fields.empty()) settings.packing.image_column = options.image_column;
+  settings.packing.tile = options.tile;
   settings.packing.rewrite_jpegs = options.rewrite_jpegs;
   if (options.max_short_side > 0 || options.rewrite_jpegs) settings.packing.encoder = image::JpegEncoderVersion();
   return settings;
@@ -188,6 +189,7 @@ Plan MakePlan(const Settings& settings, const Sources& sources, const LabelInput
                                                           : fmt::format("{} (quality {}, {})", packing.max_short_side,
                                                                         packing.quality, packing.encoder)),
       shown("rewrite_jpegs", packing.rewrite_jpegs ? fmt::format("on ({})", packing.encoder) : "off"),
+      shown("tile", on_off(packing.tile)),
       shown("parts", settings.part.count),
       shown("images", packing.images.empty() ? "off" : Printable(packing.images)),
       {"fields", DigestOfFields(fields).Hex()},

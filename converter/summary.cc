@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "converter/prepare.h"
 #include "format/index.h"
 #include "seekless/text.h"
 
@@ -11,12 +12,14 @@ namespace seekless::converter {
 namespace {
 
 constexpr size_t kCausesInMessage = 20;
+constexpr int64_t kLeastPixelsWorthTiling = 128 * 128;
 
 void CountSamples(const std::vector<format::Details>& samples, ConvertResult& result) {
   result.samples += samples.size();
   for (const format::Details& sample : samples) {
     result.fast_path += sample.has_entry_points;
     result.reencoded += sample.reencoded;
+    result.worth_tiling += GainsFromTiles(sample.codec) && image::PixelsOf(sample.size) >= kLeastPixelsWorthTiling;
   }
 }
 

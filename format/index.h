@@ -70,9 +70,11 @@ class Index {
   virtual void ForEachHole(const HoleVisitor& visit) const;
 
   // Checks every byte of a record, and that it is the one at `position`. Throws as ParseRecord does.
-  virtual Record ParseAt(uint32_t position, Bytes bytes) const {
-    return ParseRecordAt(bytes, lineage(), location(position));
+  Record ParseAt(uint32_t position, Bytes bytes) const { return ParseWith(BodyCheck::kParser, position, bytes); }
+  virtual Record ParseWith(BodyCheck check, uint32_t position, Bytes bytes) const {
+    return ParseRecordAt(bytes, lineage(), location(position), check);
   }
+  virtual const Digest& LineageAt(uint32_t /*position*/) const { return lineage(); }
   // For the record with this id.
   virtual const FieldValues& ValuesOf(uint32_t /*id*/) const { return values_; }
   // The field's place in the description. Throws UsageError, with the reason, if it has none.
@@ -84,7 +86,7 @@ class Index {
   // Runs `read`, which reads and parses the record at `position`, and sorts what it throws. Data that is gone becomes a
   // CorruptDataError with the cause alone, an UnsupportedError gains the shard's name, and any other IoError passes.
   template <typename Read>
-  Record SortingReadErrors(uint32_t position, const Read& read) const {
+  auto SortingReadErrors(uint32_t position, const Read& read) const {
     try {
       return read();
     } catch (const UnsupportedError& error) {

@@ -78,6 +78,7 @@ Manifest JoinManifests(const Packs& packs) {
     description.id_count += manifest.description.id_count;
     description.shard_count += manifest.description.shard_count;
     description.packing.keep_order |= manifest.description.packing.keep_order;
+    description.packing.tile |= manifest.description.packing.tile;
     MergeNames(description.classes, manifest.description.classes);
     joined.shards.insert(joined.shards.end(), manifest.shards.begin(), manifest.shards.end());
     joined.indexed_holes += manifest.description.id_count - pack->size();
@@ -124,9 +125,13 @@ class JoinedIndex final : public Index {
   void ForEachHole(const HoleVisitor& visit) const override {
     for (const Part& part : parts_) part.index->ForEachHole([&](const Hole& hole) { visit(part.Renumbered(hole)); });
   }
-  Record ParseAt(uint32_t position, Bytes bytes) const override {
+  Record ParseWith(BodyCheck check, uint32_t position, Bytes bytes) const override {
     const Part& part = PartWith(&Part::first_position, position);
-    return part.Renumbered(part.index->ParseAt(position - part.first_position, bytes));
+    return part.Renumbered(part.index->ParseWith(check, position - part.first_position, bytes));
+  }
+  const Digest& LineageAt(uint32_t position) const override {
+    const Part& part = PartWith(&Part::first_position, position);
+    return part.index->LineageAt(position - part.first_position);
   }
   const FieldValues& ValuesOf(uint32_t id) const override { return PartWith(&Part::first_id, id).values; }
   size_t NumberOfField(std::string_view name) const override {

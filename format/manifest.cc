@@ -25,6 +25,7 @@ constexpr const char* kIndexedHoles = "indexed_holes";
 constexpr const char* kFieldsFeature = "fields";
 // And for one that has grown, whose shards differ in their descriptions. An earlier release would call that damage.
 constexpr const char* kAppends = "appends";
+constexpr const char* kTilesFeature = "tiles";
 
 std::string ManifestChecksum(std::string_view text) { return DigestOf(AsBytes(text.substr(kChecksummedFrom))).Hex(); }
 
@@ -53,6 +54,7 @@ void PutIdentity(const Description& description, Json& json) {
                      {"max_short_side", packing.max_short_side},
                      {"quality", packing.quality},
                      {"encoder", BytesToJson(packing.encoder)}};
+  if (packing.tile) json["requires"].push_back(kTilesFeature);
   if (packing.rewrite_jpegs) json["packing"]["rewrite_jpegs"] = true;
   if (!packing.images.empty()) json["packing"]["images"] = BytesToJson(packing.images);
   if (!packing.image_column.empty()) json["packing"]["image_column"] = BytesToJson(packing.image_column);
@@ -144,7 +146,8 @@ Description GetDescription(const Json& json) {
   const uint64_t version = UnsignedMember(json, "version");
   CheckVersion(version);
   for (const Json& feature : ArrayMember(json, "requires", SIZE_MAX)) {
-    if (feature == kIndexedHoles || feature == kFieldsFeature || feature == kAppends) continue;
+    if (feature == kIndexedHoles || feature == kFieldsFeature || feature == kAppends || feature == kTilesFeature)
+      continue;
     throw UnsupportedError(fmt::format("the required feature \"{}\" is unknown", Printable(JsonToBytes(feature))));
   }
 
@@ -163,7 +166,8 @@ Description GetDescription(const Json& json) {
                          JsonToBytes(Member(packing, "encoder")),
                          packing.contains("rewrite_jpegs") && BoolMember(packing, "rewrite_jpegs"),
                          TextIfAny(packing, "images"),
-                         TextIfAny(packing, "image_column")};
+                         TextIfAny(packing, "image_column"),
+                         Requires(json, kTilesFeature)};
   if (Requires(json, kFieldsFeature)) description.fields = GetFieldList(json);
   if (Requires(json, kAppends)) description.appends = GetAppends(json, description);
   return description;

@@ -28,6 +28,7 @@ struct Packing {
   bool rewrite_jpegs = false;
   std::string images;        // the pattern that chose them, if any
   std::string image_column;  // of the table that fields came from, if it was named
+  bool tile = false;
 
   friend bool operator==(const Packing&, const Packing&) = default;
 };

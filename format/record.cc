@@ -4,6 +4,7 @@
 
 #include "format/compression.h"
 #include "format/limits.h"
+#include "format/pieces.h"
 #include "seekless/text.h"
 
 namespace seekless::format {
@@ -26,8 +27,13 @@ constexpr uint16_t kRequiredField = 0x8000;
 constexpr size_t kFieldHeaderBytes = 6;
 static_assert(sizeof(Original) == 16);
 
+bool HasPieces(const Record& record) {
+  return record.codec == Codec::kTiles && record.data.size() >= kLeastBytesInPieces;
+}
+
 uint64_t FieldsBytes(const Record& record) {
   uint64_t bytes = record.original ? kFieldHeaderBytes + sizeof(Original) : 0;
+  if (HasPieces(record)) bytes += kFieldHeaderBytes + PiecesBytes(record.data.size());
   for (const Bytes value : {record.entry_points, record.column_values, record.other_values, record.value_sources}) {
     bytes += value.empty() ? 0 : kFieldHeaderBytes + value.size();
   }
@@ -62,7 +68,7 @@ void ParseFields(Bytes fields, Record& record) {
       record.value_sources = value;
     } else if (tag & kRequiredField) {
       throw UnsupportedError(fmt::format("sample {} has the unknown required field {}", record.id, tag));
-    } else {
+    } else if (tag != kPiecesField || record.codec != Codec::kTiles) {
       record.other_fields.push_back({tag, value});
     }
   }
@@ -119,6 +125,11 @@ void EncodeRecord(const Record& record, const Digest& lineage, std::vector<uint8
   if (!record.other_values.empty()) PutField(kOtherValuesField, record.other_values, out);
   if (!record.value_sources.empty()) PutField(kValueSourcesField, record.value_sources, out);
   for (const OtherField& field : record.other_fields) PutField(field.tag, field.value, out);
+  if (HasPieces(record)) {
+    Put<uint16_t>(out, kPiecesField);
+    Put<uint32_t>(out, PiecesBytes(record.data.size()));
+    PutPieces(record.data, lineage, start, out);
+  }
   PutBytes(out, record.data);
 
   const std::span<uint8_t> encoded = std::span(out).subspan(start);
@@ -145,12 +156,17 @@ std::optional<uint32_t> PeekRecord(Bytes bytes, const Digest& lineage) {
   return static_cast<uint32_t>(total);
 }
 
-Record ParseRecord(Bytes bytes, const Digest& lineage) {
+uint32_t PeekDataBytes(Bytes bytes) {
+  return ByteReader(bytes.subspan(kLengthsAt + sizeof(uint16_t) + sizeof(uint32_t))).Get<uint32_t>();
+}
+
+Record ParseRecord(Bytes bytes, const Digest& lineage, BodyCheck check) {
   const std::optional<uint32_t> length = PeekRecord(bytes, lineage);
   if (!length) throw CorruptDataError("the record's header is damaged, or of another pack");
   if (*length != bytes.size()) throw CorruptDataError("the record has another length than expected");
   ByteReader in(bytes.subspan(kBodyChecksumAt));
-  if (in.Get<uint64_t>() != Checksum(bytes.subspan(kRecordHeaderBytes))) {
+  const auto body_checksum = in.Get<uint64_t>();
+  if (check == BodyCheck::kParser && body_checksum != Checksum(bytes.subspan(kRecordHeaderBytes))) {
     throw CorruptDataError("the record's checksum does not match its data");
   }
 

@@ -15,6 +15,9 @@ namespace seekless::format {
 
 inline constexpr std::string_view kRecordMagic = "SKLR";
 inline constexpr size_t kRecordHeaderBytes = 56;
+inline constexpr size_t kRecordValuesAt = 20;  // in the header, after its checksums
+// A record of tiles with this much data has the checksums of format/pieces.h.
+inline constexpr uint64_t kLeastBytesInPieces = 256 << 10;
 
 // The source file of a re-encoded record.
 struct Original {
@@ -71,10 +74,16 @@ void EncodeRecord(const Record& record, const Digest& lineage, std::vector<uint8
 // The whole length of the record that starts at `bytes`, if its header is there, intact and of this lineage.
 std::optional<uint32_t> PeekRecord(Bytes bytes, const Digest& lineage);
 
+// The length of its data, once PeekRecord has accepted it.
+uint32_t PeekDataBytes(Bytes bytes);
+
 // The checksum in an encoded record's header. It covers the body's checksum, so it identifies the record.
 uint64_t RecordChecksum(Bytes bytes);
 
+// Who checks the bytes after the header.
+enum class BodyCheck { kParser, kPartialRecord };
+
 // Checks every byte of exactly one record. Throws CorruptDataError with the cause alone, or UnsupportedError.
-Record ParseRecord(Bytes bytes, const Digest& lineage);
+Record ParseRecord(Bytes bytes, const Digest& lineage, BodyCheck check = BodyCheck::kParser);
 
 }  // namespace seekless::format

@@ -9,6 +9,8 @@ namespace seekless::format {
 namespace {
 
 constexpr uint64_t kWriteBytes = 8 << 20;
+constexpr uint64_t kGroupBytes = 512 << 10;
+constexpr int kGroupsPerThread = 4;
 
 }  // namespace
 
@@ -27,6 +29,52 @@ void ShardWriter::Append(const Record& record) {
   EncodeRecord(record, lineage_, pending_);
   table_.Add(record, Bytes(pending_).subspan(start), written_ + start);
   if (pending_.size() >= kWriteBytes) Flush();
+}
+
+void ShardWriter::Append(std::span<const Record> records, system::Crew& crew) {
+  groups_.resize(static_cast<size_t>(kGroupsPerThread) * crew.threads());
+  while (!records.empty()) {
+    size_t count = 0;
+    for (uint64_t end = offset();
+         count < groups_.size() && end - offset() < groups_.size() * kGroupBytes && !records.empty();) {
+      Group& group = groups_[count++];
+      size_t taken = 0;
+      for (group.offset = end; taken < records.size() && end - group.offset < kGroupBytes;) {
+        end += EncodedBytes(records[taken++]);
+      }
+      group.records = records.first(taken);
+      records = records.subspan(taken);
+    }
+    AppendGroups(std::span(groups_).first(count), crew);
+  }
+}
+
+void ShardWriter::AppendGroups(std::span<Group> groups, system::Crew& crew) {
+  if (crew.shares_io() && !pending_.empty()) Flush();
+  crew.Compute(groups.size(), [&](size_t i, int) {
+    Group& group = groups[i];
+    group.encoded.clear();
+    for (const Record& record : group.records) EncodeRecord(record, lineage_, group.encoded);
+    if (!crew.shares_io()) return;
+    file_->WriteAt(group.offset, group.encoded);
+    file_->cache().StartWriteBack(group.offset, group.encoded.size());
+    if (i == 0) file_->cache().Drop(0, written_);
+  });
+  for (Group& group : groups) {
+    Bytes rest = group.encoded;
+    for (const Record& record : group.records) {
+      const Bytes encoded = rest.first(EncodedBytes(record));
+      rest = rest.subspan(encoded.size());
+      if (crew.shares_io()) {
+        table_.Add(record, encoded, written_);
+        digester_.Update(encoded);
+        written_ += encoded.size();
+      } else {
+        Copy(record, encoded);
+      }
+    }
+    if (group.encoded.capacity() > 4 * kGroupBytes) group.encoded = std::vector<uint8_t>();
+  }
 }
 
 void ShardWriter::Copy(const Record& record, Bytes encoded) {

@@ -3,12 +3,14 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "format/hash.h"
 #include "format/manifest.h"
 #include "format/record.h"
 #include "format/table.h"
+#include "system/crew.h"
 #include "system/file.h"
 
 namespace seekless::format {
@@ -17,11 +19,13 @@ namespace seekless::format {
 // incomplete and the caller removes it.
 class ShardWriter {
  public:
-  // Preallocates for `record_bytes` of records, which may be an estimate. `description` is the whole pack's.
+  // Preallocates for `record_bytes` of records, which may be an estimate, or 0. `description` is the whole pack's.
   ShardWriter(system::FileSystem& fs, const Path& path, const Description& description, uint32_t number,
               uint64_t record_bytes);
 
   void Append(const Record& record);
+  // The same for many, with the work spread over a crew.
+  void Append(std::span<const Record> records, system::Crew& crew);
   // Appends the very bytes that `record` was parsed from, in whatever order they have its fields.
   void Copy(const Record& record, Bytes encoded);
   // Fills with zeros up to `offset`, so that a repair can drop a record and leave the others where the index has them.
@@ -35,6 +39,14 @@ class ShardWriter {
   const Table& table() const { return table_; }
 
  private:
+  // Adjacent records, which one thread encodes.
+  struct Group {
+    std::span<const Record> records;
+    uint64_t offset = 0;
+    std::vector<uint8_t> encoded;
+  };
+
+  void AppendGroups(std::span<Group> groups, system::Crew& crew);
   void Flush();
 
   std::unique_ptr<system::File> file_;
@@ -44,6 +56,7 @@ class ShardWriter {
   Digester digester_;
   std::vector<uint8_t> pending_;
   uint64_t written_ = 0;
+  std::vector<Group> groups_;  // kept for their memory
 };
 
 // The two ends of a shard are read separately, so that either can serve when the other is damaged. Both functions

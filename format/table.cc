@@ -183,8 +183,8 @@ void VisitHoles(Bytes content, Bytes lost, const TableBounds& bounds, const Hole
   ExpectNoMore(records);
 }
 
-Record ParseRecordAt(Bytes bytes, const Digest& lineage, const Location& expected) {
-  Record record = ParseRecord(bytes, lineage);
+Record ParseRecordAt(Bytes bytes, const Digest& lineage, const Location& expected, BodyCheck check) {
+  Record record = ParseRecord(bytes, lineage, check);
   if (RecordChecksum(bytes) != expected.checksum || record.id != expected.id || record.label != expected.label) {
     throw CorruptDataError("another record stands in its place");
   }

@@ -100,6 +100,7 @@ using HoleVisitor = std::function<void(const Hole&)>;
 void VisitHoles(Bytes content, Bytes lost, const TableBounds& bounds, const HoleVisitor& visit);
 
 // Checks every byte of a record, and that it is the one expected. Throws as ParseRecord does.
-Record ParseRecordAt(Bytes bytes, const Digest& lineage, const Location& expected);
+Record ParseRecordAt(Bytes bytes, const Digest& lineage, const Location& expected,
+                     BodyCheck check = BodyCheck::kParser);
 
 }  // namespace seekless::format

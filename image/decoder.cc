@@ -4,6 +4,7 @@
 
 #include "image/codecs/codecs.h"
 #include "image/codecs/orientation.h"
+#include "image/codecs/tiled_image.h"
 #include "image/jpeg/indexer.h"
 #include "image/jpeg/region_decoder.h"
 #include "image/reduction.h"
@@ -47,6 +48,14 @@ struct Decoder::Scratch {
   // only once the image has proved to be of its stated size.
   template <class Start>
   void Stream(const EncodedImage& image, int reduction, const Box& box, const Start& start) {
+    if (image.codec == Codec::kTiles) {
+      const TiledImage tiled(image.data, image.fetch);
+      CheckStatedSize(image, tiled.size());
+      const Planes pixels = tiled.Decode(box, tiles, whole);
+      start();
+      resampler.Feed(pixels);
+      return;
+    }
     if (!TakesFastPath(image)) {
       const Planes pixels = DecodeWhole(image.codec, image.data, whole);
       CheckStatedSize(image, pixels.size());
@@ -76,7 +85,9 @@ struct Decoder::Scratch {
   RegionDecoder region_decoder;
   JpegIndexer indexer;
   Resampler resampler;
+  TileDecoder tiles;
   PlaneBuffer whole;
+  Planes inspected;
   PlaneBuffer stored;
   PlaneBuffer oriented;
 };
@@ -113,31 +124,35 @@ uint64_t Decoder::BytesToRender(const EncodedImage& image, const Resampling& res
   const int reduction = ReductionFor(image, resampling, reducing_gap);
   const uint64_t pixels = PixelsOf(NeededRegion(resampling).size()) / reduction / reduction;
   const uint64_t copies = StreamsToResampler(image, resampling) ? 0 : 2 * 3 * pixels;  // as stored, and oriented
+  if (image.codec == Codec::kTiles) return 3 * pixels + copies;
   if (!TakesFastPath(image)) return CostOfDecoding(image.codec, image.data).bytes + copies;
   const std::optional<Frame> frame = reduction == 1 ? ParseFrame(image.data) : std::nullopt;
   return (frame ? RegionBytes(*frame, pixels) : 3 * pixels) + copies;
 }
 
-EncodedImage Decoder::Inspect(std::span<const uint8_t> file, std::vector<uint8_t>& entry_points) {
+EncodedImage Decoder::Inspect(std::span<const uint8_t> file, std::vector<uint8_t>& entry_points, Proof proof) {
   entry_points.clear();
   if (file.empty()) throw CorruptDataError("the file is empty");
   const std::optional<Codec> codec = SniffCodec(file);
   if (!codec) throw CorruptDataError("the file is not a JPEG, PNG, WebP, BMP, TIFF, PNM or GIF image");
-  const Size size = codec == Codec::kJpeg
-                        ? scratch_->indexer.Index(file, scratch_->region_decoder, scratch_->whole, entry_points)
-                        : DecodeWhole(*codec, file, scratch_->whole).size();
-  return {.codec = *codec, .size = size, .data = file, .entry_points = entry_points};
+  Scratch& scratch = *scratch_;
+  scratch.inspected = codec == Codec::kJpeg
+                          ? scratch.indexer.Index(file, proof, scratch.region_decoder, scratch.whole, entry_points)
+                          : DecodeWhole(*codec, file, scratch.whole);
+  return {.codec = *codec, .size = scratch.inspected.size(), .data = file, .entry_points = entry_points};
 }
+
+Planes Decoder::inspected() const { return scratch_->inspected; }
 
 DecodingCost Decoder::CostOfInspecting(std::span<const uint8_t> file) {
   const std::optional<Codec> codec = SniffCodec(file);
   if (!codec) return {};
-  DecodingCost cost = CostOfDecoding(*codec, file);
-  if (const std::optional<Frame> frame = codec == Codec::kJpeg ? ParseFrame(file) : std::nullopt) {
-    // The indexer copies the scan and lists the MCUs, in a vector that doubles. Then it decodes a second time.
-    const uint64_t mcus = static_cast<uint64_t>(frame->mcu_columns()) * frame->mcu_rows();
-    cost.bytes += file.size() + 2 * mcus * sizeof(EntryPoint) + RegionBytes(*frame, cost.pixels());
-  }
+  const std::optional<Frame> frame = codec == Codec::kJpeg ? ParseFrame(file) : std::nullopt;
+  if (!frame) return CostOfDecoding(*codec, file);
+  // The indexer copies the scan and lists the MCUs, in a vector that doubles. Then it may decode twice.
+  DecodingCost cost = DecodingCost::PerPixel(frame->size, 3);
+  const uint64_t mcus = static_cast<uint64_t>(frame->mcu_columns()) * frame->mcu_rows();
+  cost.bytes += file.size() + 2 * mcus * sizeof(EntryPoint) + RegionBytes(*frame, cost.pixels());
   return cost;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -9,6 +10,7 @@
 
 #include "image/cost.h"
 #include "image/planes.h"
+#include "image/proof.h"
 #include "image/resample.h"
 #include "seekless/internal/codec.h"
 #include "seekless/types.h"
@@ -22,6 +24,8 @@ struct EncodedImage {
   int orientation = 1;                    // the EXIF orientation to apply, 1 to 8
   std::span<const uint8_t> data;          // the image file
   std::span<const uint8_t> entry_points;  // empty unless the region decoder takes this JPEG
+  // Where there is one, no part of `data` may be read before it was passed to this. Only tiles have one.
+  const std::function<void(std::span<const uint8_t>)>* fetch = nullptr;
 };
 
 // Keeps scratch memory between calls. Use one for each thread. Every method throws CorruptDataError, with the cause
@@ -42,10 +46,13 @@ class Decoder {
   static uint64_t BytesToRender(const EncodedImage& image, const Resampling& resampling,
                                 std::optional<double> reducing_gap);
 
-  // The converter's check: finds the codec by content and decodes the whole file with the reference library. The
-  // result has orientation 1 and refers to `file` and to `entry_points`, which is filled where the region decoder
-  // takes the file and gives the same pixels, and cleared otherwise.
-  EncodedImage Inspect(std::span<const uint8_t> file, std::vector<uint8_t>& entry_points);
+  // The converter's check: finds the codec by content and decodes the whole file with the reference library, unless
+  // walking a JPEG's codes leaves no doubt. The result has orientation 1 and refers to `file` and to `entry_points`,
+  // which is filled where the region decoder takes the file and gives the same pixels, and cleared otherwise.
+  EncodedImage Inspect(std::span<const uint8_t> file, std::vector<uint8_t>& entry_points,
+                       Proof proof = Proof::kWhereInDoubt);
+  // The dense pixels of a file without entry points that Inspect has just decoded, until the next call of any method.
+  Planes inspected() const;
   // What Inspect will take, from the header alone. All zero for a header that it refuses. The decoder keeps most of
   // that memory until it is destroyed.
   static DecodingCost CostOfInspecting(std::span<const uint8_t> file);

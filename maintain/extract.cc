@@ -75,7 +75,7 @@ class Extractor {
     folders_are_classes_ &= record.label >= 0 && record.path.starts_with(classes()[record.label] + '/');
     const format::Description& description = index_.manifest().description;
     lines_ += maintain::LineOfValues(description, record);
-    WriteFile(record.path, record.File(scratch_));
+    WriteFile(record.path, maintain::FileOfImage(record, scratch_));
     report_.reencoded += record.original.has_value();
     auto pattern = selection_.files.begin();
     for (size_t number = 0; number < description.fields.size(); ++number) {

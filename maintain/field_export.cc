@@ -12,6 +12,7 @@
 #include "converter/source/names.h"
 #include "format/fields.h"
 #include "image/codecs/mask.h"
+#include "image/codecs/tiled_image.h"
 #include "image/codecs/tiles.h"
 
 namespace seekless::maintain {
@@ -72,6 +73,11 @@ bool NeedsFile(const Field& field) {
 
 }  // namespace
 
+format::Bytes FileOfImage(const format::Record& record, std::vector<uint8_t>& scratch) {
+  const format::Bytes file = record.File(scratch);
+  return record.codec == Codec::kTiles ? scratch = image::TiledImage(file).ToPng(image::TiledImage::Png::kSmall) : file;
+}
+
 std::string PathOfValue(const format::Description& description, size_t number, const format::Record& record) {
   const Field& field = description.fields[number];
   if (!NeedsFile(field)) return {};
@@ -93,7 +99,7 @@ std::vector<uint8_t> FileOfValue(const format::Description& description, size_t 
   }
   if (field.kind == FieldKind::kImage) {
     std::vector<uint8_t> scratch;
-    const format::Bytes file = format::ParseSecondImage(value, record.size).File(scratch);
+    const format::Bytes file = FileOfImage(format::ParseSecondImage(value, record.size), scratch);
     return {file.begin(), file.end()};
   }
   if (field.kind == FieldKind::kArray) return converter::EncodeNpy(std::get<Array>(format::ParseValue(field, value)));

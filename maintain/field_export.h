@@ -11,6 +11,9 @@
 
 namespace seekless::maintain {
 
+// The stored file, or a PNG for tiles. It may refer to `scratch`.
+format::Bytes FileOfImage(const format::Record& record, std::vector<uint8_t>& scratch);
+
 // Where a mask, a second image or an array goes that did not come from a file. Empty for the other kinds.
 std::string PathOfValue(const format::Description& description, size_t number, const format::Record& record);
 

@@ -10,7 +10,7 @@ namespace seekless {
 namespace {
 
 const char* FormatName(Codec codec) {
-  constexpr std::array kNames = {"jpeg", "png", "webp", "bmp", "tiff", "pnm", "gif"};
+  constexpr std::array kNames = {"jpeg", "png", "webp", "bmp", "tiff", "pnm", "gif", "tiles"};
   return kNames.at(static_cast<size_t>(codec) - static_cast<size_t>(Codec::kJpeg));
 }
 
@@ -66,7 +66,8 @@ PackInfo DescribePack(const std::filesystem::path& pack) {
                    .quality = static_cast<int>(packing.quality),
                    .encoder = packing.encoder,
                    .images = packing.images,
-                   .fields = manifest.description.fields};
+                   .fields = manifest.description.fields,
+                   .tile = packing.tile};
   for (const format::ShardSummary& shard : manifest.shards) info.bytes += shard.bytes;
   index.ForEachHole([&](const format::Hole& hole) { ++(format::IsLost(hole) ? info.lost : info.rejected); });
 

@@ -182,7 +182,7 @@ bool Pack::Contains(int64_t id) const { return index_->Find(id).has_value(); }
 
 Sample Pack::Read(int64_t id) const {
   return WithStoredImage(*index_, id, [this](const format::Record& record, const image::EncodedImage& image) {
-    Sample sample{record.id,  record.label,     std::string(record.path), {image.data.begin(), image.data.end()},
+    Sample sample{record.id,  record.label,     std::string(record.path), reader::FileOfImage(image),
                   image.size, image.orientation};
     sample.fields.stored_ = std::make_shared<SampleFields::Stored>(
         SampleFields::Stored{index_,

@@ -68,6 +68,8 @@ Path TopFolder(const Path& path) {
   return point;
 }
 
+constexpr uint32_t kInMemory[] = {TMPFS_MAGIC, RAMFS_MAGIC};
+
 }  // namespace
 
 Path WholeDisk(const Path& device) {
@@ -89,6 +91,7 @@ Disk DiskOf(int descriptor) {
   const Path block_device = std::filesystem::canonical("/sys/dev/block/" + number, error);
   const bool local =
       major(status.st_dev) != 0 ? !IsOneOf(kSharedWithDevice, descriptor) : IsOneOf(kLocalWithoutDevice, descriptor);
+  if (IsOneOf(kInMemory, descriptor)) return {number, local, /*rotational=*/false};
   if (error) return {number, local};
 
   const Path folder = WholeDisk(block_device);

@@ -14,6 +14,7 @@
 
 #include "seekless/error.h"
 #include "seekless/text.h"
+#include "system/descriptor.h"
 
 namespace seekless::system {
 namespace {
@@ -138,6 +139,13 @@ class PosixFileSystem final : public FileSystem {
     const int code = errno;
     std::error_code ignored;
     if (!std::filesystem::is_directory(path, ignored)) ThrowIoError("create", path, code);
+  }
+
+  bool TakesParallelIo(const Path& folder) const override {
+    const Descriptor descriptor(folder.c_str());
+    if (descriptor.error() != 0) return false;
+    const Disk disk = DiskOf(descriptor.get());
+    return disk.local && disk.rotational == false;
   }
 
   void SyncDirectory(const Path& path) override { PosixFile(path.empty() ? "." : path, O_RDONLY | O_DIRECTORY).Sync(); }

@@ -62,6 +62,8 @@ class FileSystem {
   virtual void CreateDirectory(const Path& path) = 0;
   // Makes the folder's creations, renames and removals durable.
   virtual void SyncDirectory(const Path& path) = 0;
+  // Whether several threads may read and write in the folder at once, and are known to cause no seeks.
+  virtual bool TakesParallelIo(const Path& /*folder*/) const { return false; }
 };
 
 // As openat, but a FIFO in a file's place does not hang it. It does wait for a file server to give up its lease.

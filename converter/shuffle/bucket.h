@@ -10,6 +10,7 @@
 #include "converter/shuffle/checkpoint.h"
 #include "format/record.h"
 #include "system/aligned_buffer.h"
+#include "system/crew.h"
 #include "system/file.h"
 
 namespace seekless::converter {
@@ -31,18 +32,24 @@ StoredPicture PictureInBucket(const format::Record& record);
 void KeepBelongingsForBucket(const Belongings& belongings, format::Record& record);
 inline format::Bytes BroughtValuesInBucket(const format::Record& record) { return record.column_values; }
 
-// Writes records one after another from `offset`, and frees each. The caller syncs the file.
-void WriteToBucket(system::FileSystem& fs, const Path& path, uint64_t offset, std::span<std::vector<uint8_t>*> records);
-
 // Keeps its memory between calls.
-class BucketReader {
+class BucketFiles {
  public:
+  explicit BucketFiles(system::Crew& crew) : crew_(crew), blocks_(crew.threads()) {}
+
+  // Writes records one after another from `offset`, and frees them. The caller syncs the file.
+  void Write(system::FileSystem& fs, const Path& path, uint64_t offset, std::span<std::vector<uint8_t>*> records);
+
   // Reads the records in one sweep over the file, whatever the order of `places`, and returns them in that order. They
   // last until the next call. Throws CorruptDataError, with the cause alone, unless each is what was written.
   std::vector<format::Record> Read(const system::File& file, std::span<const SpoolPlace> places);
 
  private:
-  system::AlignedBuffer block_;
+  uint64_t BlockBytes() const;
+  std::span<uint8_t> BlockOf(int thread);
+
+  system::Crew& crew_;
+  std::vector<system::AlignedBuffer> blocks_;  // one for each thread
   system::AlignedBuffer records_;
 };
 

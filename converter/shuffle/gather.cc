@@ -7,6 +7,16 @@ const SpoolPlace* RecordPlace(const ListedImage& image, const Spool& spool) {
   return image.problem.empty() && spool.HasRecord(image.key) ? spool.Find(image.key) : nullptr;
 }
 
+void AppendWithProgress(std::span<const format::Record> records, Spool& spool, format::ShardWriter& shard,
+                        const std::function<void(size_t)>& appended) {
+  constexpr uint64_t kBytesBetweenReports = 32 << 20;
+  for (size_t begin = 0, end = 0; begin < records.size();) {
+    for (uint64_t bytes = 0; end < records.size() && bytes < kBytesBetweenReports;) bytes += records[end++].data.size();
+    shard.Append(records.subspan(begin, end - begin), spool.crew());
+    while (begin < end) appended(begin++);
+  }
+}
+
 }  // namespace
 
 void Identify(const ListedImage& image, format::Record& record) {
@@ -46,12 +56,8 @@ void Gather(const Listing& listing, std::span<const uint32_t> ids, Spool& spool,
   uint64_t batch_bytes = 0;
   const auto write_batch = [&] {
     std::vector<format::Record> records = spool.ReadRecords(places);
-    for (size_t i = 0; i < records.size(); ++i) {
-      format::Record& record = records[i];
-      Identify(listing.images[batch[i]], record);
-      shard.Append(record);
-      written(format::EncodedBytes(record));
-    }
+    for (size_t i = 0; i < records.size(); ++i) Identify(listing.images[batch[i]], records[i]);
+    AppendWithProgress(records, spool, shard, [&](size_t i) { written(format::EncodedBytes(records[i])); });
     batch.clear();
     places.clear();
     batch_bytes = 0;

@@ -8,7 +8,8 @@
 
 namespace seekless::converter {
 
-Spool::Spool(system::FileSystem& fs, Path folder, Part part) : fs_(fs), folder_(std::move(folder)), part_(part) {
+Spool::Spool(system::FileSystem& fs, Path folder, Part part, int threads, bool shares_io)
+    : fs_(fs), folder_(std::move(folder)), part_(part), crew_(threads, shares_io) {
   while (std::filesystem::exists(CheckpointPath(checkpoints_))) Remember(ReadCheckpoint(checkpoints_));
 }
 
@@ -39,7 +40,7 @@ void Spool::Save(bool is_last) {
     addition.bytes += prepared.record.size();
     addition.records.push_back(&prepared.record);
   }
-  for (auto& [bucket, addition] : additions) WriteToBucket(fs_, BucketPath(bucket), addition.begin, addition.records);
+  for (auto& [bucket, addition] : additions) buckets_.Write(fs_, BucketPath(bucket), addition.begin, addition.records);
   // Syncing after all the writes lets the file system commit its journal once, and not once for each bucket.
   for (const auto& [bucket, addition] : additions) {
     const auto file = fs_.Open(BucketPath(bucket), system::Access::kUpdate);
@@ -96,13 +97,15 @@ std::vector<format::Record> Spool::ReadRecords(std::span<const SpoolPlace> place
   const Path path = BucketPath(places[0].bucket);
   if (!std::filesystem::exists(path)) FailOnDamage(path, "it is missing");
   try {
-    return reader_.Read(*fs_.Open(path, system::Access::kReadUncached), places);
+    return buckets_.Read(*fs_.Open(path, system::Access::kReadUncached), places);
   } catch (const CorruptDataError& error) {
     FailOnDamage(path, error.what());
   }
 }
 
-void Spool::RemoveBucket(uint32_t bucket) { fs_.Remove(BucketPath(bucket)); }
+void Spool::RemoveBuckets(std::span<const uint32_t> buckets) {
+  for (const uint32_t bucket : buckets) fs_.Remove(BucketPath(bucket));
+}
 
 Path Spool::BucketPath(uint32_t bucket) const { return folder_ / fmt::format("bucket-{:05}", bucket); }
 

@@ -29,7 +29,9 @@ struct PreparedFile {
 class Spool {
  public:
   // Takes up what this part saved in `folder` before.
-  Spool(system::FileSystem& fs, Path folder, Part part);
+  Spool(system::FileSystem& fs, Path folder, Part part, int threads, bool shares_io);
+
+  system::Crew& crew() { return crew_; }
 
   // Keeps the file in memory until Save.
   void Add(PreparedFile prepared);
@@ -48,7 +50,7 @@ class Spool {
 
   // The places are those of records in one bucket. The result lasts until the next call.
   std::vector<format::Record> ReadRecords(std::span<const SpoolPlace> places);
-  void RemoveBucket(uint32_t bucket);
+  void RemoveBuckets(std::span<const uint32_t> buckets);
 
  private:
   Path BucketPath(uint32_t bucket) const;
@@ -60,7 +62,8 @@ class Spool {
   system::FileSystem& fs_;
   Path folder_;
   Part part_;
-  BucketReader reader_;
+  system::Crew crew_;
+  BucketFiles buckets_{crew_};
 
   std::vector<PreparedFile> unsaved_;
   uint64_t unsaved_bytes_ = 0;

@@ -11,6 +11,8 @@
 #include "converter/source/names.h"
 #include "format/hash.h"
 #include "system/file.h"
+#include "system/machine.h"
+#include "system/thread_pool.h"
 
 namespace seekless::converter {
 namespace {
@@ -18,6 +20,8 @@ namespace {
 // The kernel is asked for this much ahead, so that the disk always has a queue, and a network its requests in flight.
 constexpr size_t kFilesAhead = 64;
 constexpr uint64_t kBytesAhead = 8 << 20;
+constexpr int kCoresPerReader = 8;
+constexpr int kMostReaders = 8;
 
 // So many failures in a row mean that the disk or the folder has gone, and not that the files are bad.
 constexpr size_t kMostLossesInARow = 32;
@@ -128,12 +132,22 @@ void FolderSource::ReadClassNumbers() {
 }
 
 void FolderSource::Scan(const Visitor& visitor) {
-  std::deque<std::pair<const FolderEntry*, system::Descriptor>> ahead;
+  struct Ahead {
+    const FolderEntry* entry;
+    system::Descriptor file;
+    ReadResult result;
+  };
+  std::deque<Ahead> ahead;  // a result belongs to its task until that is collected
   uint64_t bytes_ahead = 0;
   Deliverer deliverer(root_, visitor);
+  // This thread asks for the files, in the disk's order. The pool only copies them out of the cache.
+  const int threads = std::min(1 + system::UsableCores() / kCoresPerReader, kMostReaders);
+  system::ThreadPool pool({"seekless-source", threads, "threads"});
+  pool.GrowTo(threads);
   const auto deliver_oldest = [&] {
-    const FolderEntry& entry = *ahead.front().first;
-    ReadResult result = ReadEntry(entry, ahead.front().second);
+    pool.CollectOldest();
+    const FolderEntry& entry = *ahead.front().entry;
+    ReadResult result = std::move(ahead.front().result);
     ahead.pop_front();
     bytes_ahead -= entry.file.bytes;
     deliverer.Deliver(entry, std::move(result));
@@ -143,7 +157,8 @@ void FolderSource::Scan(const Visitor& visitor) {
     system::Descriptor file(entry.file.path.c_str(), folder_.get());
     if (entry.file.bytes > 0)
       posix_fadvise(file.get(), 0, std::min(entry.file.bytes, kBytesAhead), POSIX_FADV_WILLNEED);
-    ahead.emplace_back(&entry, std::move(file));
+    Ahead& next = ahead.emplace_back(Ahead{&entry, std::move(file)});
+    pool.Submit(1, [&next](size_t, int) { next.result = ReadEntry(*next.entry, next.file); });
     bytes_ahead += entry.file.bytes;
     while (ahead.size() >= kFilesAhead || bytes_ahead > kBytesAhead) deliver_oldest();
   }

@@ -88,7 +88,8 @@ std::string ExtensionOf(std::string_view path) {
 }
 
 std::string ExtensionOf(Codec codec) {
-  constexpr std::array kByCodec = {".jpg", ".png", ".webp", ".bmp", ".tif", ".pnm", ".gif"};
+  constexpr std::array kByCodec = {".jpg", ".png", ".webp", ".bmp",
+                                   ".tif", ".pnm", ".gif",  ".png"};  // tiles leave as a PNG
   static_assert(kByCodec.size() == static_cast<size_t>(kLastCodec));
   return kByCodec.at(static_cast<size_t>(codec) - 1);
 }

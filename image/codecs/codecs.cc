@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "image/codecs/decoders.h"
+#include "image/codecs/tiled_image.h"
 #include "image/jpeg/libjpeg.h"
 #include "seekless/error.h"
 
@@ -33,6 +34,8 @@ FileFormat FormatOf(Codec codec, std::span<const uint8_t> file) {
       return {DecodePnm, CostOfPnm};
     case Codec::kGif:
       return {DecodeGif, CostOfGif};
+    case Codec::kTiles:
+      return {DecodeTiledImage, CostOfTiledImage};
   }
   throw CorruptDataError("unknown image format");
 }
@@ -52,6 +55,7 @@ std::optional<Codec> SniffCodec(std::span<const uint8_t> file) {
   for (const std::string_view magic : {"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv}) {
     if (head.starts_with(magic)) return Codec::kTiff;
   }
+  if (head.starts_with(kTiledImageMagic)) return Codec::kTiles;
   if (head.starts_with("BM")) return Codec::kBmp;
   if (head.starts_with('P') && is_one_of(1, "123456") && is_one_of(2, " \t\n\v\f\r#")) return Codec::kPnm;
   return std::nullopt;

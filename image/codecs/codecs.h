@@ -1,4 +1,4 @@
-// Whole-image decoding through the reference libraries. Only JPEG is also encoded, by jpeg/libjpeg.h.
+// Whole-image decoding through the reference libraries.
 #pragma once
 
 #include <cstdint>

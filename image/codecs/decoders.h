@@ -18,6 +18,7 @@ Planes DecodeBmp(std::span<const uint8_t> file, PlaneBuffer& buffer);
 Planes DecodeTiff(std::span<const uint8_t> file, PlaneBuffer& buffer);
 Planes DecodePnm(std::span<const uint8_t> file, PlaneBuffer& buffer);
 Planes DecodeGif(std::span<const uint8_t> file, PlaneBuffer& buffer);
+Planes DecodeTiledImage(std::span<const uint8_t> file, PlaneBuffer& buffer);
 
 // Each throws CorruptDataError for a header that its decoder refuses.
 DecodingCost CostOfPng(std::span<const uint8_t> file);
@@ -26,6 +27,7 @@ DecodingCost CostOfBmp(std::span<const uint8_t> file);
 DecodingCost CostOfTiff(std::span<const uint8_t> file);
 DecodingCost CostOfPnm(std::span<const uint8_t> file);
 DecodingCost CostOfGif(std::span<const uint8_t> file);
+DecodingCost CostOfTiledImage(std::span<const uint8_t> file);
 
 // Those behind DecodeMask.
 Planes DecodePngMask(std::span<const uint8_t> file, PlaneBuffer& buffer);

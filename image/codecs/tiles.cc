@@ -6,6 +6,7 @@
 #include <cstring>
 #include <new>
 
+#include "image/codecs/tile_filter.h"
 #include "image/cost.h"
 #include "seekless/error.h"
 
@@ -13,7 +14,9 @@ namespace seekless::image {
 namespace {
 
 constexpr Size kWrittenTile = {128, 64};
-constexpr int kTileZstdLevel = 3;
+constexpr int kIndicesZstdLevel = 3;
+constexpr int kPictureZstdLevel = 1;
+constexpr int kPictureLeastMatch = 7;  // shorter ones in a photograph are chance, and cost bytes and time
 constexpr int kMaxTileSide = 1024;
 constexpr int kMaxTilePlanes = 4;
 
@@ -23,7 +26,7 @@ struct TilesHeader {
   uint16_t tile_width = 0;
   uint16_t tile_height = 0;
   uint16_t planes = 0;
-  uint16_t filter = 0;  // none; photographs would want a predictor
+  TileContent content = TileContent::kIndices;
 };
 static_assert(sizeof(TilesHeader) == 16);
 
@@ -50,26 +53,51 @@ bool IsFlat(const Planes& dense) {
   return true;
 }
 
+TilesHeader CheckedHeader(std::span<const uint8_t> tiles, const FetchBytes* fetch) {
+  TilesHeader header;
+  if (tiles.size() < sizeof header) throw CorruptDataError("its tiles are cut short");
+  if (fetch != nullptr) (*fetch)(tiles.first(sizeof header));
+  std::memcpy(&header, tiles.data(), sizeof header);
+  const uint64_t pixels = uint64_t{header.width} * header.height;
+  if (std::min({header.tile_width, header.tile_height, header.planes}) < 1 ||
+      std::max(header.tile_width, header.tile_height) > kMaxTileSide || header.planes > kMaxTilePlanes ||
+      header.content > TileContent::kPicture || pixels == 0 || pixels > kMaxPixels) {
+    throw CorruptDataError("the header of its tiles holds a value that is out of range");
+  }
+  return header;
+}
+
+// Each plane gets a block, and so a Huffman code, of its own.
+size_t CompressPicture(ZSTD_CCtx* context, const Planes& tile, std::span<uint8_t> frame) {
+  ZSTD_CCtx_reset(context, ZSTD_reset_session_and_parameters);
+  ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, kPictureZstdLevel);
+  ZSTD_CCtx_setParameter(context, ZSTD_c_minMatch, kPictureLeastMatch);
+  ZSTD_CCtx_setPledgedSrcSize(context, tile.channels * tile.plane_stride);
+  ZSTD_outBuffer out{frame.data(), frame.size(), 0};
+  for (int plane = 0; plane < tile.channels; ++plane) {
+    ZSTD_inBuffer in{tile.Row(plane, 0), static_cast<size_t>(tile.plane_stride), 0};
+    const size_t left = ZSTD_compressStream2(context, &out, &in, plane + 1 < tile.channels ? ZSTD_e_flush : ZSTD_e_end);
+    if (ZSTD_isError(left)) return left;
+  }
+  return out.pos;
+}
+
 // The header and the table of ends, checked against what the caller expects.
 class TileTable {
  public:
-  TileTable(std::span<const uint8_t> tiles, Size size, int planes) {
-    TilesHeader header;
-    if (tiles.size() < sizeof header) throw CorruptDataError("its tiles are cut short");
-    std::memcpy(&header, tiles.data(), sizeof header);
+  TileTable(std::span<const uint8_t> tiles, Size size, int planes, const FetchBytes* fetch = nullptr) {
+    const TilesHeader header = CheckedHeader(tiles, fetch);
     if (header.width != static_cast<uint32_t>(size.width) || header.height != static_cast<uint32_t>(size.height) ||
         header.planes != planes) {
       throw CorruptDataError("its tiles have another size or depth than its record states");
     }
     tile_ = {header.tile_width, header.tile_height};
-    if (std::min(tile_.width, tile_.height) < 1 || std::max(tile_.width, tile_.height) > kMaxTileSide ||
-        planes > kMaxTilePlanes || header.filter != 0 || PixelsOf(size) > kMaxPixels) {
-      throw CorruptDataError("the header of its tiles holds a value that is out of range");
-    }
+    content_ = header.content;
     const Size grid = CellsUnder(WholeOf(size), tile_).size();
     columns_ = grid.width;
     const size_t table_bytes = PixelsOf(grid) * sizeof(uint32_t);
     if (tiles.size() - sizeof header < table_bytes) throw CorruptDataError("its tiles are cut short");
+    if (fetch != nullptr) (*fetch)(tiles.subspan(sizeof header, table_bytes));
     ends_ = tiles.data() + sizeof header;
     data_ = tiles.subspan(sizeof header + table_bytes);
     if (End(PixelsOf(grid) - 1) != data_.size()) throw CorruptDataError("its tiles have a wrong length");
@@ -77,10 +105,13 @@ class TileTable {
 
   Size tile() const { return tile_; }
 
-  std::span<const uint8_t> Stored(int column, int row) const {
-    const int64_t number = int64_t{row} * columns_ + column;
+  TileContent content() const { return content_; }
+
+  // Of the tiles from `left` up to `right`.
+  std::span<const uint8_t> Stored(int left, int right, int row) const {
+    const int64_t number = int64_t{row} * columns_ + left;
     const uint32_t begin = number == 0 ? 0 : End(number - 1);
-    const uint32_t end = End(number);
+    const uint32_t end = End(number + right - left - 1);
     if (begin > end || end > data_.size()) throw CorruptDataError("one of its tiles is out of place");
     return data_.subspan(begin, end - begin);
   }
@@ -93,6 +124,7 @@ class TileTable {
   }
 
   Size tile_;
+  TileContent content_;
   int columns_ = 0;
   const uint8_t* ends_ = nullptr;
   std::span<const uint8_t> data_;
@@ -100,18 +132,23 @@ class TileTable {
 
 }  // namespace
 
-std::vector<uint8_t> EncodeTiles(const Planes& planes) {
+std::vector<uint8_t> EncodeTiles(const Planes& planes, TileContent content) {
   thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(), ZSTD_freeCCtx);
   if (!context) throw std::bad_alloc();
-  const TilesHeader header{static_cast<uint32_t>(planes.width), static_cast<uint32_t>(planes.height),
-                           kWrittenTile.width, kWrittenTile.height, static_cast<uint16_t>(planes.channels)};
+  const TilesHeader header{static_cast<uint32_t>(planes.width),
+                           static_cast<uint32_t>(planes.height),
+                           kWrittenTile.width,
+                           kWrittenTile.height,
+                           static_cast<uint16_t>(planes.channels),
+                           content};
   const Size grid = CellsUnder(WholeOf(planes.size()), kWrittenTile).size();
   const size_t data_start = sizeof header + PixelsOf(grid) * sizeof(uint32_t);
   std::vector<uint8_t> out(data_start);
   std::memcpy(out.data(), &header, sizeof header);
 
   PlaneBuffer buffer;
-  std::vector<uint8_t> frame(ZSTD_compressBound(planes.channels * PixelsOf(kWrittenTile)));
+  PlaneBuffer filtered_buffer;
+  std::vector<uint8_t> frame(planes.channels * ZSTD_compressBound(PixelsOf(kWrittenTile)));
   for (int number = 0; number < PixelsOf(grid); ++number) {
     const Box box = TileAt(number % grid.width, number / grid.width, kWrittenTile, planes.size());
     const Planes tile = buffer.Reset(planes.channels, box.size());
@@ -119,8 +156,16 @@ std::vector<uint8_t> EncodeTiles(const Planes& planes) {
     if (IsFlat(tile)) {
       for (int plane = 0; plane < tile.channels; ++plane) out.push_back(*tile.Row(plane, 0));
     } else {
-      const size_t bytes = ZSTD_compressCCtx(context.get(), frame.data(), frame.size(), tile.data,
-                                             tile.channels * tile.plane_stride, kTileZstdLevel);
+      size_t bytes = 0;
+      if (content == TileContent::kPicture) {
+        const Planes filtered = filtered_buffer.Reset(tile.channels, tile.size());
+        out.resize(out.size() + tile.channels);
+        FilterTile(tile, &*(out.end() - tile.channels), filtered);
+        bytes = CompressPicture(context.get(), filtered, frame);
+      } else {
+        bytes = ZSTD_compressCCtx(context.get(), frame.data(), frame.size(), tile.data,
+                                  tile.channels * tile.plane_stride, kIndicesZstdLevel);
+      }
       if (ZSTD_isError(bytes)) throw std::bad_alloc();  // the frame has room, so nothing else can fail
       out.insert(out.end(), frame.data(), frame.data() + bytes);
     }
@@ -130,17 +175,26 @@ std::vector<uint8_t> EncodeTiles(const Planes& planes) {
   return out;
 }
 
+Shape ShapeOfTiles(std::span<const uint8_t> tiles, const FetchBytes* fetch) {
+  const TilesHeader header = CheckedHeader(tiles, fetch);
+  return {header.planes, static_cast<int>(header.height), static_cast<int>(header.width)};
+}
+
 TileDecoder::TileDecoder() : context_(nullptr, ZSTD_freeDCtx) {}
 
-void TileDecoder::Decode(std::span<const uint8_t> tiles, Size size, const Box& box, const Planes& out) {
-  const TileTable table(tiles, size, out.channels);
+void TileDecoder::Decode(std::span<const uint8_t> tiles, Size size, const Box& box, const Planes& out,
+                         const FetchBytes* fetch) {
+  const TileTable table(tiles, size, out.channels, fetch);
   const Box cells = CellsUnder(box, table.tile());
   for (int row = cells.top; row < cells.bottom; ++row) {
+    if (fetch != nullptr) (*fetch)(table.Stored(cells.left, cells.right, row));  // in one read
     for (int column = cells.left; column < cells.right; ++column) {
       const Box tile = TileAt(column, row, table.tile(), size);
       const Box shared{std::max(tile.left, box.left), std::max(tile.top, box.top), std::min(tile.right, box.right),
                        std::min(tile.bottom, box.bottom)};
-      const Planes pixels = DecodeTile(table.Stored(column, row), out.channels, tile.size());
+      const std::span<const uint8_t> stored = table.Stored(column, column + 1, row);
+      if (fetch != nullptr) (*fetch)(stored);  // a forged table may lead outside the row
+      const Planes pixels = DecodeTile(stored, out.channels, tile.size(), table.content());
       CopyTileRows(pixels.Crop(RelativeTo(shared, tile)), out.Crop(RelativeTo(shared, box)));
     }
   }
@@ -153,7 +207,7 @@ Planes TileDecoder::DecodeWhole(std::span<const uint8_t> tiles, Size size, int p
   return out;
 }
 
-Planes TileDecoder::DecodeTile(std::span<const uint8_t> stored, int planes, Size size) {
+Planes TileDecoder::DecodeTile(std::span<const uint8_t> stored, int planes, Size size, TileContent content) {
   const Planes tile = tile_.Reset(planes, size);
   if (std::ssize(stored) == planes) {
     for (int plane = 0; plane < planes; ++plane) std::memset(tile.Row(plane, 0), stored[plane], tile.plane_stride);
@@ -161,10 +215,19 @@ Planes TileDecoder::DecodeTile(std::span<const uint8_t> stored, int planes, Size
   }
   if (!context_) context_.reset(ZSTD_createDCtx());
   if (!context_) throw std::bad_alloc();
+  const std::span<const uint8_t> filters =
+      stored.first(content == TileContent::kPicture ? std::min<size_t>(planes, stored.size()) : 0);
+  stored = stored.subspan(filters.size());
   const size_t bytes = planes * tile.plane_stride;
   if (ZSTD_decompressDCtx(context_.get(), tile.data, bytes, stored.data(), stored.size()) != bytes) {
     throw CorruptDataError("one of its tiles does not hold the stated pixels");
   }
+  for (int plane = 0; plane < std::ssize(filters); ++plane) {
+    if (filters[plane] >= (planes == 3 && plane != kGreenPlane ? kTileFilters : kMinusGreen)) {
+      throw CorruptDataError("one of its tiles has an unknown filter");
+    }
+  }
+  if (!filters.empty()) UnfilterTile(filters.data(), tile);
   return tile;
 }
 

@@ -30,21 +30,25 @@ bool HasPixels(YccRegion& region, const Planes& expected) {
 
 }  // namespace
 
-Size JpegIndexer::Index(std::span<const uint8_t> file, RegionDecoder& decoder, PlaneBuffer& buffer,
-                        std::vector<uint8_t>& table) {
+Planes JpegIndexer::Index(std::span<const uint8_t> file, Proof proof, RegionDecoder& decoder, PlaneBuffer& buffer,
+                          std::vector<uint8_t>& table) {
   table.clear();
   const std::optional<Frame> frame = ParseFrame(file);
   const std::span<const EntryPoint> mcus = frame ? walker_.Walk(*frame) : std::span<const EntryPoint>();
-  if (mcus.empty()) return DecodeJpeg(file, buffer).size();
+  if (mcus.empty()) return DecodeJpeg(file, buffer);
 
-  const Planes expected = DecodeJpeg(file, buffer, HuffmanCodes::kAlreadyChecked);
   EntryTable::Write(*frame, mcus, EntryTable::ChooseSpacing(*frame, mcus, TableBudget(file.size())), table);
+  // The walk has checked every code and bounded every block, so the decoders can only disagree about what is around it.
+  if (proof == Proof::kWhereInDoubt && walker_.was_tidy() && HasUsualHeader(file)) {
+    return {.width = frame->size.width, .height = frame->size.height};
+  }
+  const Planes expected = DecodeJpeg(file, buffer, HuffmanCodes::kAlreadyChecked);
   const Box whole{0, 0, frame->size.width, frame->size.height};
   if (expected.size() != frame->size ||
       !HasPixels(decoder.Decode(*frame, EntryTable(*frame, table), whole), expected)) {
     table.clear();
   }
-  return expected.size();
+  return expected;
 }
 
 }  // namespace seekless::image

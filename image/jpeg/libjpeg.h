@@ -17,6 +17,10 @@ enum class HuffmanCodes { kCheck, kAlreadyChecked };
 // for a file that is damaged, has more than kMaxJpegScans scans or, before allocating, more than kMaxPixels pixels.
 Planes DecodeJpeg(std::span<const uint8_t> file, PlaneBuffer& buffer, HuffmanCodes codes = HuffmanCodes::kCheck);
 
+// Whether libjpeg accepts all that comes before the first scan, and takes the image for grey or for YCbCr with three
+// distinct components.
+bool HasUsualHeader(std::span<const uint8_t> file);
+
 // What DecodeJpeg will take. Throws CorruptDataError for a header that it refuses.
 DecodingCost CostOfJpeg(std::span<const uint8_t> file);
 

@@ -54,6 +54,17 @@ class JpegDecompression {
     return cost;
   }
 
+  bool HasUsualHeader() {
+    const auto start = [&] {
+      ReadHeader();
+      jpeg_start_decompress(&codec_);
+    };
+    if (!errors_.Try(start)) return false;
+    if (codec_.jpeg_color_space != JCS_YCbCr) return codec_.jpeg_color_space == JCS_GRAYSCALE;
+    const auto id = [&](int component) { return codec_.comp_info[component].component_id; };
+    return id(0) != id(1) && id(0) != id(2) && id(1) != id(2);
+  }
+
  private:
   Size CheckedSize() {
     if (!errors_.Try([&] { ReadHeader(); })) ThrowFailure();
@@ -110,6 +121,10 @@ class JpegDecompression {
 
 Planes DecodeJpeg(std::span<const uint8_t> file, PlaneBuffer& buffer, HuffmanCodes codes) {
   return JpegDecompression(file, codes).Run(buffer);
+}
+
+bool HasUsualHeader(std::span<const uint8_t> file) {
+  return JpegDecompression(file, HuffmanCodes::kAlreadyChecked).HasUsualHeader();
 }
 
 DecodingCost CostOfJpeg(std::span<const uint8_t> file) { return JpegDecompression(file, HuffmanCodes::kCheck).Cost(); }

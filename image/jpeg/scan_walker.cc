@@ -59,12 +59,14 @@ std::span<const EntryPoint> ScanWalker::Walk(const Frame& frame) {
   }
   unstuffed_.resize(std::max(unstuffed_.size(), frame.scan.size() + kBlockOverrunBytes));
   mcus_.clear();
+  was_tidy_ = true;
   std::span<const uint8_t> rest = frame.scan;
   int left = frame.mcu_rows() * frame.mcu_columns();
   for (int interval = 0;; ++interval) {
     const int mcus = frame.restart_interval == 0 ? left : std::min(left, frame.restart_interval);
     if (!WalkInterval(frame, mcus, rest)) return {};
     left -= mcus;
+    was_tidy_ &= rest.size() >= 2 && rest[1] == (left == 0 ? uint8_t{kEndOfImage} : RestartMarker(interval));
     if (left == 0) return mcus_;
     if (TakeMarker(rest) != RestartMarker(interval)) return {};
   }
@@ -89,6 +91,7 @@ bool ScanWalker::WalkInterval(const Frame& frame, int mcus, std::span<const uint
       }
     }
   }
+  was_tidy_ &= end - position < 8;
   return true;
 }
 

@@ -19,6 +19,8 @@ class ScanWalker {
   // Returns an entry for every MCU, valid until the next call. Returns none for a scan that breaks a rule of spec.md,
   // or has coefficients so large that inverse DCTs overflow, each in its own way.
   std::span<const EntryPoint> Walk(const Frame& frame);
+  // Whether the scan just walked has no spare byte before any marker, and ends with the end of the image.
+  bool was_tidy() const { return was_tidy_; }
 
  private:
   // A code with a look-up table in front of it.
@@ -60,6 +62,7 @@ class ScanWalker {
   std::array<Tables, kMaxComponents> tables_;
   std::vector<uint8_t> unstuffed_;
   std::vector<EntryPoint> mcus_;
+  bool was_tidy_ = false;
 };
 
 }  // namespace seekless::image

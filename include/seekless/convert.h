@@ -72,6 +72,8 @@ struct ConvertOptions {
   std::vector<std::string> class_names;   // in place of `classes`
   // Add to the pack, whose ids, labels and shards stay, even with `force`. docs/growing.md has the rules.
   bool append = false;
+
+  bool tile = false;  // store PNG, BMP, TIFF and PNM images as lossless tiles, of which a crop decodes only its own
 };
 
 struct RejectedFile {
@@ -88,7 +90,7 @@ struct ConvertResult {
 
   uint64_t samples = 0;
   uint64_t fast_path = 0;  // samples that the region decoder takes
-  uint64_t reencoded = 0;  // samples that were downscaled or rewritten
+  uint64_t reencoded = 0;  // samples that were downscaled, rewritten or tiled
   uint64_t class_count = 0;
   bool labelled = false;  // if not, every label is -1
   uint64_t shards = 0;
@@ -108,6 +110,8 @@ struct ConvertResult {
   // Of an append.
   uint64_t appended = 0;     // samples
   uint64_t passed_over = 0;  // files that the pack held already
+
+  uint64_t worth_tiling = 0;  // samples that `tile` would make faster to read
 };
 
 // A bad file is left out and listed in the result. Throws UsageError for options that cannot work, and Error for

@@ -122,6 +122,7 @@ struct PackInfo {
   std::string images;
 
   std::vector<Field> fields;
+  bool tile = false;
 };
 
 // Reads no shard.
@@ -130,7 +131,7 @@ PackInfo DescribePack(const std::filesystem::path& pack);
 struct ExtractReport {
   uint64_t written = 0;
   uint64_t present = 0;           // files that were there already, with the same bytes
-  uint64_t reencoded = 0;         // of both, those that were downscaled or rewritten
+  uint64_t reencoded = 0;         // of both, those that were downscaled, rewritten or tiled
   std::vector<Problem> problems;  // samples that are damaged ("sample"), or whose path is unsafe or taken ("path")
 };
 

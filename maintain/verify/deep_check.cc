@@ -24,8 +24,8 @@ class DeepCheck::Checker {
   format::Bytes FileOf(const format::Record& record) { return record.File(file_); }
 
   std::string FaultOf(const format::Record& record, format::Bytes file) {
-    // Inspect decodes with the reference library, and gives only entry points that lead to the same pixels.
-    const image::EncodedImage image = decoder_.Inspect(file, entry_points_);
+    // This decodes with the reference library, and gives only entry points that lead to the same pixels.
+    const image::EncodedImage image = decoder_.Inspect(file, entry_points_, image::Proof::kAlways);
     if (image.codec != record.codec || image::OrientedSize(image.size, record.orientation) != record.size) {
       return "its image has another format or size than its record states";
     }

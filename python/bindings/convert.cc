@@ -64,6 +64,7 @@ ConvertOptions ConvertOptionsOf(const nb::kwargs& given) {
   options.label_column = StringOf(given["label_column"]);
   take("max_short_side", options.max_short_side);
   take("quality", options.quality);
+  take("tile", options.tile);
   take("rewrite_jpegs", options.rewrite_jpegs);
   take("exif_rotate", options.exif_rotate);
   take("keep_order", options.keep_order);

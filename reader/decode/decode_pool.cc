@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "format/limits.h"
+#include "format/pieces.h"
 #include "reader/decode/recycling_allocator.h"
 #include "reader/decode/stored_image.h"
 #include "reader/plan/sequence.h"
@@ -203,13 +204,39 @@ bool DecodePool::Report(size_t step, const Tally& task, const DecodeTimes& times
   return true;
 }
 
+// Of large tiles it reads all but the data, and leaves `scratch.fetch` to get what a crop needs of that.
+format::Record DecodePool::CachedRecord(uint32_t read, DecodeScratch& scratch, std::chrono::nanoseconds& waited) {
+  const format::Index& index = context_.selection.index();
+  const uint32_t position = schedule_->plan.reads[read];
+  const uint32_t bytes = index.record_bytes()[position];
+  if (scratch.record.size() < bytes) scratch.record.resize(bytes);
+  const std::span<uint8_t> memory(scratch.record.data(), bytes);
+  if (!context_.output.pipeline || !index.manifest().description.packing.tile || bytes < format::kLeastBytesInPieces) {
+    context_.read_ahead.Fetch(read, 0, memory, waited);
+    return index.ParseAt(position, memory);
+  }
+  format::PartialRecord partial(memory, index.LineageAt(position), [this, read, &waited](uint64_t at, auto out) {
+    context_.read_ahead.Fetch(read, at, out, waited);
+  });
+  if (!partial.is_partial()) return index.ParseAt(position, memory);
+  format::Record record = index.ParseWith(format::BodyCheck::kPartialRecord, position, memory);
+  if (record.codec != Codec::kTiles || record.compressed) {
+    partial.Fetch(record.data);
+  } else {
+    scratch.fetch = [&index, position, partial = std::move(partial)](format::Bytes part) mutable {
+      index.SortingReadErrors(position, [&] { partial.Fetch(part); });
+    };
+  }
+  return record;
+}
+
 format::Record DecodePool::CheckedRecord(uint32_t read, DecodeScratch& scratch, std::chrono::nanoseconds& waited) {
   const format::Index& index = context_.selection.index();
   const uint32_t position = schedule_->plan.reads[read];
   return index.SortingReadErrors(position, [&] {
     try {
-      const format::Bytes bytes = context_.read_ahead.Record(read, scratch.record, waited);
-      return index.ParseAt(position, bytes);
+      const format::Bytes bytes = context_.read_ahead.Record(read, waited);
+      return bytes.empty() ? CachedRecord(read, scratch, waited) : index.ParseAt(position, bytes);
     } catch (const CorruptDataError&) {
       context_.read_ahead.ThrowIfReadFailed(read);  // the better explanation
       throw;
@@ -226,14 +253,17 @@ void DecodePool::Write(const GetRecord& get_record, uint32_t position, uint32_t 
   format::Record record;
   try {
     memory.Claim(context_.selection.index().record_bytes()[position]);
+    scratch.fetch = nullptr;
     record = get_record();
     if (record.compressed) memory.Claim(record.file_bytes);
-    const image::EncodedImage image = StoredImage(record, scratch.file);
+    image::EncodedImage image = StoredImage(record, scratch.file);
+    if (scratch.fetch) image.fetch = &scratch.fetch;
     SampleWriter({context_.output, slot.arrays, place, scratch, claim, *own_allocator_}, record)
         .Write(image, {context_.options.seed, schedule_->epoch, record.id, repeat});
     if (!context_.output.pipeline) {
-      const format::Bytes file = schedule_->whole_records ? StoredBytes(record) : image.data;
-      batch.files_[place] = {{file.begin(), file.end()}, image.orientation, repeat};
+      const format::Bytes whole = StoredBytes(record);
+      batch.files_[place] = {schedule_->whole_records ? std::vector(whole.begin(), whole.end()) : FileOfImage(image),
+                             image.orientation, repeat};
     }
   } catch (const UsageError& error) {
     ThrowRefusal(record.path, record.size, error);

@@ -97,6 +97,7 @@ class DecodePool {
   bool Report(size_t step, const Tally& task, const DecodeTimes& times);
   void Finish(Slot& slot, DecodeScratch& scratch);
   void Replace(Slot& slot, const Failure& failure, DecodeScratch& scratch);
+  format::Record CachedRecord(uint32_t read, DecodeScratch& scratch, std::chrono::nanoseconds& waited);
   format::Record CheckedRecord(uint32_t read, DecodeScratch& scratch, std::chrono::nanoseconds& waited);
   template <typename GetRecord>
   void Write(const GetRecord& get_record, uint32_t position, uint32_t repeat, Slot& slot, size_t place,

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "image/codecs/tiles.h"
 #include "image/pipeline.h"
 #include "image/transform/masks.h"
 #include "system/byte_budget.h"
@@ -19,6 +20,7 @@ namespace seekless::reader {
 struct alignas(64) DecodeScratch {
   image::Pipeline::Workspace workspace;
   std::vector<uint8_t> record;
+  image::FetchBytes fetch;  // where `record` is not all there yet
   std::vector<uint8_t> file;
   std::vector<uint8_t> second_file;
   image::MaskMover masks;

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "format/record.h"
+#include "image/codecs/tiled_image.h"
 #include "image/decoder.h"
 
 namespace seekless::reader {
@@ -11,6 +12,12 @@ namespace seekless::reader {
 // Refers to the record's bytes, or to `scratch` where they are compressed.
 inline image::EncodedImage StoredImage(const format::Record& record, std::vector<uint8_t>& scratch) {
   return {record.codec, record.size, record.orientation, record.File(scratch), record.entry_points};
+}
+
+// For those who decode it themselves, and know no tiles.
+inline std::vector<uint8_t> FileOfImage(const image::EncodedImage& image) {
+  if (image.codec != Codec::kTiles) return {image.data.begin(), image.data.end()};
+  return image::TiledImage(image.data).ToPng(image::TiledImage::Png::kQuick);
 }
 
 // All the bytes that the record was parsed from. Its body starts with the path and ends with the data.

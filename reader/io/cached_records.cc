@@ -31,15 +31,13 @@ bool CachedRecords::Adopt(Load& load) {
   return true;
 }
 
-format::Bytes CachedRecords::Fetch(const Load& load, std::atomic<bool>& reloaded, uint32_t read,
-                                   std::vector<uint8_t>& buffer, std::chrono::nanoseconds& waited) const {
+void CachedRecords::Fetch(const Load& load, std::atomic<bool>& reloaded, uint32_t read, uint64_t offset,
+                          std::span<uint8_t> out, std::chrono::nanoseconds& waited) const {
   const format::Location at = index_.location(load.schedule->plan.reads[read]);
-  if (buffer.size() < at.bytes) buffer.resize(at.bytes);
-  const std::span<uint8_t> record(buffer.data(), at.bytes);
   for (int retry = 0;; ++retry) {
     try {
-      waited += ReadOnce(load, reloaded, at.offset, record);
-      return record;
+      waited += ReadOnce(load, reloaded, at.offset + offset, out);
+      return;
     } catch (const IoError& error) {
       if (error.code() == ENODATA || !PauseForRetry(error, retry, *load.counters)) throw;
     }

@@ -22,10 +22,10 @@ class CachedRecords {
   // Takes charge of a chunk that the store's cache holds, unless copying it whole is better. Call it from one thread.
   bool Adopt(Load& load);
 
-  // Reads a record of an adopted chunk into `buffer`, unchecked, and adds any wait for the disk to `waited`.
+  // Reads a record of an adopted chunk from `offset` on, unchecked, and adds any wait for the disk to `waited`.
   // `reloaded` notes that the chunk was evicted and brought back, which is done once. Thread-safe. Throws IoError.
-  format::Bytes Fetch(const Load& load, std::atomic<bool>& reloaded, uint32_t read, std::vector<uint8_t>& buffer,
-                      std::chrono::nanoseconds& waited) const;
+  void Fetch(const Load& load, std::atomic<bool>& reloaded, uint32_t read, uint64_t offset, std::span<uint8_t> out,
+             std::chrono::nanoseconds& waited) const;
 
  private:
   // Returns how long it waited for the disk.

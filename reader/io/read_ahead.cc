@@ -84,7 +84,7 @@ class ReadAhead::Engine : public std::enable_shared_from_this<Engine> {
 
   const Epoch& epoch() const { return *delivering_; }
 
-  format::Bytes Record(uint32_t read, std::vector<uint8_t>& buffer, std::chrono::nanoseconds& waited) {
+  format::Bytes Record(uint32_t read, std::chrono::nanoseconds& waited) {
     const Schedule& schedule = delivering_->schedule;
     const Schedule::Place place = schedule.places[read];
     ChunkState& chunk = delivering_->chunks[place.chunk];
@@ -98,10 +98,13 @@ class ReadAhead::Engine : public std::enable_shared_from_this<Engine> {
       while (!chunk.ready) AwaitProgress();
       waited += Clock::now() - start;
     }
-    if (chunk.load.route == Route::kAdopted) {
-      return queues_.cached_records().Fetch(chunk.load, chunk.reloaded, read, buffer, waited);
-    }
+    if (chunk.load.route == Route::kAdopted) return {};
     return {chunk.load.memory + place.offset, pack_.index().record_bytes()[schedule.plan.reads[read]]};
+  }
+
+  void Fetch(uint32_t read, uint64_t offset, std::span<uint8_t> out, std::chrono::nanoseconds& waited) {
+    ChunkState& chunk = delivering_->chunks[delivering_->schedule.places[read].chunk];
+    queues_.cached_records().Fetch(chunk.load, chunk.reloaded, read, offset, out, waited);
   }
 
   void Release(std::span<const Delivery> deliveries) {
@@ -261,8 +264,12 @@ const Schedule& ReadAhead::schedule() const { return engine_->epoch().schedule; 
 const ReadCounters& ReadAhead::counters() const { return engine_->epoch().counters; }
 void ReadAhead::Release(std::span<const Delivery> deliveries) { engine_->Release(deliveries); }
 
-format::Bytes ReadAhead::Record(uint32_t read, std::vector<uint8_t>& buffer, std::chrono::nanoseconds& waited) {
-  return engine_->Record(read, buffer, waited);
+format::Bytes ReadAhead::Record(uint32_t read, std::chrono::nanoseconds& waited) {
+  return engine_->Record(read, waited);
+}
+
+void ReadAhead::Fetch(uint32_t read, uint64_t offset, std::span<uint8_t> out, std::chrono::nanoseconds& waited) {
+  engine_->Fetch(read, offset, out, waited);
 }
 
 void ReadAhead::ThrowIfReadFailed(uint32_t read) const {

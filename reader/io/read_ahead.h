@@ -43,9 +43,11 @@ class ReadAhead {
   const Schedule& schedule() const;
   const ReadCounters& counters() const;
 
-  // Waits for a record's chunk, adds the time that took to `waited`, and returns the bytes unchecked. They may
-  // be in `buffer`. Throws IoError.
-  format::Bytes Record(uint32_t read, std::vector<uint8_t>& buffer, std::chrono::nanoseconds& waited);
+  // Waits for a record's chunk, adds the time that took to `waited`, and returns the bytes unchecked. They are empty if
+  // the record has stayed in the cache.
+  format::Bytes Record(uint32_t read, std::chrono::nanoseconds& waited);
+  // Reads such a record, from `offset` on. Throws IoError.
+  void Fetch(uint32_t read, uint64_t offset, std::span<uint8_t> out, std::chrono::nanoseconds& waited);
   // Throws the IoError, if any, that left zeros in the record's chunk.
   void ThrowIfReadFailed(uint32_t read) const;
   // A chunk's memory is reused once all of its deliveries are released.

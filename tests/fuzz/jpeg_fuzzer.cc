@@ -60,6 +60,10 @@ void Fuzz(Bytes input) {
     return;
   }
   LimitAllocations(SIZE_MAX);
+  // The converter has not decoded a tidy file. An error here, or another table, means that it should have.
+  Buffer proved_entry_points;
+  decoder.Inspect(input, proved_entry_points, image::Proof::kAlways);
+  Require(entry_points == proved_entry_points, "the file was accepted, but the two decoders differ on it");
   if (!entry_points.empty()) CompareBoxes(decoder, image, random);
   if (entry_points.empty()) Rewrite(decoder, image);
 }

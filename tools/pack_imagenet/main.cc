@@ -68,6 +68,8 @@ void DefineOptions(CLI::App& app, Arguments& arguments) {
       ->needs(resize);
   app.add_flag("--rewrite-jpegs", options.rewrite_jpegs,
                "Store progressive JPEGs as sequential ones, which decode faster to the same pixels");
+  app.add_flag("--tile", options.tile,
+               "Store PNG, BMP, TIFF and PNM images as tiles, which decode faster to the same pixels");
   app.add_flag("--exif-rotate", options.exif_rotate, "Turn images upright, as their EXIF orientation says");
   app.add_flag("--skip-bad", arguments.skip_bad, "Exit with 0, and not 3, when files are left out");
   app.add_option("--seed", options.seed, "Of the shuffle")

@@ -69,6 +69,10 @@ void PrintTextReport(const Report& report) {
   fmt::print("  {} in {}; {} on the fast path", FormatBytes(result.bytes), FormatCount(result.shards, "shard"),
              FormatCount(result.fast_path, "image"));
   fmt::print("{}\n", result.reencoded > 0 ? "; " + FormatCount(result.reencoded) + " re-encoded" : "");
+  if (result.worth_tiling > result.samples / 20) {
+    fmt::print("  With --tile, {} in PNG, BMP, TIFF or PNM would decode several times as fast, to the same pixels\n",
+               FormatCount(result.worth_tiling, "image"));
+  }
   if (!result.label_column.empty()) {
     fmt::print("  Took the images from column \"{}\", and their classes from column \"{}\"\n",
                Printable(result.image_column), Printable(result.label_column));

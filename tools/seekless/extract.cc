@@ -30,7 +30,7 @@ void PrintExtractText(const ExtractReport& report, const std::string& target) {
   if (!report.problems.empty()) fmt::print("; {} not extracted", FormatCount(report.problems.size()));
   fmt::print(".\n");
   if (report.reencoded > 0) {
-    fmt::print("{} of them were downscaled or rewritten: they are new JPEGs under the original names.\n",
+    fmt::print("{} of them were downscaled, rewritten or tiled: they are new JPEGs or PNGs under the original names.\n",
                FormatCount(report.reencoded));
   }
 }

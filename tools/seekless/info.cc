@@ -41,6 +41,7 @@ std::string PackingText(const PackInfo& info) {
   if (!info.images.empty()) text += fmt::format(" --images '{}'", Printable(info.images));
   if (info.keep_order) text += " --keep-order";
   if (info.rewrite_jpegs) text += " --rewrite-jpegs";
+  if (info.tile) text += " --tile";
   if (info.exif_rotate) text += " --exif-rotate";
   if (info.max_short_side > 0)
     text += fmt::format(" --max-short-side {} --quality {}", info.max_short_side, info.quality);
@@ -101,6 +102,7 @@ void PrintInfoJson(const PackInfo& info) {
                {"keep_order", info.keep_order},
                {"exif_rotate", info.exif_rotate},
                {"rewrite_jpegs", info.rewrite_jpegs},
+               {"tile", info.tile},
                {"max_short_side", resized ? Json(info.max_short_side) : Json()},
                {"quality", resized ? Json(info.quality) : Json()},
                {"images", info.images.empty() ? Json() : JsonText(info.images)},

@@ -41,6 +41,7 @@ class Options(TypedDict, total=False):
     max_short_side: int | None
     quality: int
     rewrite_jpegs: bool
+    tile: bool
     exif_rotate: bool
     keep_order: bool
     seed: int
@@ -51,7 +52,7 @@ class Options(TypedDict, total=False):
     parts: int
 
 
-_FLAGS = ("append", "force", "rewrite_jpegs", "exif_rotate", "keep_order")
+_FLAGS = ("append", "force", "rewrite_jpegs", "tile", "exif_rotate", "keep_order")
 _TEXTS = ("image_column", "label_column", "images")
 _SMALL_NUMBERS = {"max_short_side": 0, "quality": 90, "threads": 0, "part": 0, "parts": 1}
 _LARGE_NUMBERS = {"seed": 0, "shard_bytes": 1 << 30, "memory_bytes": 4 << 30}

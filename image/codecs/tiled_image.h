@@ -1,0 +1,39 @@
+// A picture that is stored as lossless tiles. Reading one throws CorruptDataError with the cause alone.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "image/codecs/tiles.h"
+#include "image/planes.h"
+
+namespace seekless::image {
+
+inline constexpr std::string_view kTiledImageMagic = "SKLTILES";
+
+// Takes one plane of grey, or red, green and blue.
+std::vector<uint8_t> EncodeTiledImage(const Planes& pixels);
+
+// Refers to the file's bytes.
+class TiledImage {
+ public:
+  explicit TiledImage(std::span<const uint8_t> file, const FetchBytes* fetch = nullptr);
+
+  Size size() const { return {shape_.width, shape_.height}; }
+
+  // Gives one dense plane for a grey image, or three. `box` is inside the image and not empty.
+  Planes Decode(const Box& box, TileDecoder& decoder, PlaneBuffer& buffer) const;
+
+  enum class Png { kQuick, kSmall };
+  // The file that stands for it wherever it leaves a pack. A quick one is not compressed.
+  std::vector<uint8_t> ToPng(Png kind) const;
+
+ private:
+  std::span<const uint8_t> tiles_;
+  const FetchBytes* fetch_;
+  Shape shape_;
+};
+
+}  // namespace seekless::image
