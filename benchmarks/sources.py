@@ -99,9 +99,8 @@ def memory(homes, target):
 
     for home in homes:
         group = pyarrow.parquet.read_metadata(home / "train.parquet").row_group(0).total_byte_size
-        print(
-            f"Peak MiB with --memory 256MiB, {harness.pack_bytes(home / 'pack') / 1e6:,.0f} MB, row groups of {group // MIB} MiB"
-        )
+        size = harness.pack_bytes(home / "pack") / 1e6
+        print(f"Peak MiB with --memory 256MiB, for {size:,.0f} MB in row groups of {group // MIB} MiB")
         for name, command in commands(home, target, 256 * MIB).items():
             print(f"  {name:<10} {peak_mib(command)}", flush=True)
             shutil.rmtree(target)
@@ -119,7 +118,8 @@ def mixing(pack, first_new_id, window_bytes):
     for epoch in range(20):
         loader.set_epoch(epoch)
         counts += (loader.order().reshape(-1, 256) >= first_new_id).sum(axis=1).tolist()
-    return f"{np.mean(np.array(counts) > 0):.0%} of batches have a new sample, mean {np.mean(counts):.1f}, most {max(counts)}"
+    share = np.mean(np.array(counts) > 0)
+    return f"{share:.0%} of batches have a new sample, mean {np.mean(counts):.1f}, most {max(counts)}"
 
 
 def append(home, work):
@@ -133,9 +133,8 @@ def append(home, work):
     harness.make_pack(new, grown, "--append")
     written, seconds = written_bytes() - before, time.perf_counter() - start
     print(f"Appending {len(paths[::100])} images to {len(paths):,} ({size / 1e6:,.0f} MB) took {seconds:.2f} s")
-    print(
-        f"  and wrote {written / 1e6:.1f} MB, or {written / size:.2%}. The pack grew by {harness.pack_bytes(grown) / size - 1:.2%}"
-    )
+    growth = harness.pack_bytes(grown) / size - 1
+    print(f"  and wrote {written / 1e6:.1f} MB, or {written / size:.2%}. The pack grew by {growth:.2%}")
     merged = harness.make_pack(grown, work / "merged")
     for window in (1024, 256, 64):
         for name, pack in {"appended": grown, "merged": merged}.items():

@@ -97,7 +97,7 @@ void FollowPack(const GrowingPack& growing, Catalog& catalog, const Notice& noti
   const auto is_new_file = [&](const ListedImage& image) {
     return !image.is_passed_over && !IsWholeSample(listing, image);
   };
-  // As where one class's folder is given in place of the folder above it. An append cannot be taken back.
+  // As where one class's folder is given in place of the folder above it.
   if (!labelling.labelled && growing.has_labels() && std::ranges::any_of(listing.images, is_new_file)) {
     throw Error(
         fmt::format("the pack's samples have labels, but the source has no class folders and no {} was given. "
@@ -119,6 +119,12 @@ void FollowPack(const GrowingPack& growing, Catalog& catalog, const Notice& noti
 
 void RequireImages(const Listing& listing, const std::string& sources_name) {
   if (!listing.images.empty()) return;
+  if (listing.other_files.contains(".parquet")) {
+    throw Error(
+        fmt::format("found no images in {}, but Parquet files. Give those of one split as the sources, as in "
+                    "data/train-*.parquet",
+                    sources_name));
+  }
   std::string found;
   const auto commonest = std::max_element(listing.other_files.begin(), listing.other_files.end(),
                                           [](const auto& a, const auto& b) { return a.second < b.second; });

@@ -141,7 +141,9 @@ class Conversion {
     const auto is_held = [this](const std::string& path, const FileContents& contents) {
       return growing_ != nullptr && growing_->Holds(path, contents, listing_progress_);
     };
-    auto source = std::make_unique<CallersSource>(*options_.samples, is_held, notice_);
+    std::vector<std::string> classes =
+        inputs_.classes.value_or(growing_ != nullptr ? growing_->description().classes : std::vector<std::string>());
+    auto source = std::make_unique<CallersSource>(*options_.samples, std::move(classes), is_held, notice_);
     callers_source_ = source.get();
     sources_.push_back(std::move(source));
     if (growing_ == nullptr) return;

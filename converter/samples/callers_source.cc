@@ -34,13 +34,14 @@ std::string NameAfterBytes(format::Bytes file) {
 
 }  // namespace
 
-CallersSource::CallersSource(SampleSource& samples, IsHeld is_held, Notice notice)
-    : samples_(samples), is_held_(std::move(is_held)), notice_(std::move(notice)) {
+CallersSource::CallersSource(SampleSource& samples, std::vector<std::string> classes, IsHeld is_held, Notice notice)
+    : samples_(samples), folders_(std::move(classes)), is_held_(std::move(is_held)), notice_(std::move(notice)) {
   const SourceInfo info = samples.Describe();
   format::Description form{.classes = info.classes};
   std::ranges::transform(info.fields, std::back_inserter(form.fields), WithImpliedType);
   if (const std::string fault = format::FaultOfFields(form.fields); !fault.empty()) throw UsageError(fault);
   for (size_t label = 0; label < info.classes.size(); ++label) labels_.emplace(Composed(info.classes[label]), label);
+  if (!info.classes.empty()) folders_ = info.classes;
   traits_.streamed = true;
   traits_.bytes = info.bytes;
   if (!info.version.empty()) traits_.change_stamp = info.version + format::EncodeDescription(form);
@@ -63,6 +64,7 @@ void CallersSource::Scan(const Visitor& visitor) {
     if (is_held_ && is_held_(file.path, contents)) file.kind = FileKind::kHeld;
     if (visitor.wants(file)) visitor.take(file, std::move(contents));
   }
+  copies_.clear();
   if (renamed_ == 0) return;
   notice_(
       fmt::format("paths recur, so the later samples are stored as NAME.copy2.EXT and so on ({} renamed)", renamed_));
@@ -94,9 +96,8 @@ void CallersSource::SetClass(const SourceSample& sample, SourceFile& file) const
 std::string CallersSource::UniquePath(const SourceSample& sample, int32_t label) {
   std::string path = CleanPath(sample.path);
   if (path.empty()) {
-    std::string folder = label == kNoLabel      ? sample.class_name
-                         : own_.classes.empty() ? std::to_string(label)
-                                                : own_.classes[label];
+    std::string folder = sample.class_name;
+    if (label != kNoLabel) folder = label < std::ssize(folders_) ? folders_[label] : std::to_string(label);
     std::ranges::replace(folder, '/', '_');
     path = CleanPath(JoinPath(folder, NameAfterBytes(sample.image)));
   }

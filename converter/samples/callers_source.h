@@ -18,8 +18,8 @@ class CallersSource final : public Source {
   // Whether the pack that is appended to has this sample already.
   using IsHeld = std::function<bool(const std::string& path, const FileContents& contents)>;
 
-  // Throws UsageError for fields that a pack cannot have.
-  CallersSource(SampleSource& samples, IsHeld is_held, Notice notice);
+  // `classes` say what its labels mean, where it does not say so itself. Throws UsageError for impossible fields.
+  CallersSource(SampleSource& samples, std::vector<std::string> classes, IsHeld is_held, Notice notice);
 
   const SourceTraits& traits() override { return traits_; }
   // Before a scan that resumes: the files that the interrupted one saved.
@@ -32,6 +32,7 @@ class CallersSource final : public Source {
   FileContents ContentsOf(SourceSample sample) const;
 
   SampleSource& samples_;
+  std::vector<std::string> folders_;  // by label, for samples without a path
   IsHeld is_held_;
   Notice notice_;
   SourceTraits traits_;

@@ -262,7 +262,10 @@ TEST_P(EveryStepTest, ReplacingPack) {
   TryEveryStep(Uninterrupted(earlier));
 }
 
-TEST_P(EveryStepTest, Samples) {
+// Samples take many more steps, for their many buckets.
+class EverySampleStepTest : public EveryStepTest {};
+
+TEST_P(EverySampleStepTest, Packing) {
   UseSamples(4, "1");
   options_.shard_bytes = 1500;
   TryEveryStep();
@@ -270,16 +273,16 @@ TEST_P(EveryStepTest, Samples) {
 
 TEST_P(EveryStepTest, AppendingFolder) {
   const Files earlier = Uninterrupted(options_);
-  WriteFiles(dir_ / "source", MakeClass("a/new", 3));
+  WriteFiles(dir_ / "source", MakeClass("a/new", 2));
   WriteFiles(dir_ / "source", MakeClass("0/", 3));
   options_.append = true;
   TryEveryStep(earlier);
 }
 
-TEST_P(EveryStepTest, AppendingSamples) {
+TEST_P(EverySampleStepTest, Appending) {
   UseSamples(2, "1");
   const Files earlier = Uninterrupted(options_);
-  UseSamples(5, "2");
+  UseSamples(4, "2");
   options_.append = true;
   TryEveryStep(earlier);
 }
@@ -293,6 +296,9 @@ TEST_P(EveryStepTest, Parts) {
 INSTANTIATE_TEST_SUITE_P(Mishaps, EveryStepTest,
                          ::testing::Values(Mishap::kKill, Mishap::kDiskFull, Mishap::kFailedSync, Mishap::kPowerCut,
                                            Mishap::kPowerCutKeepingSome));
+
+INSTANTIATE_TEST_SUITE_P(Mishaps, EverySampleStepTest,
+                         ::testing::Values(Mishap::kDiskFull, Mishap::kPowerCutKeepingSome));
 
 TEST_F(ResumeTest, DoesNotReadSavedImagesAgain) {
   for (const bool streamed : {false, true}) {

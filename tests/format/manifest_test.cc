@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "format/fields.h"
 #include "format/limits.h"
 
 namespace seekless::format {
@@ -60,6 +61,30 @@ TEST(Manifest, RefusesValuesThatContradictEachOther) {
   EXPECT_THROW(ParseManifest(Edited("\"bytes\": 8192", "\"bytes\": -1", true)), CorruptDataError);
   EXPECT_THROW(ParseManifest(Edited("\"label\": 2", "\"label\": 3", true)), CorruptDataError);
   EXPECT_THROW(ParseManifest(Edited("shard-00000.bin", "../elsewhere", true)), CorruptDataError);
+}
+
+TEST(Manifest, GivesEachShardTheDescriptionFromBeforeLaterAppends) {
+  const Description first{
+      .shard_count = 2, .id_count = 3, .classes = {"b"}, .fields = {MakeField("t", FieldKind::kTags, {"x"})}};
+  const Description grown{.shard_count = 3,
+                          .id_count = 5,
+                          .classes = {"b", "a"},
+                          .fields = {MakeField("t", FieldKind::kTags, {"x", "w"})},
+                          .appends = {{2, 3, 1, {1}}}};
+  EXPECT_EQ(ParseDescription(EncodeDescription(grown)), grown);
+  EXPECT_EQ(grown.OfShard(1), first);
+  EXPECT_EQ(grown.OfShard(2), grown);
+  for (const Append& impossible : std::vector<Append>{{0, 3, 1, {1}},
+                                                      {3, 3, 1, {1}},
+                                                      {2, 6, 1, {1}},
+                                                      {2, 3, 3, {1}},
+                                                      {2, 3, 1, {3}},
+                                                      {2, 3, 1, {}},
+                                                      {2, 3, 1, {1, 1}}}) {
+    Description forged = grown;
+    forged.appends = {impossible};
+    EXPECT_THROW(ParseDescription(EncodeDescription(forged)), CorruptDataError);
+  }
 }
 
 TEST(Manifest, RefusesDeepNesting) {

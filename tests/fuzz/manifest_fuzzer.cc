@@ -22,7 +22,10 @@ void RoundTrip(std::string_view text, Parse parse, Encode encode) {
 
 std::vector<Buffer> Seeds() {
   const format::Manifest manifest = SeedPack().manifest;
-  return {ToBuffer(format::EncodeManifest(manifest)), ToBuffer(format::EncodeDescription(manifest.description))};
+  format::Description grown = manifest.description;
+  grown.appends = {{grown.shard_count++, grown.id_count, 0, std::vector<uint32_t>(grown.fields.size())}};
+  return {ToBuffer(format::EncodeManifest(manifest)), ToBuffer(format::EncodeDescription(manifest.description)),
+          ToBuffer(format::EncodeDescription(grown))};
 }
 
 void Fuzz(Bytes input) {

@@ -84,7 +84,8 @@ def test_samples_without_paths_are_known_by_their_bytes(tmp_path):
     seekless.convert(items[3:], tmp_path / "pack", append=True)
     contents = Contents(tmp_path / "pack")
     assert [(file, label) for _, _, label, file in contents.samples] == items and contents.classes == ["z", "a"]
-    assert seekless.convert(items, tmp_path / "pack", append=True).passed_over == 5
+    by_name = [(file, "za"[label]) for file, label in items]
+    assert seekless.convert(by_name, tmp_path / "pack", append=True).passed_over == 5
     with pytest.raises(seekless.Error, match=r'label "2" .* not among the 2 classes of the pack'):
         seekless.convert([(picture("x"), 2)], tmp_path / "pack", append=True)
 
@@ -212,6 +213,23 @@ def test_a_running_loader_goes_on_and_its_state_is_refused_later(pack, folder, a
     assert len(pickle.loads(pickle.dumps(seekless.Pack([opened, pack])))) == 3 + 6
     with pytest.raises(seekless.UsageError, match=r"before samples were appended.*set_epoch"):
         seekless.Loader(pack, 1, decode=False, shuffle=True).load_state_dict(state)
+
+
+def test_an_append_can_be_taken_back(pack, folder, append, run):
+    before = files_of(pack)
+    append(write_folder(folder, MORE))
+    shutil.copy(*pack.glob("earlier-*.json"), pack / "manifest.json")
+    run("verify-shards", pack, "--repair")
+    assert {name: file for name, file in files_of(pack).items() if "set-aside" not in name} == before
+
+
+def test_workers_that_start_after_an_append_read_the_earlier_pack(pack, folder, append):
+    from seekless.torch import ImageFolder
+
+    dataset = ImageFolder(pack)
+    append(write_folder(folder, MORE))
+    workers_copy = pickle.loads(pickle.dumps(dataset))
+    assert len(workers_copy) == 3 and np.array_equal(workers_copy[2][0], dataset[2][0])
 
 
 def test_replacing_a_grown_pack_leaves_none_of_its_files(pack, folder, append, make_pack):

@@ -17,6 +17,8 @@ from PIL import Image
 
 import seekless
 
+pytestmark = pytest.mark.filterwarnings("ignore:the class .* has no images")
+
 
 def items_of(folder):
     for path in sorted(folder.glob("*/*")):
@@ -68,6 +70,7 @@ def test_a_subset_keeps_its_files_and_an_overridden_dataset_is_asked(image_folde
         assert np.array_equal(pixels(flipped), np.asarray(plain[index][0])[::-1])
 
 
+@pytest.mark.filterwarnings("ignore:paths recur")
 def test_pixels_are_stored_without_loss(tmp_path):
     import torch
 
@@ -118,6 +121,13 @@ def test_a_pairs_target_is_the_only_field(tmp_path):
     seekless.convert([(picture("a"), mask), (picture("b"), wide)], tmp_path / "pack", fields={"mask": "mask"})
     found = [values["mask"] for values in Contents(tmp_path / "pack").values.values()]
     assert np.array_equal(found[0], np.asarray(mask)) and np.array_equal(found[1], wide)
+
+
+def test_a_pairs_target_may_be_a_detectors_or_a_dict_of_fields(tmp_path):
+    boxes = {"boxes": [[1, 2, 3, 4]], "labels": [5], "iscrowd": [1]}
+    for name, target in {"bare": boxes, "named": {"boxes": boxes, "label": "a"}}.items():
+        seekless.convert([(picture("a"), target)], tmp_path / name, fields={"boxes": "boxes"})
+        assert list(Contents(tmp_path / name).values.values()) == [{"boxes": [(1, 2, 3, 4, 5, 1)]}]
 
 
 def test_a_bad_sample_is_left_out_and_keeps_its_id(tmp_path):

@@ -16,6 +16,7 @@ from packing import Contents, files_of, picture, write_folder
 
 import seekless
 
+pytestmark = pytest.mark.filterwarnings("ignore:the class .* has no images")
 IMAGE = pa.struct([("bytes", pa.binary()), ("path", pa.string())])
 
 
@@ -164,6 +165,7 @@ def test_the_command_names_the_file_and_what_to_install(tmp_path, run, image_fol
     assert f"{cut} is damaged" in said(a, cut)
     assert "gone.parquet: No such file" in said(tmp_path / "gone.parquet")
     assert "cannot be packed with other sources" in said(a, image_folder, status=2)
+    assert "but Parquet files" in said(write_folder(tmp_path / "data", {"a.parquet": a.read_bytes()}))
     install = "pip install 'seekless[parquet]'"
     assert install in said(a, SEEKLESS_PYTHON=str(tmp_path / "none"))
     assert install in said(a, PYTHONPATH=str(tmp_path / "bare"))

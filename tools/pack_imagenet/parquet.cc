@@ -79,6 +79,7 @@ SourceInfo ParquetSamples::Describe() {
   constexpr int kBufferBytes = 4 << 20;
   setsockopt(ends[1], SOL_SOCKET, SO_SNDBUF, &kBufferBytes, sizeof kBufferBytes);
   socket_ = fdopen(ends[0], "r");
+  if (socket_ == nullptr) throw std::bad_alloc();
   python_ = FindPython();
   std::vector<const char*> words = {python_.c_str(), "-c", kProgram};
   for (const std::string& argument : arguments_) words.push_back(argument.c_str());

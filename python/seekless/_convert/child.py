@@ -19,10 +19,9 @@ def _flag(option: str) -> str:
 
 
 def main() -> None:
-    # The command says what has happened, so this process ends in silence.
-    for number in (signal.SIGINT, signal.SIGPIPE):
-        if number == signal.SIGPIPE or signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, signal.SIG_DFL)
+    # The command answers Ctrl-C. Once it has gone, the next write ends this process in silence.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     image_column, label_column, count, *rest = sys.argv[1:]
     words, paths = rest[: 3 * int(count)], rest[3 * int(count) :]
     fields = {words[at]: (Field(words[at + 1]), words[at + 2]) for at in range(0, len(words), 3)}
@@ -36,5 +35,6 @@ def main() -> None:
             saved = os.read(_SOCKET, 8)
             for parts in stream.chunks(int.from_bytes(saved, "little")) if saved else ():
                 socket.writelines(parts)
-        except Error as error:
-            socket.write(message("U" if isinstance(error, UsageError) else "X", str(error)))
+        except Exception as error:
+            cause = str(error) if isinstance(error, Error) else f"reading the Parquet files failed: {error!r}"
+            socket.write(message("U" if isinstance(error, UsageError) else "X", cause))

@@ -104,13 +104,15 @@ class _Items:
         if not isinstance(item, tuple | list) or len(item) != 2:
             raise UsageError(f"it must be an image, (image, label) or a dict, not {repr(item)[:80]}")
         image, target = item
-        if isinstance(target, Mapping) and self._keys and target.keys() >= set(self._keys.values()):
-            is_one_value = (
-                len(self._keys) == 1 and next(iter(self.fields.values())).kind == "boxes" and "labels" in target
-            )
-            if not is_one_value:
-                return {**target, self._image: image}
-        return {self._image: image, next(iter(self._keys.values())) if len(self._keys) == 1 else self._label: target}
+        if len(self._keys) == 1:
+            ((name, key),) = self._keys.items()
+            # A detector's target has a member called "boxes", and is still one value.
+            is_boxes = self.fields[name].kind == "boxes" and isinstance(target, Mapping) and "labels" in target
+            if is_boxes or not isinstance(target, Mapping) or key not in target:
+                return {self._image: image, key: target}
+        if self._keys and isinstance(target, Mapping):
+            return {**target, self._image: image}
+        return {self._image: image, self._label: target}
 
     def _sample(self, item: Mapping[str, Any]) -> NewSample:
         for key in (self._image, *self._keys.values(), *[self._label] * self._needs_label):
