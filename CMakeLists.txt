@@ -51,6 +51,7 @@ endif()
 
 set(json $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 seekless_library(format WITH system PRIVATE PkgConfig::zstd PkgConfig::xxhash ${json})
+target_include_directories(seekless_format SYSTEM PRIVATE ${SEEKLESS_CURL_HEADERS})
 seekless_library(image PRIVATE hwy::hwy JPEG::JPEG PNG::PNG TIFF::TIFF GIF::GIF PkgConfig::webp PkgConfig::zstd)
 seekless_library(converter WITH maintain PUBLIC seekless_format seekless_image
                  PRIVATE PkgConfig::archive PkgConfig::utf8proc ZLIB::ZLIB ${json})

@@ -19,6 +19,7 @@ dependencies:
   - fmt
   - giflib
   - libarchive
+  - libcurl
   - libhwy
   - libjpeg-turbo
   - libpng

@@ -136,7 +136,13 @@ BlockReader Index::BlocksFromDetails(uint32_t shard) const {
 
 std::vector<Details> Index::ReadDetails(uint32_t shard) const {
   return NamingFile(path() / manifest_.IndexName(), [&] {
-    return ParseDetails(BlocksFromDetails(shard).Read(kDetailsTag), manifest_.shards[shard].records);
+    for (int fetches = 1;; ++fetches) {
+      try {
+        return ParseDetails(BlocksFromDetails(shard).Read(kDetailsTag), manifest_.shards[shard].records);
+      } catch (const CorruptDataError&) {
+        if (fetches == kFetchesBeforeDamage || !file_->Distrust(0, manifest_.index_bytes)) throw;
+      }
+    }
   });
 }
 
@@ -169,11 +175,29 @@ Record Index::ReadRecord(uint32_t position, std::vector<uint8_t>& buffer) const 
     return SortingReadErrors(position, [&] {
       const auto shard = store_->Open(ShardName(ShardOf(position)), system::Caching::kKeep);
       buffer = system::ReadExactly(*shard, expected.offset, expected.bytes);
-      return ParseAt(position, buffer);
+      try {
+        return ParseAt(position, buffer);
+      } catch (const CorruptDataError&) {
+        return FetchAgain(position, buffer);
+      }
     });
   } catch (const CorruptDataError& error) {
     throw Damage(position, error.what());
   }
+}
+
+Record Index::FetchAgain(uint32_t position, std::vector<uint8_t>& buffer) const {
+  const Location at = location(position);
+  const auto shard = store_->Open(ShardName(ShardOf(position)), system::Caching::kKeep);
+  for (int fetches = 2; shard->Distrust(at.offset, at.bytes); ++fetches) {
+    try {
+      buffer = system::ReadExactly(*shard, at.offset, at.bytes);
+      return ParseAt(position, buffer);
+    } catch (const CorruptDataError&) {
+      if (fetches == kFetchesBeforeDamage) throw;
+    }
+  }
+  throw;
 }
 
 void Index::RequireSameRecordInStore(uint32_t position) const {

@@ -25,6 +25,9 @@ namespace seekless::format {
 // Whether the error means that data is gone, as a missing shard or a bad sector does and a lack of permission does not.
 bool IsDamage(const IoError& error);
 
+// How often bytes from a server must fail their checksum before that counts as damage.
+inline constexpr int kFetchesBeforeDamage = 3;
+
 // A record's position is its place in the stored order, counted over all shards. Thread-safe. Errors name the file.
 class Index {
  public:
@@ -35,6 +38,11 @@ class Index {
   virtual ~Index() = default;
 
   const system::Store& store() const { return *store_; }
+  // Reads through what `wrap` makes of the store from now on. Call it before the index is shared.
+  template <typename Wrap>
+  void WrapStore(const Wrap& wrap) {
+    store_ = wrap(store_);
+  }
   const Path& path() const { return store_->location(); }
   const Manifest& manifest() const { return manifest_; }
   const Digest& lineage() const { return manifest_.description.lineage; }
@@ -76,6 +84,9 @@ class Index {
 
   // Reads and checks one record, which then refers to `buffer`. Throws Damage(...).
   Record ReadRecord(uint32_t position, std::vector<uint8_t>& buffer) const;
+  // Call it while handling the CorruptDataError of a record's bytes. It fetches them anew if the fault may lie with the
+  // network or a cache, and otherwise throws that error on.
+  Record FetchAgain(uint32_t position, std::vector<uint8_t>& buffer) const;
 
   // Runs `read`, which reads and parses the record at `position`, and sorts what it throws. Data that is gone becomes a
   // CorruptDataError with the cause alone, an UnsupportedError gains the shard's name, and any other IoError passes.

@@ -1,5 +1,6 @@
 #include "format/joined_store.h"
 
+#include <algorithm>
 #include <cerrno>
 #include <map>
 #include <string>
@@ -50,6 +51,17 @@ class JoinedStore final : public system::Store {
   std::optional<uint64_t> SizeOf(std::string_view name) const override {
     return shards_.contains(name) ? StoreOf(Find(name)).SizeOf(Find(name).name) : std::nullopt;
   }
+  bool IsRemote() const override {
+    return std::any_of(packs_.begin(), packs_.end(), [](const auto& pack) { return pack->store().IsRemote(); });
+  }
+  // Packs that have a cache folder are taken to share it.
+  uint64_t CacheDirBytes() const override {
+    uint64_t bytes = UINT64_MAX;
+    for (const auto& pack : packs_) {
+      if (pack->store().IsRemote()) bytes = std::min(bytes, pack->store().CacheDirBytes());
+    }
+    return IsRemote() ? bytes : 0;
+  }
 
  private:
   std::vector<std::shared_ptr<const Index>> packs_;
@@ -78,6 +90,10 @@ class JoinedClient final : public system::StoreClient {
   }
   void ForgetAll() override {
     for (const auto& client : clients_) client->ForgetAll();
+  }
+  bool IsInCacheDir(std::string_view name, uint64_t begin, uint64_t end) override {
+    const JoinedStore::Shard& shard = store_.Find(name);
+    return clients_[shard.pack]->IsInCacheDir(shard.name, begin, end);
   }
 
  private:

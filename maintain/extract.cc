@@ -4,7 +4,7 @@
 
 #include "converter/fields/field_inputs.h"
 #include "format/fields.h"
-#include "format/index.h"
+#include "format/open.h"
 #include "maintain/field_export.h"
 #include "maintain/problem_kind.h"
 #include "maintain/target_folder.h"
@@ -21,7 +21,7 @@ using maintain::ProblemKind;
 class Extractor {
  public:
   Extractor(const std::filesystem::path& pack, const std::filesystem::path& target, const BytesProgress& on_progress)
-      : index_(system::FileSystem::Default(), pack), target_(target), on_progress_(on_progress) {
+      : opened_(format::OpenIndex(pack)), target_(target), on_progress_(on_progress) {
     for (const uint32_t bytes : index_.record_bytes()) total_bytes_ += bytes;
   }
 
@@ -50,7 +50,7 @@ class Extractor {
       };
       try {
         if (shard_damage) throw CorruptDataError("its shard cannot be read: " + *shard_damage);
-        Write(format::ParseRecordAt(file->View(location.offset, location.bytes), index_.lineage(), location));
+        Write(Checked(position - 1, file->View(location.offset, location.bytes)));
       } catch (const CorruptDataError& error) {
         report(ProblemKind::kSample, error.what());
       } catch (const maintain::RefusedPathError& error) {
@@ -65,6 +65,15 @@ class Extractor {
     } catch (const maintain::RefusedPathError& error) {
       report_.problems.push_back(
           {NameOf(ProblemKind::kPath), format::ShardName(shard), error.what(), std::nullopt, name});
+    }
+  }
+
+  format::Record Checked(uint32_t position, format::Bytes bytes) {
+    try {
+      return index_.ParseAt(position, bytes);
+    } catch (const CorruptDataError&) {
+      if (!index_.store().IsRemote()) throw;
+      return index_.FetchAgain(position, fetched_again_);
     }
   }
 
@@ -103,7 +112,8 @@ class Extractor {
 
   const std::vector<std::string>& classes() const { return index_.manifest().description.classes; }
 
-  const format::Index index_;
+  const std::shared_ptr<const format::Index> opened_;
+  const format::Index& index_ = *opened_;
   const converter::Selection selection_ = converter::SelectionOf(index_.manifest().description);
   const maintain::TargetFolder target_;
   const BytesProgress& on_progress_;
@@ -111,6 +121,7 @@ class Extractor {
   uint64_t done_bytes_ = 0;
   bool folders_are_classes_ = true;
   std::vector<uint8_t> scratch_;
+  std::vector<uint8_t> fetched_again_;
   std::string lines_;  // of the shard's values that are not in files
   ExtractReport report_;
 };

@@ -4,6 +4,7 @@
 
 #include "format/index.h"
 #include "format/limits.h"
+#include "format/open.h"
 #include "maintain/verify/lost.h"
 #include "seekless/verify.h"
 
@@ -28,7 +29,8 @@ void ForEachIndexEntry(const format::Index& index, const Visit& visit) {
 }  // namespace
 
 std::vector<SampleInfo> ListSamples(const std::filesystem::path& pack) {
-  const format::Index index(system::FileSystem::Default(), pack);
+  const std::shared_ptr<const format::Index> opened = format::OpenIndex(pack);
+  const format::Index& index = *opened;
   std::vector<SampleInfo> samples(index.manifest().description.id_count);
   index.ForEachHole([&](const format::Hole& hole) {
     samples[hole.id] = {hole.id, hole.label, hole.path, hole.cause.empty() ? "left out" : hole.cause};
@@ -48,7 +50,8 @@ std::vector<SampleInfo> ListSamples(const std::filesystem::path& pack) {
 }
 
 PackInfo DescribePack(const std::filesystem::path& pack) {
-  const format::Index index(system::FileSystem::Default(), pack);
+  const std::shared_ptr<const format::Index> opened = format::OpenIndex(pack);
+  const format::Index& index = *opened;
   const format::Manifest& manifest = index.manifest();
   const format::Packing& packing = manifest.description.packing;
   PackInfo info = {.format_version = format::kVersion,

@@ -9,7 +9,8 @@
 namespace seekless::reader {
 namespace {
 
-constexpr double kNegligibleThreadWait = 0.15;  // of the decoding threads' time
+constexpr double kNegligibleThreadWait = 0.15;      // of the decoding threads' time
+constexpr uint64_t kNegligibleNetworkDivisor = 50;  // of the bytes read
 
 double InSeconds(std::chrono::nanoseconds time) { return std::chrono::duration<double>(time).count(); }
 
@@ -26,11 +27,15 @@ void Meter::CountBatch(size_t images, size_t replaced, const DecodeTimes& times,
   counts_.replaced += replaced;
   counts_.read_retries = counters.retries;
   counts_.cache_hit_bytes = counters.cached_bytes;
-  counts_.bytes_read = counts_.cache_hit_bytes + counters.direct_bytes + counters.buffered_bytes;
+  counts_.network_bytes = counters.network_bytes;
+  counts_.cache_dir_hit_bytes = counters.cache_dir_bytes;
+  counts_.bytes_read = counts_.cache_hit_bytes + counts_.network_bytes + counts_.cache_dir_hit_bytes +
+                       counters.direct_bytes + counters.buffered_bytes;
   counts_.io_mode.clear();
   for (const auto& [name, bytes] :
        {std::pair("direct", &counters.direct_bytes), std::pair("buffered", &counters.buffered_bytes),
-        std::pair("cached", &counters.cached_bytes)}) {
+        std::pair("cached", &counters.cached_bytes), std::pair("network", &counters.network_bytes),
+        std::pair("cache_dir", &counters.cache_dir_bytes)}) {
     if (*bytes > 0) counts_.io_mode.append(counts_.io_mode.empty() ? "" : "+").append(name);
   }
 }
@@ -60,6 +65,12 @@ void Meter::Judge(ReaderStats& stats) const {
   if (trainer_wait < internal::kNegligibleTrainerWait) {
     stats.verdict = "trainer-bound";
     stats.advice = "The loader keeps up, and the trainer hardly waits. Only a faster training step would help.";
+  } else if (disk_wait > kNegligibleThreadWait && stats.network_bytes > stats.bytes_read / kNegligibleNetworkDivisor) {
+    stats.verdict = "network-bound";
+    stats.advice = fmt::format(
+        "The trainer waits {:.0f}% of the time, for the network. More threads or workers will not help. Keep more of "
+        "the pack on a local disk (cache_dir), pack smaller images (--max-short-side 256), or read less (repeats).",
+        100 * trainer_wait);
   } else if (disk_wait > kNegligibleThreadWait && stats.cache_hit_bytes < stats.bytes_read) {
     stats.verdict = "disk-bound";
     stats.advice = fmt::format(

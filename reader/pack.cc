@@ -10,6 +10,7 @@
 #include "format/index.h"
 #include "format/joined_index.h"
 #include "format/naming_file.h"
+#include "format/open.h"
 #include "image/codecs/codecs.h"
 #include "image/codecs/tiles.h"
 #include "reader/decode/stored_image.h"
@@ -116,8 +117,12 @@ FieldValue SampleFields::operator[](std::string_view name) const {
   }
 }
 
-Pack::Pack(const std::filesystem::path& path)
-    : index_(std::make_shared<format::Index>(system::FileSystem::Default(), path)) {}
+Pack::Pack(const std::filesystem::path& path) : index_(format::OpenIndex(path)) {}
+
+Pack::Pack(const std::filesystem::path& path, const PackOptions& options) : index_(format::OpenIndex(path, options)) {}
+
+Pack::Pack(std::shared_ptr<const Store> store, const PackOptions& options)
+    : index_(format::OpenIndex(std::move(store), options)) {}
 
 Pack::Pack(std::shared_ptr<const format::Index> index) : index_(std::move(index)) {}
 

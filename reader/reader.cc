@@ -132,6 +132,7 @@ class Reader::Impl {
     try {
       reader::DecodedBatch decoded = pool.Take();
       for (const reader::Failure& failure : decoded.replaced) WarnOfReplacement(failure);
+      WarnIfRangesAreIgnored(stream_->counters());
       meter.CountBatch(decoded.batch.size(), decoded.replaced.size(), pool.times(), stream_->counters());
       cursor.CountBatch();
       return std::move(decoded.batch);
@@ -179,9 +180,18 @@ class Reader::Impl {
                                    last ? ". Further damage in this epoch is only counted, in the stats" : ""));
   }
 
+  void WarnIfRangesAreIgnored(const reader::ReadCounters& counters) {
+    if (counters.unwanted_bytes <= counters.network_bytes || std::exchange(has_warned_of_ranges_, true)) return;
+    options.on_warning(fmt::format(
+        "the server of {} ignores Range, so each read fetches its shard from the start, which is very slow. Use a "
+        "server such as nginx, or download the pack",
+        Printable(selection->pack().path().native())));
+  }
+
   std::unique_ptr<reader::Stream> stream_;
   pid_t stream_process_ = 0;
   int damage_warnings_ = 0;
+  bool has_warned_of_ranges_ = false;
 };
 
 Reader::Reader(Pack pack, ReaderOptions options) : impl_(std::make_unique<Impl>(std::move(pack), std::move(options))) {}

@@ -29,6 +29,8 @@ source "$root/scripts/conda.sh"
 build_packages=(g++ cmake ninja-build pkg-config ccache ca-certificates python3-dev python3-venv libarchive-dev
   libcli11-dev libfmt-dev libgif-dev libhwy-dev libjpeg-dev libpng-dev libtiff-dev libutf8proc-dev libwebp-dev
   libxxhash-dev libzstd-dev nlohmann-json3-dev zlib1g-dev)
+# Any flavour's headers serve, and installing this one would remove another.
+compgen -G '/usr/include/*/curl/curl.h' >/dev/null || build_packages+=(libcurl4-openssl-dev)
 
 # Prints those of the given Debian packages that are not installed.
 missing_packages() {
@@ -124,6 +126,11 @@ use_test_environment() {
   fi
   use_environment "$folder"
   install_group test
+}
+
+# MinIO and nginx, for the tests of URLs, which skip without them. From conda-forge they start no service.
+install_test_servers() {
+  (make_conda_environment "$cache/servers" minio-server nginx openssl) || echo "The tests of URLs will be skipped."
 }
 
 # Makes the test environment and configures build/release for it. What is built there is then on PATH.

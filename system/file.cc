@@ -165,8 +165,8 @@ void RefuseUrl(const Path& path) {
   if (end == std::string::npos || end == 0 || text.find('/') < end) return;
   // The rest may hold a key, so it is not shown.
   throw UsageError(
-      fmt::format("{}://... is a URL, but Seekless reads and writes local paths only. Mount the store, or "
-                  "use a local folder and copy it with a tool such as rclone",
+      fmt::format("{}://... is a URL, and those are only for reading a finished pack. Work in a local folder, and "
+                  "upload or download it with rclone copy or aws s3 sync",
                   Printable(text.substr(0, end))));
 }
 

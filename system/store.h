@@ -14,6 +14,8 @@
 #include <utility>
 #include <vector>
 
+#include "seekless/error.h"
+
 namespace seekless {
 using Path = std::filesystem::path;
 }
@@ -65,12 +67,22 @@ class ReadableFile {
     static const auto* const none = new FileCache;  // never destroyed: a stuck reading thread may outlive main
     return *none;
   }
+  // For bytes that failed a checksum. Returns whether reading them again from this object may give others, because
+  // they came over a network or from a copy.
+  virtual bool Distrust(uint64_t /*offset*/, uint64_t /*bytes*/) const { return false; }
+};
+
+// A failure that the store has already retried for as long as that makes sense.
+class PersistentError : public IoError {
+ public:
+  using IoError::IoError;
 };
 
 struct ReadingStyle {
   int parallel_reads = 8;
   uint64_t max_gap_bytes = 64 << 10;  // reading through a gap up to this long is cheaper than another request
   bool in_turns = false;              // one thread reads, a long run at a time, within Medium::TakeTurn
+  bool is_remote = false;             // each read is a request, and passes through no page cache
 };
 
 // A disk or a server: what the reads of its files compete for.
@@ -108,6 +120,8 @@ class StoreClient {
   virtual void Forget(std::string_view name, Caching caching) = 0;
   // Each file closes once no read is using it.
   virtual void ForgetAll() = 0;
+  // Whether a cache folder holds the range, so that reading it needs no place in the medium's queue.
+  virtual bool IsInCacheDir(std::string_view /*name*/, uint64_t /*begin*/, uint64_t /*end*/) { return false; }
 };
 
 enum class EntryKind { kAbsent, kFile, kFolder, kBrokenLink };
@@ -129,6 +143,11 @@ class Store {
   // These two open nothing and throw nothing. The empty name stands for the store itself.
   virtual EntryKind KindOf(std::string_view name) const = 0;
   virtual std::optional<uint64_t> SizeOf(std::string_view name) const = 0;
+
+  // Whether any of its reads may be a request to a server.
+  virtual bool IsRemote() const { return false; }
+  // How much of a remote store a cache folder may hold.
+  virtual uint64_t CacheDirBytes() const { return 0; }
 
   bool Has(std::string_view name) const {
     const EntryKind kind = KindOf(name);

@@ -12,6 +12,7 @@
 
 #include "seekless/error.h"
 #include "seekless/fields.h"
+#include "seekless/store.h"
 #include "seekless/types.h"
 
 namespace seekless {
@@ -47,12 +48,21 @@ struct RgbImage {
   std::vector<uint8_t> pixels;  // height x width x 3
 };
 
+// Later releases add fields at the end.
+struct PackOptions {
+  // A local folder that keeps what is read, for later epochs, other ranks and other runs.
+  std::filesystem::path cache_dir;
+  std::optional<uint64_t> cache_dir_bytes;  // for all packs in it; by default, four fifths of the space that it has
+};
+
 // Immutable, thread-safe and cheap to copy. Reads throw CorruptDataError for damage, and UsageError for an id that the
 // pack does not hold.
 class Pack {
  public:
-  // Reads the manifest and the index.
+  // Reads the manifest and the index. `path` is a folder, or a URL that starts with s3://, https:// or http://.
   explicit Pack(const std::filesystem::path& path);
+  Pack(const std::filesystem::path& path, const PackOptions& options);
+  explicit Pack(std::shared_ptr<const Store> store, const PackOptions& options = {});
   // Several packs as one. Each one's ids follow those of the one before, left-out files included. Classes and tags
   // merge by name, and the fields are those that all have alike. Its path() only names it in messages.
   static Pack Join(std::span<const Pack> packs);
@@ -60,6 +70,7 @@ class Pack {
   explicit Pack(std::shared_ptr<const format::Index> index);
   const format::Index& index() const { return *index_; }
 
+  // An absolute path, a URL, or a Store's name.
   const std::filesystem::path& path() const;
   size_t size() const;
   // One more than the highest id, counting the files that were left out.

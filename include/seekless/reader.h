@@ -77,7 +77,7 @@ struct ReaderOptions {
 // Counted from the last Start.
 struct ReaderStats {
   uint64_t images = 0;
-  uint64_t bytes_read = 0;       // from the disk or the cache, for this epoch
+  uint64_t bytes_read = 0;       // from wherever they came, for this epoch
   uint64_t cache_hit_bytes = 0;  // the part that the page cache held
   uint64_t replaced = 0;         // damaged samples
   uint64_t read_retries = 0;
@@ -86,9 +86,12 @@ struct ReaderStats {
   double images_per_second = 0;
   double bytes_per_second = 0;
   int threads = 0;
-  std::string io_mode;  // "direct", "buffered", "cached", or several joined by '+'
-  std::string verdict;  // "disk-bound", "decode-bound", "trainer-bound", or "unknown" before the first batch
-  std::string advice;   // the verdict and its remedy, in plain words
+  std::string io_mode;  // "direct", "buffered", "cached", "network", "cache_dir", or several joined by '+'
+  // "disk-bound", "network-bound", "decode-bound", "trainer-bound", or "unknown" before the first batch
+  std::string verdict;
+  std::string advice;                // the verdict and its remedy, in plain words
+  uint64_t network_bytes = 0;        // the part of bytes_read that came from a URL or a Store
+  uint64_t cache_dir_hit_bytes = 0;  // and the part that the cache folder held
 };
 
 // Use it from one thread at a time. It starts no thread before Start, and a forked child may use its copy.

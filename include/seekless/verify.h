@@ -1,4 +1,5 @@
 // Checks, repairs, describes and unpacks packs. Link seekless::converter.
+// All but a repair also take a pack's URL.
 // Paths and class names are bytes, not necessarily UTF-8. Causes and notes are safe to print.
 #pragma once
 

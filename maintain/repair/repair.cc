@@ -183,6 +183,7 @@ class PackRepair {
 }  // namespace
 
 RepairReport Repair(system::FileSystem& fs, const Path& pack, const RepairOptions& options) {
+  system::RefuseUrl(pack);
   const std::string name = Printable(pack.native());
   const system::Descriptor lock(pack.c_str());
   if (lock.error() != 0) system::ThrowIoError("open", pack, lock.error());

@@ -1,6 +1,7 @@
 #include "maintain/verify/pack_check.h"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "maintain/problem_kind.h"
 #include "maintain/verify/lost.h"
@@ -14,6 +15,19 @@ ScanObserver ObserveScan(const CheckObserver& observer, uint64_t total_bytes, Ve
             report.bytes += bytes;
             if (observer.on_progress) observer.on_progress("verifying", report.bytes, total_bytes);
           }};
+}
+
+// Bytes may be spoilt on their way from a server, so a shard with problems is fetched again. Each record is observed
+// once.
+ShardCheck CheckUntilSure(const system::Store& store, const ScanObserver& observer,
+                          const std::function<ShardCheck(const ScanObserver&)>& check_shard) {
+  ShardCheck first = check_shard(observer);
+  if (!store.IsRemote() || first.problems.empty() || first.presence != ShardCheck::Presence::kPresent) return first;
+  std::unordered_set<uint32_t> seen;
+  for (const format::Location& location : first.scan.found.locations) seen.insert(location.id);
+  return check_shard({[&](const format::Record& record) {
+    if (observer.on_record && !seen.contains(record.id)) observer.on_record(record);
+  }});
 }
 
 void AddShardCheck(ShardCheck& check, const CheckObserver& observer, VerifyReport& report) {
@@ -47,7 +61,8 @@ VerifyReport CheckPack(const Inventory& inventory, const CheckObserver& observer
   const bool manifest_lists_holes = manifest && manifest->indexed_holes == 0;
   std::vector<format::Hole> holes;
   for (uint32_t number = 0; number < shard_count; ++number) {
-    ShardCheck check = CheckShard(inventory, number, scan_observer);
+    ShardCheck check = CheckUntilSure(inventory.store(), scan_observer,
+                                      [&](const ScanObserver& each) { return CheckShard(inventory, number, each); });
     if (manifest_lists_holes) {
       holes.insert(holes.end(), check.holes().begin(), check.holes().end());
     } else {
@@ -68,7 +83,8 @@ VerifyReport CheckPack(const Inventory& inventory, const CheckObserver& observer
 
 VerifyReport CheckShardFile(const system::Store& store, const std::string& name, const CheckObserver& observer) {
   VerifyReport report;
-  ShardCheck check = CheckLoneShard(store, name, ObserveScan(observer, store.SizeOf(name).value_or(0), report));
+  ShardCheck check = CheckUntilSure(store, ObserveScan(observer, store.SizeOf(name).value_or(0), report),
+                                    [&](const ScanObserver& each) { return CheckLoneShard(store, name, each); });
   if (check.presence == ShardCheck::Presence::kPresent && !check.scan.head && !check.scan.tail) {
     check.problems = {{NameOf(ProblemKind::kShard), name, "it is not a shard, or both of its ends are damaged"}};
   }

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "converter/workspace/target.h"
+#include "format/open.h"
 #include "format/shard.h"
 #include "maintain/maintain.h"
 #include "maintain/verify/damage.h"
@@ -12,9 +13,25 @@
 #include "seekless/text.h"
 #include "system/local_store.h"
 #include "system/machine.h"
+#include "system/remote/url.h"
 
 namespace seekless {
 namespace maintain {
+namespace {
+
+// A server's manifest or index is fetched again before it counts as damaged.
+void TakeInventory(const std::shared_ptr<const system::Store>& store, std::optional<Inventory>& inventory) {
+  try {
+    if (inventory.emplace(store).problems().empty() || !store->IsRemote()) return;
+  } catch (const IoError&) {
+    throw;
+  } catch (const Error&) {
+    if (!store->IsRemote()) throw;
+  }
+  inventory.emplace(store);
+}
+
+}  // namespace
 
 VerifyReport Verify(const std::shared_ptr<const system::Store>& store, const std::optional<std::string>& lone_shard,
                     const VerifyOptions& options) {
@@ -24,7 +41,7 @@ VerifyReport Verify(const std::shared_ptr<const system::Store>& store, const std
                 " is unfinished. Run the same pack-imagenet command again to finish it");
   }
   std::optional<Inventory> inventory;
-  if (whole_pack) inventory.emplace(store);
+  if (whole_pack) TakeInventory(store, inventory);
 
   // A lone shard whose head is damaged is checked without its fields.
   format::Description description = inventory ? inventory->description() : format::Description();
@@ -69,6 +86,11 @@ VerifyReport Verify(const std::shared_ptr<const system::Store>& store, const std
 
 VerifyReport Verify(system::FileSystem& fs, const Path& path, const VerifyOptions& options) {
   if (options.threads < 0) throw UsageError("the number of threads cannot be negative");
+  if (system::IsUrl(path)) {
+    const std::string name = path.filename();
+    if (format::IsShardName(name)) return Verify(format::StoreAtUrl(path.parent_path()), name, options);
+    return Verify(format::StoreAtUrl(path), std::nullopt, options);
+  }
   std::error_code error;
   if (is_directory(path, error)) return Verify(std::make_shared<system::LocalStore>(fs, path), std::nullopt, options);
   if (error) system::ThrowIoError("open", path, error.value());

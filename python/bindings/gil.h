@@ -6,6 +6,8 @@
 
 #include <memory>
 
+#include "seekless/internal/interruption.h"
+
 namespace seekless::python {
 
 // Before Python 3.14, a daemon thread that asks for the GIL during shutdown is ended by unwinding its stack. Through a
@@ -19,13 +21,6 @@ auto TakeGilOrSleep(Take take) noexcept {
   }
 }
 
-template <typename Work>
-auto WithoutGil(Work work) {
-  const auto retake = [](PyThreadState* state) { TakeGilOrSleep([state] { PyEval_RestoreThread(state); }); };
-  const std::unique_ptr<PyThreadState, decltype(retake)> released(PyEval_SaveThread(), retake);
-  return work();
-}
-
 class GilHeld {
  public:
   GilHeld() : state_(TakeGilOrSleep(PyGILState_Ensure)) {}
@@ -35,5 +30,17 @@ class GilHeld {
  private:
   PyGILState_STATE state_;
 };
+
+// If the work waits for a server, Python's signal handlers run meanwhile, so Ctrl-C ends it.
+template <typename Work>
+auto WithoutGil(Work work) {
+  const auto retake = [](PyThreadState* state) { TakeGilOrSleep([state] { PyEval_RestoreThread(state); }); };
+  const std::unique_ptr<PyThreadState, decltype(retake)> released(PyEval_SaveThread(), retake);
+  const internal::Interruption by_signal([] {
+    const GilHeld gil;
+    if (PyErr_CheckSignals() != 0) throw nanobind::python_error();
+  });
+  return work();
+}
 
 }  // namespace seekless::python

@@ -3,6 +3,7 @@
 
 #include "common.h"
 #include "seekless/error.h"
+#include "seekless/internal/python_program.h"
 #include "seekless/internal/verdict.h"
 #include "seekless/internal/wording.h"
 
@@ -37,6 +38,13 @@ void TranslateError(const std::exception_ptr& thrown, void* /*payload*/) {
   }
 }
 
+// A frozen program's executable would run that program again.
+void NameThisInterpreter() {
+  const nb::module_ sys = nb::module_::import_("sys");
+  if (nb::hasattr(sys, "frozen") || !nb::bool_(sys.attr("executable"))) return;
+  internal::PythonProgram() = nb::bytes(nb::module_::import_("os").attr("fsencode")(sys.attr("executable"))).c_str();
+}
+
 void WordForPython() {
   internal::wording.setting = [](std::string_view member, bool on) {
     return std::string(member) + (on ? "=True" : "=False");
@@ -57,6 +65,7 @@ NB_MODULE(_native, m) {  // NOLINT(performance-unnecessary-value-param): the mac
   // A loader that a daemon thread holds at exit is no leak worth a message.
   nb::set_leak_warnings(false);
   WordForPython();
+  NameThisInterpreter();
   nb::register_exception_translator(TranslateError);
   m.attr("NEGLIGIBLE_TRAINER_WAIT") = seekless::internal::kNegligibleTrainerWait;
   nb::module_ transforms = m.def_submodule("transforms");

@@ -42,11 +42,15 @@ nb::list FieldsOfPack(const Pack& pack) {
 void BindPack(nb::module_& m) {
   BindFields(m);
   nb::class_<Pack>(m, "Pack")
-      .def("__init__",
-           [](Pack* self, const nb::bytes& path) {
-             const std::string name(path.c_str(), path.size());
-             new (self) Pack(WithoutGil([&] { return Pack(name); }));
-           })
+      .def(
+          "__init__",
+          [](Pack* self, const nb::bytes& path, const nb::bytes& cache_dir, std::optional<uint64_t> cache_dir_bytes) {
+            const std::string name(path.c_str(), path.size());
+            const PackOptions options{std::string(cache_dir.c_str(), cache_dir.size()), cache_dir_bytes};
+            new (self) Pack(WithoutGil([&] { return Pack(name, options); }));
+          },
+          nb::arg("path"), nb::arg("cache_dir"), nb::arg("cache_dir_bytes").none())
+      .def("path", [](const Pack& pack) { return NameToPython(pack.path().native()); })
       .def_static("join", [](const std::vector<Pack>& packs) { return WithoutGil([&] { return Pack::Join(packs); }); })
       .def("__len__", &Pack::size)
       .def("id_count", &Pack::id_count)

@@ -164,6 +164,8 @@ nb::dict StatsOf(SharedReader& self) {
   out["io_mode"] = stats.io_mode;
   out["verdict"] = stats.verdict;
   out["advice"] = stats.advice;
+  out["network_bytes"] = stats.network_bytes;
+  out["cache_dir_hit_bytes"] = stats.cache_dir_hit_bytes;
   return out;
 }
 

@@ -14,7 +14,7 @@ from seekless import _arguments, _native
 from seekless._arguments import INT32_MAX, UINT64_MAX, choice, flag, integer
 from seekless._errors import UsageError
 from seekless._handover import EpochIterator, Handover
-from seekless._pack import Pack, name_of
+from seekless._pack import Pack, name_of, open_pack
 from seekless._rank import RankInJob, find_rank
 from seekless._stats import Stats
 from seekless._targets import Targets, by_view, parse_json
@@ -79,6 +79,8 @@ class Loader(GuardedAttributes):
         on_damage: Literal["raise", "replace"] = "raise",
         target: str | Sequence[str] | None = None,
         stack: bool = True,
+        cache_dir: str | os.PathLike[str] | None = None,
+        cache_dir_bytes: int | None = None,
     ) -> None:
         if isinstance(reducing_gap, bool | np.bool_):  # True would pass for 1, the gap that costs the most quality
             raise UsageError(f"reducing_gap must be a number, not {reducing_gap!r}")
@@ -110,7 +112,7 @@ class Loader(GuardedAttributes):
         self._with_ids = flag("with_ids", with_ids)
         self._distributed = None if distributed is None else flag("distributed", distributed)
         self._given_rank = _checked_rank(rank, world_size, self._distributed)
-        self._open_pack: Pack | None = pack if isinstance(pack, Pack) else Pack(pack)
+        self._open_pack: Pack | None = open_pack(pack, cache_dir, cache_dir_bytes)
         self._pack_path = self._open_pack._source
         self._targets = None if target is None else Targets(target, self._open_pack)
         self._stack = flag("stack", stack)

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seekless import _arguments, _native
-from seekless._errors import NoSuchSampleError, UsageError
+from seekless._errors import Error, NoSuchSampleError, UsageError
 from seekless._fields import Field, SampleFields
 
 
@@ -38,6 +38,38 @@ def _read_only(array: NDArray[np.int64]) -> NDArray[np.int64]:
     return array
 
 
+@dataclass(frozen=True)
+class _CachedSource:
+    """What opens a pack again with its cache folder. Pickles hold it."""
+
+    path: Path | str
+    cache_dir: Path
+    cache_dir_bytes: int | None
+
+    def __str__(self) -> str:
+        return str(self.path)
+
+
+def _cache_folder(cache_dir: Any) -> Path:
+    if not isinstance(cache_dir, str | os.PathLike) or not os.fspath(cache_dir):
+        raise UsageError(f"cache_dir must be a folder's path, not {cache_dir!r}")
+    return Path(_arguments.path(cache_dir))
+
+
+def open_pack(
+    source: Any, cache_dir: str | os.PathLike[str] | None = None, cache_dir_bytes: int | None = None
+) -> "Pack":
+    """A Pack is used as it is, unless it is to get a cache folder."""
+    if not isinstance(source, Pack):
+        return Pack(source, cache_dir=cache_dir, cache_dir_bytes=cache_dir_bytes)
+    if cache_dir is None and cache_dir_bytes is None:
+        return source
+    pack = Pack(source._source, cache_dir=cache_dir, cache_dir_bytes=cache_dir_bytes)
+    if pack.fingerprint != source.fingerprint:
+        raise Error(f"{name_of(source._source)} was replaced while it was open. Open it again")
+    return pack
+
+
 def name_of(source: Any) -> str:
     return " + ".join(map(str, source)) if isinstance(source, list) else str(source)
 
@@ -48,25 +80,44 @@ class Pack:
     A sample's id is its place in the source's listing, as in ImageFolder. A file that was left out leaves a hole.
 
     A list of packs is read as one. Each one's ids follow those of the one before, and classes and tags merge by name.
+
+    A path may be an s3://, https:// or http:// URL. `cache_dir` is a local folder that keeps up to `cache_dir_bytes` of
+    what is read. docs/remote.md explains both.
     """
 
     _native: "_native.Pack"
 
-    def __init__(self, path: "str | os.PathLike[str] | Sequence[str | os.PathLike[str] | Pack]") -> None:
+    def __init__(
+        self,
+        path: "str | os.PathLike[str] | Sequence[str | os.PathLike[str] | Pack]",
+        *,
+        cache_dir: str | os.PathLike[str] | None = None,
+        cache_dir_bytes: int | None = None,
+    ) -> None:
         self._parts: list[Pack] = []
         if isinstance(path, list | tuple):
-            packs = [each if isinstance(each, Pack) else Pack(each) for each in path]
+            packs = [open_pack(each, cache_dir, cache_dir_bytes) for each in path]
             self._parts = [part for pack in packs for part in pack.parts]
             self._native = _native.Pack.join([part._native for part in self._parts])
             return
+        if isinstance(path, _CachedSource):
+            if cache_dir is None and cache_dir_bytes is None:
+                cache_dir, cache_dir_bytes = path.cache_dir, path.cache_dir_bytes
+            path = path.path
         if not isinstance(path, str | bytes | os.PathLike):
             raise UsageError(f"a pack is given by its path, but got {type(path).__name__}. pack-imagenet makes one")
         path = _arguments.path(path)
-        self._path = Path(path).absolute()
-        self._native = _native.Pack(os.fsencode(path))
+        folder = None if cache_dir is None else _cache_folder(cache_dir)
+        if cache_dir_bytes is not None:
+            cache_dir_bytes = _arguments.integer("cache_dir_bytes", cache_dir_bytes, 0, 2**63)
+        self._native = _native.Pack(os.fsencode(path), os.fsencode(folder or ""), cache_dir_bytes)
+        opened = self._native.path()
+        self._path: Path | str = Path(opened) if os.path.isabs(opened) else opened  # pathlib would spoil a URL
+        self._cached = None if folder is None else _CachedSource(self._path, folder.absolute(), cache_dir_bytes)
 
     @property
-    def path(self) -> Path:
+    def path(self) -> Path | Any:
+        """An absolute Path, or a URL as a str."""
         if len(self._parts) > 1:
             raise UsageError("several packs have no one path. Each of `parts` has its own")
         return self.parts[0]._path
@@ -84,7 +135,7 @@ class Pack:
     @property
     def _source(self) -> Any:
         """What opens it again."""
-        return [part._source for part in self._parts] or self._path
+        return [part._source for part in self._parts] or self._cached or self._path
 
     @cached_property
     def fingerprint(self) -> str:

@@ -9,13 +9,15 @@ class Stats(TypedDict):
     images: int
     seconds: float
     images_per_second: float
-    bytes_read: int  # from the disk or the cache
+    bytes_read: int  # from wherever they came
     bytes_per_second: float
     cache_hit_bytes: int  # the part of bytes_read that the page cache held
     wait_seconds: float  # that the trainer spent waiting for batches
     replaced: int  # damaged samples
     read_retries: int
     threads: int
-    io_mode: str  # "direct", "buffered", "cached", or several joined by "+"
-    verdict: str  # "disk-bound", "decode-bound", "trainer-bound", or "unknown" before the first batch
+    io_mode: str  # "direct", "buffered", "cached", "network", "cache_dir", or several joined by "+"
+    verdict: str  # "disk-bound", "network-bound", "decode-bound", "trainer-bound", or "unknown" before the first batch
     advice: str  # the verdict and its remedy, in plain words
+    network_bytes: int  # the part of bytes_read that came from a URL
+    cache_dir_hit_bytes: int  # and the part that cache_dir held

@@ -11,6 +11,7 @@
 #include "reader/decode/recycling_allocator.h"
 #include "reader/decode/stored_image.h"
 #include "reader/plan/sequence.h"
+#include "seekless/internal/interruption.h"
 #include "seekless/internal/random.h"
 #include "seekless/text.h"
 #include "system/invariant.h"
@@ -161,6 +162,9 @@ DecodeTimes DecodePool::times() const {
 
 void DecodePool::RunTask(size_t step, size_t task, DecodeScratch& scratch) {
   if (context_.output.shapes_vary()) AwaitRoom(step);
+  const internal::Interruption interruption([this] {
+    if (stopping_) throw Cancelled{};
+  });
   Slot& slot = SlotOf(step);
   const size_t begin = task * samples_per_task_;
   Tally tally{std::min(samples_per_task_, slot.deliveries.size() - begin)};
@@ -212,7 +216,7 @@ format::Record DecodePool::CheckedRecord(uint32_t read, DecodeScratch& scratch, 
       return index.ParseAt(position, bytes);
     } catch (const CorruptDataError&) {
       context_.read_ahead.ThrowIfReadFailed(read);  // the better explanation
-      throw;
+      return index.FetchAgain(position, scratch.record);
     }
   });
 }

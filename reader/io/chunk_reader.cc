@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "reader/io/retry.h"
+#include "system/read_tally.h"
 
 namespace seekless::reader {
 
@@ -21,6 +22,10 @@ void ChunkReader::Read(Load& load) {
   for (int retry = 0;; ++retry) {
     try {
       return ReadWhole(load);
+    } catch (const system::PersistentError& error) {
+      std::memset(load.memory, 0, load.chunk->MemoryBytes());
+      load.error = error;
+      return;
     } catch (const IoError& error) {
       files_.Forget(load.chunk->shard, CachingOf(load));
       if (cancelled_ || !PauseForRetry(error, retry, *load.counters)) break;
@@ -33,7 +38,8 @@ void ChunkReader::ReadWhole(Load& load) {
   const Chunk& chunk = *load.chunk;
   if (!chunk.has_gaps) return ReadRange(load, chunk.file_begin, {load.memory, chunk.MemoryBytes()});
   const std::vector<uint32_t>& reads = load.schedule->plan.reads;
-  const uint64_t max_gap_bytes = load.route == Route::kUncached ? max_gap_bytes_ : kMaxCachedGapBytes;
+  const bool fills_page_cache = load.route != Route::kUncached && !style_.is_remote;
+  const uint64_t max_gap_bytes = fills_page_cache ? kMaxCachedGapBytes : style_.max_gap_bytes;
   uint32_t first = chunk.first_read;
   for (uint32_t read = first + 1; read < chunk.end_read; ++read) {
     const format::Location previous = index_.location(reads[read - 1]);
@@ -75,12 +81,17 @@ void ChunkReader::ReadRange(Load& load, uint64_t begin, std::span<uint8_t> out) 
   const auto file = files_.Get(shard, CachingOf(load));
   const size_t known = last_block_place_ == std::pair(shard, begin) ? kAlignment : 0;
   std::copy_n(last_block_.begin(), known, out.begin());
+  const system::ReadTally& tally = system::ReadTally::OfThisThread() = {};
   const size_t got = known + file->ReadAt(begin + known, out.subspan(known));
 
   ReadCounters& counters = *load.counters;
+  counters.network_bytes += tally.network_bytes;
+  counters.cache_dir_bytes += tally.cache_dir_bytes;
+  counters.unwanted_bytes += tally.unwanted_bytes;
+  counters.retries += tally.retries;
   (load.route == Route::kResident ? counters.cached_bytes
    : file->cache().IsBypassed()   ? counters.direct_bytes
-                                  : counters.buffered_bytes) += got - known;
+                                : counters.buffered_bytes) += got - known - tally.network_bytes - tally.cache_dir_bytes;
   if (got < out.size()) {
     // The records before the cut are good, and their checksums will say so.
     std::fill(out.begin() + got, out.end(), 0);

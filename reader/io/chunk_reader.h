@@ -15,9 +15,9 @@ namespace seekless::reader {
 // Fills chunks. Use one for each thread.
 class ChunkReader {
  public:
-  // Gaps longer than `max_gap_bytes` are not read.
-  ChunkReader(const format::Index& index, ShardFiles& files, uint64_t max_gap_bytes, const std::atomic<bool>& cancelled)
-      : index_(index), files_(files), max_gap_bytes_(max_gap_bytes), cancelled_(cancelled) {}
+  ChunkReader(const format::Index& index, ShardFiles& files, system::ReadingStyle style,
+              const std::atomic<bool>& cancelled)
+      : index_(index), files_(files), style_(style), cancelled_(cancelled) {}
 
   // Retries a failed read a few times. If it keeps failing, saves each record that can be read, and sets load.error.
   void Read(Load& load);
@@ -30,7 +30,7 @@ class ChunkReader {
 
   const format::Index& index_;
   ShardFiles& files_;
-  uint64_t max_gap_bytes_;
+  system::ReadingStyle style_;
   const std::atomic<bool>& cancelled_;
   system::AlignedBuffer scratch_;
   // Neighbouring chunks share a block. Reading it again would cost a hard disk a rotation.

@@ -10,6 +10,9 @@
 
 namespace seekless::reader {
 
+// Thrown at those who wait for a record, or for a server, when reading is cancelled.
+struct Cancelled {};
+
 enum class Route {
   kUncached,  // past the store's cache
   kCaching,   // from the medium, through the cache
@@ -22,6 +25,9 @@ struct ReadCounters {
   std::atomic<uint64_t> direct_bytes = 0;
   std::atomic<uint64_t> buffered_bytes = 0;
   std::atomic<uint64_t> cached_bytes = 0;
+  std::atomic<uint64_t> network_bytes = 0;
+  std::atomic<uint64_t> cache_dir_bytes = 0;
+  std::atomic<uint64_t> unwanted_bytes = 0;  // from a server that ignores ranges
   std::atomic<uint64_t> retries = 0;
   std::atomic<uint64_t> fatal_errors = 0;  // reads that failed for good, and not for damage. The epoch ends at one.
 };

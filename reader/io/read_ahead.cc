@@ -16,7 +16,8 @@ namespace {
 
 // Until the next epoch begins, at most this fraction of it is read, since it may never begin.
 constexpr uint64_t kNextEpochDivisor = 16;
-constexpr int kDecodersPerCopier = 8;  // a copier moves records from the page cache into the window
+constexpr uint64_t kRemoteNextEpochDivisor = 64;  // those bytes may be paid for
+constexpr int kDecodersPerCopier = 8;             // a copier moves records from the page cache into the window
 constexpr std::chrono::milliseconds kStuckAfter{500};
 constexpr std::chrono::seconds kIdleAfter{1};
 
@@ -193,10 +194,11 @@ class ReadAhead::Engine : public std::enable_shared_from_this<Engine> {
 
   // Returns once the epoch is current and all of it is submitted.
   void Admit(Epoch& epoch) {
+    const uint64_t divisor = pack_.index().store().IsRemote() ? kRemoteNextEpochDivisor : kNextEpochDivisor;
     uint64_t admitted_bytes = 0;
     for (const Turn& turn : epoch.schedule.turns) {
       admitted_bytes += turn.bytes;
-      if (admitted_bytes > epoch.schedule.bytes / kNextEpochDivisor) AwaitCurrent(epoch);
+      if (admitted_bytes > epoch.schedule.bytes / divisor) AwaitCurrent(epoch);
       std::vector<Load> loads;
       for (size_t i = turn.first_chunk; i < turn.end_chunk; ++i) {
         loads.push_back({&epoch.schedule, &epoch.schedule.chunks[i], &epoch.counters, AwaitMemory(epoch, turn, i)});

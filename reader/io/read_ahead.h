@@ -18,9 +18,6 @@ struct ReadAheadSettings {
   int decode_threads = 1;
 };
 
-// Thrown at those who wait for a record when reading is cancelled.
-struct Cancelled {};
-
 // Reads a schedule's chunks into bounded memory, ahead of their use, and then the start of the next epoch's. It owns
 // the schedules, and all that changes while they are read.
 class ReadAhead {

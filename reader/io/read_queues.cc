@@ -2,6 +2,9 @@
 
 #include <utility>
 
+#include "seekless/internal/interruption.h"
+#include "system/read_tally.h"
+
 namespace seekless::reader {
 
 ReadQueues::ReadQueues(const format::Index& index, uint32_t cached_end, int copy_threads, Host host)
@@ -53,7 +56,10 @@ void ReadQueues::Submit(std::vector<Load> turn) {
       host_.on_read(std::move(load));
       continue;
     }
-    Queue& queue = load.route == Route::kResident ? resident_ : QueueOf(load.chunk->shard);
+    const Chunk& chunk = *load.chunk;
+    Queue& queue = load.route == Route::kResident                                       ? resident_
+                   : files_.IsInCacheDir(chunk.shard, chunk.file_begin, chunk.file_end) ? in_cache_dir_
+                                                                                        : QueueOf(chunk.shard);
     if (!queue.medium.style().in_turns) {
       Push(queue, {std::move(load)});
     } else {
@@ -83,12 +89,16 @@ void ReadQueues::Wake() {
     queue.changed.NotifyAll();
   };
   wake(resident_);
+  wake(in_cache_dir_);
   const system::MutexLock lock(mutex_);
   for (auto& [medium, queue] : queues_) wake(queue);
 }
 
 void ReadQueues::Serve(Queue& queue) {
-  ChunkReader reader(index_, files_, queue.medium.style().max_gap_bytes, host_.cancelled);
+  ChunkReader reader(index_, files_, queue.medium.style(), host_.cancelled);
+  const internal::Interruption interruption([this] {
+    if (host_.cancelled) throw Cancelled{};
+  });
   while (true) {
     system::MutexLock lock(queue.mutex);
     while (!host_.cancelled && queue.jobs.empty()) queue.changed.Wait(queue.mutex);
@@ -109,7 +119,9 @@ uint64_t ReadQueues::Run(Job& job, ChunkReader& reader) {
   uint64_t uncached_bytes = 0;
   for (Load& load : job) {
     if (!host_.cancelled) reader.Read(load);
-    if (load.route == Route::kUncached && !load.error) uncached_bytes += load.chunk->record_bytes;
+    // Another rank may have brought the chunk into the cache folder since it was queued.
+    const bool was_on_medium = system::ReadTally::OfThisThread().cache_dir_bytes == 0;
+    if (load.route == Route::kUncached && !load.error && was_on_medium) uncached_bytes += load.chunk->record_bytes;
     if (!host_.cancelled) host_.on_read(std::move(load));
   }
   return uncached_bytes;

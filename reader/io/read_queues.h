@@ -16,7 +16,7 @@
 namespace seekless::reader {
 
 // Hands each chunk to a thread that reads it. There is a queue for each medium, served as the store says that medium
-// likes to be read, and one for the chunks that the cache holds.
+// likes to be read, one for the chunks that the page cache holds, and one for those in a cache folder.
 class ReadQueues {
  public:
   struct Host {
@@ -67,6 +67,8 @@ class ReadQueues {
   std::map<const system::Medium*, Queue> queues_ SEEKLESS_GUARDED_BY(mutex_);
   system::Medium memory_;
   Queue resident_{memory_};
+  system::Medium cache_dir_;
+  Queue in_cache_dir_{cache_dir_};
 };
 
 }  // namespace seekless::reader

@@ -13,8 +13,8 @@ constexpr size_t kProbedRecords = 64;
 constexpr size_t kHarmlessSeeks = 64;
 constexpr uint64_t kBytesWorthASeek = 4 << 20;
 
-// Whether more than a few of the records would have to come from a hard disk.
-bool ComeFromHardDisk(const format::Index& index, std::span<const int64_t> ids) {
+// Whether more than a few of the records would have to come from a hard disk or a server.
+bool ComeFromSlowMedium(const format::Index& index, std::span<const int64_t> ids) {
   const std::unique_ptr<system::StoreClient> client = index.store().Connect();
   size_t misses = 0;
   for (size_t probe = 0; probe < kProbedRecords && misses <= kProbedRecords / 16; ++probe) {
@@ -23,8 +23,12 @@ bool ComeFromHardDisk(const format::Index& index, std::span<const int64_t> ids) 
     const std::string shard = format::ShardName(index.ShardOf(position));
     try {
       const auto file = client->Get(shard, system::Caching::kKeep);
-      misses += file->cache().ResidencyOf(at.offset, at.offset + at.bytes) != system::Residency::kWhole &&
-                client->MediumOf(shard).style().in_turns;
+      if (client->IsInCacheDir(shard, at.offset, at.offset + at.bytes) ||
+          file->cache().ResidencyOf(at.offset, at.offset + at.bytes) == system::Residency::kWhole) {
+        continue;
+      }
+      const system::ReadingStyle style = client->MediumOf(shard).style();
+      misses += style.in_turns || style.is_remote;
     } catch (const IoError&) {
       // The read that needs this record will report it.
     }
@@ -48,8 +52,9 @@ Seeking CostOfSeeking(const Pack& pack, std::span<const int64_t> ids) {
     if (!counted[position]) bytes += at.bytes;
     counted[position] = true;
   }
-  if (seeks <= kHarmlessSeeks + bytes / kBytesWorthASeek || !ComeFromHardDisk(index, ids)) return Seeking::kCheap;
-  return bytes <= system::SpareMemory() / 5 * 4 ? Seeking::kUntilCached : Seeking::kAlways;
+  if (seeks <= kHarmlessSeeks + bytes / kBytesWorthASeek || !ComeFromSlowMedium(index, ids)) return Seeking::kCheap;
+  const uint64_t room = index.store().IsRemote() ? index.store().CacheDirBytes() : system::SpareMemory() / 5 * 4;
+  return bytes <= room ? Seeking::kUntilCached : Seeking::kAlways;
 }
 
 }  // namespace seekless::internal

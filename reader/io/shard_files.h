@@ -20,6 +20,9 @@ class ShardFiles {
   }
   void Forget(uint32_t shard, system::Caching caching) { client_->Forget(format::ShardName(shard), caching); }
   void ForgetAll() { client_->ForgetAll(); }
+  bool IsInCacheDir(uint32_t shard, uint64_t begin, uint64_t end) {
+    return client_->IsInCacheDir(format::ShardName(shard), begin, end);
+  }
 
  private:
   std::unique_ptr<system::StoreClient> client_;

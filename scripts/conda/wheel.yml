@@ -16,6 +16,7 @@ dependencies:
   - giflib
   - lerc=4.0.0=*_0  # libtiff uses it, and later builds need a newer C++ library than RHEL 8 has
   - libarchive=3.8  # cmake/Manylinux.cmake names two of its private symbols
+  - libcurl  # for its headers: the wheel loads the system's
   - libhwy=1.4
   - libjpeg-turbo
   - liblzma-devel

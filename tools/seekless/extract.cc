@@ -58,7 +58,7 @@ ExitStatus RunExtract(const ExtractArguments& arguments) {
 void AddExtractCommand(CLI::App& app, int& status) {
   const auto arguments = std::make_shared<ExtractArguments>();
   CLI::App* command = app.add_subcommand("extract", "Write the stored files back to a folder, replacing nothing");
-  command->add_option("PACK", arguments->pack, "The pack")->required()->type_name("");
+  command->add_option("PACK", arguments->pack, "The pack's folder or URL")->required()->type_name("");
   command->add_option("FOLDER", arguments->target, "Where to write; created if need be")->required()->type_name("");
   command->add_flag("--json", arguments->json, "Print the result as JSON");
   command->add_flag("-q,--quiet", arguments->quiet, "Show no progress");

@@ -119,7 +119,7 @@ void AddInfoCommand(CLI::App& app) {
   };
   const auto arguments = std::make_shared<Arguments>();
   CLI::App* command = app.add_subcommand("info", "Show counts, sizes, class balance, formats and packing options");
-  command->add_option("PACK", arguments->pack, "The pack")->required()->type_name("");
+  command->add_option("PACK", arguments->pack, "The pack's folder or URL")->required()->type_name("");
   command->add_flag("--json", arguments->json, "Print JSON, with the count of every class");
   command->callback([arguments] { (arguments->json ? PrintInfoJson : PrintInfoText)(DescribePack(arguments->pack)); });
 }

@@ -159,7 +159,7 @@ void AddPreviewCommand(CLI::App& app, int& status) {
   auto options = std::make_shared<PreviewOptions>();
   CLI::App* command = app.add_subcommand("preview", "Draw a labelled contact sheet of what a model would see");
   const CLI::Validator few = CLI::Range(1, kMaxPreviewSamples).description("");
-  command->add_option("PACK", options->pack, "The pack")->required()->type_name("");
+  command->add_option("PACK", options->pack, "The pack's folder or URL")->required()->type_name("");
   command->add_option("OUT.png", options->out, "The picture to write; an earlier preview is replaced")
       ->required()
       ->type_name("");

@@ -57,7 +57,7 @@ ExitStatus RunVerifyShards(const VerifyArguments& arguments) {
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): defining fixed options does not throw
   seekless::tools::VerifyArguments arguments;
   CLI::App app("Checks every byte of a pack, names each damaged sample, and repairs.", "verify-shards");
-  app.add_option("PACK", arguments.path, "A pack, or one shard file")->required()->type_name("");
+  app.add_option("PACK", arguments.path, "A pack or one shard, as a path or a URL")->required()->type_name("");
   app.add_flag("--deep", arguments.deep, "Also decode every image and field, and check the entry points");
   CLI::Option* const source =
       app.add_option(

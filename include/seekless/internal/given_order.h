@@ -36,7 +36,7 @@ std::vector<int64_t> SortedReadKeys(const Pack& pack, std::span<const int64_t> i
 
 enum class Seeking {
   kCheap,        // the records are cached, or in order, or on a medium without a head to move
-  kUntilCached,  // they are on a hard disk, and would fit in the cache
+  kUntilCached,  // they are on a hard disk or a server, and would fit in the cache
   kAlways,
 };
 

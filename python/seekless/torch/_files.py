@@ -18,6 +18,10 @@ from seekless.torch import _handed_records, _seeking
 from seekless.torch._split import Split
 
 _READS_OF_A_TRAINING_RUN = 200
+_REMEDY_FOR_URL = (
+    "Give the dataset a cache_dir that holds the pack, or use seekless.torch.DataLoader with shuffle=True, or "
+    "seekless.torch.Loader"
+)
 _PILLOW_LOADERS = {"torchvision.datasets.folder.default_loader", "torchvision.datasets.folder.pil_loader"}
 
 
@@ -93,9 +97,10 @@ class Files:
     def warn_of_seeking(self, remedy: str) -> None:
         if not self._has_warned:
             self._has_warned = True
-            warnings.warn(
-                f"{self.pack.path} is on a hard disk, which seeks for each sample in this order. {remedy}", stacklevel=2
-            )
+            cause = "is on a hard disk, which seeks"
+            if isinstance(self.pack.path, str):
+                cause, remedy = "is on a server, and may cost a request", _REMEDY_FOR_URL
+            warnings.warn(f"{self.pack.path} {cause} for each sample in this order. {remedy}", stacklevel=2)
 
     def __deepcopy__(self, _memo: Any) -> "Files":
         return self

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from seekless import _arguments
 from seekless._errors import UsageError
-from seekless._pack import Pack
+from seekless._pack import Pack, open_pack
 from seekless._targets import Targets
 from seekless.torch._files import FileLoader, Files
 from seekless.torch._generators import separate_from_other_workers
@@ -38,6 +38,7 @@ class ImageFolder(_Base):
 
     target: a field's name or a list of names, whose values take the label's place.
     transforms: takes and returns (image, target), so that masks and boxes move with the image.
+    cache_dir, cache_dir_bytes: as in seekless.Pack.
     """
 
     _splits: dict[str, Split] | None = None  # by the fingerprint of a pack that `samples` names
@@ -54,11 +55,14 @@ class ImageFolder(_Base):
         *,
         target: str | Sequence[str] | None = None,
         transforms: Any = None,
+        cache_dir: str | os.PathLike[str] | None = None,
+        cache_dir_bytes: int | None = None,
     ) -> None:
-        pack = root if isinstance(root, Pack) else Pack(root)
+        pack = open_pack(root, cache_dir, cache_dir_bytes)
         if len(pack.parts) > 1:
             raise UsageError("an ImageFolder is of one pack. Add several up, as in ImageFolder(a) + ImageFolder(b)")
-        self.root = pack.path if isinstance(root, Pack) else os.path.expanduser(root) if isinstance(root, str) else root
+        is_named_by_pack = isinstance(root, Pack) or isinstance(pack.path, str)
+        self.root = pack.path if is_named_by_pack else os.path.expanduser(root) if isinstance(root, str) else root
         self._files = Files(pack, _arguments.path(self.root))
         self.transform = transform
         self.target_transform = target_transform

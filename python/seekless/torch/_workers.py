@@ -57,7 +57,7 @@ def correct_stats(stats: Stats, wait_seconds: float, workers: int) -> Stats:
     """The reader takes the workers for the trainer. `wait_seconds` is what the real trainer waited."""
     stats["wait_seconds"] = min(wait_seconds, stats["seconds"])
     waited = stats["wait_seconds"] / (stats["seconds"] or 1)
-    if stats["verdict"] != "disk-bound" and waited >= _native.NEGLIGIBLE_TRAINER_WAIT:
+    if stats["verdict"] not in ("disk-bound", "network-bound") and waited >= _native.NEGLIGIBLE_TRAINER_WAIT:
         stats["verdict"] = "decode-bound"
         stats["advice"] = (
             f"The trainer waits {waited:.0%} of the time, for the Python transform (workers={workers}). "
