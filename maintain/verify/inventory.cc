@@ -169,7 +169,10 @@ std::optional<format::Table> Inventory::IndexedTable(uint32_t shard) const {
     table.locations = format::ParseLocations(read(locations_offsets_[shard], format::kLocationsTag), bounds);
     table.details = format::ParseDetails(read(details_offsets_[shard], format::kDetailsTag), table.locations.size());
   });
-  if (damage) return std::nullopt;
+  if (damage) {
+    index_->Distrust(0, index_->Size());
+    return std::nullopt;
+  }
   if (shard < holes_offsets_.size()) {
     DamageOf([&] {
       format::BlockReader blocks(*index_, description_.lineage, holes_offsets_[shard], index_->Size());

@@ -22,7 +22,10 @@ namespace {
 // A server's manifest or index is fetched again before it counts as damaged.
 void TakeInventory(const std::shared_ptr<const system::Store>& store, std::optional<Inventory>& inventory) {
   try {
-    if (inventory.emplace(store).problems().empty() || !store->IsRemote()) return;
+    const Inventory& first = inventory.emplace(store);
+    if (!store->IsRemote()) return;
+    // The last table is found only if every block's header before it arrived intact.
+    if (first.problems().empty() && first.IndexedTable(first.description().shard_count - 1)) return;
   } catch (const IoError&) {
     throw;
   } catch (const Error&) {

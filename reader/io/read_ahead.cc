@@ -59,8 +59,8 @@ class ReadAhead::Engine : public std::enable_shared_from_this<Engine> {
 
   void Begin(WholeEpochPlanner planner) {
     StartThread([this, epoch = delivering_, planner = std::move(planner)]() mutable {
-      while (true) {
-        Admit(*epoch);
+      for (uint64_t earlier_epochs = 0;; ++earlier_epochs) {
+        Admit(*epoch, BytesToReadEarly(epoch->schedule, earlier_epochs));
         const uint64_t number = epoch->schedule.epoch + 1;
         auto next = std::make_unique<Epoch>(Schedule(pack_.index(), planner(number), number));
         epoch = next.get();
@@ -192,13 +192,19 @@ class ReadAhead::Engine : public std::enable_shared_from_this<Engine> {
     progressed_.NotifyAll();
   }
 
+  uint64_t BytesToReadEarly(const Schedule& schedule, uint64_t earlier_epochs) const {
+    const system::Store& store = pack_.index().store();
+    if (!store.IsRemote()) return schedule.bytes / kNextEpochDivisor;
+    // The second epoch would fetch what the first is about to bring into the cache folder.
+    return earlier_epochs == 1 && store.CacheDirBytes() > 0 ? 0 : schedule.bytes / kRemoteNextEpochDivisor;
+  }
+
   // Returns once the epoch is current and all of it is submitted.
-  void Admit(Epoch& epoch) {
-    const uint64_t divisor = pack_.index().store().IsRemote() ? kRemoteNextEpochDivisor : kNextEpochDivisor;
+  void Admit(Epoch& epoch, uint64_t early_bytes) {
     uint64_t admitted_bytes = 0;
     for (const Turn& turn : epoch.schedule.turns) {
       admitted_bytes += turn.bytes;
-      if (admitted_bytes > epoch.schedule.bytes / divisor) AwaitCurrent(epoch);
+      if (admitted_bytes > early_bytes) AwaitCurrent(epoch);
       std::vector<Load> loads;
       for (size_t i = turn.first_chunk; i < turn.end_chunk; ++i) {
         loads.push_back({&epoch.schedule, &epoch.schedule.chunks[i], &epoch.counters, AwaitMemory(epoch, turn, i)});

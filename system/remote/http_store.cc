@@ -44,7 +44,7 @@ class Setbacks {
     if (count_ == 0) first_ = SteadyClock::now();
     std::mt19937_64 random(SteadyClock::now().time_since_epoch().count() ^ getpid());
     const Seconds longest = Doubled(Seconds(0.05), Seconds(4));
-    const Seconds asked(std::min<uint64_t>(retry_after_seconds, 30));
+    const Seconds asked(std::min<uint64_t>(retry_after_seconds, 10));
     ++count_;
     ++ReadTally::OfThisThread().retries;
     Pause(asked + longest * std::uniform_real_distribution(0.25, 1.0)(random));

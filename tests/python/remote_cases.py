@@ -314,7 +314,8 @@ def test_the_signature_is_the_one_that_botocore_makes(s3, minio, monkeypatch):
     from botocore.awsrequest import AWSRequest
     from botocore.credentials import Credentials
 
-    keys = [temporary_keys(minio)[name] for name in ("AccessKeyId", "SecretAccessKey", "SessionToken")]
+    issued = temporary_keys(minio)
+    keys = [issued[name] for name in ("AccessKeyId", "SecretAccessKey", "SessionToken")]
     for name, value in zip([*servers.KEYS, "AWS_SESSION_TOKEN"], keys, strict=True):
         monkeypatch.setenv(name, value)
     seekless.Pack(f"s3://private/{ODD_NAME}")
