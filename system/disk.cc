@@ -20,6 +20,7 @@ namespace {
 
 // Btrfs, ZFS, overlayfs, bcachefs and tmpfs are local without naming a block device.
 constexpr uint32_t kLocalWithoutDevice[] = {0x9123683e, 0x2fc12fc1, 0x794c7630, 0xca451a4e, 0x01021994};
+constexpr uint32_t kInMemory[] = {0x01021994};  // tmpfs
 // GFS2, OCFS2, Lustre and GPFS are shared, though they may have a device number.
 constexpr uint32_t kSharedWithDevice[] = {0x01161970, 0x7461636f, 0x0bd00bd0, 0x47504653};
 
@@ -67,8 +68,6 @@ Path TopFolder(const Path& path) {
   }
   return point;
 }
-
-constexpr uint32_t kInMemory[] = {TMPFS_MAGIC, RAMFS_MAGIC};
 
 }  // namespace
 

@@ -16,7 +16,8 @@ namespace {
 
 // Until the next epoch begins, at most this fraction of it is read, since it may never begin.
 constexpr uint64_t kNextEpochDivisor = 16;
-constexpr int kDecodersPerCopier = 8;  // a copier moves records from the page cache into the window
+constexpr uint64_t kRemoteNextEpochDivisor = 64;  // those bytes may be paid for
+constexpr int kDecodersPerCopier = 8;             // a copier moves records from the page cache into the window
 constexpr std::chrono::milliseconds kStuckAfter{500};
 constexpr std::chrono::seconds kIdleAfter{1};
 
@@ -58,8 +59,8 @@ class ReadAhead::Engine : public std::enable_shared_from_this<Engine> {
 
   void Begin(WholeEpochPlanner planner) {
     StartThread([this, epoch = delivering_, planner = std::move(planner)]() mutable {
-      while (true) {
-        Admit(*epoch);
+      for (uint64_t earlier_epochs = 0;; ++earlier_epochs) {
+        Admit(*epoch, BytesToReadEarly(epoch->schedule, earlier_epochs));
         const uint64_t number = epoch->schedule.epoch + 1;
         auto next = std::make_unique<Epoch>(Schedule(pack_.index(), planner(number), number));
         epoch = next.get();
@@ -194,12 +195,19 @@ class ReadAhead::Engine : public std::enable_shared_from_this<Engine> {
     progressed_.NotifyAll();
   }
 
+  uint64_t BytesToReadEarly(const Schedule& schedule, uint64_t earlier_epochs) const {
+    const system::Store& store = pack_.index().store();
+    if (!store.IsRemote()) return schedule.bytes / kNextEpochDivisor;
+    // The second epoch would fetch what the first is about to bring into the cache folder.
+    return earlier_epochs == 1 && store.CacheDirBytes() > 0 ? 0 : schedule.bytes / kRemoteNextEpochDivisor;
+  }
+
   // Returns once the epoch is current and all of it is submitted.
-  void Admit(Epoch& epoch) {
+  void Admit(Epoch& epoch, uint64_t early_bytes) {
     uint64_t admitted_bytes = 0;
     for (const Turn& turn : epoch.schedule.turns) {
       admitted_bytes += turn.bytes;
-      if (admitted_bytes > epoch.schedule.bytes / kNextEpochDivisor) AwaitCurrent(epoch);
+      if (admitted_bytes > early_bytes) AwaitCurrent(epoch);
       std::vector<Load> loads;
       for (size_t i = turn.first_chunk; i < turn.end_chunk; ++i) {
         loads.push_back({&epoch.schedule, &epoch.schedule.chunks[i], &epoch.counters, AwaitMemory(epoch, turn, i)});
