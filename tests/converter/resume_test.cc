@@ -176,6 +176,28 @@ class ResumeTest : public ::testing::Test {
   converter::Tuning tuning_{.list_archives_below_bytes = 0, .most_image_memory_bytes = 6000};
 };
 
+TEST_F(ResumeTest, ThreadsThatShareTheDiskWriteTheSameBytes) {
+  Files large;
+  for (int i = 0; i < 12; ++i) {
+    std::string& file = large[fmt::format("large/{}.pgm", i)];
+    const int rows = i == 0 ? 3000 : 100 * i;
+    file = fmt::format("P5 1001 {} 255\n", rows);
+    internal::Random random({static_cast<uint64_t>(i)});
+    for (int pixel = 0; pixel < 1001 * rows; ++pixel) file.push_back(static_cast<char>(random.Below(256)));
+  }
+  WriteFiles(options_.sources[0], large);
+  options_.shard_bytes = 1 << 30;
+  options_.threads = 3;
+  options_.force = true;
+  std::vector<Files> packs;
+  for (const bool shares_io : {false, true}) {
+    converter::RunConversion(system::FileSystem::Default(), options_, {.shares_io = shares_io});
+    EXPECT_TRUE(VerifyPack(options_.pack).problems.empty());
+    packs.push_back(ReadTop(options_.pack));
+  }
+  EXPECT_TRUE(packs[0] == packs[1]);
+}
+
 enum class Mishap { kKill, kDiskFull, kFailedSync, kPowerCut, kPowerCutKeepingSome };
 
 class EveryStepTest : public ResumeTest, public ::testing::WithParamInterface<Mishap> {

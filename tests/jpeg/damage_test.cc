@@ -38,6 +38,29 @@ class JpegMutationTest : public SimdTargetTest {
 };
 SEEKLESS_ON_EACH_SIMD_TARGET(JpegMutationTest);
 
+TEST_P(JpegMutationTest, TheWalkAloneJudgesAsBothDecodersDo) {
+  const auto verdict = [&](std::span<const uint8_t> file, image::Proof proof) {
+    try {
+      std::vector<uint8_t> table;
+      decoder_.Inspect(file, table, proof);
+      return "accepted with " + std::string(table.begin(), table.end());
+    } catch (const CorruptDataError& error) {
+      return std::string(error.what());
+    }
+  };
+  int undecoded = 0;
+  for (int i = 0; i < 60; ++i) {
+    const std::vector<uint8_t> file = MakeJpeg(random_, RandomRecipe(random_, 60));
+    for (int round = 0; round < 30; ++round) {
+      const std::vector<uint8_t> changed = Mutated(random_, file);
+      const std::string quick = verdict(changed, image::Proof::kWhereInDoubt);
+      undecoded += quick.starts_with("accepted") && decoder_.inspected().data == nullptr;
+      ASSERT_EQ(quick, verdict(changed, image::Proof::kAlways));
+    }
+  }
+  EXPECT_GT(undecoded, 100);
+}
+
 TEST_P(JpegMutationTest, DamageGivesPixelsOrAnErrorAndSparesTheNextImage) {
   int errors = 0;
   for (int i = 0; i < 120; ++i) {

@@ -67,23 +67,42 @@ def read_record(data, seed):
     while cursor.more():
         (tag,) = cursor.get("H")
         by_tag[tag] = cursor.counted("I")
+    assert (6 in by_tag) == (codec == 8 and len(stored) >= 256 << 10)
+    if 6 in by_tag:
+        pieces = [checksum(stored[at : at + 8192]) for at in range(0, len(stored), 8192)]
+        head = checksum(data[20 : len(data) - len(stored) - 8], seed)
+        assert list(by_tag)[-1] == 6 and by_tag[6] == struct.pack(f"<{len(pieces) + 1}Q", *pieces, head)
     return Record(id, label, path, (width, height), codec, orientation, file, by_tag)
 
 
 def read_tiles(value):
     cursor = Cursor(value)
-    width, height, tile_width, tile_height, planes, filter = cursor.get("IIHHHH")
+    width, height, tile_width, tile_height, planes, is_picture = cursor.get("IIHHHH")
     image = np.empty((planes, height, width), np.uint8)
     corners = [(y, x) for y in range(0, height, tile_height) for x in range(0, width, tile_width)]
     ends, start = cursor.get(f"{len(corners)}I"), cursor.at
     for (y, x), end in zip(corners, ends, strict=True):
         tile, stored = image[:, y : y + tile_height, x : x + tile_width], cursor.take(start + end - cursor.at)
-        content, shape = (
-            (stored, (planes, 1, 1)) if len(stored) == planes else (zstandard.decompress(stored), tile.shape)
-        )
-        tile[:] = np.frombuffer(content, np.uint8).reshape(shape)
-    assert filter == 0 and not cursor.more()
+        if len(stored) == planes:
+            tile[:] = np.frombuffer(stored, np.uint8).reshape(planes, 1, 1)
+            continue
+        filters = stored[: planes * is_picture]
+        tile[:] = np.frombuffer(zstandard.decompress(stored[len(filters) :]), np.uint8).reshape(tile.shape)
+        for plane, bits in enumerate(filters):
+            for bit, axis in [(1, 1), (2, 0)]:
+                tile[plane] = np.cumsum(tile[plane], axis, np.uint8) if bits & bit else tile[plane]
+        for plane, bits in enumerate(filters):
+            assert bits < (8 if planes == 3 and plane != 1 else 4)
+            tile[plane] += tile[1] if bits & 4 else 0
+    assert is_picture in (0, 1) and not cursor.more()
     return image
+
+
+def read_tiled_image(file):
+    """H x W x 3."""
+    planes = read_tiles(file[8:])
+    assert file[:8] == b"SKLTILES" and len(planes) in (1, 3)
+    return np.broadcast_to(planes, (3, *planes.shape[1:])).transpose(1, 2, 0)
 
 
 def read_value(field, value, record):
@@ -165,8 +184,9 @@ def description_of(manifest, number):
             for field, count in zip(manifest.get("fields", []), append["name_counts"], strict=True):
                 shape = [count] if field["kind"] == "tags" else field["shape"]
                 description["fields"].append(field | {"names": field["names"][:count], "shape": shape})
+    tiles = ["tiles"] * ("tiles" in manifest["requires"])
     features = [name for name in ("fields", "appends") if description.get(name)]
-    return {name: description[name] for name in names[:7] + features} | {"requires": features}
+    return {name: description[name] for name in names[:7] + features} | {"requires": tiles + features}
 
 
 def read_pack(folder):
@@ -175,7 +195,9 @@ def read_pack(folder):
     assert text[:49] == b'{\n  "checksum": "' + digest(text[49:]).encode()
     manifest = json.loads(text)
     assert (manifest["format"], manifest["version"]) == ("seekless", 1)
-    of_shards = [name for name in ("fields", "appends") if name in manifest]
+    of_shards = ["tiles"] * ("tiles" in manifest["requires"]) + [
+        name for name in ("fields", "appends") if name in manifest
+    ]
     assert manifest["requires"] == of_shards + ([] if "left_out" in manifest else ["indexed_holes"])
     lineage, fingerprint, shards = manifest["lineage"], manifest["fingerprint"], manifest["shards"]
     assert fingerprint == digest(b"".join(bytes.fromhex(shard["digest"]) for shard in shards))
