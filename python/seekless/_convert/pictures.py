@@ -40,8 +40,9 @@ def _is_from(value: object, module: str, name: str) -> bool:
 def _untouched_file(image: Any) -> bytes | None:
     """Pillow decodes lazily, so an image that still waits for that is exactly its file."""
     file = getattr(image, "fp", None)
-    is_waiting = file is not None and image.tile and image.tell() == 0
-    if not is_waiting or image.format not in _READABLE_FORMATS or image.decoderconfig:  # draft() sets the last
+    if file is None or not image.tile or image.tell() != 0:
+        return None
+    if image.format not in _READABLE_FORMATS or image.decoderconfig:  # draft() sets that
         return None
     position = file.tell()
     file.seek(0)
