@@ -25,6 +25,9 @@ namespace seekless::format {
 // Whether the error means that data is gone, as a missing shard or a bad sector does and a lack of permission does not.
 bool IsDamage(const IoError& error);
 
+// How often bytes from a server must fail their checksum before that counts as damage.
+inline constexpr int kFetchesBeforeDamage = 3;
+
 // A record's position is its place in the stored order, counted over all shards. Thread-safe. Errors name the file.
 class Index {
  public:
@@ -39,6 +42,11 @@ class Index {
   std::shared_ptr<const Index> Earlier(std::string_view fingerprint) const;
 
   const system::Store& store() const { return *store_; }
+  // Reads through what `wrap` makes of the store from now on. Call it before the index is shared.
+  template <typename Wrap>
+  void WrapStore(const Wrap& wrap) {
+    store_ = wrap(store_);
+  }
   const Path& path() const { return store_->location(); }
   const Manifest& manifest() const { return manifest_; }
   const Digest& lineage() const { return manifest_.description.lineage; }
@@ -70,9 +78,11 @@ class Index {
   virtual void ForEachHole(const HoleVisitor& visit) const;
 
   // Checks every byte of a record, and that it is the one at `position`. Throws as ParseRecord does.
-  virtual Record ParseAt(uint32_t position, Bytes bytes) const {
-    return ParseRecordAt(bytes, lineage(), location(position));
+  Record ParseAt(uint32_t position, Bytes bytes) const { return ParseWith(BodyCheck::kParser, position, bytes); }
+  virtual Record ParseWith(BodyCheck check, uint32_t position, Bytes bytes) const {
+    return ParseRecordAt(bytes, lineage(), location(position), check);
   }
+  virtual const Digest& LineageAt(uint32_t /*position*/) const { return lineage(); }
   // For the record with this id.
   virtual const FieldValues& ValuesOf(uint32_t /*id*/) const { return values_; }
   // The field's place in the description. Throws UsageError, with the reason, if it has none.
@@ -80,11 +90,14 @@ class Index {
 
   // Reads and checks one record, which then refers to `buffer`. Throws Damage(...).
   Record ReadRecord(uint32_t position, std::vector<uint8_t>& buffer) const;
+  // Call it while handling the CorruptDataError of a record's bytes. It fetches them anew if the fault may lie with the
+  // network or a cache, and otherwise throws that error on.
+  Record FetchAgain(uint32_t position, std::vector<uint8_t>& buffer) const;
 
   // Runs `read`, which reads and parses the record at `position`, and sorts what it throws. Data that is gone becomes a
   // CorruptDataError with the cause alone, an UnsupportedError gains the shard's name, and any other IoError passes.
   template <typename Read>
-  Record SortingReadErrors(uint32_t position, const Read& read) const {
+  auto SortingReadErrors(uint32_t position, const Read& read) const {
     try {
       return read();
     } catch (const UnsupportedError& error) {

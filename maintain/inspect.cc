@@ -4,13 +4,14 @@
 
 #include "format/index.h"
 #include "format/limits.h"
+#include "format/open.h"
 #include "seekless/verify.h"
 
 namespace seekless {
 namespace {
 
 const char* FormatName(Codec codec) {
-  constexpr std::array kNames = {"jpeg", "png", "webp", "bmp", "tiff", "pnm", "gif"};
+  constexpr std::array kNames = {"jpeg", "png", "webp", "bmp", "tiff", "pnm", "gif", "tiles"};
   return kNames.at(static_cast<size_t>(codec) - static_cast<size_t>(Codec::kJpeg));
 }
 
@@ -27,7 +28,8 @@ void ForEachIndexEntry(const format::Index& index, const Visit& visit) {
 }  // namespace
 
 std::vector<SampleInfo> ListSamples(const std::filesystem::path& pack) {
-  const format::Index index(system::FileSystem::Default(), pack);
+  const std::shared_ptr<const format::Index> opened = format::OpenIndex(pack);
+  const format::Index& index = *opened;
   std::vector<SampleInfo> samples(index.manifest().description.id_count);
   index.ForEachHole([&](const format::Hole& hole) {
     samples[hole.id] = {hole.id, hole.label, hole.path, hole.cause.empty() ? "left out" : hole.cause};
@@ -47,7 +49,8 @@ std::vector<SampleInfo> ListSamples(const std::filesystem::path& pack) {
 }
 
 PackInfo DescribePack(const std::filesystem::path& pack) {
-  const format::Index index(system::FileSystem::Default(), pack);
+  const std::shared_ptr<const format::Index> opened = format::OpenIndex(pack);
+  const format::Index& index = *opened;
   const format::Manifest& manifest = index.manifest();
   const format::Packing& packing = manifest.description.packing;
   PackInfo info = {.format_version = format::kVersion,
@@ -66,7 +69,8 @@ PackInfo DescribePack(const std::filesystem::path& pack) {
                    .quality = static_cast<int>(packing.quality),
                    .encoder = packing.encoder,
                    .images = packing.images,
-                   .fields = manifest.description.fields};
+                   .fields = manifest.description.fields,
+                   .tile = packing.tile};
   for (const format::ShardSummary& shard : manifest.shards) info.bytes += shard.bytes;
   index.ForEachHole([&](const format::Hole& hole) { ++(format::IsLost(hole) ? info.lost : info.rejected); });
 

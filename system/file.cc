@@ -14,6 +14,7 @@
 
 #include "seekless/error.h"
 #include "seekless/text.h"
+#include "system/descriptor.h"
 
 namespace seekless::system {
 namespace {
@@ -140,6 +141,13 @@ class PosixFileSystem final : public FileSystem {
     if (!std::filesystem::is_directory(path, ignored)) ThrowIoError("create", path, code);
   }
 
+  bool TakesParallelIo(const Path& folder) const override {
+    const Descriptor descriptor(folder.c_str());
+    if (descriptor.error() != 0) return false;
+    const Disk disk = DiskOf(descriptor.get());
+    return disk.local && disk.rotational == false;
+  }
+
   void SyncDirectory(const Path& path) override { PosixFile(path.empty() ? "." : path, O_RDONLY | O_DIRECTORY).Sync(); }
 };
 
@@ -165,8 +173,8 @@ void RefuseUrl(const Path& path) {
   if (end == std::string::npos || end == 0 || text.find('/') < end) return;
   // The rest may hold a key, so it is not shown.
   throw UsageError(
-      fmt::format("{}://... is a URL, but Seekless reads and writes local paths only. Mount the store, or "
-                  "use a local folder and copy it with a tool such as rclone",
+      fmt::format("{}://... is a URL, and those are only for reading a finished pack. Work in a local folder, and "
+                  "upload or download it with rclone copy or aws s3 sync",
                   Printable(text.substr(0, end))));
 }
 

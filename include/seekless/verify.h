@@ -1,4 +1,5 @@
 // Checks, repairs, describes and unpacks packs. Link seekless::converter.
+// All but a repair also take a pack's URL.
 // Paths and class names are bytes, not necessarily UTF-8. Causes and notes are safe to print.
 #pragma once
 
@@ -122,6 +123,7 @@ struct PackInfo {
   std::string images;
 
   std::vector<Field> fields;
+  bool tile = false;
 };
 
 // Reads no shard.
@@ -130,7 +132,7 @@ PackInfo DescribePack(const std::filesystem::path& pack);
 struct ExtractReport {
   uint64_t written = 0;
   uint64_t present = 0;           // files that were there already, with the same bytes
-  uint64_t reencoded = 0;         // of both, those that were downscaled or rewritten
+  uint64_t reencoded = 0;         // of both, those that were downscaled, rewritten or tiled
   std::vector<Problem> problems;  // samples that are damaged ("sample"), or whose path is unsafe or taken ("path")
 };
 

@@ -16,7 +16,8 @@ namespace {
 
 // Until the next epoch begins, at most this fraction of it is read, since it may never begin.
 constexpr uint64_t kNextEpochDivisor = 16;
-constexpr int kDecodersPerCopier = 8;  // a copier moves records from the page cache into the window
+constexpr uint64_t kRemoteNextEpochDivisor = 64;  // those bytes may be paid for
+constexpr int kDecodersPerCopier = 8;             // a copier moves records from the page cache into the window
 constexpr std::chrono::milliseconds kStuckAfter{500};
 constexpr std::chrono::seconds kIdleAfter{1};
 
@@ -58,8 +59,8 @@ class ReadAhead::Engine : public std::enable_shared_from_this<Engine> {
 
   void Begin(WholeEpochPlanner planner) {
     StartThread([this, epoch = delivering_, planner = std::move(planner)]() mutable {
-      while (true) {
-        Admit(*epoch);
+      for (uint64_t earlier_epochs = 0;; ++earlier_epochs) {
+        Admit(*epoch, BytesToReadEarly(epoch->schedule, earlier_epochs));
         const uint64_t number = epoch->schedule.epoch + 1;
         auto next = std::make_unique<Epoch>(Schedule(pack_.index(), planner(number), number));
         epoch = next.get();
@@ -84,7 +85,7 @@ class ReadAhead::Engine : public std::enable_shared_from_this<Engine> {
 
   const Epoch& epoch() const { return *delivering_; }
 
-  format::Bytes Record(uint32_t read, std::vector<uint8_t>& buffer, std::chrono::nanoseconds& waited) {
+  format::Bytes Record(uint32_t read, std::chrono::nanoseconds& waited) {
     const Schedule& schedule = delivering_->schedule;
     const Schedule::Place place = schedule.places[read];
     ChunkState& chunk = delivering_->chunks[place.chunk];
@@ -98,10 +99,13 @@ class ReadAhead::Engine : public std::enable_shared_from_this<Engine> {
       while (!chunk.ready) AwaitProgress();
       waited += Clock::now() - start;
     }
-    if (chunk.load.route == Route::kAdopted) {
-      return queues_.cached_records().Fetch(chunk.load, chunk.reloaded, read, buffer, waited);
-    }
+    if (chunk.load.route == Route::kAdopted) return {};
     return {chunk.load.memory + place.offset, pack_.index().record_bytes()[schedule.plan.reads[read]]};
+  }
+
+  void Fetch(uint32_t read, uint64_t offset, std::span<uint8_t> out, std::chrono::nanoseconds& waited) {
+    ChunkState& chunk = delivering_->chunks[delivering_->schedule.places[read].chunk];
+    queues_.cached_records().Fetch(chunk.load, chunk.reloaded, read, offset, out, waited);
   }
 
   void Release(std::span<const Delivery> deliveries) {
@@ -191,12 +195,19 @@ class ReadAhead::Engine : public std::enable_shared_from_this<Engine> {
     progressed_.NotifyAll();
   }
 
+  uint64_t BytesToReadEarly(const Schedule& schedule, uint64_t earlier_epochs) const {
+    const system::Store& store = pack_.index().store();
+    if (!store.IsRemote()) return schedule.bytes / kNextEpochDivisor;
+    // The second epoch would fetch what the first is about to bring into the cache folder.
+    return earlier_epochs == 1 && store.CacheDirBytes() > 0 ? 0 : schedule.bytes / kRemoteNextEpochDivisor;
+  }
+
   // Returns once the epoch is current and all of it is submitted.
-  void Admit(Epoch& epoch) {
+  void Admit(Epoch& epoch, uint64_t early_bytes) {
     uint64_t admitted_bytes = 0;
     for (const Turn& turn : epoch.schedule.turns) {
       admitted_bytes += turn.bytes;
-      if (admitted_bytes > epoch.schedule.bytes / kNextEpochDivisor) AwaitCurrent(epoch);
+      if (admitted_bytes > early_bytes) AwaitCurrent(epoch);
       std::vector<Load> loads;
       for (size_t i = turn.first_chunk; i < turn.end_chunk; ++i) {
         loads.push_back({&epoch.schedule, &epoch.schedule.chunks[i], &epoch.counters, AwaitMemory(epoch, turn, i)});
@@ -261,8 +272,12 @@ const Schedule& ReadAhead::schedule() const { return engine_->epoch().schedule; 
 const ReadCounters& ReadAhead::counters() const { return engine_->epoch().counters; }
 void ReadAhead::Release(std::span<const Delivery> deliveries) { engine_->Release(deliveries); }
 
-format::Bytes ReadAhead::Record(uint32_t read, std::vector<uint8_t>& buffer, std::chrono::nanoseconds& waited) {
-  return engine_->Record(read, buffer, waited);
+format::Bytes ReadAhead::Record(uint32_t read, std::chrono::nanoseconds& waited) {
+  return engine_->Record(read, waited);
+}
+
+void ReadAhead::Fetch(uint32_t read, uint64_t offset, std::span<uint8_t> out, std::chrono::nanoseconds& waited) {
+  engine_->Fetch(read, offset, out, waited);
 }
 
 void ReadAhead::ThrowIfReadFailed(uint32_t read) const {

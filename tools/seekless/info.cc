@@ -41,6 +41,7 @@ std::string PackingText(const PackInfo& info) {
   if (!info.images.empty()) text += fmt::format(" --images '{}'", Printable(info.images));
   if (info.keep_order) text += " --keep-order";
   if (info.rewrite_jpegs) text += " --rewrite-jpegs";
+  if (info.tile) text += " --tile";
   if (info.exif_rotate) text += " --exif-rotate";
   if (info.max_short_side > 0)
     text += fmt::format(" --max-short-side {} --quality {}", info.max_short_side, info.quality);
@@ -101,6 +102,7 @@ void PrintInfoJson(const PackInfo& info) {
                {"keep_order", info.keep_order},
                {"exif_rotate", info.exif_rotate},
                {"rewrite_jpegs", info.rewrite_jpegs},
+               {"tile", info.tile},
                {"max_short_side", resized ? Json(info.max_short_side) : Json()},
                {"quality", resized ? Json(info.quality) : Json()},
                {"images", info.images.empty() ? Json() : JsonText(info.images)},
@@ -119,7 +121,7 @@ void AddInfoCommand(CLI::App& app) {
   };
   const auto arguments = std::make_shared<Arguments>();
   CLI::App* command = app.add_subcommand("info", "Show counts, sizes, class balance, formats and packing options");
-  command->add_option("PACK", arguments->pack, "The pack")->required()->type_name("");
+  command->add_option("PACK", arguments->pack, "The pack's folder or URL")->required()->type_name("");
   command->add_flag("--json", arguments->json, "Print JSON, with the count of every class");
   command->callback([arguments] { (arguments->json ? PrintInfoJson : PrintInfoText)(DescribePack(arguments->pack)); });
 }
