@@ -10,7 +10,7 @@ from peers.contender import TRANSFORMS
 
 HEADINGS = {"ram": "From RAM", "disk": "Cold disk", "simulated-disk": "Cold hard disk (simulated)"}
 MARGIN = 20
-NAMES_WIDTH = 192
+NAMES_WIDTH = 212
 PANEL_WIDTH = 320
 LONGEST_BAR = 240
 ROWS_TOP = 100

@@ -1,11 +1,11 @@
-"""Runs Seekless beside torchvision, WebDataset, DALI on CPU and FFCV, on the same images, transform and cores.
+"""Runs Seekless beside torchvision, DALI on CPU, FFCV and other loaders, on the same images, transform and cores.
 
     benchmarks/install-peers
     python benchmarks/compare.py FOLDER                      from RAM
     python benchmarks/compare.py FOLDER --disk /mnt/data     from your own disk, cold
     python benchmarks/compare.py FOLDER --simulated-disk     from the simulated hard disk, cold (needs root)
 
-The images are copied to a temporary folder there, and written in each loader's format: five times their size in all.
+The images are copied to a temporary folder there, and written in each loader's format: seven times their size in all.
 Before each cold run, those files and no others are dropped from the page cache, with posix_fadvise.
 
 A run is one whole epoch. On a cold disk, the peers whose rate is even through an epoch run for about --seconds, after
@@ -112,7 +112,9 @@ def measure(arguments: argparse.Namespace) -> dict[str, Any]:
             tiny = stack.enter_context(harness.scratch_folder(arguments.scratch))
             source = harness.write_jpegs(source, tiny, TINY_SIDE, quality=90)
         # The files, the pack, and at most one more copy for each peer that has a format.
-        formats = 2 + len({"webdataset", "dali-tfrecord", "ffcv"}.intersection(arguments.peers))
+        formats = 2 + len(
+            {"webdataset", "dali-tfrecord", "ffcv", "litdata", "turboloader"}.intersection(arguments.peers)
+        )
         size = formats * arguments.copies * sum(path.stat().st_size + 4096 for path in source.glob("*/**/*"))
         parent = arguments.scratch if arguments.simulated_disk else arguments.disk or arguments.ram
         folder, filled = stack.enter_context(storage.workplace(parent, size, arguments.simulated_disk))

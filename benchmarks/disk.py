@@ -1,10 +1,11 @@
 """Reads a pack from the cold simulated hard disk, and compares with that disk's sequential rate. Needs root.
 
-Every loader shuffles, with a 128 MiB window and, unless the case says otherwise, no cache.
+Every loader shuffles and, unless the case says otherwise, has a 128 MiB window and no cache.
 """
 
 import multiprocessing
 import shutil
+import statistics
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -43,7 +44,7 @@ class Setup:
         return run
 
     def sequential_images(self) -> float:
-        return sequential_rate(self.pack) / pack_bytes(self.pack) * len(seekless.Pack(self.pack))
+        return sequential_rate(self.pack, 1 << 30) / pack_bytes(self.pack) * len(seekless.Pack(self.pack))
 
     def compare_with_sequential(self, name: str, measure: Callable[[], float]) -> None:
         contenders = {name: self.cold(measure), "sequential": self.cold(self.sequential_images)}
@@ -54,6 +55,22 @@ class Setup:
 
 def one_process(setup: Setup) -> None:
     setup.compare_with_sequential("one process, decoding", lambda: epoch_rate(make_loader(setup.pack)))
+
+
+def default_window(setup: Setup) -> None:
+    """Give it a pack of several windows. The cache is off, as it nearly is for a pack far larger than the memory."""
+    middles = []
+
+    def epoch() -> float:
+        loader = make_loader(setup.pack, window_bytes=1 << 30)
+        start = time.perf_counter()
+        times = [time.perf_counter() for _ in loader]
+        first, last = len(times) // 4, len(times) * 3 // 4
+        middles.append((last - first) * loader.batch_size / (times[last] - times[first]))
+        return len(loader.pack) / (times[-1] - start)
+
+    setup.compare_with_sequential("the default window, a whole cold epoch", epoch)
+    print(f"  in the steady state, the epoch's middle half: {statistics.median(middles):,.0f} images/s")
 
 
 def read_as_rank(pack: Path, rank: int, barrier: Any) -> None:
@@ -149,7 +166,10 @@ def two_packs(setup: Setup) -> None:
     print(f"a pack on each of two disks, decode=False: {two:,.0f} images/s, {two / one:.2f} times as fast as one")
 
 
-CASES = {case.__name__: case for case in (one_process, eight_processes, half_cached, all_cached, two_disks, two_packs)}
+CASES = {
+    case.__name__: case
+    for case in (one_process, default_window, eight_processes, half_cached, all_cached, two_disks, two_packs)
+}
 
 
 def main() -> None:

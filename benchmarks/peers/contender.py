@@ -47,6 +47,8 @@ class Contender(abc.ABC):
     version: ClassVar[str]
     # Whether a part of an epoch runs at the rate of a whole one.
     steady: ClassVar[bool] = True
+    # The only type that it can deliver, if it has no choice.
+    dtype: ClassVar[str | None] = None
 
     def __init__(self, job: Job) -> None:
         self.job = job

@@ -26,6 +26,9 @@ CONTENDERS = {
     "dali-files": Entry("DALI on CPU, files", "dali.DaliFiles", "dali"),
     "dali-tfrecord": Entry("DALI on CPU, TFRecord", "dali.DaliTfrecord", "dali"),
     "ffcv": Entry("FFCV, 500 px q90", "ffcv.Ffcv", "ffcv"),
+    "litdata": Entry("LitData", "litdata.LitData", "streaming"),
+    "turboloader": Entry("TurboLoader, no antialiasing", "turboloader.TurboLoader", "threaded"),
+    "spdl": Entry("SPDL", "spdl.Spdl", "threaded"),
 }
 
 

@@ -20,10 +20,11 @@ def idle_seconds() -> float:
     return sum(int(row[4]) + int(row[5]) for row in rows if row[0] in ours) / os.sysconf("SC_CLK_TCK")
 
 
-def time_batches(job: Job, promised: int, batches: Batches) -> dict[str, Any]:
+def time_batches(contender: Contender, promised: int, batches: Batches) -> dict[str, Any]:
     """Times up to the last batch. Raises if the batches are not what the job asks for."""
+    job = contender.job
     shapes = {(3, job.side, job.side), (job.side, job.side, 3)}
-    dtype = "float32" if job.transform == "float" else "uint8"
+    dtype = contender.dtype or ("float32" if job.transform == "float" else "uint8")
     count = 0
     idle_before = idle_after = idle_seconds()
     start = end = time.perf_counter()
@@ -56,7 +57,7 @@ class Server:
         return {}
 
     def run(self, images: int) -> dict[str, Any]:
-        return time_batches(self._contender.job, *self._contender.read(images))
+        return time_batches(self._contender, *self._contender.read(images))
 
 
 def die(failure: threading.ExceptHookArgs) -> None:

@@ -15,11 +15,11 @@ from typing import Any
 import litdata
 import torch
 import webdataset
-from litdata.streaming import Cache
 from torch.utils.data import DataLoader, default_collate
 from torchvision.datasets import ImageFolder
 
 from .contender import round_up
+from .litdata import write_chunks
 from .torchvision import decode, tensor_transform
 
 BATCH_SIZE = 64
@@ -35,17 +35,12 @@ def convert(work: Path) -> None:
     samples = ImageFolder(work / "images").samples
     random.Random(0).shuffle(samples)
     count = round_up(-(-len(samples) // SHARD_IMAGES), 8)  # as many for each worker
-    for name in ("webdataset", "litdata"):
-        (work / name).mkdir()
+    (work / "webdataset").mkdir()
     for number in range(count):
         with webdataset.TarWriter(str(work / f"webdataset/{number:06}.tar"), encoder=False) as writer:
             for key, (path, label) in enumerate(samples[number::count]):
                 writer.write({"__key__": str(key), "image": Path(path).read_bytes(), "label": b"%d" % label})
-    chunks = Cache(str(work / "litdata"), chunk_size=-(-len(samples) // count))
-    for key, (path, label) in enumerate(samples):
-        chunks[key] = {"image": Path(path).read_bytes(), "label": label}
-    chunks.done()
-    chunks.merge()
+    write_chunks(work / "litdata", samples, count)
 
 
 def rate_of(loader: DataLoader) -> float:

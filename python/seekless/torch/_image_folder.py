@@ -62,8 +62,8 @@ class ImageFolder(_Base):
         pack = open_pack(root, cache_dir, cache_dir_bytes)
         if len(pack.parts) > 1:
             raise UsageError("an ImageFolder is of one pack. Add several up, as in ImageFolder(a) + ImageFolder(b)")
-        is_named_by_pack = isinstance(root, Pack) or isinstance(pack.path, str)
-        self.root = pack.path if is_named_by_pack else os.path.expanduser(root) if isinstance(root, str) else root
+        named = pack.path if isinstance(root, Pack) or isinstance(pack.path, str) else root
+        self.root = os.path.expanduser(named) if isinstance(named, str) else named
         self._files = Files(pack, _arguments.path(self.root))
         self.transform = transform
         self.target_transform = target_transform
