@@ -10,7 +10,8 @@ from harness import copy_dataset, make_pack, make_parser, scratch_folder
 READER = """
 import sys, time, seekless
 from seekless import transforms as T
-loader = seekless.Loader(sys.argv[1], 64, [T.RandomResizedCrop(224), T.RandomHorizontalFlip()], shuffle=True)
+steps = {"train": [T.RandomResizedCrop(224), T.RandomHorizontalFlip()], "eval": [T.Resize(256), T.CenterCrop(224)]}
+loader = seekless.Loader(sys.argv[1], 64, steps[sys.argv[2]], shuffle=True)
 for _ in sys.stdin:
     start, cpu_start = time.perf_counter(), time.process_time()
     images = sum(len(labels) for _, labels in loader)
@@ -27,12 +28,13 @@ def read_epoch(reader: subprocess.Popen[str]) -> list[float]:
 def main() -> None:
     parser = make_parser(__doc__, copies=10)
     parser.add_argument("pythons", nargs="+", metavar="python")
+    parser.add_argument("--transform", choices=["train", "eval"], default="train")
     arguments = parser.parse_args()
     with scratch_folder(arguments.ram) as ram, contextlib.ExitStack() as stack:
         pack = make_pack(copy_dataset(arguments.folder, ram / "images", arguments.copies), ram / "images.pack")
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
         # With -I, no PYTHONPATH can put a third installation in their place.
-        commands = ([python, "-I", "-c", READER, pack] for python in arguments.pythons)
+        commands = ([python, "-I", "-c", READER, pack, arguments.transform] for python in arguments.pythons)
         readers = [stack.enter_context(subprocess.Popen(command, **pipes)) for command in commands]
         _, *rounds = [[read_epoch(reader) for reader in readers] for _ in range(1 + arguments.rounds)]
 

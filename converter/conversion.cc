@@ -37,6 +37,9 @@ using Stage = ConvertProgress::Stage;
 constexpr std::chrono::milliseconds kCheckpointInterval{5000};
 constexpr std::chrono::milliseconds kCheckpointIntervalPerShard{200};
 constexpr uint64_t kTypicalImageBytes = 64 << 10;
+// Where nothing seeks, holding more records at once only costs fresh memory.
+constexpr uint64_t kSolidDiskBatchBytes = 64 << 20;
+constexpr uint64_t kSolidDiskBytesPerBucket = 8 << 20;
 
 void ReturnFreedMemory() {
 #ifdef __GLIBC__
@@ -266,14 +269,16 @@ class Conversion {
     const uint32_t own_shards = placement_.shard_count() / settings_.part.count;
     std::optional<Routes> routes;
     if (is_listed_first_) routes.emplace(ListedCatalog().listing, placement_, TreatmentOfImages());
-    const ScatterSettings settings{settings_.packing,
-                                   settings_.part,
-                                   settings_.threads,
-                                   settings_.thread_bytes,
-                                   ImageMemory(settings_.threads * settings_.thread_bytes),
-                                   kCheckpointInterval + own_shards * kCheckpointIntervalPerShard,
-                                   routes ? &*routes : nullptr,
-                                   TreatmentOfImages()};
+    const ScatterSettings settings{
+        settings_.packing,
+        settings_.part,
+        settings_.threads,
+        settings_.thread_bytes,
+        ImageMemory(settings_.threads * settings_.thread_bytes),
+        kCheckpointInterval + own_shards * kCheckpointIntervalPerShard,
+        routes ? &*routes : nullptr,
+        TreatmentOfImages(),
+        spool.crew().shares_io() ? kSolidDiskBatchBytes + own_shards * kSolidDiskBytesPerBucket : UINT64_MAX};
     const bool has_streams =
         std::any_of(sources_.begin(), sources_.end(), [](auto& s) { return s->traits().streamed; });
     const uint64_t total = routes        ? routes->source_bytes() / settings_.part.count
@@ -313,7 +318,8 @@ class Conversion {
         const uint64_t reserved = spool.crew().shares_io() ? 0 : StoredBytes(catalog.listing, ids[number], spool);
         format::ShardWriter shard(fs_, workspace.DraftShardPath(first + number), description, first + number, reserved);
         if (catalog.fields.empty()) {
-          Gather(catalog.listing, ids[number], spool, ImageMemory(0), shard, written);
+          const uint64_t most_bytes = spool.crew().shares_io() ? kSolidDiskBatchBytes : UINT64_MAX;
+          Gather(catalog.listing, ids[number], spool, std::min(ImageMemory(0), most_bytes), shard, written);
         } else {
           assumed_upright += GatherWithFields(gathering, ids[number], spool, shard, written);
         }

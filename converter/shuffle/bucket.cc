@@ -11,26 +11,31 @@ namespace {
 
 constexpr size_t kBucketBlockBytes = 8 << 20;
 constexpr size_t kSharedBlockBytes = 1 << 20;  // where each thread has one
+constexpr size_t kShareBytes = 2 << 20;        // of the records that one task reads and checks
 constexpr uint64_t kBucketGapBytes = 1 << 20;  // a disk reads through so much in the time of a seek
+constexpr uint64_t kSharedGapBytes = 32 << 10;
 constexpr format::Digest kBucketLineage{};
 
 // Waits until the block is on its way to the platter, since only a clean page can be dropped.
-void WriteBlock(system::File& file, const Path& path, uint64_t offset, format::Bytes block) {
-  file.WriteAt(offset, block);
+void WriteBlock(system::File& file, const Path& path, uint64_t offset, format::Bytes block, system::Mutex& writing) {
+  {
+    const system::MutexLock lock(writing);  // at the kernel's own lock, threads would spin
+    file.WriteAt(offset, block);
+  }
   if (const int code = file.cache().WriteBack(offset, block.size())) system::ThrowIoError("write", path, code);
   file.cache().Drop(offset, block.size());
 }
 
 // Copies records, which are sorted by their offsets, back to back to `out`.
-void CopyFromBucket(const system::File& file, std::span<const SpoolPlace> places, std::span<uint8_t> block,
-                    uint8_t* out) {
+void CopyFromBucket(const system::File& file, std::span<const SpoolPlace> places, uint64_t gap_bytes,
+                    std::span<uint8_t> block, uint8_t* out) {
   uint64_t block_begin = 0;
   uint64_t block_end = 0;
   // Where the bucket also holds other shards' records, a block ends with the run of those that are wanted.
   const auto wanted_block = [&] {
     uint64_t end = 0;
     for (const SpoolPlace& place : places) {
-      if (end > 0 && (place.offset > end + kBucketGapBytes || end > block_begin + block.size())) break;
+      if (end > 0 && (place.offset > end + gap_bytes || end > block_begin + block.size())) break;
       end = place.offset + place.bytes;
     }
     return block.first(std::min<uint64_t>(system::AlignUp(end) - block_begin, block.size()));
@@ -91,6 +96,7 @@ void BucketFiles::Write(system::FileSystem& fs, const Path& path, uint64_t offse
   const auto file = fs.Open(path, system::Access::kUpdate);
   std::vector<uint64_t> starts{0};
   for (const std::vector<uint8_t>* record : records) starts.push_back(starts.back() + record->size());
+  system::Mutex writing;
   crew_.Transfer((starts.back() + BlockBytes() - 1) / BlockBytes(), [&](size_t number, int thread) {
     const std::span<uint8_t> block = BlockOf(thread);
     const uint64_t begin = number * block.size();
@@ -104,7 +110,7 @@ void BucketFiles::Write(system::FileSystem& fs, const Path& path, uint64_t offse
     // Whole pages, so that the next write neither reads one back nor endangers what is durable.
     const std::span<uint8_t> pages = block.first(system::AlignUp(end - begin));
     std::ranges::fill(pages.subspan(end - begin), 0);
-    WriteBlock(*file, path, offset + begin, pages);
+    WriteBlock(*file, path, offset + begin, pages, writing);
   });
   for (std::vector<uint8_t>* record : records) *record = std::vector<uint8_t>();
 }
@@ -117,7 +123,7 @@ std::vector<format::Record> BucketFiles::Read(const system::File& file, std::spa
   std::vector<uint64_t> starts{0};  // in `records_`
   std::vector<size_t> shares{0};    // each task's first record, then the count
   for (const size_t i : by_offset) {
-    if (starts.back() - starts[shares.back()] >= kBucketBlockBytes) shares.push_back(sorted.size());
+    if (starts.back() - starts[shares.back()] >= kShareBytes) shares.push_back(sorted.size());
     sorted.push_back(places[i]);
     starts.push_back(starts.back() + places[i].bytes);
   }
@@ -128,7 +134,8 @@ std::vector<format::Record> BucketFiles::Read(const system::File& file, std::spa
   // Shares would overlap by a page, for which a hard disk has to go round once more.
   const std::vector<size_t> reads = crew_.shares_io() ? shares : std::vector<size_t>{0, sorted.size()};
   crew_.Transfer(reads.size() - 1, [&](size_t i, int thread) {
-    CopyFromBucket(file, std::span(sorted).first(reads[i + 1]).subspan(reads[i]), BlockOf(thread),
+    CopyFromBucket(file, std::span(sorted).first(reads[i + 1]).subspan(reads[i]),
+                   crew_.shares_io() ? kSharedGapBytes : kBucketGapBytes, BlockOf(thread),
                    records_.data() + starts[reads[i]]);
   });
   std::vector<format::Record> records(places.size());

@@ -106,7 +106,7 @@ class Scatterer {
       images_ += prepared->treatment != Treatment::kFieldFile;
     }
     spool_.Add(std::move(*prepared));
-    if (spool_.unsaved_bytes() >= settings_.memory_bytes / 2 ||
+    if (spool_.unsaved_bytes() >= std::min(settings_.memory_bytes / 2, settings_.most_unsaved_bytes) ||
         Clock::now() - saved_at_ >= settings_.checkpoint_interval) {
       Save();
     }

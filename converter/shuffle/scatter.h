@@ -25,8 +25,9 @@ struct ScatterSettings {
   // both.
   uint64_t memory_bytes = 0;
   std::chrono::milliseconds checkpoint_interval{};
-  const Routes* routes = nullptr;           // without them, every image is wanted
-  Treatment treatment = Treatment::kImage;  // and then gets this
+  const Routes* routes = nullptr;            // without them, every image is wanted
+  Treatment treatment = Treatment::kImage;   // and then gets this
+  uint64_t most_unsaved_bytes = UINT64_MAX;  // if half of the memory is more
 };
 
 // Completes the spool, passing over what it holds already. Of a streamed source without routes it keeps an entry for

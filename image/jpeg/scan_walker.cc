@@ -24,6 +24,8 @@ const uint8_t* FindPrefix(const uint8_t* begin, const uint8_t* end) {
 }  // namespace
 
 bool ScanWalker::IndexedCode::Assign(HuffmanCode::Kind kind, std::span<const uint8_t> definition) {
+  if (std::ranges::equal(definition, definition_)) return true;
+  definition_.clear();
   if (!code_.Assign(kind, definition)) return false;
   index_.fill({});
   for (const Codeword& word : code_.codewords()) {
@@ -31,13 +33,34 @@ bool ScanWalker::IndexedCode::Assign(HuffmanCode::Kind kind, std::span<const uin
     if (spare_bits < 0) break;
     if (word.length > 0) std::fill_n(&index_[word.code << spare_bits], 1 << spare_bits, SymbolOf(word));
   }
+  for (uint64_t pattern = 0; kind == HuffmanCode::Kind::kAc && pattern < strides_.size(); ++pattern) {
+    strides_[pattern] = StrideOf(pattern << (64 - kStrideBits));
+  }
+  definition_.assign(definition.begin(), definition.end());
   return true;
 }
 
 ScanWalker::IndexedCode::Symbol ScanWalker::IndexedCode::SymbolOf(const Codeword& word) {
-  const int largest = (1 << word.size) - 1;
-  return {static_cast<uint8_t>(word.length + word.size), word.length, word.run, word.size,
-          static_cast<uint32_t>(largest * largest)};
+  return {static_cast<uint8_t>(word.length + word.size), word.length, word.run, word.size};
+}
+
+// Only a symbol's code has to be among the known bits.
+ScanWalker::IndexedCode::Stride ScanWalker::IndexedCode::StrideOf(uint64_t bits) const {
+  constexpr uint32_t kMostPlaces = kBlockCoefficients - 1;
+  constexpr int kLargestSize = 8;  // the squares of all that can fit stay below 2^19
+  uint32_t length = 0;
+  uint32_t places = 0;
+  uint32_t squares = 0;
+  while (true) {
+    const Symbol symbol = index_[bits << length >> (64 - kIndexBits)];
+    if (symbol.bits == 0 || length + symbol.length > kStrideBits || symbol.size > kLargestSize) break;
+    if (symbol.run == Codeword::kEndOfBlock) return {length + symbol.bits, places, 1, squares};
+    if (places + symbol.run + 1 >= kMostPlaces) break;
+    length += symbol.bits;
+    places += symbol.run + 1;
+    squares += ((1 << symbol.size) - 1) * ((1 << symbol.size) - 1);
+  }
+  return {length, length == 0 ? kMostPlaces : places, 0, squares};
 }
 
 inline ScanWalker::IndexedCode::Symbol ScanWalker::IndexedCode::Find(uint64_t bits) const {
@@ -56,6 +79,11 @@ std::span<const EntryPoint> ScanWalker::Walk(const Frame& frame) {
     if (!tables_[c].ac.Assign(HuffmanCode::Kind::kAc, component.ac_code)) return {};
     std::transform(component.quantization.begin(), component.quantization.end(), tables_[c].squared_quantizers.begin(),
                    [](uint64_t quantizer) { return quantizer * quantizer; });
+    uint64_t largest = 0;
+    for (int k = 1; k < kBlockCoefficients; ++k) {
+      tables_[c].largest_before[k] = largest;
+      largest = std::max(largest, tables_[c].squared_quantizers[k]);
+    }
   }
   unstuffed_.resize(std::max(unstuffed_.size(), frame.scan.size() + kBlockOverrunBytes));
   mcus_.clear();
@@ -110,25 +138,36 @@ bool ScanWalker::WalkBlock(int component, size_t& position, int16_t& predictor) 
 }
 
 template <bool kExact>
-uint64_t ScanWalker::WalkAc(const Tables& tables, size_t position, size_t& end) const {
+inline uint64_t ScanWalker::WalkAc(const Tables& tables, size_t position, size_t& end) const {
   constexpr uint64_t kInvalid = kMaxBlockEnergy + 1;
   const uint8_t* const data = unstuffed_.data();
   uint64_t bits = BitsAt(data, position);
   uint64_t energy = 0;
-  for (size_t k = 1; k < kBlockCoefficients; ++k) {
+  // A load gives 57 bits and a symbol takes up to 26, so loading from this symbol's start covers the next one too.
+  // That load need not wait for this symbol's length.
+  const auto pass = [&](size_t count) {
+    bits = BitsAt(data, position) << count;
+    position += count;
+  };
+  for (size_t k = 1; k < kBlockCoefficients;) {
+    if (const IndexedCode::Stride stride = tables.ac.FindStride(bits);
+        !kExact && k + stride.places < kBlockCoefficients) [[likely]] {
+      pass(stride.bits);
+      k += stride.places;
+      energy += tables.largest_before[k] * stride.largest_squares;
+      if (stride.ends_block) break;
+      continue;
+    }
     const IndexedCode::Symbol symbol = tables.ac.Find(bits);
     if (symbol.bits == 0) return kInvalid;
     const int value = CoefficientValue(bits << symbol.length, symbol.size);
-    // A load gives 57 bits and a symbol takes up to 26, so loading from this symbol's start covers the next one too.
-    // That load need not wait for this symbol's length.
-    bits = BitsAt(data, position) << symbol.bits;
-    position += symbol.bits;
+    pass(symbol.bits);
     k += symbol.run;
     if (k >= kBlockCoefficients) {
       if (symbol.run != Codeword::kEndOfBlock) return kInvalid;
       break;
     }
-    energy += tables.squared_quantizers[k] * (kExact ? value * value : symbol.largest_square);
+    energy += tables.squared_quantizers[k++] * static_cast<uint64_t>(value * value);
   }
   end = position;
   return energy;

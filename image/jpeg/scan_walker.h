@@ -26,6 +26,7 @@ class ScanWalker {
   // A code with a look-up table in front of it.
   class IndexedCode {
    public:
+    // It does nothing for the definition that it has.
     bool Assign(HuffmanCode::Kind kind, std::span<const uint8_t> definition);
 
     struct Symbol {
@@ -33,22 +34,35 @@ class ScanWalker {
       uint8_t length = 0;
       uint8_t run = 0;
       uint8_t size = 0;
-      uint32_t largest_square = 0;  // of a coefficient of that size
     };
     Symbol Find(uint64_t bits) const;
 
+    // As many AC symbols as one look-up recognises. Where that is none, it has more places than a block has left.
+    struct Stride {
+      uint32_t bits : 6;
+      uint32_t places : 6;  // the coefficients and zeros that it passes
+      uint32_t ends_block : 1;
+      uint32_t largest_squares : 19;  // the sum, for coefficients of these sizes
+    };
+    Stride FindStride(uint64_t bits) const { return strides_[bits >> (64 - kStrideBits)]; }
+
    private:
     static constexpr int kIndexBits = 10;
+    static constexpr int kStrideBits = 11;
     static Symbol SymbolOf(const Codeword& word);
+    Stride StrideOf(uint64_t bits) const;
 
+    std::vector<uint8_t> definition_;
     HuffmanCode code_;
     std::array<Symbol, 1 << kIndexBits> index_;
+    std::array<Stride, 1 << kStrideBits> strides_;
   };
 
   struct Tables {
     IndexedCode dc;
     IndexedCode ac;
     std::array<uint64_t, kBlockCoefficients> squared_quantizers;
+    std::array<uint64_t, kBlockCoefficients> largest_before;  // of those of the AC coefficients
   };
 
   // Walks the `mcus` that `rest` of the scan starts with, up to the next marker.

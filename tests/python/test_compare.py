@@ -4,6 +4,7 @@ import json
 import statistics
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import numpy as np
@@ -71,7 +72,7 @@ def test_wrong_batches_get_no_rate(peers_on_path, shape, dtype, labels, complain
 
     job = Job("", "train", batch_size=4, cores=1, cold=False)
     with pytest.raises(ValueError, match=complaint):
-        time_batches(job, 4, iter([(np.zeros(shape, dtype), np.zeros(labels))]))
+        time_batches(SimpleNamespace(job=job, dtype=None), 4, iter([(np.zeros(shape, dtype), np.zeros(labels))]))
 
 
 def test_refuses_to_call_memory_a_cold_disk(run, image_folder):
