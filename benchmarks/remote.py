@@ -8,6 +8,7 @@ disk: half a cache in front of the simulated hard disk. It needs root.
 The servers are those that scripts/test installs. They run in a network namespace that has only loopback.
 """
 
+import collections
 import contextlib
 import hashlib
 import itertools
@@ -16,6 +17,7 @@ import os
 import random
 import shutil
 import signal
+import statistics
 import subprocess
 import sys
 import threading
@@ -39,8 +41,8 @@ OUTAGE_SECONDS = 30
 TRAINING = {"batch_size": 64, "transform": [T.RandomResizedCrop(224), T.RandomHorizontalFlip()], "shuffle": True}
 FILES = {"batch_size": 64, "decode": False, "shuffle": True}
 PEER_SETTINGS = {
-    "WebDataset": [{"workers": workers} for workers in (2, 4, 8)],
     "LitData": [{"workers": 2, "ahead": 2}, {"workers": 2, "ahead": 8}, {"workers": 4, "ahead": 4}],
+    "WebDataset": [{"workers": workers} for workers in (2, 4, 8)],
 }
 
 
@@ -70,19 +72,26 @@ def measure_speed(args, work, s3, proxy):
         peers.ask("convert")
         for name in ("webdataset", "litdata"):
             servers.upload(s3, work / name, "data", name)
-    if args.rounds == 0:
-        return
-    contenders = {"Seekless from S3": lambda: fresh_rate(URL, **TRAINING)}
-    contenders["Seekless from memory"] = lambda: fresh_rate(work / "pack", **TRAINING)
-    for run in contenders.values():
-        run()
-    for name, candidates in PEER_SETTINGS.items():
-        rates = [peers.ask(name, **settings) for settings in candidates]
-        for settings, rate in zip(candidates, rates, strict=True):
-            print(f"  trial of {name} {settings}: {rate:,.0f}", file=sys.stderr)
-        best = candidates[rates.index(max(rates))]
-        contenders[f"{name} {best}"] = lambda name=name, best=best: peers.ask(name, **best)
-    harness.report("One shuffled epoch", harness.alternate(contenders, args.rounds, warm_up=False))
+    running = [seekless.Loader(pack, **TRAINING) for pack in (URL, work / "pack")]
+    ours = {
+        "Seekless from S3": lambda: harness.epoch_rate(running[0]),
+        "Seekless from the page cache": lambda: harness.epoch_rate(running[1]),
+        "Seekless from S3, a new loader": lambda: fresh_rate(URL, **TRAINING),
+    }
+    for loader in running:
+        harness.epoch_rate(loader)
+    # Seekless runs between any two of the others' trials. It gets its median, and each of them its best.
+    rates = collections.defaultdict(list)
+    for _, (name, candidates) in itertools.product(range(args.rounds), PEER_SETTINGS.items()):
+        for settings in candidates:
+            for our_name, run in ours.items():
+                rates[our_name].append(run())
+            rates[name].append(peers.ask(name, **settings))
+    for name, values in rates.items():
+        print(f"  runs of {name}: {', '.join(f'{value:,.0f}' for value in values)}", file=sys.stderr)
+    if rates:
+        summary = {name: (statistics.median if name in ours else max)(values) for name, values in rates.items()}
+        harness.report("One shuffled epoch", summary)
 
 
 def measure_faults(args, work, s3, proxy):

@@ -15,7 +15,7 @@ from typing import Any
 import litdata
 import torch
 import webdataset
-from litdata.streaming import Cache
+from litdata.streaming import Cache, downloader
 from torch.utils.data import DataLoader, default_collate
 from torchvision.datasets import ImageFolder
 
@@ -73,6 +73,7 @@ def webdataset_rate(work: Path, workers: int) -> float:
 
 
 def litdata_rate(work: Path, workers: int, ahead: int) -> float:
+    downloader._OBSTORE_CLIENT_OPTIONS["allow_http"] = True  # it has no setting for an endpoint without TLS
     with tempfile.TemporaryDirectory(dir="/dev/shm") as cache:  # it downloads to files, so those are in memory
         options = {"shuffle": True, "max_pre_download": ahead, "transform": to_sample}
         dataset = litdata.StreamingDataset("s3://data/litdata", cache, **options)

@@ -9,7 +9,7 @@ import threading
 import time
 from dataclasses import dataclass
 
-PIECE_BYTES = 256 << 10
+PIECE_BYTES = 1 << 20
 
 
 @dataclass
@@ -70,12 +70,13 @@ class Proxy:
 
     def _serve(self, client):
         pipe = os.pipe()
+        with contextlib.suppress(PermissionError):  # a user may have only so much in pipes
+            fcntl.fcntl(pipe[0], fcntl.F_SETPIPE_SZ, PIECE_BYTES)
         with (
             contextlib.suppress(OSError),
             client,
             socket.create_connection(("127.0.0.1", self.upstream_port)) as server,
         ):
-            fcntl.fcntl(pipe[0], fcntl.F_SETPIPE_SZ, PIECE_BYTES)
             client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             while self._relay(client, server, pipe):
                 pass
