@@ -40,9 +40,10 @@ LATENCY, BYTES_PER_SECOND = 0.05, 40e6
 OUTAGE_SECONDS = 30
 TRAINING = {"batch_size": 64, "transform": [T.RandomResizedCrop(224), T.RandomHorizontalFlip()], "shuffle": True}
 FILES = {"batch_size": 64, "decode": False, "shuffle": True}
+# The first of each was the best on two cores.
 PEER_SETTINGS = {
-    "LitData": [{"workers": 2, "ahead": 2}, {"workers": 2, "ahead": 8}, {"workers": 4, "ahead": 4}],
-    "WebDataset": [{"workers": workers} for workers in (2, 4, 8)],
+    "LitData": [{"workers": 2, "ahead": 8}, {"workers": 2, "ahead": 2}, {"workers": 4, "ahead": 4}],
+    "WebDataset": [{"workers": workers} for workers in (8, 4, 2)],
 }
 
 
@@ -83,12 +84,15 @@ def measure_speed(args, work, s3, proxy):
     # Seekless runs between any two of the others' trials. It gets its median, and each of them its best.
     rates = collections.defaultdict(list)
     for _, (name, candidates) in itertools.product(range(args.rounds), PEER_SETTINGS.items()):
-        for settings in candidates:
+        for settings in candidates if args.tune else candidates[:1]:
             for our_name, run in ours.items():
                 rates[our_name].append(run())
             rates[name].append(peers.ask(name, **settings))
-    for name, values in rates.items():
-        print(f"  runs of {name}: {', '.join(f'{value:,.0f}' for value in values)}", file=sys.stderr)
+            print(
+                f"  {settings}:",
+                *(f"{who} {runs[-1]:,.0f};" for who, runs in rates.items() if who in (*ours, name)),
+                file=sys.stderr,
+            )
     if rates:
         summary = {name: (statistics.median if name in ours else max)(values) for name, values in rates.items()}
         harness.report("One shuffled epoch", summary)
@@ -217,6 +221,7 @@ def main():
     parser = harness.make_parser(__doc__, copies=30)
     parser.add_argument("parts", nargs="+", choices=["speed", "faults", "cache", "disk"])
     parser.add_argument("--keep", type=Path, help="a folder that keeps the converted data for the next run")
+    parser.add_argument("--tune", action="store_true", help="try each of the other loaders' settings")
     parser.add_argument("--isolated", action="store_true", help="set by this script, inside the network namespace")
     args = parser.parse_args()
     if args.isolated:
