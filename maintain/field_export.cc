@@ -9,8 +9,10 @@
 #include "converter/fields/npy.h"
 #include "converter/fields/yolo.h"
 #include "converter/json_text.h"
+#include "converter/source/names.h"
 #include "format/fields.h"
 #include "image/codecs/mask.h"
+#include "image/codecs/tiled_image.h"
 #include "image/codecs/tiles.h"
 
 namespace seekless::maintain {
@@ -65,7 +67,27 @@ std::string ValueAsJson(const Field& field, format::Bytes value) {
   return JsonList(items);
 }
 
+bool NeedsFile(const Field& field) {
+  return field.kind == FieldKind::kMask || field.kind == FieldKind::kImage || field.kind == FieldKind::kArray;
+}
+
 }  // namespace
+
+format::Bytes FileOfImage(const format::Record& record, std::vector<uint8_t>& scratch) {
+  const format::Bytes file = record.File(scratch);
+  return record.codec == Codec::kTiles ? scratch = image::TiledImage(file).ToPng(image::TiledImage::Png::kSmall) : file;
+}
+
+std::string PathOfValue(const format::Description& description, size_t number, const format::Record& record) {
+  const Field& field = description.fields[number];
+  if (!NeedsFile(field)) return {};
+  std::string extension = field.kind == FieldKind::kMask ? ".png" : ".npy";
+  if (field.kind == FieldKind::kImage) {
+    extension = converter::ExtensionOf(
+        format::ParseSecondImage(format::FindValue(description.fields, number, record), record.size).codec);
+  }
+  return fmt::format("fields/{}/{}{}", field.name, record.path, extension);
+}
 
 std::vector<uint8_t> FileOfValue(const format::Description& description, size_t number, const format::Record& record) {
   const Field& field = description.fields[number];
@@ -77,7 +99,7 @@ std::vector<uint8_t> FileOfValue(const format::Description& description, size_t 
   }
   if (field.kind == FieldKind::kImage) {
     std::vector<uint8_t> scratch;
-    const format::Bytes file = format::ParseSecondImage(value, record.size).File(scratch);
+    const format::Bytes file = FileOfImage(format::ParseSecondImage(value, record.size), scratch);
     return {file.begin(), file.end()};
   }
   if (field.kind == FieldKind::kArray) return converter::EncodeNpy(std::get<Array>(format::ParseValue(field, value)));
@@ -93,7 +115,7 @@ std::string LineOfValues(const format::Description& description, const format::R
   std::string members;
   for (size_t number = 0; number < description.fields.size(); ++number) {
     const Field& field = description.fields[number];
-    if (format::ComesFromFiles(field)) continue;
+    if (format::ComesFromFiles(field) || NeedsFile(field)) continue;
     members += fmt::format(", {}: {}", JsonString(field.name),
                            ValueAsJson(field, format::FindValue(description.fields, number, record)));
   }

@@ -5,14 +5,13 @@
 #include "format/index.h"
 #include "format/limits.h"
 #include "format/open.h"
-#include "maintain/verify/lost.h"
 #include "seekless/verify.h"
 
 namespace seekless {
 namespace {
 
 const char* FormatName(Codec codec) {
-  constexpr std::array kNames = {"jpeg", "png", "webp", "bmp", "tiff", "pnm", "gif"};
+  constexpr std::array kNames = {"jpeg", "png", "webp", "bmp", "tiff", "pnm", "gif", "tiles"};
   return kNames.at(static_cast<size_t>(codec) - static_cast<size_t>(Codec::kJpeg));
 }
 
@@ -70,9 +69,10 @@ PackInfo DescribePack(const std::filesystem::path& pack) {
                    .quality = static_cast<int>(packing.quality),
                    .encoder = packing.encoder,
                    .images = packing.images,
-                   .fields = manifest.description.fields};
+                   .fields = manifest.description.fields,
+                   .tile = packing.tile};
   for (const format::ShardSummary& shard : manifest.shards) info.bytes += shard.bytes;
-  index.ForEachHole([&](const format::Hole& hole) { ++(maintain::IsLost(hole) ? info.lost : info.rejected); });
+  index.ForEachHole([&](const format::Hole& hole) { ++(format::IsLost(hole) ? info.lost : info.rejected); });
 
   uint64_t widths = 0;
   uint64_t heights = 0;

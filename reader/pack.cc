@@ -132,6 +132,11 @@ Pack Pack::Join(std::span<const Pack> packs) {
   return Pack(format::JoinIndexes(indexes));
 }
 
+std::optional<Pack> Pack::Earlier(std::string_view fingerprint) const {
+  std::shared_ptr<const format::Index> earlier = index_->Earlier(fingerprint);
+  return earlier ? std::optional(Pack(std::move(earlier))) : std::nullopt;
+}
+
 const std::filesystem::path& Pack::path() const { return index_->path(); }
 size_t Pack::size() const { return index_->size(); }
 int64_t Pack::id_count() const { return index_->manifest().description.id_count; }
@@ -182,7 +187,7 @@ bool Pack::Contains(int64_t id) const { return index_->Find(id).has_value(); }
 
 Sample Pack::Read(int64_t id) const {
   return WithStoredImage(*index_, id, [this](const format::Record& record, const image::EncodedImage& image) {
-    Sample sample{record.id,  record.label,     std::string(record.path), {image.data.begin(), image.data.end()},
+    Sample sample{record.id,  record.label,     std::string(record.path), reader::FileOfImage(image),
                   image.size, image.orientation};
     sample.fields.stored_ = std::make_shared<SampleFields::Stored>(
         SampleFields::Stored{index_,

@@ -1,5 +1,5 @@
-// The prepared records between reading and writing: one bucket for each shard, and checkpoints that say what is in
-// them.
+// The prepared records between reading and writing: buckets, as a rule one for each shard, and checkpoints that say
+// what is in them.
 #pragma once
 
 #include <cstdint>
@@ -23,12 +23,15 @@ struct PreparedFile {
   uint32_t bucket = 0;
   std::vector<uint8_t> record;  // from EncodeForBucket; or empty
   Treatment treatment = Treatment::kImage;
+  uint64_t draw = 0;  // what one checkpoint adds to a bucket is sorted by it, so a part of a shard is read in long runs
 };
 
 class Spool {
  public:
   // Takes up what this part saved in `folder` before.
-  Spool(system::FileSystem& fs, Path folder, Part part);
+  Spool(system::FileSystem& fs, Path folder, Part part, int threads, bool shares_io);
+
+  system::Crew& crew() { return crew_; }
 
   // Keeps the file in memory until Save.
   void Add(PreparedFile prepared);
@@ -47,7 +50,7 @@ class Spool {
 
   // The places are those of records in one bucket. The result lasts until the next call.
   std::vector<format::Record> ReadRecords(std::span<const SpoolPlace> places);
-  void RemoveBucket(uint32_t bucket);
+  void RemoveBuckets(std::span<const uint32_t> buckets);
 
  private:
   Path BucketPath(uint32_t bucket) const;
@@ -59,7 +62,8 @@ class Spool {
   system::FileSystem& fs_;
   Path folder_;
   Part part_;
-  BucketReader reader_;
+  system::Crew crew_;
+  BucketFiles buckets_{crew_};
 
   std::vector<PreparedFile> unsaved_;
   uint64_t unsaved_bytes_ = 0;

@@ -55,12 +55,24 @@ std::vector<std::string> LeftOutLines(const std::vector<RejectedFile>& files) {
 void PrintTextReport(const Report& report) {
   const ConvertResult& result = report.result;
   const std::string pack = Printable(report.pack);
-  fmt::print("Packed {} {} into {} in {}\n", FormatCount(result.samples, "image"),
-             result.labelled ? "of " + FormatCount(result.class_count, "class") : "without labels (all -1)", pack,
-             FormatDuration(report.seconds));
+  const std::string contents =
+      fmt::format("{} {}", FormatCount(result.samples, "image"),
+                  result.labelled ? "of " + FormatCount(result.class_count, "class") : "without labels (all -1)");
+  if (report.is_append) {
+    fmt::print("Appended {} to {} in {}. It has {}\n", FormatCount(result.appended, "image"), pack,
+               FormatDuration(report.seconds), contents);
+  } else {
+    fmt::print("Packed {} into {} in {}\n", contents, pack, FormatDuration(report.seconds));
+  }
+  if (result.passed_over > 0)
+    fmt::print("  Passed over {} that it had already\n", FormatCount(result.passed_over, "file"));
   fmt::print("  {} in {}; {} on the fast path", FormatBytes(result.bytes), FormatCount(result.shards, "shard"),
              FormatCount(result.fast_path, "image"));
   fmt::print("{}\n", result.reencoded > 0 ? "; " + FormatCount(result.reencoded) + " re-encoded" : "");
+  if (result.worth_tiling > result.samples / 20) {
+    fmt::print("  With --tile, {} in PNG, BMP, TIFF or PNM would decode several times as fast, to the same pixels\n",
+               FormatCount(result.worth_tiling, "image"));
+  }
   if (!result.label_column.empty()) {
     fmt::print("  Took the images from column \"{}\", and their classes from column \"{}\"\n",
                Printable(result.image_column), Printable(result.label_column));
@@ -100,6 +112,8 @@ void PrintJsonReport(const Report& report) {
                    {"unfinished_parts", result.unfinished_parts},
                    {"resumed", result.resumed},
                    {"samples", result.samples},
+                   {"appended", result.appended},
+                   {"passed_over", result.passed_over},
                    {"fast_path", result.fast_path},
                    {"reencoded", result.reencoded},
                    {"class_count", result.class_count},
