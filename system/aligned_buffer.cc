@@ -34,4 +34,9 @@ AlignedBuffer::~AlignedBuffer() {
   if (!bytes_.empty()) munmap(bytes_.data(), bytes_.size());
 }
 
+void Populate(std::span<uint8_t> memory) {
+  constexpr int kPopulateWrite = 23;  // MADV_POPULATE_WRITE, which older headers lack
+  madvise(memory.data(), memory.size(), kPopulateWrite);
+}
+
 }  // namespace seekless::system

@@ -23,4 +23,7 @@ class AlignedBuffer {
   std::span<uint8_t> bytes_;
 };
 
+// Has the kernel supply the pages under aligned memory now, if it can, so that their first use does not wait.
+void Populate(std::span<uint8_t> memory);
+
 }  // namespace seekless::system

@@ -63,6 +63,8 @@ void ReadQueues::Submit(std::vector<Load> turn) {
     if (!queue.medium.style().in_turns) {
       Push(queue, {std::move(load)});
     } else {
+      // The disk would stand still while its one thread took these page faults.
+      system::Populate({load.memory, load.chunk->MemoryBytes()});
       whole_turn.push_back(std::move(load));
     }
   }
