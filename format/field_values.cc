@@ -16,7 +16,10 @@ FieldValues::FieldValues(std::span<const Field> wanted, std::span<const Field> s
     if (field.kind != FieldKind::kTags || field.names == stored_tags) continue;
     std::unordered_map<std::string_view, uint32_t> places;
     for (uint32_t place = 0; place < field.names.size(); ++place) places.emplace(field.names[place], place);
-    for (const std::string& tag : stored_tags) match.tag_places.push_back(places.at(tag));
+    for (uint32_t own = 0; own < stored_tags.size(); ++own) {
+      const bool stays = own < field.names.size() && field.names[own] == stored_tags[own];  // a name may recur
+      match.tag_places.push_back(stays ? own : places.at(stored_tags[own]));
+    }
   }
 }
 

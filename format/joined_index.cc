@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <string>
 #include <unordered_map>
+#include <unordered_set>
 #include <utility>
 
 #include "format/fields.h"
@@ -15,26 +16,38 @@ namespace {
 
 using Packs = std::vector<std::shared_ptr<const Index>>;
 
-// Adds the names that `all` lacks, and returns each name's place there.
-std::vector<int32_t> MergeNames(std::vector<std::string>& all, const std::vector<std::string>& names) {
-  std::unordered_map<std::string, int32_t> known;
+// Adds the names that `all` lacks, and returns each name's place there. Two may be the same, as ImageNet's cranes are,
+// and only their places then tell them apart.
+std::vector<int32_t> MergeNames(std::vector<std::string>& all, const std::vector<std::string>& names,
+                                const Index& pack) {
+  std::unordered_multimap<std::string, int32_t> known;
   for (size_t place = 0; place < all.size(); ++place) known.emplace(all[place], place);
+  const std::unordered_multiset<std::string_view> own(names.begin(), names.end());
   std::vector<int32_t> places;
   for (const std::string& name : names) {
-    const auto [entry, is_new] = known.emplace(name, all.size());
-    if (is_new) all.push_back(name);
-    places.push_back(entry->second);
+    if (places.size() < all.size() && all[places.size()] == name && known.contains(name)) {
+      places.push_back(std::ssize(places));
+    } else if (!known.contains(name)) {
+      places.push_back(std::ssize(all));
+      all.push_back(name);
+    } else if (known.count(name) == 1 && own.count(name) == 1) {
+      places.push_back(known.find(name)->second);
+    } else {
+      throw UsageError(
+          fmt::format("\"{}\" of {} cannot be matched with the packs before it, because two have that name",
+                      Printable(name), Printable(pack.path().native())));
+    }
   }
   return places;
 }
 
 // Makes `joined` stand for `other` too, or says what differs.
-std::string MergeField(Field& joined, const Field& other) {
+std::string MergeField(Field& joined, const Field& other, const Index& pack) {
   if (joined.kind != other.kind) {
     return fmt::format("it is of the kind {}, not {}", FieldKindName(other.kind), FieldKindName(joined.kind));
   }
   if (joined.kind == FieldKind::kTags) {
-    MergeNames(joined.names, other.names);
+    MergeNames(joined.names, other.names, pack);
     joined.shape = {std::ssize(joined.names)};
   } else if (joined.kind == FieldKind::kBoxes) {
     joined.names.resize(std::max(joined.names.size(), other.names.size()));
@@ -59,7 +72,7 @@ Field JoinField(const Packs& packs, std::string_view name) {
   const auto field_of = [&](const Index& pack) { return pack.manifest().description.fields[pack.NumberOfField(name)]; };
   Field joined = field_of(*packs.front());
   for (const auto& pack : packs) {
-    const std::string difference = MergeField(joined, field_of(*pack));
+    const std::string difference = MergeField(joined, field_of(*pack), *pack);
     if (difference.empty()) continue;
     throw UsageError(fmt::format("the field \"{}\" of {} differs from that of the packs before it: {}", joined.name,
                                  Printable(pack->path().native()), difference));
@@ -79,7 +92,7 @@ Manifest JoinManifests(const Packs& packs) {
     description.shard_count += manifest.description.shard_count;
     description.packing.keep_order |= manifest.description.packing.keep_order;
     description.packing.tile |= manifest.description.packing.tile;
-    MergeNames(description.classes, manifest.description.classes);
+    MergeNames(description.classes, manifest.description.classes, *pack);
     joined.shards.insert(joined.shards.end(), manifest.shards.begin(), manifest.shards.end());
     joined.indexed_holes += manifest.description.id_count - pack->size();
   }
@@ -102,9 +115,9 @@ class JoinedIndex final : public Index {
     for (const auto& pack : packs) {
       const Description& description = pack->manifest().description;
       const auto first_shard = static_cast<uint32_t>(shard_starts_.size() - 1);
-      const Part& part =
-          parts_.emplace_back(Part{pack.get(), first_id, first_shard, size(), MergeNames(classes, description.classes),
-                                   FieldValues(manifest().description.fields, description.fields)});
+      const Part& part = parts_.emplace_back(Part{pack.get(), first_id, first_shard, size(),
+                                                  MergeNames(classes, description.classes, *pack),
+                                                  FieldValues(manifest().description.fields, description.fields)});
       for (const uint32_t shard : pack->group_starts()) group_starts_.push_back(first_shard + shard);
       for (const uint32_t end : pack->shard_starts().subspan(1)) shard_starts_.push_back(part.first_position + end);
       for (uint32_t position = 0; position < pack->size(); ++position) {

@@ -160,3 +160,25 @@ def test_concat_dataset_is_read_on_the_plan(two, steps, workers):
     twins = [torch.utils.data.Subset(seekless.torch.ImageFolder(pack, transform), [0]) for pack in two[0]]
     [(images, _)] = seekless.torch.DataLoader(twins[0] + twins[1], 2, num_workers=workers)
     assert not torch.equal(*images)
+
+
+def test_classes_of_one_name_keep_their_labels(tmp_path):
+    classes = ["crane", "ant", "crane", "dog"]
+    for name in "ab":
+        seekless.convert([(noise(label), label) for label in range(4)], tmp_path / name, classes=classes)
+    both = seekless.Pack([tmp_path / "a", tmp_path / "b"])
+    assert both.classes == classes and both.labels.tolist() == [0, 1, 2, 3] * 2
+    assert seekless.torch.ImageFolder(tmp_path / "a").targets == [0, 1, 2, 3]
+
+    seekless.convert([(noise(0), "bee"), (noise(1), "crane")], tmp_path / "c")
+    for names in ("ac", "ca"):
+        with pytest.raises(seekless.UsageError, match=f'"crane" of .*{names[1]} cannot be matched'):
+            seekless.Pack([tmp_path / name for name in names])
+    with pytest.raises(seekless.UsageError, match="several classes are called 'crane'"):
+        seekless.convert([(noise(0), "crane")], tmp_path / "d", classes=classes)
+
+
+def test_tags_of_one_name_keep_their_places(tmp_path):
+    for name, tags in [("a", ["crane", "crane"]), ("b", ["dog", "ant"])]:
+        seekless.convert([(noise(0), np.array([0, 1]))], tmp_path / name, fields={"t": seekless.Field("tags", tags)})
+    assert seekless.Pack([tmp_path / "a", tmp_path / "b"]).column("t").tolist() == [[0, 1, 0, 0], [0, 0, 0, 1]]

@@ -3,6 +3,7 @@
 import dataclasses
 import operator
 import os
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -46,7 +47,7 @@ class SampleMaker:
     def __init__(self, fields: Mapping[str, Field], classes: Sequence[str] = ()) -> None:
         self._encoders = {name: Encoder(name, field) for name, field in fields.items()}
         self._class_count = len(classes)
-        self._class_names = set(classes)
+        self._class_names = Counter(classes)
 
     def __call__(self, image: Any, label: Any, path: Any, values: Mapping[str, Any]) -> NewSample:
         sample = NewSample()
@@ -80,6 +81,8 @@ class SampleMaker:
         if isinstance(label, str):
             if not label or (self._class_count and label not in self._class_names):
                 raise UsageError(f"the class {label!r} is not among the classes" if label else "its class has no name")
+            if self._class_names[label] > 1:
+                raise UsageError(f"several classes are called {label!r}. Give the label as a number")
             sample.class_name = label
         elif label is not None:
             try:
