@@ -17,7 +17,7 @@ from seekless._handover import EpochIterator, Handover
 from seekless._pack import Pack, name_of, open_pack
 from seekless._rank import RankInJob, find_rank
 from seekless._stats import Stats
-from seekless._targets import Targets, by_view, parse_json
+from seekless._targets import Targets, by_view, kinds_of, parse_json
 from seekless.transforms._convert import to_native
 
 _DTYPES = ("uint8", "float32", "float16", "bfloat16")
@@ -191,7 +191,7 @@ class Loader(GuardedAttributes):
 
     def set_transform(self, transform: Any) -> None:
         """Changes the transform between epochs, to raise the resolution for example."""
-        self._reader().set_transform(to_native(transform))
+        self._reader().set_transform(to_native(transform, kinds_of(self._targets)))
         self._transform = transform
 
     def state_dict(self, batches_consumed: int | None = None) -> dict[str, Any]:
@@ -362,7 +362,7 @@ class Loader(GuardedAttributes):
     def _reader_options(self) -> dict[str, Any]:
         """`allocate(bytes)` returns (owner, address). It must not refer to the loader, or neither is ever freed."""
         allocate: Callable[[int], tuple[Any, int]] | None = None
-        transform = to_native(self._transform)
+        transform = to_native(self._transform, kinds_of(self._targets))
         native = {"transform": transform, "allocate": allocate, "defer_normalization": False}
         return {**self._options, **self._target_options(), **native}
 

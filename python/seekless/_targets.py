@@ -52,6 +52,10 @@ class Targets:
         return next(iter(by_name.values())) if self.is_single else by_name
 
 
+def kinds_of(targets: Targets | None) -> frozenset[str]:
+    return frozenset(targets.kinds.values() if targets else ())
+
+
 def parse_json(texts: list[str]) -> list[Any]:
     return [json.loads(text) for text in texts]
 

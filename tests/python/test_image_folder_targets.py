@@ -133,3 +133,38 @@ def test_mistakes_are_named(target_pack):
         ImageFolder(target_pack, v2.ToImage(), transforms=v2.ToImage())
     with pytest.raises(seekless.UsageError, match="of one pack"):
         ImageFolder([target_pack, target_pack])
+
+
+@pytest.mark.parametrize("target", ["boxes", ["label", "mask", "boxes"]])
+@pytest.mark.parametrize("loader", [None, lambda path: Image.open(path).copy()])
+def test_sanitizing_in_python_takes_crowd_flags_along_as_it_does_natively(target_pack, target, loader):
+    crop, sanitize = v2.CenterCrop(20), v2.SanitizeBoundingBoxes()
+    native = ImageFolder(target_pack, target=target, transforms=v2.Compose([crop, sanitize]))
+    split = ImageFolder(target_pack, loader=loader, target=target, transforms=v2.Compose([crop, unchanged, sanitize]))
+    assert "Python" not in repr(native)
+    assert plain([values for _, values in split]) == plain([values for _, values in native])
+    kept = [len((values if target == "boxes" else values["boxes"])["iscrowd"]) for _, values in split]
+    assert 0 < sum(kept) < sum(len(source.crowds) for source in SOURCES)
+
+
+@pytest.mark.parametrize(
+    ("target", "dtypes"),
+    [
+        ("mask", {tv_tensors.Mask: torch.float32, "others": None}),
+        ("mask", {"others": torch.int32}),
+        ("boxes", {tv_tensors.BoundingBoxes: torch.float64, "others": None}),
+    ],
+)
+def test_a_type_that_targets_cannot_get_natively_is_not_ignored(target_pack, target, dtypes):
+    to_dtype = v2.ToDtype({tv_tensors.Image: torch.float32, **dtypes}, scale=True)
+    joint = v2.Compose([v2.CenterCrop(32), v2.ToImage(), to_dtype])
+    assert plain(list(ImageFolder(target_pack, target=target, transforms=joint))) == plain(expected(target, joint))
+    with pytest.raises(seekless.UsageError, match="can only become"):
+        seekless.Loader(target_pack, 2, joint, target=target)
+    assert next(iter(seekless.Loader(target_pack, 2, joint)))[0].dtype == np.float32
+
+
+def test_a_size_that_a_second_image_cannot_follow_is_refused(target_pack):
+    dataset = ImageFolder(target_pack, target="quarter", transforms=v2.Resize(32))
+    with pytest.raises(seekless.UsageError, match=r"multiples of 4.*42 x 32"):
+        dataset[0]

@@ -140,7 +140,8 @@ def with_labels(sample):
 @pytest.mark.parametrize("stack", [True, False])
 def test_workers_give_a_python_transform_the_image_and_its_fields(target_pack, stack):
     crop = v2.CenterCrop(30) if stack else v2.Resize(150)
-    steps = [crop, v2.RandomHorizontalFlip(1), v2.SanitizeBoundingBoxes(labels_getter=with_labels), v2.ToImage()]
+    sanitize = v2.SanitizeBoundingBoxes(labels_getter="default" if stack else with_labels)
+    steps = [crop, v2.RandomHorizontalFlip(1), sanitize, v2.ToImage()]
     options = {"target": EVERYTHING, "stack": stack, "shuffle": True, "with_ids": True, "indices": [0, 1, 3, 5]}
     in_python = list(torch_loaders.Loader(target_pack, 3, [*steps, lambda *pair: pair], workers=1, **options))
     native = list(torch_loaders.Loader(target_pack, 3, steps, **options))
@@ -160,7 +161,7 @@ def test_workers_give_a_transform_only_the_image_where_no_target_moves(target_pa
     [
         (lambda image: image, r"must take \(image, target\) and return both"),
         (lambda image, target: image, "but one returned a"),
-        (v2.SanitizeBoundingBoxes(), "without their labels or crowd flags"),
+        (lambda *pair: v2.SanitizeBoundingBoxes()(*pair), "without their labels or crowd flags"),
     ],
 )
 def test_a_python_transform_cannot_leave_its_targets_behind(target_pack, step, words):

@@ -17,6 +17,7 @@ from seekless import _arguments
 from seekless._errors import UsageError
 from seekless._pack import Pack, open_pack
 from seekless._targets import Targets
+from seekless.torch import _joint
 from seekless.torch._files import FileLoader, Files
 from seekless.torch._generators import separate_from_other_workers
 from seekless.torch._recycling_collate import WorkerSample
@@ -111,6 +112,8 @@ class ImageFolder(_Base):
     ) -> list[tuple[str, int]]:
         """(path, label) for each sample of the classes in `class_to_idx`, and for those without a class."""
         labels = {label: class_to_idx[name] for label, name in enumerate(self.pack.classes) if name in class_to_idx}
+        if class_to_idx == {name: label for label, name in enumerate(self.pack.classes)}:
+            labels = {label: label for label in labels}  # two classes may have one name
         labels[-1] = -1
         stored = zip(self._files.paths, self.pack.labels.tolist(), strict=True)
         samples = [(path, labels[label]) for path, label in stored if label in labels]
@@ -141,7 +144,7 @@ class ImageFolder(_Base):
                 _, target = found[0].run(Split(None, found[0].pack, self._chosen), found[1], target)
             sample, (transform, is_joint) = self.loader(path), self._whole_transform()
             if transform is not None:
-                sample, target = transform(sample, target) if is_joint else (transform(sample), target)
+                sample, target = _joint.apply(transform, sample, target) if is_joint else (transform(sample), target)
         pair = sample, target if self.target_transform is None else self.target_transform(target)
         return pair if torch.utils.data.get_worker_info() is None else WorkerSample(pair)
 

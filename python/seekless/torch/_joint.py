@@ -53,10 +53,33 @@ def as_v2(kind: str, value: Any, size: tuple[int, int]) -> Any:
     return {**value, "boxes": tv_tensors.BoundingBoxes(value["boxes"], format="XYXY", canvas_size=size[::-1])}
 
 
+def apply(step: Any, image: Any, target: Any) -> Any:
+    """step(image, target), but v2's SanitizeBoundingBoxes takes labels and crowd flags along, as ours does."""
+    name = type(step).__name__ if type(step).__module__.startswith("torchvision.transforms.v2.") else None
+    if name == "Compose":
+        for child in step.transforms:
+            image, target = apply(child, image, target)
+        return image, target
+    if name == "SanitizeBoundingBoxes" and (along := _beside_boxes(target)):
+        own = step.labels_getter((image, target)) if callable(step.labels_getter) else None
+        along += own if isinstance(own, tuple | list) else [] if own is None else [own]
+        step = type(step)(min_size=step.min_size, min_area=step.min_area, labels_getter=lambda _: along)
+    return step(image, target)
+
+
+def _beside_boxes(target: Any) -> list[torch.Tensor]:
+    if not isinstance(target, Mapping):
+        return []
+    if not isinstance(boxes := target.get("boxes"), torch.Tensor):
+        return [tensor for value in target.values() for tensor in _beside_boxes(value)]
+    found = (target.get(key) for key in ("labels", "iscrowd"))
+    return [value for value in found if isinstance(value, torch.Tensor) and value.shape[:1] == boxes.shape[:1]]
+
+
 def call(step: Callable[..., Any], image: Any, target: Any) -> tuple[Any, Any]:
     advice = "the target has masks, boxes or second images, so each step must take (image, target) and return both"
     try:
-        result = step(image, target)
+        result = apply(step, image, target)
     except TypeError as error:
         if "positional argument" not in str(error):
             raise
@@ -93,7 +116,4 @@ def _check_boxes(value: Any) -> None:
         return
     counts = {key: len(value[key]) for key in ("boxes", "labels", "iscrowd") if key in value}
     if len(set(counts.values())) > 1:
-        raise UsageError(
-            f"the transform removed boxes without their labels or crowd flags, which leaves {counts}. Give "
-            "SanitizeBoundingBoxes labels_getter=lambda sample: (sample[1]['labels'], sample[1]['iscrowd'])"
-        )
+        raise UsageError(f"the transform removed boxes without their labels or crowd flags, which leaves {counts}")

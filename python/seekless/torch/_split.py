@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from seekless import _native
 from seekless._errors import UsageError
 from seekless._pack import Pack
-from seekless._targets import GEOMETRIC_KINDS, Targets
+from seekless._targets import GEOMETRIC_KINDS, Targets, kinds_of
 from seekless.torch import _joint
 from seekless.torch._generators import draw_seed
 from seekless.torch._handed_records import Handed
@@ -58,7 +58,7 @@ class NativeSteps:
         self.targets = targets
         self.compile = functools.partial(_compile, pack, targets)
         self._unwraps_targets = False
-        image = _Image()
+        image = _Image(targets=kinds_of(targets))
         for step in steps:
             if not self._add(step, image):
                 break
@@ -145,7 +145,8 @@ class Split:
         self.head = NativeSteps(self._steps, pack, None if stay else targets)
         rest = self._steps[len(self.head.built) :]
         if rest and _is_ours(rest[0]):
-            self.head.compile(to_native(self._steps[: len(self.head.built) + 1]))  # raises, with the cause
+            refused = self._steps[: len(self.head.built) + 1]
+            self.head.compile(to_native(refused, kinds_of(self.head.targets)))  # raises, with the cause
         self._middle, self._ending = rest, list[Any]()
         self._tail: NativeSteps | None = None
         for start, step in enumerate([] if is_joint else rest):
@@ -179,7 +180,8 @@ class Split:
         try:
             sample = self.head.transform.of_record(id, handed.record, seed, handed.repeat, handed.first_id)
         except UsageError:
-            if not self._steps or any(map(_is_ours, self._steps)):
+            # v2 would not keep a second image's ratio.
+            if not self._steps or any(map(_is_ours, self._steps)) or "image" in kinds_of(self.head.targets):
                 raise
             # The library's own steps may cope with this image, or raise what the script expects.
             return self._call_each(self._steps, *Split(None, self._pack, self._targets).run(id, label, handed))
@@ -209,7 +211,7 @@ class Split:
 
     def _call_each(self, steps: list[Any], image: Any, target: Any) -> tuple[Any, Any]:
         for step in steps:
-            image, target = step(image, target) if self._is_joint else (step(image), target)
+            image, target = _joint.apply(step, image, target) if self._is_joint else (step(image), target)
         return image, target
 
     def __str__(self) -> str:

@@ -1,5 +1,6 @@
 """Turns whatever a loader was given as `transform` into native steps, or says why it cannot."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from types import FunctionType
 from typing import Any
@@ -28,11 +29,12 @@ class _Image:
 
     form: Form = Form.PIL
     color: Color = Color.RGB
+    targets: frozenset[str] = frozenset()  # the kinds of those that come with it
 
 
-def to_native(transform: object) -> list[native.Transform]:
+def to_native(transform: object, targets: frozenset[str] = frozenset()) -> list[native.Transform]:
     """Accepts None, a step, or a list of steps: ours, torchvision's, timm's and open_clip's, in any mixture."""
-    return [] if transform is None else [_build(transform, _Image(), depth=0)]
+    return [] if transform is None else [_build(transform, _Image(targets=targets), depth=0)]
 
 
 def _build(given: object, image: _Image, depth: int) -> native.Transform:
@@ -41,6 +43,8 @@ def _build(given: object, image: _Image, depth: int) -> native.Transform:
     step = _as_ours(given, image)
     if not isinstance(step, Leaf):
         return _build_container(step, image, depth + 1)
+    if isinstance(step, ToDtype):
+        _check_types_of_targets(getattr(given, "dtype", None), image.targets)
     dtype = arguments.by_type("dtype", step.dtype)[0] if isinstance(step, ToDtype) else None
     if isinstance(step, ToTensor) or (dtype is not None and arguments.dtype_name(dtype) != "uint8"):
         image.form = Form.FLOAT_TENSOR
@@ -49,6 +53,14 @@ def _build(given: object, image: _Image, depth: int) -> native.Transform:
     elif isinstance(step, Grayscale):
         image.color = Color.GRAY if step.num_output_channels == 1 else Color.RGB
     return step._build()
+
+
+def _check_types_of_targets(dtype: object, targets: frozenset[str]) -> None:
+    by_name = {getattr(key, "__name__", key): item for key, item in dtype.items()} if isinstance(dtype, Mapping) else {}
+    for kind, key, possible in [("mask", "Mask", "int64"), ("boxes", "BoundingBoxes", "float32")]:
+        wanted = by_name.get(key, by_name.get("others"))
+        if kind in targets and wanted is not None and arguments.dtype_name(wanted) != possible:
+            raise UsageError(f"ToDtype: natively, {key} can only become {possible}, and not {wanted}. {_USE_WORKERS}")
 
 
 def _build_container(step: Transform, image: _Image, depth: int) -> native.Transform:
