@@ -268,3 +268,56 @@ def test_the_commands_options_and_the_progress(tmp_path, monkeypatch, make_pack)
     same = make_pack(folder, "--images", "in/*.jpg", "--field", "mask:mask=m/*.png", "--max-short-side", 6)
     assert files_of(tmp_path / "pack") == files_of(same)
     assert "\rWriting (2/2)  [" in terminal.getvalue() and terminal.getvalue().endswith(" \r")
+
+
+@pytest.mark.parametrize(
+    ("field", "good", "bad", "cause"),
+    [
+        (seekless.Field("array", dtype="uint8"), [255], [300], "300 is no whole number that uint8 can hold"),
+        (seekless.Field("array", dtype="int16"), [2.0], [1.5], "1.5 is no whole number"),
+        ("float", np.inf, 1e300, "out of the range of float32"),
+        ("boxes", {"boxes": [[5, 5, 5, 5]], "labels": [1]}, {"boxes": [[9, 5, 4, 6]], "labels": [1]}, "XYWH"),
+    ],
+)
+def test_a_value_that_would_change_its_meaning_is_left_out(tmp_path, field, good, bad, cause):
+    items = [{"image": picture(name), "x": value} for name, value in [("a", good), ("b", bad)]]
+    with pytest.warns(UserWarning, match=cause):
+        assert [id for id, _, _ in write(tmp_path / "pack", items, fields={"x": field}).left_out] == [1]
+
+
+def test_none_is_nan_in_every_column(tmp_path):
+    items = [{"image": picture(str(n)), "x": x} for n, x in enumerate([None, None, (1, None), [2, 3]])]
+    write(tmp_path / "pack", items, fields={"x": "float"})
+    np.testing.assert_array_equal(
+        seekless.Pack(tmp_path / "pack").column("x"), [[np.nan] * 2] * 2 + [[1, np.nan], [2, 3]]
+    )
+
+
+def test_tags_are_not_taken_from_the_keys_of_a_dict(tmp_path):
+    with pytest.raises(seekless.UsageError, match="list of tags' names"):
+        write(
+            tmp_path / "pack", [{"image": picture("a"), "x": {"fog": 0}}], fields={"x": seekless.Field("tags", ["fog"])}
+        )
+
+
+def test_an_unread_webp_stays_its_file_and_a_closed_image_is_refused(tmp_path):
+    webp = picture("a", format="WEBP")
+    changed = Image.open(io.BytesIO(webp))
+    changed.putpixel((0, 0), (1, 2, 3))
+    with Image.open(write_folder(tmp_path, pictures("a.jpg")) / "a.jpg") as closed:
+        pass
+    with seekless.Writer(tmp_path / "pack") as writer:
+        with pytest.raises(seekless.UsageError, match="closed before it was read"):
+            writer.add(closed)
+        writer.add(Image.open(io.BytesIO(webp)))
+        writer.add(changed)
+    kept, redrawn = (file for *_, file in Contents(tmp_path / "pack").samples)
+    assert kept == webp and np.array_equal(pixels(redrawn), np.asarray(changed))
+
+
+def test_a_field_of_a_folder_has_only_a_kind_and_an_origin(tmp_path):
+    folder = write_folder(tmp_path / "source", pictures("a.jpg") | {"a.png": saved(np.ones((12, 16), np.uint8))})
+    with pytest.raises(seekless.UsageError, match="Give only its kind"):
+        seekless.convert(folder, tmp_path / "pack", fields={"m": seekless.Field("mask=*.png", dtype="int32")})
+    seekless.convert(folder, tmp_path / "pack", fields={"m": seekless.Field("mask=*.png")})
+    assert seekless.Pack(tmp_path / "pack")[0].fields["m"].sum() == 12 * 16

@@ -12,6 +12,7 @@ from seekless._convert.objects import open_object
 from seekless._convert.parquet import is_parquet, open_parquet
 from seekless._convert.values import Fields, parse_fields
 from seekless._errors import UsageError
+from seekless._fields import Field
 from seekless._pack import Pack
 
 if TYPE_CHECKING:
@@ -55,6 +56,11 @@ def convert(
         raise UsageError("Parquet files cannot be packed with other sources. Pack the one, and append the other")
     else:
         samples = None
+        for name, (field, _) in declared.items():
+            if field != Field(field.kind):
+                raise UsageError(
+                    f"the field {name} gets its names, dtype and shape from the source. Give only its kind"
+                )
         native["sources"] = [os.fsencode(path) for path in paths]
         native["fields"] = [
             [*map(os.fsencode, (name, field.kind, origin))] for name, (field, origin) in declared.items()

@@ -40,7 +40,10 @@ def _is_from(value: object, module: str, name: str) -> bool:
 def _untouched_file(image: Any) -> bytes | None:
     """Pillow decodes lazily, so an image that still waits for that is exactly its file."""
     file = getattr(image, "fp", None)
-    if file is None or not image.tile or image.tell() != 0:
+    if file is None or getattr(file, "closed", False) or image.tell() != 0:
+        return None
+    # WebP has its own decoder, and no tiles. Pillow before 11 keeps the pixels in `im`.
+    if not image.tile and (image.format != "WEBP" or (vars(image).get("_im") or vars(image).get("im")) is not None):
         return None
     if image.format not in _READABLE_FORMATS or image.decoderconfig:  # draft() sets that
         return None
@@ -52,6 +55,10 @@ def _untouched_file(image: Any) -> bytes | None:
 
 
 def _of_pillow(image: Any, is_mask: bool) -> Picture:
+    if getattr(image, "tile", None) and getattr(image.fp, "closed", image.fp is None):
+        raise UsageError(
+            "the PIL image's file was closed before it was read. Give the path, or add it while it is open"
+        )
     content = _untouched_file(image)
     if content is not None:
         return content

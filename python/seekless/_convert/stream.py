@@ -12,7 +12,8 @@ import numpy as np
 
 from seekless import _native
 from seekless._convert.samples import NewSample, Source
-from seekless._convert.values import BOX, Value, with_type
+from seekless._convert.values import BOX, NO_FLOATS, Value, with_type
+from seekless._fields import Field
 
 Parts = list[bytes | memoryview]
 
@@ -53,14 +54,14 @@ def _value(value: Value) -> Parts:
     return [start + _number(value.nbytes), value.tobytes()]
 
 
-def _sample(sample: NewSample) -> Parts:
+def _sample(sample: NewSample, fields: Sequence[Field]) -> Parts:
     start = _number(ord("S")) + _number(sample.label) + _text(sample.class_name) + _text(sample.path)
     if sample.problem:
         return [start + _text(sample.problem)]
     assert not isinstance(sample.image, np.ndarray)
     parts: Parts = [start + _text("") + _number(len(sample.image)), sample.image]
-    for value in sample.values:
-        parts += _value(value)
+    for value, field in zip(sample.values, fields, strict=True):
+        parts += _value(np.full(len(field.names), NO_FLOATS) if value is NO_FLOATS and field.names else value)
     return parts
 
 
@@ -72,6 +73,7 @@ class Stream:
         self._threads = threads or len(os.sched_getaffinity(0))
         self._are_pictures = [field.kind in ("mask", "image") for field in source.fields.values()]
         self._from_start: Iterator[NewSample] | None = None
+        self._fields: list[Field] = []  # with the types that `header` finds
 
     def header(self) -> bytes:
         source = self._source
@@ -84,6 +86,7 @@ class Stream:
         parts += [_text(source.image_column), _text(source.label_column), _names(list(source.fields))]
         for number, declared in enumerate(source.fields.values()):
             field = with_type(declared, [sample.values[number] for sample in first if not sample.problem])
+            self._fields.append(field)
             parts += [_text(field.kind), _names(field.names), _text(field.dtype), _lengths(field.shape)]
         return b"".join(self._notes() + parts)
 
@@ -92,7 +95,7 @@ class Stream:
         parts: Parts = []
         size = 0
         for sample in self._as_files(samples if samples and saved == 0 else self._source.read(saved)):
-            parts += _sample(sample)
+            parts += _sample(sample, self._fields)
             # Small samples count for more, so that a slow source still shows progress.
             size += max(sample.count_bytes(), CHUNK_BYTES // 128)
             if size >= CHUNK_BYTES:

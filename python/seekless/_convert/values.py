@@ -20,6 +20,7 @@ BOX = np.dtype([("boxes", "<f4", 4), ("labels", "<i8"), ("iscrowd", "u1")])
 
 Fields = Mapping[str, str | Field]
 Value = Picture  # text is UTF-8, and boxes are an array of BOX
+NO_FLOATS = np.array(np.nan, np.float32)  # stands for as many NaNs as the field has columns
 
 
 def parse_fields(fields: Fields | None) -> dict[str, tuple[Field, str]]:
@@ -31,7 +32,7 @@ def parse_fields(fields: Fields | None) -> dict[str, tuple[Field, str]]:
         kind, _, origin = str(given.kind if isinstance(given, Field) else given).partition("=")
         if kind not in KINDS or not isinstance(name, str):
             raise UsageError(f"the field {name!r} is {given!r}, but its kind must be one of {', '.join(KINDS)}")
-        parsed[name] = (given if isinstance(given, Field) else Field(kind), origin)
+        parsed[name] = (dataclasses.replace(given, kind=kind) if isinstance(given, Field) else Field(kind), origin)
     return parsed
 
 
@@ -45,12 +46,16 @@ def _array(value: Any) -> NDArray[Any]:
     return array
 
 
-def _whole(array: NDArray[Any]) -> NDArray[Any]:
-    with np.errstate(invalid="ignore"):
-        whole = array.astype(np.int64)
-    if (whole != array).any():
-        raise BadValueError(f"{array[whole != array].flat[0]} is no whole number of 64 bits")
-    return whole
+def _cast(array: NDArray[Any], dtype: str) -> NDArray[Any]:
+    """Only a float may be rounded."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        cast = array.astype(dtype, order="C")
+    is_float = cast.dtype.kind == "f"
+    changed = np.isinf(cast) & ~np.isinf(array) if is_float else cast != array
+    if changed.any():
+        cause = f"is out of the range of {dtype}" if is_float else f"is no whole number that {dtype} can hold"
+        raise BadValueError(f"{array[changed].flat[0]} {cause}")
+    return cast
 
 
 def _boxes(value: Any) -> NDArray[Any]:
@@ -69,9 +74,13 @@ def _boxes(value: Any) -> NDArray[Any]:
         raise BadValueError(f"it has boxes of the shape {edges.shape}, and labels of the shape {labels.shape}")
     boxes = np.zeros(len(labels), BOX)
     with np.errstate(over="ignore"):
-        boxes["boxes"], boxes["labels"], boxes["iscrowd"] = edges.reshape(-1, 4), _whole(labels), crowds != 0
+        boxes["boxes"], boxes["labels"], boxes["iscrowd"] = edges.reshape(-1, 4), _cast(labels, "int64"), crowds != 0
     if not np.isfinite(boxes["boxes"]).all():
         raise BadValueError("one of its boxes has an edge that is no number")
+    if (boxes["boxes"][:, 2:] < boxes["boxes"][:, :2]).any():
+        raise BadValueError(
+            "one of its boxes ends before it starts. They must be left, top, right and bottom, not XYWH"
+        )
     return boxes
 
 
@@ -100,8 +109,8 @@ class Encoder:
             except (TypeError, ValueError, RecursionError) as error:
                 raise BadValueError(f"it is not JSON: {error}") from None
         if kind == "float":
-            numbers = [math.nan if x is None else x for x in value] if isinstance(value, list) else value
-            return _array(math.nan if value is None else numbers).astype(np.float32, order="C")
+            numbers = [math.nan if x is None else x for x in value] if isinstance(value, list | tuple) else value
+            return NO_FLOATS if value is None else _cast(_array(numbers), "float32")
         if value is None or (isinstance(value, list) and any(each is None for each in value)):
             raise BadValueError("it is missing")
         if kind in ("mask", "image"):
@@ -110,9 +119,9 @@ class Encoder:
             # An array keeps its own type, which the converter checks. A list has none.
             array = _array(value)
             is_cast = self._field.dtype and not hasattr(value, "dtype")
-            return array.astype(self._field.dtype if is_cast else array.dtype.name, order="C")
+            return _cast(array, self._field.dtype) if is_cast else array.astype(array.dtype.name, order="C")
         if kind == "int":
-            return _whole(_array(value))
+            return _cast(_array(value), "int64")
         return _boxes(value) if kind == "boxes" else self._tags(value) if kind == "tags" else self._text(value)
 
     @staticmethod
@@ -124,7 +133,7 @@ class Encoder:
     def _tags(self, value: Any) -> NDArray[Any]:
         if hasattr(value, "dtype") and getattr(value.dtype, "kind", "") not in ("U", "O"):
             return _array(value).astype(np.float32)
-        names = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else None
+        names = list(value) if isinstance(value, Iterable) and not isinstance(value, str | Mapping) else None
         if names is None or not all(isinstance(name, str) for name in names):
             raise UsageError(f"it must be a list of tags' names, or an array of 0 and 1, not {repr(value)[:80]}")
         ticks = np.zeros(len(self._field.names), np.float32)
@@ -139,7 +148,8 @@ def with_type(field: Field, first: Sequence[Value]) -> Field:
     """Fills in what the field's first values show: masks have the widest type, and arrays the commonest."""
     if field.kind == "mask" and not field.dtype:
         return dataclasses.replace(field, dtype="int32" if any(map(is_wide, first)) else "uint8")
-    forms = Counter((value.dtype.name, value.shape) for value in first if isinstance(value, np.ndarray))
+    arrays = [value for value in first if isinstance(value, np.ndarray) and value is not NO_FLOATS]
+    forms = Counter((array.dtype.name, array.shape) for array in arrays)
     dtype, shape = forms.most_common(1)[0][0] if forms else (field.dtype or "uint8", field.shape)
     if field.kind == "array":
         return dataclasses.replace(field, dtype=field.dtype or dtype, shape=field.shape or shape)
