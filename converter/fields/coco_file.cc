@@ -104,9 +104,11 @@ class CocoBuilder {
     if (bbox[2] < 0 || bbox[3] < 0) return "has a bbox with a negative width or height";
     const std::optional<int64_t> label = WholeNumberIn(entry.category_id);
     if (!label) return "has no whole number as its category_id";
+    const std::optional<int64_t> crowd = entry.iscrowd ? WholeNumberIn(entry.iscrowd) : 0;
+    if (!crowd) return "has no whole number as its iscrowd";
     image.boxes.push_back({static_cast<float>(bbox[0]), static_cast<float>(bbox[1]),
                            static_cast<float>(bbox[0] + bbox[2]), static_cast<float>(bbox[1] + bbox[3]), *label,
-                           WholeNumberIn(entry.iscrowd).value_or(0) != 0});
+                           *crowd != 0});
     return nullptr;
   }
 

@@ -33,6 +33,10 @@ LabelledBox ParseYoloLine(std::span<const std::string_view> words, uint32_t line
   std::vector<double> across;
   std::vector<double> down;
   for (size_t i = 1; i < words.size(); ++i) (i % 2 == 1 ? across : down).push_back(ParseFraction(words[i], line));
+  // No corner of an outline lies that far out. A pose's line gives each visible point a 2.
+  if (words.size() > 5 && std::max(std::ranges::max(across), std::ranges::max(down)) == 2) {
+    FailAtLine(line, "it has key points, and no outline. Keep only the first 5 numbers of each line");
+  }
   const auto edges = [&](const std::vector<double>& numbers) -> std::pair<float, float> {
     if (numbers.size() > 2) return {std::ranges::min(numbers), std::ranges::max(numbers)};
     if (numbers[1] < 0) FailAtLine(line, "a box has a negative width or height");

@@ -153,6 +153,7 @@ def test_cocos_odd_boxes_are_kept_and_its_bad_ones_named(pack):
     assert opened.fields["boxes"].names == ["", "", "", "cat"]
     left_out = pack(coco_file(odd[0], size=(32, 24), names=NAMES[:2]), status=3).left_out
     assert "32 x 24" in left_out["a.jpg"] and "does not list" in left_out["c.jpg"]
+    assert "iscrowd" in pack(coco_file(odd[0] | {"iscrowd": "True"}), status=3).left_out["a.jpg"]
 
 
 @pytest.mark.parametrize(

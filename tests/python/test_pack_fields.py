@@ -198,6 +198,7 @@ def test_yolo_files(pack):
         "empty": "",
         "pixels": "1 8 6 4 4",
         "score": "1 0.5 0.5 0.1 0.1 0.9",
+        "pose": "1 0.5 0.5 0.2 0.2 0.4 0.4 2 0.6 0.6 2.000000",
     }
     files = {f"{name}.jpg": picture(name) for name in [*texts, "missing"]}
     contents = pack(files | {f"{n}.txt": t.encode() for n, t in texts.items()}, "--field", "b:boxes=*.txt", status=3)
@@ -208,6 +209,7 @@ def test_yolo_files(pack):
         "missing.jpg": [],
     }
     assert "line 1" in contents.left_out["pixels.jpg"] and "found 5" in contents.left_out["score.jpg"]
+    assert "key points" in contents.left_out["pose.jpg"]
     assert seekless.Pack(contents.path)[1].fields["b"]["boxes"].shape == (0, 4)
 
 
