@@ -136,7 +136,7 @@ class Conversion {
     sources_ = OpenSources(options_.sources, listing_progress_, fields_.selection.Endings());
     if (options_.samples) OpenCallersSource();
     if (growing_ == nullptr) InheritPacking(sources_, settings_.packing);
-    RequireSameTurning(sources_, settings_.packing);
+    CheckTurning(sources_, settings_.packing, notice_);
     is_listed_first_ = IsListedFirst(sources_, fields_, options_.append);
   }
 

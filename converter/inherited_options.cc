@@ -74,8 +74,18 @@ void InheritPacking(const Sources& sources, format::Packing& packing) {
   }
 }
 
-void RequireSameTurning(const Sources& sources, const format::Packing& packing) {
+void CheckTurning(const Sources& sources, const format::Packing& packing, const Notice& notice) {
   for (const auto& [own, name] : PackingsOf(sources)) {
+    if (packing.exif_rotate && !own->exif_rotate && (own->max_short_side > 0 || own->tile)) {
+      notice(
+          fmt::format("the images that {} holds {} have lost their EXIF tags, so {} cannot turn them. If any lie "
+                      "sideways, pack the original files",
+                      *name,
+                      own->max_short_side == 0 ? "as tiles"
+                      : own->tile              ? "downscaled or as tiles"
+                                               : "downscaled",
+                      internal::Setting("exif_rotate", true)));
+    }
     if (packing.exif_rotate || !own->exif_rotate) continue;
     throw UsageError(fmt::format("{0} was packed with {1}, so the pack that takes its samples needs {1} too", *name,
                                  internal::Setting("exif_rotate", true)));

@@ -1,6 +1,7 @@
 // Options that follow from a pack: one that is appended to, or those that are the sources.
 #pragma once
 
+#include "converter/notice.h"
 #include "converter/source/source.h"
 #include "format/manifest.h"
 #include "seekless/convert.h"
@@ -15,7 +16,7 @@ void ContinueOptions(const format::Description& pack, bool has_files, ConvertOpt
 // files alike.
 void InheritPacking(const Sources& sources, format::Packing& packing);
 
-// Throws UsageError if a source's upright images would lie sideways again.
-void RequireSameTurning(const Sources& sources, const format::Packing& packing);
+// Throws UsageError if a source's upright images would lie sideways again. Tells of those that cannot be turned.
+void CheckTurning(const Sources& sources, const format::Packing& packing, const Notice& notice);
 
 }  // namespace seekless::converter

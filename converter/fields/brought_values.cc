@@ -105,6 +105,7 @@ std::vector<uint8_t> EncodeBroughtValues(std::span<const Field> fields, const fo
     if (field.kind == FieldKind::kImage) {
       const format::Record second = format::ParseSecondImage(value, record.size);
       fit.own_orientation = second.orientation;
+      fit.original = second.original.value_or(format::Original());
       value = second.File(scratch);
     }
     PutBroughtValue(field.kind == FieldKind::kImage, fit, value, out);

@@ -1,6 +1,6 @@
 #include "converter/fields/merged_fields.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <unordered_map>
@@ -79,7 +79,7 @@ std::vector<uint32_t> PlaceTags(const Field& field, Field& merged) {
 }
 
 // With `is_fixed`, the first form is that of the pack that grows.
-Field MergeForms(const std::vector<FieldForm>& forms, bool is_fixed) {
+Field MergeForms(const std::vector<FieldForm>& forms, bool is_fixed, const Notice& notice) {
   Field merged = *forms[0].field;
   const size_t fixed_names = is_fixed ? merged.names.size() : 0;
   bool tags_are_sorted = !is_fixed && merged.kind == FieldKind::kTags;
@@ -91,9 +91,14 @@ Field MergeForms(const std::vector<FieldForm>& forms, bool is_fixed) {
                               form.source));
     }
     const bool are_numbers = field.kind == FieldKind::kInt || field.kind == FieldKind::kFloat;
-    if (are_numbers && field.names != merged.names && std::ranges::is_permutation(field.names, merged.names)) {
-      throw Error(fmt::format("the columns of the field {} are in another order in {} than in {}", field.name,
-                              form.source, forms[0].source));
+    if (are_numbers && field.names != merged.names) {
+      if (std::ranges::is_permutation(field.names, merged.names)) {
+        throw Error(fmt::format("the columns of the field {} are in another order in {} than in {}", field.name,
+                                form.source, forms[0].source));
+      }
+      const auto columns = [](const Field& one) { return Quoted(fmt::to_string(fmt::join(one.names, ","))); };
+      notice(fmt::format("the field {} has the columns {} in {}. They are taken for {}, as in {}", field.name,
+                         columns(field), form.source, columns(merged), forms[0].source));
     }
     if (field.kind == FieldKind::kBoxes) MergeBoxNames(form, fixed_names, merged.names);
     PlaceTags(field, merged);
@@ -128,7 +133,7 @@ std::vector<std::string> AllFieldNames(const ValueSources& given, const Listing&
 }
 
 std::unique_ptr<ValueSource> MergeField(const std::string& name, std::unique_ptr<const ValueSource> given,
-                                        const Listing& listing, const Field* existing) {
+                                        const Listing& listing, const Field* existing, const Notice& notice) {
   std::vector<FieldForm> forms;
   if (existing != nullptr) forms.push_back({existing, "the pack"});
   const bool is_given_to_all = given && !format::ComesFromFiles(given->field());
@@ -149,7 +154,7 @@ std::unique_ptr<ValueSource> MergeField(const std::string& name, std::unique_ptr
         name,
         internal::Option(forms[0].field->from.empty() && (name == "boxes" || name == "captions") ? "coco" : "fields")));
   }
-  Field merged = MergeForms(forms, existing != nullptr);
+  Field merged = MergeForms(forms, existing != nullptr, notice);
   for (auto& [number, own] : brought) {
     own.tag_places = PlaceTags(listing.sample_sources.at(number).traits.fields[own.number], merged);
   }
@@ -166,7 +171,7 @@ ValueSources MergeFields(ValueSources given, const Listing& listing, const std::
   for (const std::string& name : AllFieldNames(given, listing, existing)) {
     const auto own = std::ranges::find_if(given, [&](const auto& one) { return one && one->field().name == name; });
     const Field* const before = existing != nullptr ? &existing->at(merged.size()) : nullptr;
-    merged.push_back(MergeField(name, own != given.end() ? std::move(*own) : nullptr, listing, before));
+    merged.push_back(MergeField(name, own != given.end() ? std::move(*own) : nullptr, listing, before, notice));
     const std::vector<std::string>& names = merged.back()->field().names;
     if (before == nullptr || before->kind != FieldKind::kTags || names.size() == before->names.size()) continue;
     notice(fmt::format("the field {} grows from {} tags to {}, of which {} is the first new one", name,

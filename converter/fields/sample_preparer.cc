@@ -167,8 +167,9 @@ std::vector<uint8_t> SamplePreparer::EncodeImage(const SourcedValue& value, cons
   };
   const Size size{scaled(target.size.width), scaled(target.size.height)};
   const bool keeps_size = size == image::OrientedSize(own.size, orientation);
-  return format::EncodeSecondImage(
-      second_.PrepareAs(file, orientation, keeps_size ? std::nullopt : std::optional(size)));
+  format::Record record = second_.PrepareAs(file, orientation, keeps_size ? std::nullopt : std::optional(size));
+  if (value.fit && value.fit->original.bytes > 0) record.original = value.fit->original;
+  return format::EncodeSecondImage(record);
 }
 
 std::vector<uint8_t> SamplePreparer::EncodeBoxes(const SourcedValue& value, const Target& target) {

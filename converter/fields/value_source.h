@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "converter/source/listing.h"
+#include "format/record.h"
 #include "seekless/fields.h"
 #include "seekless/types.h"
 
@@ -21,6 +22,7 @@ struct EarlierFit {
   int32_t own_orientation = 1;    // likewise, of a second image
   int64_t mask_planes = 1;
   uint64_t source_checksum = 0;  // of its file, if it came from one
+  format::Original original;     // of a second image that was encoded anew. Otherwise it has no bytes.
 };
 
 // Where a value is among those that its sample brings.

@@ -150,3 +150,28 @@ def test_a_damaged_source_stops_the_merge(pack_copy, tmp_path, run):
 
 def test_a_copy_keeps_what_a_later_release_added(make_pack):
     assert Contents(make_pack(GOLDEN / "additions.pack")).records[0].fields[99] == b"new"
+
+
+@pytest.mark.parametrize("options", [{"tile": True}, {"max_short_side": 24}])
+def test_a_copy_remembers_the_files_of_second_images(pack_of, tmp_path, options):
+    files = {"in/1.png": picture("a", (64, 48), "PNG"), "s/1.png": picture("a", (32, 24), "PNG")}
+    pack = pack_of("a", files, images="in/*.png", fields={"s": "image=s/*.png"}, **options)
+    # A repair from the files can only restore the records that they give.
+    assert Contents(seekless.convert(pack, tmp_path / "copy").path).records == Contents(pack).records
+
+
+@pytest.mark.parametrize(
+    ("options", "words"), [({}, None), ({"max_short_side": 8}, "downscaled"), ({"tile": True}, "as tiles")]
+)
+def test_a_note_tells_of_images_that_can_no_longer_be_turned(pack_of, tmp_path, run, options, words):
+    pack = pack_of("a", {"cat/1.png": picture("a", format="PNG")}, **options)
+    notes = run("pack-imagenet", pack, tmp_path / "upright", "--exif-rotate").stderr
+    assert f"{words} have lost their EXIF tags" in notes if words else "EXIF" not in notes
+
+
+def test_a_note_tells_of_columns_with_other_names(tmp_path, run):
+    for names in ("ab", "bc"):
+        fields = {"y": seekless.Field("float", list(names))}
+        seekless.convert([(picture(names), [1, 2])], tmp_path / names, fields=fields)
+    notes = run("pack-imagenet", tmp_path / "ab", tmp_path / "bc", tmp_path / "both").stderr
+    assert 'has the columns "b,c"' in notes and 'taken for "a,b"' in notes
