@@ -68,3 +68,10 @@ def test_an_example_trains(make_pack, tmp_path, monkeypatch, capsys, example, ar
     monkeypatch.setattr("sys.argv", [example, str(pack), "--batch-size=2", *arguments])
     runpy.run_path(str(ROOT / "examples" / example), run_name="__main__")
     assert re.fullmatch(r"(epoch 0 step [12]: loss \d+\.\d+\n){2}", capsys.readouterr().out)
+
+
+def test_a_plain_preview_rounds_its_size_for_a_smaller_second_image(run, tmp_path):
+    item = {"image": np.full((48, 72, 3), (200, 0, 0), np.uint8), "small": np.full((12, 18, 3), (0, 0, 200), np.uint8)}
+    seekless.convert([item], tmp_path / "pack", fields={"small": "image"})
+    sheet = first_tile(run, tmp_path / "pack", tmp_path)
+    assert [(sheet == color).all(axis=2).sum() for color in [(200, 0, 0), (0, 0, 200)]] == [224 * 148] * 2

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <iterator>
 #include <memory>
+#include <numeric>
 #include <random>
 
 #include "common/command.h"
@@ -99,13 +100,31 @@ std::vector<RgbImage> PicturesOf(const Batch& batch, std::span<const Field> fiel
   return pictures;
 }
 
+// A smaller second image can follow only a size that its fraction divides, so "plain" rounds its own down to one.
+std::vector<Transform> StepsFor(const Sample& sample, std::span<const Field> fields, const Recipe& recipe) {
+  std::vector<Transform> steps = recipe.steps;
+  int grid = 1;
+  for (const Field& field : fields) {
+    if (field.kind != FieldKind::kImage || recipe.name != "plain") continue;
+    const int64_t width = std::get<Array>(sample.fields[field.name]).shape[1];
+    grid = std::lcm(grid, std::max(1, static_cast<int>(sample.size.width / width)));
+  }
+  if (grid == 1) return steps;
+  const int64_t long_side = std::max(sample.size.width, sample.size.height);
+  const auto fitted = [&](int64_t side) {
+    return grid * std::max(1, static_cast<int>(kPlainSide * side / long_side / grid));
+  };
+  steps.front() = transforms::Resize(Size{fitted(sample.size.width), fitted(sample.size.height)});
+  return steps;
+}
+
 // A reader for each sample, since plain images differ in size. They get the draws of the first epoch with this seed.
 Tile PreviewTile(const Pack& pack, int64_t id, const Recipe& recipe, uint64_t seed) {
   const Sample sample = pack.Read(id);
   const std::vector<Field> fields = ShownFields(pack, recipe);
   std::vector<std::string> targets(fields.size());
   std::transform(fields.begin(), fields.end(), targets.begin(), [](const Field& field) { return field.name; });
-  Reader reader(pack, {.transform = recipe.steps,
+  Reader reader(pack, {.transform = StepsFor(sample, fields, recipe),
                        .seed = seed,
                        .threads = 1,
                        .cache_bytes = 0,

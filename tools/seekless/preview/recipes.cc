@@ -37,7 +37,7 @@ std::vector<Recipe> NamedRecipes() {
   const std::vector<double> cifar_mean = {0.4914, 0.4822, 0.4465};
   const std::vector<double> cifar_std = {0.2470, 0.2435, 0.2616};
   return {
-      {"plain", {T::Resize(std::nullopt, {.max_size = 224}), normalize}},
+      {"plain", {T::Resize(std::nullopt, {.max_size = kPlainSide}), normalize}},
       {"validation", {T::Resize(256), T::CenterCrop({224, 224}), normalize}},
       {"resnet", {T::RandomResizedCrop({224, 224}), flip, normalize}},
       {"torchvision-v2",

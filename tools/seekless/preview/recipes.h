@@ -8,6 +8,8 @@
 
 namespace seekless::tools {
 
+inline constexpr int kPlainSide = 224;  // the long side in "plain", whose first step is the Resize to it
+
 struct Recipe {
   std::string name;
   std::vector<Transform> steps;  // they end in floats
