@@ -51,6 +51,18 @@ def test_a_folders_files_give_the_folders_pack_by_every_way(image_folder, tmp_pa
         assert files_of(tmp_path / way) == files_of(tmp_path / "folder"), way
 
 
+def test_a_subset_of_a_packs_image_folder_keeps_its_files(image_folder, tmp_path):
+    from torch.utils.data import Subset
+    from torchvision.datasets import ImageFolder
+
+    import seekless.torch
+
+    seekless.convert(image_folder, tmp_path / "whole")
+    seekless.convert(Subset(seekless.torch.ImageFolder(tmp_path / "whole"), [9, 50, 3]), tmp_path / "ours")
+    seekless.convert(Subset(ImageFolder(image_folder), [9, 50, 3]), tmp_path / "theirs")
+    assert files_of(tmp_path / "ours") == files_of(tmp_path / "theirs")
+
+
 def test_a_subset_keeps_its_files_and_an_overridden_dataset_is_asked(image_folder, tmp_path):
     from torch.utils.data import Subset
     from torchvision.datasets import ImageFolder

@@ -50,17 +50,23 @@ def _without_subsets(dataset: Any) -> tuple[Any, Sequence[int] | None]:
 
 def _is_plain_image_folder(dataset: Any) -> bool:
     """One that would open each of its files with Pillow, so that the files can stand for its images."""
+    get_item = getattr(type(dataset), "__getitem__", None)
+    if (ours := sys.modules.get("seekless.torch")) and get_item is ours.ImageFolder.__getitem__:
+        return dataset.loader.users is None and dataset.target is None and dataset.transforms is None
     folder = sys.modules.get("torchvision.datasets.folder")
     return (
         folder is not None
-        and getattr(type(dataset), "__getitem__", None) is folder.DatasetFolder.__getitem__
+        and get_item is folder.DatasetFolder.__getitem__
         and any(dataset.loader is getattr(folder, name, None) for name in _PILLOW_LOADERS)
     )
 
 
 def _files_of(folder: Any, places: Sequence[int] | None) -> Iterator[dict[str, Any]]:
     for path, label in folder.samples if places is None else (folder.samples[place] for place in places):
-        yield {"image": os.fspath(path), "label": label, "path": os.path.relpath(path, folder.root)}
+        if _is_a(folder, "seekless.torch", "ImageFolder") and (packed := folder.loader.stored(path)):
+            yield {"image": packed.data, "label": label, "path": packed.path}
+        else:
+            yield {"image": os.fspath(path), "label": label, "path": os.path.relpath(path, folder.root)}
 
 
 def _items(dataset: Any) -> Iterable[Any]:

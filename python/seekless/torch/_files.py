@@ -13,7 +13,7 @@ import torch
 
 from seekless._errors import Error, UsageError
 from seekless._native import Seeking
-from seekless._pack import Pack
+from seekless._pack import Pack, Sample
 from seekless.torch import _handed_records, _seeking
 from seekless.torch._split import Split
 
@@ -126,6 +126,10 @@ class FileLoader:
         self._files = files
         name = f"{getattr(users, '__module__', '')}.{getattr(users, '__name__', '')}"
         self.users = None if name in _PILLOW_LOADERS else users
+
+    def stored(self, path: Any) -> Sample | None:
+        found = self._files.locate(path)
+        return None if found is None else found[0].pack[found[1]]
 
     def __call__(self, path: Any) -> Any:
         found = self._files.locate(path)
