@@ -46,11 +46,12 @@ class Process:
     def __init__(self, name: str, environments: Path, verbose: bool, timeout: float) -> None:
         self._timeout = timeout
         entry = CONTENDERS[name]
+        # A limit on threads that was meant for something else must not hold a contender back.
+        variables = {key: value for key, value in os.environ.items() if not key.endswith("_NUM_THREADS")}
         python = Path(sys.executable)
         if entry.environment and (installed := environments / entry.environment / "bin/python").exists():
             python = installed
-        # A limit on threads that was meant for something else must not hold a contender back.
-        variables = {key: value for key, value in os.environ.items() if not key.endswith("_NUM_THREADS")}
+            variables["LD_LIBRARY_PATH"] = str(installed.parents[1] / "lib")  # where SPDL's wheel finds FFmpeg
         search_path = [str(Path(__file__).resolve().parents[1]), os.environ.get("PYTHONPATH")]
         variables["PYTHONPATH"] = os.pathsep.join(filter(None, search_path))
         # Killed workers would leave their temporary files behind.
