@@ -107,7 +107,7 @@ def test_lack_of_threads_names_the_setting(tmp_path, run, image_folder):
 
 
 def test_large_images_take_turns_and_a_lack_of_memory_is_no_bad_file(tmp_path, run):
-    large = picture("large", (6000, 4000))
+    large = picture("large", (6000, 4000), progressive=True)  # a baseline JPEG is checked without its pixels
     source = write_folder(tmp_path / "source", {f"a/{number}.jpg": large for number in range(6)})
     command = ["pack-imagenet", source, tmp_path / "pack", "--threads", 6]
     said = run(*command, status=1, **limited_to(450)).stderr
