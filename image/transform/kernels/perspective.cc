@@ -49,8 +49,8 @@ double Between(const std::array<double, 4>& v, double t) {
 template <int kTaps>
 void InterpolatePixel(const Planes& in, Point from, uint8_t* to, ptrdiff_t plane_stride) {
   // Adding 1 first makes the conversion round down, without a call to floor.
-  const int column = static_cast<int>(from.x + 0.5) - 1;
-  const int row = static_cast<int>(from.y + 0.5) - 1;
+  const int column = static_cast<int>(from.x + 0.5) - 1;  // NOLINT(bugprone-incorrect-roundings)
+  const int row = static_cast<int>(from.y + 0.5) - 1;     // NOLINT(bugprone-incorrect-roundings)
   const double across = from.x - 0.5 - column;
   const double down = from.y - 0.5 - row;
   std::array<int, kTaps> columns;
