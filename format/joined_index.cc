@@ -1,6 +1,6 @@
 #include "format/joined_index.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <string>

@@ -1,6 +1,6 @@
 #include "converter/fields/merged_fields.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <unordered_map>
