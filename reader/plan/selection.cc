@@ -75,13 +75,17 @@ void Selection::SelectIds(const std::vector<int64_t>& ids) {
 }
 
 void Selection::SelectClasses(const std::vector<std::string>& names) {
-  std::unordered_map<std::string_view, size_t> label_of;
+  std::unordered_multimap<std::string_view, size_t> label_of;
   for (size_t label = 0; label < classes_.size(); ++label) label_of.emplace(classes_[label], label);
   relabelled_.assign(classes_.size(), -1);
   for (size_t i = 0; i < names.size(); ++i) {
     const auto found = label_of.find(names[i]);
     if (found == label_of.end()) {
       throw UsageError(fmt::format("{} has no class \"{}\"", Printable(pack_.path().native()), Printable(names[i])));
+    }
+    if (label_of.count(names[i]) > 1) {
+      throw UsageError(fmt::format("{} has several classes called \"{}\"; use indices to select their samples",
+                                   Printable(pack_.path().native()), Printable(names[i])));
     }
     if (relabelled_[found->second] >= 0)
       throw UsageError(fmt::format("classes names \"{}\" twice", Printable(names[i])));

@@ -169,6 +169,9 @@ def test_classes_of_one_name_keep_their_labels(tmp_path):
     both = seekless.Pack([tmp_path / "a", tmp_path / "b"])
     assert both.classes == classes and both.labels.tolist() == [0, 1, 2, 3] * 2
     assert seekless.torch.ImageFolder(tmp_path / "a").targets == [0, 1, 2, 3]
+    assert seekless.Loader(tmp_path / "a", batch_size=1, classes=["dog", "ant"]).classes == ["dog", "ant"]
+    with pytest.raises(seekless.UsageError, match='several classes called "crane"'):
+        seekless.Loader(tmp_path / "a", batch_size=1, classes=["dog", "crane"])
 
     seekless.convert([(noise(0), "bee"), (noise(1), "crane")], tmp_path / "c")
     for names in ("ac", "ca"):
