@@ -1,4 +1,4 @@
-"""cache_dir in Python, in front of a folder. tests/reader/cache_dir_test.cc and remote_cases.py have the rest."""
+"""cache_dir in Python, in front of a folder. tests/reader/cache_dir_test.cc and remote/cache_cases.py have the rest."""
 
 import pickle
 

@@ -1,4 +1,4 @@
-"""Runs remote_cases.py once, in a network namespace that has only loopback, and reports each of its tests."""
+"""Runs the cases in remote/ once, in a network namespace that has only loopback, and reports each of them."""
 
 import re
 import sys
@@ -8,7 +8,12 @@ import jobs
 import pytest
 import servers
 
-CASES = jobs.TESTS / "remote_cases.py"
+FOLDER = jobs.TESTS / "remote"
+CASES = [
+    (file.stem, name)
+    for file in sorted(FOLDER.glob("*_cases.py"))
+    for name in re.findall(r"^def test_(\w+)", file.read_text(), re.MULTILINE)
+]
 
 
 @pytest.fixture(scope="module")
@@ -19,7 +24,8 @@ def results(request, run, tmp_path_factory):
     if not jobs.can_isolate():
         pytest.skip("the servers are only started in a network namespace, and unshare cannot make one here")
     folder = tmp_path_factory.mktemp("remote")
-    chosen = [f"{CASES}::test_{item.callspec.id}" for item in request.session.items if item.module is request.module]
+    selected = [item.callspec.params for item in request.session.items if item.module is request.module]
+    chosen = [f"{FOLDER}/{case['module']}.py::test_{case['name']}" for case in selected]
     command = [sys.executable, "-m", "pytest", *chosen, f"--junitxml={folder}/results", f"--basetemp={folder}/files"]
     environment = servers.clean_environment(folder)
     environment["PYTHONPATH"] = jobs.environment()["PYTHONPATH"]
@@ -28,9 +34,10 @@ def results(request, run, tmp_path_factory):
     return ElementTree.parse(folder / "results").findall(".//testcase")
 
 
-@pytest.mark.parametrize("name", re.findall(r"^def test_(\w+)", CASES.read_text(), re.MULTILINE))
-def test_isolated(results, name):
-    cases = [case for case in results if case.get("name").partition("[")[0] == f"test_{name}"]
+@pytest.mark.parametrize(("module", "name"), CASES)
+def test_isolated(results, module, name):
+    of_module = [case for case in results if case.get("classname").endswith(f".{module}")]
+    cases = [case for case in of_module if case.get("name").partition("[")[0] == f"test_{name}"]
     assert cases
     faults = [
         f"{case.get('name')}\n{fault.text}" for case in cases for fault in case if fault.tag in ("failure", "error")
