@@ -7,6 +7,7 @@ random, which suits an SSD or a pack that is cached. --sequential trains through
 """
 
 import argparse
+import gc
 
 import torch
 from torchvision import transforms as T
@@ -87,6 +88,12 @@ def main():
     if trainer.is_world_process_zero():
         right = (result.predictions.argmax(1) == val.targets).sum()
         print(f"{right} of {len(result.predictions)} validation images are right")
+
+    if torch.distributed.is_initialized():
+        # A thread of gloo that outlives Python aborts the process. They end with the group, which the trainer holds.
+        del trainer
+        gc.collect()
+        torch.distributed.destroy_process_group()
 
 
 if __name__ == "__main__":

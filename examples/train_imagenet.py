@@ -117,6 +117,7 @@ def main():
         save_checkpoint(epoch + 1)
 
     if dist.is_initialized():
+        del model  # if it outlived the group, freeing it could deadlock with a thread of gloo
         dist.destroy_process_group()
 
 
