@@ -13,14 +13,14 @@ from seekless.torch._loader import Loader
 
 if TYPE_CHECKING:
     from seekless.torch._data_loader import DataLoader
-    from seekless.torch._image_folder import ImageFolder
+    from seekless.torch._dataset.image_folder import ImageFolder
 
 __all__ = ["DataLoader", "Dataset", "ImageFolder", "Loader", "Sampler"]
 
 
 def __getattr__(name: str) -> Any:
     """These two import torchvision, which a script with a Loader need not wait for."""
-    module = {"DataLoader": "_data_loader", "ImageFolder": "_image_folder"}.get(name)
+    module = {"DataLoader": "_data_loader", "ImageFolder": "_dataset.image_folder"}.get(name)
     if module is None:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(importlib.import_module(f"{__name__}.{module}"), name)

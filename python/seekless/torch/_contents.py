@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from torch.utils.data import ConcatDataset, Dataset, IterableDataset, Subset
 
 from seekless._pack import Pack
-from seekless.torch._image_folder import ImageFolder
-from seekless.torch._split import NativeSteps
+from seekless.torch._dataset.image_folder import ImageFolder
+from seekless.torch._dataset.recipe import NativeSteps
 
 _MAX_DEPTH = 50
 

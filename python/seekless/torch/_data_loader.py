@@ -24,7 +24,7 @@ from seekless.torch._generators import draw_seed, seeds_from
 from seekless.torch._given_epoch import GivenEpoch, Stacked, stacks_tensors
 from seekless.torch._loader import Loader
 from seekless.torch._order import Order, Sampling
-from seekless.torch._split import Result
+from seekless.torch._dataset.recipe import Result
 from seekless.torch._worker_pool import WorkerPool, unless_failed
 
 _T_co = TypeVar("_T_co", covariant=True)

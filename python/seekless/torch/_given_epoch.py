@@ -15,11 +15,12 @@ from seekless._errors import CorruptDataError, UsageError
 from seekless._rank import ranks_on_this_machine
 from seekless._signals import raised_by_signal
 from seekless._targets import by_view
-from seekless.torch import _handed_records, _joint
+from seekless.torch import _handed_records
+from seekless.torch._dataset import joint
 from seekless.torch._contents import Contents
 from seekless.torch._loader import Loader
 from seekless.torch._order import Order
-from seekless.torch._split import NativeSteps
+from seekless.torch._dataset.recipe import NativeSteps
 from seekless.torch._worker_pool import Failed
 
 
@@ -86,7 +87,7 @@ class GivenEpoch:
             views = by_view([view[0] for view in views], len(indices))
         stored: Iterable[dict[str, Any]] = itertools.repeat({})
         if steps.targets is not None:
-            values = _joint.values_of(batch, steps.targets)
+            values = joint.values_of(batch, steps.targets)
             stored = [steps.as_values(values, i, [view[i] for view in views]) for i in range(len(indices))]
         targets = self.contents.targets(indices, stored)
         if stacks_tensors(user):

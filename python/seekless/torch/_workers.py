@@ -11,7 +11,7 @@ from seekless import _native
 from seekless._errors import UsageError
 from seekless._stats import Stats
 from seekless._targets import Targets
-from seekless.torch import _joint
+from seekless.torch._dataset import joint
 from seekless.torch._collate import collate_shared, share_each
 from seekless.torch._generators import seed_all
 from seekless.torch._worker_pool import WorkerPool, unless_failed
@@ -99,7 +99,7 @@ class BatchMaker(torch.utils.data.Dataset[tuple[Any, ...]]):
                 raise
         images, targets = map(list, zip(*samples, strict=True))
         layout = self._dtype, self._channels_last
-        labels = _joint.collate_targets(self.targets, targets, self._stack, *layout) if self.targets else task.labels
+        labels = joint.collate_targets(self.targets, targets, self._stack, *layout) if self.targets else task.labels
         return (collate_shared if self._stack else share_each)(images, *layout), labels, task.ids
 
     def _transform(self, task: _Task, place: int) -> tuple[Any, Any]:
@@ -109,10 +109,10 @@ class BatchMaker(torch.utils.data.Dataset[tuple[Any, ...]]):
             image: Any = stored.convert("RGB")
         if task.orientations[place] in _TRANSPOSES:
             image = image.transpose(Image.Transpose[_TRANSPOSES[task.orientations[place]]])
-        target = self.targets and _joint.sample_target(self.targets, task.targets, place, image.size)
+        target = self.targets and joint.sample_target(self.targets, task.targets, place, image.size)
         for step in self._steps:
             if self.targets and self.targets.has_geometry:
-                image, target = _joint.call(step, image, target)
+                image, target = joint.call(step, image, target)
             else:
                 image = step(image)
         if isinstance(image, Image.Image):
@@ -136,7 +136,7 @@ def run_in_workers(
             batch.repeats(),
             batch.labels().tolist(),
             batch.ids().tolist(),
-            _joint.stored_values(batch, maker.targets) if maker.targets else {},
+            joint.stored_values(batch, maker.targets) if maker.targets else {},
         )
         for batch in batches
     )

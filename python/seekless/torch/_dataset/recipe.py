@@ -16,9 +16,9 @@ from seekless import _native
 from seekless._errors import UsageError
 from seekless._pack import Pack
 from seekless._targets import GEOMETRIC_KINDS, Targets, kinds_of
-from seekless.torch import _joint
+from seekless.torch._dataset import joint
 from seekless.torch._generators import draw_seed
-from seekless.torch._handed_records import Handed
+from seekless._handed import Handed
 from seekless.torch._upload import map_tensors
 from seekless.transforms import Compose, Transform
 from seekless.transforms._convert import _as_ours, _build, _Image, to_native
@@ -101,7 +101,7 @@ class NativeSteps:
         found = {}
         for name, items in values.items():
             if kinds[name] not in GEOMETRIC_KINDS:
-                found[name] = _joint.as_v2(kinds[name], items[place], (0, 0))
+                found[name] = joint.as_v2(kinds[name], items[place], (0, 0))
                 continue
             own = items[place :: len(items) // len(views)]
             each = tuple(self._wrap_target(kinds[name], *pair) for pair in zip(own, views, strict=True))
@@ -112,7 +112,7 @@ class NativeSteps:
         if kind == "image":
             return self._wrap(value)
         height, width = view.shape[:2] if self.result is Result.PIL else view.shape[1:]
-        target = _joint.as_v2(kind, value, (width, height))
+        target = joint.as_v2(kind, value, (width, height))
         return map_tensors(lambda tensor: tensor.as_subclass(torch.Tensor), target) if self._unwraps_targets else target
 
     def _wrap(self, view: NDArray[Any] | torch.Tensor) -> Any:
@@ -132,7 +132,7 @@ class NativeSteps:
         return view
 
 
-class Split:
+class Recipe:
     """If `is_joint`, each step takes and returns (image, target). Otherwise the targets stay as they are stored."""
 
     def __init__(self, transform: Any, pack: Pack, targets: Targets | None = None, is_joint: bool = False) -> None:
@@ -184,12 +184,12 @@ class Split:
             if not self._steps or any(map(_is_ours, self._steps)) or "image" in kinds_of(self.head.targets):
                 raise
             # The library's own steps may cope with this image, or raise what the script expects.
-            return self._call_each(self._steps, *Split(None, self._pack, self._targets).run(id, label, handed))
+            return self._call_each(self._steps, *Recipe(None, self._pack, self._targets).run(id, label, handed))
         views = [view[0] for view in sample.views()]
         target = label
         if self._targets is not None:
             if self._unmoved is None:
-                values = self.head.as_values(_joint.values_of(sample, self._targets), 0, views)
+                values = self.head.as_values(joint.values_of(sample, self._targets), 0, views)
             else:
                 values = self._stored_values(self._targets, self._unmoved.of_record(id, handed.record, 0, 0, 0))
             target = self._targets.of_sample(values, label, id)
@@ -206,12 +206,12 @@ class Split:
 
     @staticmethod
     def _stored_values(targets: Targets, sample: _native.TransformedSample) -> dict[str, Any]:
-        values = _joint.values_of(sample, targets)
-        return {name: _joint.as_v2(targets.kinds[name], values[name][0], sample.source_size()) for name in values}
+        values = joint.values_of(sample, targets)
+        return {name: joint.as_v2(targets.kinds[name], values[name][0], sample.source_size()) for name in values}
 
     def _call_each(self, steps: list[Any], image: Any, target: Any) -> tuple[Any, Any]:
         for step in steps:
-            image, target = _joint.apply(step, image, target) if self._is_joint else (step(image), target)
+            image, target = joint.apply(step, image, target) if self._is_joint else (step(image), target)
         return image, target
 
     def __str__(self) -> str:

@@ -17,11 +17,11 @@ from seekless import _arguments
 from seekless._errors import UsageError
 from seekless._pack import Pack, open_pack
 from seekless._targets import Targets
-from seekless.torch import _joint
-from seekless.torch._files import FileLoader, Files
+from seekless.torch._dataset import joint
+from seekless.torch._dataset.files import FileLoader, Files
 from seekless.torch._generators import separate_from_other_workers
 from seekless.torch._recycling_collate import WorkerSample
-from seekless.torch._split import Split
+from seekless.torch._dataset.recipe import Recipe
 
 # Libraries ask isinstance(dataset, torchvision.datasets.ImageFolder) to find the labels.
 if TYPE_CHECKING or importlib.util.find_spec("torchvision") is None:
@@ -43,7 +43,7 @@ class ImageFolder(_Base):
     cache_dir, cache_dir_bytes: as in seekless.Pack.
     """
 
-    _splits: dict[str, Split] | None = None  # by the fingerprint of a pack that `samples` names
+    _splits: dict[str, Recipe] | None = None  # by the fingerprint of a pack that `samples` names
     _known_ids: tuple[list[Any], NDArray[np.int64] | None] | None = None
 
     def __init__(
@@ -141,10 +141,10 @@ class ImageFolder(_Base):
             if self._chosen:
                 if not found:
                     raise UsageError(f"{path!r} is in no pack, so it has no target {self._chosen}")
-                _, target = found[0].run(Split(None, found[0].pack, self._chosen), found[1], target)
+                _, target = found[0].run(Recipe(None, found[0].pack, self._chosen), found[1], target)
             sample, (transform, is_joint) = self.loader(path), self._whole_transform()
             if transform is not None:
-                sample, target = _joint.apply(transform, sample, target) if is_joint else (transform(sample), target)
+                sample, target = joint.apply(transform, sample, target) if is_joint else (transform(sample), target)
         pair = sample, target if self.target_transform is None else self.target_transform(target)
         return pair if torch.utils.data.get_worker_info() is None else WorkerSample(pair)
 
@@ -180,11 +180,11 @@ class ImageFolder(_Base):
             raise UsageError("give either transforms=, or transform= and target_transform=")
         return self.transforms, True
 
-    def _current_split(self, pack: Pack) -> Split:
+    def _current_split(self, pack: Pack) -> Recipe:
         transform, is_joint = self._whole_transform()
         split = (self._splits or {}).get(pack.fingerprint)
         if split is None or not split.is_of(transform, self._chosen, is_joint):
-            split = Split(transform, pack, self._chosen, is_joint)
+            split = Recipe(transform, pack, self._chosen, is_joint)
             self._splits = {**(self._splits or {}), pack.fingerprint: split}
         return split
 

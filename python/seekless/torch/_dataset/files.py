@@ -11,11 +11,12 @@ from typing import Any
 
 import torch
 
+from seekless import _handed
 from seekless._errors import Error, UsageError
 from seekless._native import Seeking
 from seekless._pack import Pack, Sample
-from seekless.torch import _handed_records, _seeking
-from seekless.torch._split import Split
+from seekless.torch import _seeking
+from seekless.torch._dataset.recipe import Recipe
 
 _READS_OF_A_TRAINING_RUN = 200
 _REMEDY_FOR_URL = (
@@ -48,8 +49,8 @@ class Files:
         return places
 
     @functools.cached_property
-    def decoding(self) -> Split:
-        return Split(None, self.pack)
+    def decoding(self) -> Recipe:
+        return Recipe(None, self.pack)
 
     def id_of(self, path: Any, likely_place: Any = None) -> int | None:
         """None if the path is not one of this pack's."""
@@ -85,8 +86,8 @@ class Files:
                 return other, id
         return None
 
-    def run(self, split: Split, id: int, label: Any = None) -> tuple[Any, Any]:
-        handed = _handed_records.take(self.fingerprint, id)
+    def run(self, split: Recipe, id: int, label: Any = None) -> tuple[Any, Any]:
+        handed = _handed.take(self.fingerprint, id)
         self._own_reads += not handed.record
         if self._own_reads == _READS_OF_A_TRAINING_RUN and not handed.record:
             worker = torch.utils.data.get_worker_info()

@@ -1,0 +1,1 @@
+"""ImageFolder, and how one sample is made from its record."""
