@@ -50,7 +50,7 @@ if(SEEKLESS_FUZZ)
 endif()
 
 set(json $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
-seekless_library(format WITH system PRIVATE PkgConfig::zstd PkgConfig::xxhash ${json})
+seekless_library(format WITH system PRIVATE PkgConfig::zstd PkgConfig::xxhash PkgConfig::utf8proc ${json})
 target_include_directories(seekless_format SYSTEM PRIVATE ${SEEKLESS_CURL_HEADERS})
 # Some builds of xxHash can choose AVX2 or AVX-512 at run time.
 include(CheckCXXSymbolExists)

@@ -1,6 +1,7 @@
 #include "seekless/text.h"
 
 #include <fmt/core.h>
+#include <utf8proc.h>
 
 #include <cstdint>
 
@@ -13,19 +14,10 @@ struct Character {
 };
 
 Character FirstCharacter(std::string_view bytes) {
-  const auto lead = static_cast<uint8_t>(bytes[0]);
-  if (lead < 0x80) return {lead, 1};
-  const size_t length = lead >= 0xf8 ? 0 : lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : lead >= 0xc0 ? 2 : 0;
-  if (length == 0 || length > bytes.size()) return {};
-  char32_t code = lead & (0x7f >> length);
-  for (size_t i = 1; i < length; ++i) {
-    if ((bytes[i] & 0xc0) != 0x80) return {};
-    code = code << 6 | (bytes[i] & 0x3f);
-  }
-  constexpr char32_t kSmallestByLength[] = {0, 0, 0x80, 0x800, 0x10000};
-  const bool surrogate = code >= 0xd800 && code <= 0xdfff;
-  if (code < kSmallestByLength[length] || code > 0x10ffff || surrogate) return {};
-  return {code, length};
+  utf8proc_int32_t code = 0;
+  const utf8proc_ssize_t length =
+      utf8proc_iterate(reinterpret_cast<const uint8_t*>(bytes.data()), std::ssize(bytes), &code);
+  return length > 0 ? Character{static_cast<char32_t>(code), static_cast<size_t>(length)} : Character();
 }
 
 bool SteersTerminal(char32_t code) {
