@@ -194,10 +194,16 @@ Planes DecodeBmp(std::span<const uint8_t> file, PlaneBuffer& buffer) {
 }
 
 Planes DecodeBmpMask(std::span<const uint8_t> file, PlaneBuffer& buffer) {
-  const BmpHeader header = ReadBmpHeader(file);
+  BmpHeader header = ReadBmpHeader(file);
   Planes out = ReadBmpPixels(file, header, buffer);
   if (header.indexed()) out.channels = 1;
-  return OnlyPlaneOfGrey(out);
+  const uint32_t alpha_bits = header.bits == 32 ? ~(header.masks[0] | header.masks[1] | header.masks[2]) : 0;
+  if (alpha_bits != 0 && IsBlank(out)) {
+    PlaneBuffer alpha;
+    header.masks.fill(alpha_bits);
+    if (!IsBlank(ReadBmpPixels(file, header, alpha))) RefuseMaskInAlpha();
+  }
+  return OnlyPlaneOfIndices(out);
 }
 
 }  // namespace seekless::image

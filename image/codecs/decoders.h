@@ -38,8 +38,11 @@ Planes DecodeTiffMask(std::span<const uint8_t> file, PlaneBuffer& buffer);
 // Each throws CorruptDataError.
 [[noreturn]] void RefuseJpegAsMask();
 [[noreturn]] void RefuseColoursAsMask();
-// The first of dense planes. Refuses them unless they are all equal.
-Planes OnlyPlaneOfGrey(Planes dense);
+[[noreturn]] void RefuseMaskInAlpha();
+// The first of dense planes. Refuses them unless the others equal it, or are all zero.
+Planes OnlyPlaneOfIndices(Planes dense);
+// Whether each of the dense planes has one value throughout.
+bool IsBlank(const Planes& dense);
 
 using Palette = std::array<std::array<uint8_t, 3>, 256>;
 

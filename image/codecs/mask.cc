@@ -19,17 +19,36 @@ Planes DecodeMask(std::span<const uint8_t> file, PlaneBuffer& buffer) {
 }
 
 void RefuseJpegAsMask() {
-  throw CorruptDataError("it is a JPEG, whose loss makes up indices at every edge. Save masks as PNG");
+  throw CorruptDataError(
+      "it is a JPEG, whose loss makes up indices at every edge, and saving it as a PNG keeps those. If it should have "
+      "two values, make each pixel above 127 a 1 and the others 0, and save that as a PNG");
 }
 
 void RefuseColoursAsMask() {
-  throw CorruptDataError("it is in true colour, and a mask must hold indices. Save it with a palette, or as grey");
+  throw CorruptDataError(
+      "it is in true colour, and a mask must hold indices. Look up each colour's class in the dataset's table of "
+      "colours, and save those numbers as a grey PNG. Converting it to grey or to a palette gives other numbers");
 }
 
-Planes OnlyPlaneOfGrey(Planes dense) {
-  if (!std::equal(dense.Row(0, 0), dense.Row(dense.channels - 1, 0), dense.Row(1, 0))) RefuseColoursAsMask();
+void RefuseMaskInAlpha() {
+  throw CorruptDataError("only its alpha channel varies, and a mask's is not read. Save that channel as a grey PNG");
+}
+
+Planes OnlyPlaneOfIndices(Planes dense) {
+  const uint8_t* const others = dense.Row(1, 0);
+  const uint8_t* const end = dense.Row(dense.channels, 0);
+  if (!std::equal(others, end, dense.data) && std::any_of(others, end, [](uint8_t level) { return level != 0; })) {
+    RefuseColoursAsMask();
+  }
   dense.channels = 1;
   return dense;
+}
+
+bool IsBlank(const Planes& dense) {
+  for (int plane = 0; plane < dense.channels; ++plane) {
+    if (!std::equal(dense.Row(plane, 0) + 1, dense.Row(plane + 1, 0), dense.Row(plane, 0))) return false;
+  }
+  return true;
 }
 
 void ResizeMask(const Planes& mask, const Planes& out) {

@@ -10,7 +10,8 @@
 namespace seekless::image {
 
 // Decodes a PNG, GIF, BMP or TIFF to one plane, or from 16 bits to a plane of low bytes and one of high bytes. Throws
-// as DecodeWhole does, and also for a file that is lossy or in true colour.
+// as DecodeWhole does, and also for a file that is lossy, is in true colour, or varies only in alpha. RGB will do if it
+// is grey, or only red.
 Planes DecodeMask(std::span<const uint8_t> file, PlaneBuffer& buffer);
 
 // A grey PNG from which DecodeMask gives these planes.

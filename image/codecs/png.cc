@@ -134,7 +134,11 @@ Planes DecodePngMask(std::span<const uint8_t> file, PlaneBuffer& buffer) {
   const bool is_rgb = png_get_channels(reader.png, reader.info) >= 3;
   reader.Run([&] { png_set_packing(reader.png); });  // a byte for each pixel, without scaling
   const Planes out = buffer.Reset(depth, size);
-  bool has_colour = false;
+  const bool has_alpha = png_get_channels(reader.png, reader.info) % 2 == 0;
+  bool is_grey = true;
+  bool is_red = true;
+  bool alpha_varies = false;
+  std::array<uint8_t, 2> first_alpha = {};
   ReadPngRows(reader, size.height, [&](const uint8_t* row, int y) {
     for (int plane = 0; plane < depth; ++plane) {
       const uint8_t* const samples = row + depth - 1 - plane;  // PNG has the high byte first
@@ -142,11 +146,18 @@ Planes DecodePngMask(std::span<const uint8_t> file, PlaneBuffer& buffer) {
       const ptrdiff_t width = size.width;
       for (ptrdiff_t x = 0; x < width; ++x) indices[x] = samples[x * step];
       for (ptrdiff_t x = 0; is_rgb && x < width; ++x) {
-        has_colour |= indices[x] != samples[x * step + depth] || indices[x] != samples[x * step + 2 * depth];
+        const uint8_t green = samples[x * step + depth];
+        const uint8_t blue = samples[x * step + 2 * depth];
+        is_grey &= green == indices[x] && blue == indices[x];
+        is_red &= green == 0 && blue == 0;
       }
+      const uint8_t* const alpha = samples + step - depth;
+      if (y == 0) first_alpha[plane] = alpha[0];
+      for (ptrdiff_t x = 0; has_alpha && x < width; ++x) alpha_varies |= alpha[x * step] != first_alpha[plane];
     }
   });
-  if (has_colour) RefuseColoursAsMask();
+  if (!is_grey && !is_red) RefuseColoursAsMask();
+  if (alpha_varies && IsBlank(out)) RefuseMaskInAlpha();
   return out;
 }
 

@@ -22,6 +22,7 @@ struct TiffSamples {
   bool planar = false;
   bool premultiplied = false;
   int index_byte = -1;  // for a mask: which byte of each number to take, as it is
+  int skipped = 0;      // how many of a pixel's samples come before those to read
 
   bool grey() const { return photometric == PHOTOMETRIC_MINISBLACK || photometric == PHOTOMETRIC_MINISWHITE; }
   // How many of a pixel's samples bear on its colour.
@@ -130,8 +131,8 @@ void ReadTiffSamples(const TiffFile& tiff, const TiffSamples& samples, Size chun
     for (int left = 0; left < out.width; left += chunk.width) {
       const Box box = {left, top, std::min(left + chunk.width, out.width), std::min(top + chunk.height, out.height)};
       for (int channel = 0; channel < samples.used(); ++channel) {
-        if (samples.planar || channel == 0) read(box, channel);
-        const size_t first = samples.planar ? 0 : channel;
+        if (samples.planar || channel == 0) read(box, samples.planar ? samples.skipped + channel : 0);
+        const size_t first = samples.planar ? 0 : samples.skipped + channel;
         for (int y = 0; y < box.height(); ++y) {
           uint8_t* levels = out.Row(channel, top + y) + left;
           for (int x = 0; x < box.width(); ++x) {
@@ -236,12 +237,21 @@ Planes DecodeTiffMaskAsStored(const TiffFile& tiff, PlaneBuffer& buffer) {
   for (samples.index_byte = 0; samples.index_byte < depth; ++samples.index_byte) {
     const Planes planes = Planes::Dense(out.Row(samples.index_byte, 0), samples.used(), layout.size);
     ReadTiffSamples(tiff, samples, layout.chunk, planes);
-    OnlyPlaneOfGrey(planes);
+    OnlyPlaneOfIndices(planes);
     if (samples.photometric != PHOTOMETRIC_MINISWHITE) continue;
     const auto white = static_cast<uint8_t>(((1u << samples.bits) - 1) >> 8 * samples.index_byte);
     std::transform(planes.data, planes.Row(1, 0), planes.data, [&](uint8_t level) { return white - level; });
   }
   out.channels = depth;
+  if (samples.per_pixel > samples.used() && IsBlank(out)) {
+    samples.skipped = samples.used();
+    samples.photometric = PHOTOMETRIC_MINISBLACK;
+    samples.index_byte = 0;
+    PlaneBuffer alpha_buffer;
+    const Planes alpha = alpha_buffer.Reset(1, layout.size);
+    ReadTiffSamples(tiff, samples, layout.chunk, alpha);
+    if (!IsBlank(alpha)) RefuseMaskInAlpha();
+  }
   return out;
 }
 
