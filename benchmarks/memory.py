@@ -38,7 +38,7 @@ def main() -> None:
         source = copy_dataset(arguments.folder, scratch / "once", arguments.copies)
         for folder in source.iterdir():
             for copy in range(10):
-                link = scratch / "tenfold" / folder.name / str(copy)
+                link = scratch / "tenfold" / folder.name / f"{folder.name}-{copy}"
                 link.parent.mkdir(parents=True, exist_ok=True)
                 link.symlink_to(folder)
         for name in ("once", "tenfold"):

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "converter/advice.h"
 #include "converter/fields/file_values.h"
 #include "converter/fields/merged_fields.h"
 #include "converter/fields/table_values.h"
@@ -18,11 +19,20 @@
 namespace seekless::converter {
 namespace {
 
+void CheckUnreadArchives(const Listing& listing, const LabelInputs& labels, const Notice& notice) {
+  if (listing.unread_archive.empty() || listing.whole_samples == listing.images.size()) return;
+  const Notice doubt = LayoutDoubts(labels.accepts_layout || labels.images_are_selected, notice);
+  doubt(
+      fmt::format("archives in a folder are read only if it has no images of its own, such as {}, so {} and any "
+                  "others are ignored. To read them, move those images away, or give the archives as sources",
+                  Quoted(listing.images.back().path), Quoted(listing.unread_archive)));
+}
+
 // Null where the table holds only classes, or there is none.
 std::shared_ptr<const RowMatches> MatchTable(const LabelInputs& labels, const Listing& listing) {
   if (!labels.table || (labels.table->has_classes && labels.table->cells.columns() == 0)) return nullptr;
   return NamingLabelFile(labels.labels_name, [&] {
-    auto matches = std::make_shared<const RowMatches>(MatchFieldRows(*labels.table, listing));
+    auto matches = std::make_shared<const RowMatches>(MatchRows(*labels.table, listing.images));
     RequireAnyMatch(*labels.table, *matches, listing.images);
     return matches;
   });
@@ -140,6 +150,7 @@ void RequireImages(const Listing& listing, const std::string& sources_name) {
 
 Catalog MakeCatalog(Listing listing, const LabelInputs& labels, const FieldInputs& fields, const Sources& sources,
                     const GrowingPack* growing, const Notice& notice) {
+  CheckUnreadArchives(listing, labels, notice);
   Catalog catalog{std::move(listing)};
   // Rows are matched before any image has a problem, which would hide it from its row.
   const std::shared_ptr<const RowMatches> matches = MatchTable(labels, catalog.listing);
@@ -151,7 +162,9 @@ Catalog MakeCatalog(Listing listing, const LabelInputs& labels, const FieldInput
   }
   for (const auto& values : catalog.values) catalog.fields.push_back(values->field());
   if (const std::string fault = format::FaultOfFields(catalog.fields); !fault.empty()) throw UsageError(fault);
-  catalog.labelling = AssignLabels(catalog.listing, labels, notice);
+  if (growing == nullptr) RequireNamesOfModel(catalog.fields, labels);
+  std::optional<Labelling> from_coco = LabelFromCoco(fields.coco, fields.matching, labels, catalog.listing, notice);
+  catalog.labelling = from_coco ? std::move(*from_coco) : AssignLabels(catalog.listing, labels, notice);
   if (growing != nullptr) {
     FollowPack(*growing, catalog, notice);
   } else if (catalog.labelling.labelled) {

@@ -1,7 +1,6 @@
 #include "converter/plain_text.h"
 
 #include <fmt/core.h>
-#include <iconv.h>
 #include <utf8proc.h>
 
 #include <algorithm>
@@ -22,67 +21,10 @@ using namespace std::string_view_literals;
 constexpr std::string_view kUtf8Mark = "\xef\xbb\xbf";
 constexpr std::string_view kDigits = "0123456789";
 
-std::optional<std::string> ConvertToUtf8(std::string_view bytes, const char* encoding) {
-  iconv_t conversion = iconv_open("UTF-8", encoding);
-  if (conversion == reinterpret_cast<iconv_t>(-1)) return {};
-  std::string text(3 * bytes.size(), '\0');
-  char* in = const_cast<char*>(bytes.data());
-  char* out = text.data();
-  size_t in_left = bytes.size();
-  size_t out_left = text.size();
-  iconv(conversion, &in, &in_left, &out, &out_left);
-  iconv_close(conversion);
-  if (in_left > 0) return {};
-  text.resize(text.size() - out_left);
-  return text;
-}
-
-// Without a mark, the zero half of a first ASCII character shows UTF-16.
-const char* WideEncoding(std::string_view bytes) {
-  if (bytes.starts_with("\xff\xfe\0\0"sv)) return "UTF-32LE";
-  if (bytes.starts_with("\0\0\xfe\xff"sv)) return "UTF-32BE";
-  if (bytes.starts_with("\xff\xfe") || (bytes.size() > 1 && bytes[1] == 0)) return "UTF-16LE";
-  if (bytes.starts_with("\xfe\xff") || (bytes.size() > 1 && bytes[0] == 0)) return "UTF-16BE";
-  return nullptr;
-}
-
 }  // namespace
 
-std::string DecodeText(std::string_view bytes) {
-  if (bytes.size() > kMaxLabelFileBytes) throw Error("the file is over the limit of 2 GiB");
-  std::optional<std::string> converted;
-  if (const char* const encoding = WideEncoding(bytes)) {
-    converted = ConvertToUtf8(bytes, encoding);
-    if (!converted) throw Error(fmt::format("it starts as {} text, but is not. Save it as UTF-8", encoding));
-    bytes = *converted;
-  }
-  if (bytes.find('\0') != std::string_view::npos) throw Error("it is not a text file. Save it as CSV or plain text");
-  if (bytes.starts_with(kUtf8Mark)) bytes.remove_prefix(kUtf8Mark.size());
-  std::string text;
-  text.reserve(bytes.size() + 1);
-  for (size_t i = 0; i < bytes.size(); ++i) {
-    // Python's csv module writes \r\r\n on Windows.
-    const std::string_view next = bytes.substr(i + 1, 2);
-    if (bytes[i] == '\r' && (next.starts_with('\n') || next == "\r\n")) continue;
-    text += bytes[i] == '\r' ? '\n' : bytes[i];
-  }
-  if (!text.ends_with('\n')) text += '\n';
-  return text;
-}
-
-std::optional<std::string> UnicodeAsUtf8(std::string_view bytes) {
-  const char* const encoding = WideEncoding(bytes);
-  std::optional<std::string> text = encoding != nullptr ? ConvertToUtf8(bytes, encoding) : std::string(bytes);
-  if (text && text->starts_with(kUtf8Mark)) text->erase(0, kUtf8Mark.size());
-  return text;
-}
-
-std::string AsUtf8(std::string_view name) {
-  return IsUtf8(name) ? std::string(name) : ConvertToUtf8(name, "CP1252").value_or(std::string(name));
-}
-
 std::string Composed(std::string_view name) {
-  std::string text = AsUtf8(name);
+  std::string text(name);
   if (IsAscii(text)) return text;
   const std::unique_ptr<void, void (*)(void*)> composed(utf8proc_NFC(reinterpret_cast<const uint8_t*>(text.c_str())),
                                                         std::free);
@@ -105,19 +47,22 @@ std::string_view Trim(std::string_view text) {
   return text;
 }
 
+std::string_view TakeLine(std::string_view& text) {
+  const std::string_view line = text.substr(0, text.find('\n'));
+  text.remove_prefix(std::min(text.size(), line.size() + 1));
+  return line;
+}
+
 std::vector<std::string_view> SplitLines(std::string_view text) {
   std::vector<std::string_view> lines;
-  while (!text.empty()) {
-    lines.push_back(text.substr(0, text.find('\n')));
-    text.remove_prefix(std::min(text.size(), lines.back().size() + 1));
-  }
+  while (!text.empty()) lines.push_back(TakeLine(text));
   return lines;
 }
 
-std::vector<std::string_view> SplitWords(std::string_view text) {
+std::vector<std::string_view> SplitWords(std::string_view text, std::string_view separators) {
   std::vector<std::string_view> words;
-  for (size_t at = 0; (at = text.find_first_not_of(" \t", at)) != std::string_view::npos; at += words.back().size()) {
-    words.push_back(text.substr(at, text.find_first_of(" \t", at) - at));
+  for (size_t at = 0; (at = text.find_first_not_of(separators, at)) != std::string_view::npos;) {
+    at += words.emplace_back(text.substr(at, text.find_first_of(separators, at) - at)).size();
   }
   return words;
 }

@@ -9,27 +9,19 @@
 
 namespace seekless::converter {
 
-inline constexpr uint64_t kMaxLabelFileBytes = uint64_t{2} << 30;
-
-// Converts UTF-16 and UTF-32 to UTF-8, drops a byte order mark, and ends every line with '\n'. Other bytes stay as they
-// are. Throws Error if this is no text.
-std::string DecodeText(std::string_view bytes);
-
-// The first half of that, which leaves line ends alone. Gives nothing for what only starts as UTF-16 or UTF-32.
-std::optional<std::string> UnicodeAsUtf8(std::string_view bytes);
-
-// Reads what is not UTF-8 as Windows-1252, so that a name compares equal however it was saved.
-std::string AsUtf8(std::string_view name);
-
-// AsUtf8, in Unicode's composed form. macOS writes an accent apart from its letter, and most programs do not.
+// In Unicode's composed form, unless it is not UTF-8. macOS writes an accent apart from its letter, and most programs
+// do not.
 std::string Composed(std::string_view name);
 bool IsAscii(std::string_view text);
 
 // Removes white space from both ends, no-break spaces and stray byte order marks included.
 std::string_view Trim(std::string_view text);
 
+// Removes the first line from `text`, and returns it without its end.
+std::string_view TakeLine(std::string_view& text);
 std::vector<std::string_view> SplitLines(std::string_view text);
-std::vector<std::string_view> SplitWords(std::string_view text);
+// No word is empty.
+std::vector<std::string_view> SplitWords(std::string_view text, std::string_view separators = " \t");
 
 // Takes 7, -7, 007, and the 7.0 or 7.00e+00 that a column of floats gives.
 std::optional<int64_t> ParseWholeNumber(std::string_view text);

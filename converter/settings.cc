@@ -94,7 +94,8 @@ uint32_t ShardsFor(uint64_t bytes, uint64_t most_images, uint64_t shard_bytes) {
 }
 
 format::Digest DigestOfFields(const FieldInputs& fields) {
-  std::string text;
+  std::string text = fields.reading.encoding + fields.reading.yolo + fields.reading.boxes_on +
+                     (fields.coco.empty() ? "" : fields.matching.split);
   for (const FieldOption& field : fields.options)
     text += fmt::format("{}:{}={}\n", field.name, FieldKindName(field.kind), field.from);
   return format::DigestOf(format::AsBytes(text));

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "format/fields.h"
@@ -45,8 +46,9 @@ Alignment Align(const StoredPicture& image, const std::optional<StoredPicture>& 
                     image.size.width, image.size.height,
                     rules.allows_multiples ? ", which is no whole multiple or fraction of that" : ""));
   }
-  if (!fits_upright || own == image.orientation) return {rules.exif_rotate ? image.orientation : 1};
-  const bool is_assumed = fits_stored && own == 1;
+  if (!fits_upright || own == image.orientation || rules.drawn_on == "stored")
+    return {rules.exif_rotate ? image.orientation : 1};
+  const bool is_assumed = fits_stored && own == 1 && rules.drawn_on.empty();
   if (is_assumed && !rules.exif_rotate) {
     throw CorruptDataError(
         fmt::format("the image has the EXIF orientation {}, and nothing shows whether this was drawn before or after "
@@ -54,6 +56,26 @@ Alignment Align(const StoredPicture& image, const std::optional<StoredPicture>& 
                     image.orientation, internal::Setting("exif_rotate", true)));
   }
   return {rules.exif_rotate ? own : OrientationBefore(image.orientation, own), is_assumed};
+}
+
+std::optional<Size> TrustedSize(const StoredPicture& image, std::optional<Size> stated,
+                                std::span<const LabelledBox> boxes, std::string_view boxes_on) {
+  const Size upright = image::OrientedSize(image.size, image.orientation);
+  if (!boxes_on.empty() && (!stated || stated == image.size || stated == upright)) {
+    return boxes_on == "stored" ? image.size : upright;
+  }
+  if (stated != image.size || upright == image.size) return stated;
+  const auto fit_in = [&](Size size) {
+    constexpr double kOverhang = 1.02;  // as rounding and a slip of the hand give
+    return std::ranges::all_of(boxes, [&](const LabelledBox& box) {
+      return box.right <= size.width * kOverhang && box.bottom <= size.height * kOverhang;
+    });
+  };
+  if (fit_in(upright) && !fit_in(image.size)) return upright;
+  throw CorruptDataError(
+      fmt::format("the image has the EXIF orientation {0}, and nothing shows whether its boxes were drawn before or "
+                  "after turning it. Say which, with {1} stored or {1} upright",
+                  image.orientation, internal::Option("boxes_on")));
 }
 
 int BothOrientations(int first, int second) {

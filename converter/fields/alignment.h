@@ -4,6 +4,7 @@
 
 #include <optional>
 #include <span>
+#include <string_view>
 
 #include "format/bytes.h"
 #include "seekless/fields.h"
@@ -28,11 +29,18 @@ struct Alignment {
 struct AlignmentRules {
   bool exif_rotate = false;
   bool allows_multiples = false;  // of the image's size
+  std::string_view drawn_on;      // "stored" or "upright", where the user has said which
 };
 
 // `field` is absent where nothing says what it was drawn on. Throws CorruptDataError, with the cause alone, where it
 // fits neither form, and where it fits both unless the images are turned upright.
 Alignment Align(const StoredPicture& image, const std::optional<StoredPicture>& field, AlignmentRules rules);
+
+// The size of the picture that boxes were drawn on, given any that their file states and the option `boxes_on`. Where
+// EXIF turns an image by a quarter, exporters state the size in its header whichever picture was shown. Without the
+// option, such boxes must fit only the upright picture, or else this throws CorruptDataError with the cause alone.
+std::optional<Size> TrustedSize(const StoredPicture& image, std::optional<Size> stated,
+                                std::span<const LabelledBox> boxes, std::string_view boxes_on);
 
 // The orientation that equals `first`, followed by `second`.
 int BothOrientations(int first, int second);

@@ -7,12 +7,14 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
+#include "converter/labels/class_numbers.h"
 #include "converter/labels/inputs.h"
 #include "converter/labels/match.h"
 #include "converter/plain_text.h"
 #include "converter/source/archive.h"
 #include "format/fields.h"
 #include "format/limits.h"
+#include "seekless/internal/wording.h"
 #include "seekless/text.h"
 
 namespace seekless::converter {
@@ -22,25 +24,29 @@ using CocoImagesById = std::vector<const CocoImage*>;
 
 class CocoValues final : public ValueSource {
  public:
-  CocoValues(Field field, CocoImagesById images) : ValueSource(std::move(field)), images_(std::move(images)) {}
+  CocoValues(Field field, CocoImagesById images, TextReading reading = {})
+      : ValueSource(std::move(field)), images_(std::move(images)), reading_(std::move(reading)) {}
 
   SourcedValue ValueOf(const ListedImage&, size_t id) const override {
     const CocoImage* const image = id < images_.size() ? images_[id] : nullptr;
     if (image == nullptr) FailInField(field(), "", "the COCO file does not list this image");
     if (!image->fault.empty()) FailInField(field(), "", image->fault);
-    if (field().kind == FieldKind::kBoxes) return {.bytes = format::EncodeBoxes(image->boxes), .drawn_on = image->size};
+    if (field().kind == FieldKind::kBoxes) {
+      return {.bytes = format::EncodeBoxes(image->boxes), .drawn_on = image->size, .reading = reading_};
+    }
     const std::string list = nlohmann::json(image->captions).dump();
     return {.bytes = {list.begin(), list.end()}};
   }
 
  private:
   CocoImagesById images_;
+  TextReading reading_;
 };
 
-CocoImagesById MatchCocoImages(const CocoInput& input, const Listing& listing, bool source_may_be_partial,
-                               const Notice& notice) {
+CocoImagesById MatchCocoImages(const CocoInput& input, const MatchRules& rules, const Listing& listing,
+                               bool source_may_be_partial, const Notice& notice) {
   const std::vector<CocoImage>& images = input.file.images;
-  LabelTable table;
+  LabelTable table{.matching = rules};
   for (const CocoImage& image : images) table.rows.push_back(MakeLabelRow(kNoLine, image.file_name, ""));
   const RowMatches matches = MatchRows(table, listing.images);
   if (!matches.repeats.empty()) throw Error(fmt::format("it lists {} twice", Quoted(matches.repeats[0].second->image)));
@@ -51,6 +57,9 @@ CocoImagesById MatchCocoImages(const CocoInput& input, const Listing& listing, b
   }
   if (const uint64_t count = input.file.annotations_without_image; count > 0) {
     notice(fmt::format("{}: {} of its annotations are of images that it does not list", input.name, count));
+  }
+  if (const uint64_t count = input.file.empty_boxes; count > 0 && input.file.has_boxes) {
+    notice(fmt::format("{}: {} of its annotations have an empty bbox, and give no box", input.name, count));
   }
   CocoImagesById by_id;
   by_id.reserve(matches.by_image.size());
@@ -83,11 +92,11 @@ void MergeCategories(const CocoFile& file, std::vector<std::string>& names) {
   }
 }
 
-CocoFile ReadCocoFile(const std::filesystem::path& path) {
+CocoFile ReadCocoFile(const std::filesystem::path& path, const std::string& encoding) {
   if (const std::optional<ArchiveLocation> enclosing = FindEnclosingArchive(path);
       enclosing && !enclosing->inside.empty()) {
     std::istringstream member(ReadTextFile(path));
-    return ParseCoco(member);
+    return ParseCoco(member, encoding);
   }
   std::ifstream file(path, std::ios::binary);
   if (const int code = errno; !file) {
@@ -95,7 +104,7 @@ CocoFile ReadCocoFile(const std::filesystem::path& path) {
     system::ThrowIoError("read", path, code);
   }
   try {
-    return ParseCoco(file);
+    return ParseCoco(file, encoding);
   } catch (const std::ios_base::failure&) {
     system::ThrowIoError("read", path, errno);
   }
@@ -103,19 +112,20 @@ CocoFile ReadCocoFile(const std::filesystem::path& path) {
 
 }  // namespace
 
-CocoInput ReadCoco(const std::filesystem::path& path) {
+CocoInput ReadCoco(const std::filesystem::path& path, const std::string& encoding) {
   const std::string name = Printable(path.native());
-  return {name, NamingLabelFile(name, [&] { return ReadCocoFile(path); })};
+  return {name, NamingLabelFile(name, [&] { return ReadCocoFile(path, encoding); })};
 }
 
-void AddCocoValues(const std::vector<CocoInput>& inputs, const Listing& listing, bool source_may_be_partial,
-                   const Notice& notice, ValueSources& sources) {
+void AddCocoValues(const std::vector<CocoInput>& inputs, const MatchRules& rules, const TextReading& reading,
+                   const Listing& listing, bool source_may_be_partial, const Notice& notice, ValueSources& sources) {
   std::optional<CocoImagesById> with_boxes;
   std::optional<CocoImagesById> with_captions;
   std::vector<std::string> names;
   for (const CocoInput& input : inputs) {
+    if (input.file.has_classes) continue;
     NamingLabelFile(input.name, [&] {
-      const CocoImagesById images = MatchCocoImages(input, listing, source_may_be_partial, notice);
+      const CocoImagesById images = MatchCocoImages(input, rules, listing, source_may_be_partial, notice);
       if (input.file.has_captions)
         MergeCocoImages(images, "captions", with_captions ? *with_captions : with_captions.emplace());
       if (!input.file.has_boxes) return;
@@ -125,12 +135,51 @@ void AddCocoValues(const std::vector<CocoInput>& inputs, const Listing& listing,
   }
   if (with_boxes) {
     sources.push_back(std::make_unique<CocoValues>(format::MakeField("boxes", FieldKind::kBoxes, std::move(names)),
-                                                   std::move(*with_boxes)));
+                                                   std::move(*with_boxes), reading));
   }
   if (with_captions) {
     sources.push_back(
         std::make_unique<CocoValues>(format::MakeField("captions", FieldKind::kJson), std::move(*with_captions)));
   }
+}
+
+std::optional<Labelling> LabelFromCoco(const std::vector<CocoInput>& inputs, const MatchRules& rules,
+                                       const LabelInputs& labels, Listing& listing, const Notice& notice) {
+  CocoImagesById images;
+  std::vector<std::string> names;
+  for (const CocoInput& input : inputs) {
+    if (!input.file.has_classes) continue;
+    NamingLabelFile(input.name, [&] {
+      if (labels.gives_classes())
+        throw Error(fmt::format("it gives classes, and so does {}. Give one", labels.labels_name));
+      MergeCocoImages(MatchCocoImages(input, rules, listing, /*source_may_be_partial=*/false, notice), "class", images);
+      MergeCategories(input.file, names);
+    });
+  }
+  if (images.empty()) return {};
+  std::vector<std::string> classes = names;
+  for (size_t label = 0; label < classes.size(); ++label) {
+    if (classes[label].empty()) classes[label] = std::to_string(label);
+  }
+  const ClassNumbers numbers(labels.classes.value_or(classes));
+  const bool keeps_ids = numbers.classes() == classes;
+  for (size_t id = 0; id < images.size(); ++id) {
+    ListedImage& image = listing.images[id];
+    image.label = kNoLabel;
+    if (!image.problem.empty()) continue;
+    const int64_t category = images[id] != nullptr ? images[id]->category.value_or(-1) : -1;
+    if (images[id] != nullptr && !images[id]->fault.empty()) {
+      image.problem = images[id]->fault;
+    } else if (category < 0 || category >= std::ssize(names) || names[category].empty()) {
+      image.problem = "the COCO file gives it none of its categories";
+    } else if (const auto label = keeps_ids ? std::optional<int32_t>(category) : numbers.Find(names[category])) {
+      image.label = *label;
+    } else {
+      throw Error(fmt::format("the COCO file's category {} is not among the {} classes of {}", Quoted(names[category]),
+                              numbers.classes().size(), labels.classes_name));
+    }
+  }
+  return Labelling{.classes = numbers.classes()};
 }
 
 }  // namespace seekless::converter

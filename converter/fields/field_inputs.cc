@@ -4,8 +4,11 @@
 
 #include <algorithm>
 
+#include "converter/advice.h"
+#include "converter/encoding.h"
 #include "converter/fields/file_values.h"
 #include "converter/fields/table_values.h"
+#include "converter/labels/splits.h"
 #include "converter/plain_text.h"
 #include "format/fields.h"
 #include "seekless/internal/wording.h"
@@ -21,6 +24,7 @@ void CheckOrigin(const FieldOption& field, const ConvertOptions& options) {
   };
   if (NamesFiles(field)) {
     if (field.kind == FieldKind::kTags) refuse("must come from a table, which gives all the tags' names at once");
+    if (Pattern(field.from).has_any_extension()) refuse("needs a pattern with exactly one *");
     return;
   }
   const bool is_text = field.kind == FieldKind::kText || field.kind == FieldKind::kJson;
@@ -33,6 +37,12 @@ void CheckOrigin(const FieldOption& field, const ConvertOptions& options) {
   if (std::ranges::count(columns, "") > 0) refuse("names an empty column");
   if (is_text && columns.size() > 1)
     refuse("can come from one column only. If its heading has a comma, give its number");
+}
+
+// Null if the pack that gives the classes has no such field, or no pack does.
+const Field* ModelOf(const std::string& name, FieldKind kind, const LabelInputs& labels) {
+  const std::optional<size_t> place = format::FindField(labels.model_fields, name);
+  return place && labels.model_fields[*place].kind == kind ? &labels.model_fields[*place] : nullptr;
 }
 
 }  // namespace
@@ -53,6 +63,7 @@ format::Digest FieldInputs::CocoDigest() const {
     for (const CocoImage& image : input.file.images) {
       const Size size = image.size.value_or(Size());
       add(fmt::format("{} {} {} {}", image.file_name, size.width, size.height, image.fault));
+      if (input.file.has_classes) add(std::to_string(image.category.value_or(-1)));
       digester.Update(format::EncodeBoxes(image.boxes));
       for (const std::string& caption : image.captions) add(caption);
     }
@@ -60,12 +71,22 @@ format::Digest FieldInputs::CocoDigest() const {
   return digester.Finish();
 }
 
+TextReading CheckTextReading(TextReading reading) {
+  TextDecoder(reading.encoding).Decode("");  // which refuses an unknown encoding
+  RequireChoice("yolo", reading.yolo, {"polygon", "pose", "prediction"});
+  RequireChoice("boxes_on", reading.boxes_on, {"stored", "upright"});
+  return reading;
+}
+
 FieldInputs CheckFieldOptions(const ConvertOptions& options) {
   std::vector<Field> named;
   named.reserve(options.fields.size());
   for (const FieldOption& field : options.fields) named.push_back(format::MakeField(field.name, FieldKind::kText));
   if (const std::string fault = format::FaultOfFields(named); !fault.empty()) throw UsageError(fault);
-  FieldInputs inputs{.options = options.fields};
+  FieldInputs inputs{.options = options.fields,
+                     .reading = CheckTextReading({options.encoding, options.yolo, options.boxes_on}),
+                     .matching = {options.encoding, options.accept_layout ? "" : SplitOfSources(options.sources)},
+                     .accepts_layout = options.accept_layout};
   if (!options.images.empty()) inputs.selection.images.emplace(options.images);
   for (const FieldOption& field : options.fields) {
     CheckOrigin(field, options);
@@ -97,6 +118,13 @@ void CheckPatterns(const FieldInputs& inputs, const Listing& listing, const Noti
       throw Error(
           fmt::format("no image fits {}. The source has such as {}", option, Quoted(listing.unselected_example)));
     }
+    // Files of fields that are left over show that those images are samples too.
+    if (!listing.unselected_by_extension.empty() &&
+        std::ranges::any_of(listing.pattern_files, [](const PatternFiles& files) { return files.without_image > 0; })) {
+      LayoutDoubts(inputs.accepts_layout, notice)(fmt::format(
+          "{} is passed over, because only its extension does not fit {}. For any extension, give {}",
+          Quoted(listing.unselected_by_extension), option, ImagesAdvice(selection.images->WithAnyExtension().text())));
+    }
     notice(fmt::format("{} of the source's images, such as {}, do not fit {} and are not packed",
                        listing.unselected_images, Quoted(listing.unselected_example), option));
   }
@@ -111,12 +139,13 @@ void CheckPatterns(const FieldInputs& inputs, const Listing& listing, const Noti
     }
     if (has_images && found.matching == found.without_image) {
       const std::string& image = listing.images.at(listing.whole_samples).path;
-      throw Error(fmt::format(
-          "{} gives no image a file: {} would have {}{}", what, Quoted(image),
-          Quoted(files.Fill(selection.StarOf(image))),
-          found.matching == 0 ? ", and no file of the source fits the pattern at all"
-                              : fmt::format(", but the source has such as {}. The * stands for what it matches in {}",
-                                            Quoted(found.example), internal::Option("images"))));
+      throw Error(fmt::format("{} gives no image a file: {} would have {}{}", what, Quoted(image),
+                              Quoted(files.Fill(selection.StarOf(image))),
+                              found.matching == 0
+                                  ? ", and no file of the source fits the pattern at all"
+                                  : fmt::format(", but the source has such as {}. The * stands for what it matches in "
+                                                "{}, which may end in .* for any extension",
+                                                Quoted(found.example), internal::Option("images"))));
     }
     if (found.without_image > 0) {
       notice(fmt::format("{} of the files that fit {} belong to no image, such as {}", found.without_image, what,
@@ -133,15 +162,34 @@ ValueSources MakeValueSources(const FieldInputs& inputs, const LabelInputs& labe
   size_t column = 0;
   for (const FieldOption& field : inputs.options) {
     if (NamesFiles(field)) {
-      sources.push_back(ValuesFromFiles(field, inputs.selection, pattern++));
+      sources.push_back(ValuesFromFiles(field, inputs.selection, pattern++, inputs.reading));
       continue;
     }
-    sources.push_back(NamingLabelFile(
-        labels.labels_name, [&] { return ValuesFromTable(field, labels.table.value(), column, matches, notice); }));
+    sources.push_back(NamingLabelFile(labels.labels_name, [&] {
+      return ValuesFromTable(field, labels.table.value(), column, matches, notice,
+                             ModelOf(field.name, field.kind, labels));
+    }));
     column += ColumnsOf(field).size();
   }
-  AddCocoValues(inputs.coco, listing, source_may_be_partial, notice, sources);
+  AddCocoValues(inputs.coco, inputs.matching, inputs.reading, listing, source_may_be_partial, notice, sources);
   return sources;
+}
+
+void RequireNamesOfModel(const std::vector<Field>& fields, const LabelInputs& labels) {
+  for (const Field& field : fields) {
+    const Field* const model = ModelOf(field.name, field.kind, labels);
+    if (model == nullptr) continue;
+    for (size_t place = 0; place < std::max(field.names.size(), model->names.size()); ++place) {
+      const auto name_in = [&](const Field& one) { return place < one.names.size() ? Composed(one.names[place]) : ""; };
+      const std::string own = name_in(field);
+      const std::string other = name_in(*model);
+      // A COCO file need not name the categories that it does not use.
+      if (own == other || (field.kind == FieldKind::kBoxes && (own.empty() || other.empty()))) continue;
+      throw Error(
+          fmt::format("place {} of the field {} is {} here, but {} in {}. Give both the same names, in one order",
+                      place, field.name, Quoted(own), Quoted(other), labels.classes_name));
+    }
+  }
 }
 
 }  // namespace seekless::converter

@@ -19,6 +19,9 @@ struct FieldInputs {
   std::vector<FieldOption> options;
   Selection selection;
   std::vector<CocoInput> coco;
+  TextReading reading;
+  MatchRules matching;  // for the COCO files
+  bool accepts_layout = false;
 
   bool has_fields() const { return !options.empty() || !coco.empty(); }
   // Whether the sources must be listed before they are read, to know which files are wanted and where each goes.
@@ -28,13 +31,17 @@ struct FieldInputs {
   format::Digest CocoDigest() const;
 };
 
+// Throws UsageError for an encoding or a choice that is unknown.
+TextReading CheckTextReading(TextReading reading);
+
 // Throws UsageError for options that cannot work. It leaves `coco` to the caller, since reading that takes a while.
 FieldInputs CheckFieldOptions(const ConvertOptions& options);
 
 // The selection that a pack was made with.
 Selection SelectionOf(const format::Description& description);
 
-// Throws Error for a pattern that fits no file, or none of an image. Notes the files that are passed over.
+// Throws Error for a pattern that fits no file, or none of an image, and for one that passes over annotated images
+// because of their extension. Notes the files that are passed over.
 void CheckPatterns(const FieldInputs& inputs, const Listing& listing, const Notice& notice);
 
 // A source for each field, in the pack's order. `matches` are those of the table, if fields come from it. The other
@@ -42,5 +49,9 @@ void CheckPatterns(const FieldInputs& inputs, const Listing& listing, const Noti
 ValueSources MakeValueSources(const FieldInputs& inputs, const LabelInputs& labels,
                               const std::shared_ptr<const RowMatches>& matches, const Listing& listing,
                               bool source_may_be_partial, const Notice& notice);
+
+// Throws Error where a tag, a column or a box's label would mean something else than in the pack that gives the
+// classes.
+void RequireNamesOfModel(const std::vector<Field>& fields, const LabelInputs& labels);
 
 }  // namespace seekless::converter

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "converter/fields/npy.h"
+#include "converter/fields/yolo.h"
 #include "format/fields.h"
 #include "image/codecs/mask.h"
 #include "seekless/text.h"
@@ -17,13 +18,14 @@ constexpr size_t kProbedFiles = 16;
 
 class FileValues final : public ValueSource {
  public:
-  FileValues(Field field, const Selection& selection, size_t pattern)
-      : ValueSource(std::move(field)), selection_(selection), pattern_(pattern) {}
+  FileValues(Field field, const Selection& selection, size_t pattern, TextReading reading)
+      : ValueSource(std::move(field)), selection_(selection), pattern_(pattern), reading_(std::move(reading)) {}
 
   SourcedValue ValueOf(const ListedImage& image, size_t) const override {
     SourcedValue value{.is_file = true,
                        .unread = image.field_files.at(pattern_),
-                       .origin = selection_.files[pattern_].Fill(selection_.StarOf(image.path))};
+                       .origin = selection_.files[pattern_].Fill(selection_.StarOf(image.path)),
+                       .reading = reading_};
     // In YOLO's form, an image without objects need have no file.
     if (!value.unread && field().kind != FieldKind::kBoxes) FailInField(field(), value.origin, "there is no such file");
     return value;
@@ -32,11 +34,12 @@ class FileValues final : public ValueSource {
  private:
   const Selection& selection_;
   size_t pattern_;
+  TextReading reading_;
 };
 
 // What one file shows of its field.
 struct ProbedFile {
-  std::string origin;
+  SourcedValue value;
   std::string fault = "it could not be read";
   std::pair<std::string, std::vector<int64_t>> type;  // the dtype and the shape
 };
@@ -48,7 +51,7 @@ ProbedFiles ChooseFilesToProbe(const ValueSource& values, const Listing& listing
   for (size_t id = 0; id < listing.images.size(); ++id) {
     if (!listing.images[id].problem.empty()) continue;
     const SourcedValue value = values.ValueOf(listing.images[id], id);
-    if (value.unread) files[value.unread->key].origin = value.origin;
+    if (value.unread) files[value.unread->key].value = value;
     if (files.size() > kProbedFiles) files.erase(std::prev(files.end()));
   }
   return files;
@@ -57,7 +60,9 @@ ProbedFiles ChooseFilesToProbe(const ValueSource& values, const Listing& listing
 void Probe(const Field& field, const FileContents& contents, ProbedFile& file) try {
   file.fault = contents.problem;
   if (!file.fault.empty()) return;
-  if (field.kind == FieldKind::kArray) {
+  if (field.kind == FieldKind::kBoxes) {
+    ParseYolo(format::AsText(contents.bytes), file.value.reading, file.value.origin);
+  } else if (field.kind == FieldKind::kArray) {
     Array array = ParseNpy(contents.bytes);
     file.type = {std::move(array.dtype), std::move(array.shape)};
   } else {
@@ -103,26 +108,28 @@ void ChooseType(const ProbedFiles& files, Field& field) {
   if (best > 0) return;
   const ProbedFile& first = files.begin()->second;
   throw Error(fmt::format("none of the first files of the field {} can be packed. {}: {}", field.name,
-                          Printable(first.origin), first.fault));
+                          Printable(first.value.origin), first.fault));
 }
 
 }  // namespace
 
-std::unique_ptr<ValueSource> ValuesFromFiles(const FieldOption& option, const Selection& selection, size_t pattern) {
+std::unique_ptr<ValueSource> ValuesFromFiles(const FieldOption& option, const Selection& selection, size_t pattern,
+                                             const TextReading& reading) {
   Field field = format::MakeField(option.name, option.kind);
   field.from = selection.files[pattern].text();
   if (option.kind == FieldKind::kArray) field.dtype = "uint8";  // until its files say otherwise
-  return std::make_unique<FileValues>(std::move(field), selection, pattern);
+  return std::make_unique<FileValues>(std::move(field), selection, pattern, reading);
 }
 
 void FindTypesInFiles(const ValueSources& values, const Listing& listing, const Sources& sources,
                       std::vector<Field>& fields) {
   for (size_t i = 0; i < fields.size(); ++i) {
-    if (fields[i].kind != FieldKind::kArray && fields[i].kind != FieldKind::kMask) continue;
+    const bool has_type = fields[i].kind == FieldKind::kArray || fields[i].kind == FieldKind::kMask;
+    if (!has_type && (fields[i].kind != FieldKind::kBoxes || !format::ComesFromFiles(fields[i]))) continue;
     ProbedFiles files = ChooseFilesToProbe(*values[i], listing);
     if (files.empty()) continue;
     ReadFilesToProbe(fields[i], sources, files);
-    ChooseType(files, fields[i]);
+    if (has_type) ChooseType(files, fields[i]);
   }
 }
 

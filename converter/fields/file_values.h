@@ -10,10 +10,12 @@
 namespace seekless::converter {
 
 // The field's pattern is number `pattern` of the selection, which must outlive the result.
-std::unique_ptr<ValueSource> ValuesFromFiles(const FieldOption& option, const Selection& selection, size_t pattern);
+std::unique_ptr<ValueSource> ValuesFromFiles(const FieldOption& option, const Selection& selection, size_t pattern,
+                                             const TextReading& reading);
 
 // Reads the first few files of each mask and array field, and sets its dtype and its shape to theirs. Throws Error if
-// none of them will do. `fields` are those of `values`.
+// none of them will do, and if the first YOLO files are in a form that needs an option.
+// `fields` are those of `values`.
 void FindTypesInFiles(const ValueSources& values, const Listing& listing, const Sources& sources,
                       std::vector<Field>& fields);
 

@@ -5,35 +5,30 @@
 #include <algorithm>
 #include <numeric>
 
+#include "converter/encoding.h"
 #include "converter/fields/npy.h"
 #include "converter/fields/numbers.h"
 #include "converter/fields/yolo.h"
 #include "converter/json_text.h"
-#include "converter/plain_text.h"
+#include "converter/python_json.h"
 #include "converter/source/limits.h"
 #include "image/codecs/mask.h"
 #include "image/codecs/orientation.h"
 #include "image/codecs/tiles.h"
-#include "seekless/text.h"
+#include "seekless/source.h"
 
 namespace seekless::converter {
 namespace {
 
-// Line ends and all else stay as they are.
-std::string TextOfFile(format::Bytes file) {
-  std::optional<std::string> text = UnicodeAsUtf8(format::AsText(file));
-  if (!text || !IsUtf8(*text)) throw CorruptDataError("it is not Unicode text. Save it as UTF-8");
-  return std::move(*text);
-}
-
-std::vector<uint8_t> EncodePlainFile(const Field& field, format::Bytes file) {
+std::vector<uint8_t> EncodePlainFile(const Field& field, format::Bytes file, const std::string& encoding) {
   if (field.kind == FieldKind::kArray) {
     Array array = ParseNpy(file);
     if (array.dtype == field.dtype && array.shape == field.shape) return std::move(array.bytes);
     throw CorruptDataError(fmt::format("it is {} {}, but the pack's arrays are {} {}", array.dtype,
                                        DescribeShape(array.shape), field.dtype, DescribeShape(field.shape)));
   }
-  const std::string text = TextOfFile(file);
+  std::string text = TextDecoder(encoding).Decode(format::AsText(file));
+  if (field.kind == FieldKind::kJson) text = PythonJson().ToStandard(text);
   if (const std::string fault = field.kind == FieldKind::kJson ? FaultOfJson(text) : ""; !fault.empty()) {
     throw CorruptDataError(fault);
   }
@@ -59,6 +54,21 @@ image::Planes WithDepth(image::Planes dense, int planes, image::PlaneBuffer& buf
 }
 
 int LongSide(Size size) { return std::max(size.width, size.height); }
+
+// Tools make a small image by dividing the large one's sides and rounding down, so its last few rows and columns have
+// no counterpart. Gives the size without them.
+Size SizeToKeep(const StoredPicture& image, std::span<const Field> fields, std::span<const SourcedValue> values) {
+  for (size_t i = 0; i < values.size() && image.orientation == 1; ++i) {
+    const StoredPicture own =
+        fields[i].kind == FieldKind::kImage ? StoredPicture::Of(values[i].bytes) : StoredPicture();
+    if (image::PixelsOf(own.size) == 0 || own.orientation != 1) continue;
+    const int scale = std::min(image.size.width / own.size.width, image.size.height / own.size.height);
+    if (scale > 1 && Size{image.size.width / scale, image.size.height / scale} == own.size) {
+      return {own.size.width * scale, own.size.height * scale};
+    }
+  }
+  return image.size;
+}
 
 }  // namespace
 
@@ -88,24 +98,53 @@ uint64_t SamplePreparer::Cost(const format::Description& description, std::span<
 
 format::Record SamplePreparer::Prepare(format::Bytes file, std::span<const SourcedValue> values) {
   const StoredPicture picture = StoredPicture::Of(file);
+  const Size kept = SizeToKeep(picture, description_.fields, values);
   int divisor = 1;
   for (size_t i = 0; i < values.size(); ++i) {
     if (description_.fields[i].kind != FieldKind::kImage) continue;
     const int side = LongSide(StoredPicture::Of(values[i].bytes).size);
-    const int fraction = side > 0 && LongSide(picture.size) % side == 0 ? LongSide(picture.size) / side : 1;
+    const int fraction = side > 0 && LongSide(kept) % side == 0 ? LongSide(kept) / side : 1;
     divisor = std::lcm(divisor, std::max(fraction, 1));
   }
-  return Complete(first_.Prepare(file, divisor), picture, values);
+  const format::Record image = kept == picture.size ? first_.Prepare(file, divisor) : PrepareCut(file, kept, divisor);
+  return AddValues(image, {picture, kept, image.size}, values);
 }
 
 format::Record SamplePreparer::Complete(format::Record image, const StoredPicture& picture,
                                         std::span<const SourcedValue> values) {
+  const Size kept = SizeToKeep(picture, description_.fields, values);
+  if (kept != picture.size) {
+    std::vector<uint8_t> scratch;
+    const format::Original original = image.SourceFile(scratch);
+    image = PrepareCut(image.File(scratch), kept, 1);
+    image.original = original;
+  }
+  const Target target{picture, kept, image.size};
+  return AddValues(std::move(image), target, values);
+}
+
+format::Record SamplePreparer::PrepareCut(format::Bytes file, Size kept, int divisor) {
+  image::Decoder decoder;
+  std::vector<uint8_t> entry_points;
+  const image::Planes planes = decoded_.Reset(3, kept);
+  decoder.Decode(decoder.Inspect(file, entry_points), image::WholeOf(kept), planes);
+  Array pixels{"uint8", {kept.height, kept.width, 3}, std::vector<uint8_t>(3 * planes.plane_stride)};
+  for (size_t i = 0; i < pixels.bytes.size(); ++i) pixels.bytes[i] = planes.Row(static_cast<int>(i % 3), 0)[i / 3];
+  if (pixels.bytes.size() > format::kMaxFileBytes) throw CorruptDataError(kFileTooLarge);
+  cut_file_ = EncodePng(pixels);
+  format::Record record = first_.Prepare(cut_file_, divisor);
+  record.original = format::Original::Of(file);
+  return record;
+}
+
+format::Record SamplePreparer::AddValues(format::Record image, const Target& target,
+                                         std::span<const SourcedValue> values) {
   values_ = {};
   assumed_upright_ = false;
   for (size_t i = 0; i < values.size(); ++i) {
     const Field& field = description_.fields[i];
     try {
-      values_.Add(field, Encode(field, values[i], {picture, image.size}));
+      values_.Add(field, Encode(field, values[i], target));
     } catch (const CorruptDataError& error) {
       FailInField(field, values[i].origin, error.what());
     }
@@ -124,12 +163,13 @@ std::vector<uint8_t> SamplePreparer::Encode(const Field& field, const SourcedVal
   if (field.kind == FieldKind::kMask) return EncodeMask(field, value, target);
   if (field.kind == FieldKind::kImage) return EncodeImage(value, target);
   if (field.kind == FieldKind::kBoxes) return EncodeBoxes(value, target);
-  return value.is_file ? EncodePlainFile(field, value.bytes) : value.bytes;
+  return value.is_file ? EncodePlainFile(field, value.bytes, value.reading.encoding) : value.bytes;
 }
 
 int SamplePreparer::OrientationFor(const std::optional<StoredPicture>& field, const Target& target,
-                                   bool allows_multiples) {
-  const Alignment alignment = Align(target.picture, field, {description_.packing.exif_rotate, allows_multiples});
+                                   bool allows_multiples, std::string_view drawn_on) {
+  const Alignment alignment =
+      Align(target.picture, field, {description_.packing.exif_rotate, allows_multiples, drawn_on});
   assumed_upright_ |= alignment.is_assumed;
   return alignment.orientation;
 }
@@ -149,7 +189,9 @@ std::vector<uint8_t> SamplePreparer::EncodeMask(const Field& field, const Source
     const image::Planes turned = turned_.Reset(mask.channels, image::OrientedSize(mask.size(), orientation));
     image::CopyOriented(std::exchange(mask, turned), orientation, turned);
   }
-  if (mask.size() != target.size) {
+  const bool is_cut = target.kept != target.picture.size;
+  if (is_cut) mask = mask.Crop(image::WholeOf(target.kept));
+  if (is_cut || mask.size() != target.size) {
     const image::Planes resized = resized_.Reset(mask.channels, target.size);
     image::ResizeMask(std::exchange(mask, resized), resized);
   }
@@ -160,10 +202,11 @@ std::vector<uint8_t> SamplePreparer::EncodeImage(const SourcedValue& value, cons
   const format::Bytes file = value.bytes;
   const StoredPicture own = StoredPicture::Of(file);
   if (own.size == Size()) second_.PrepareAs(file, 1, std::nullopt);  // which throws with the cause
-  const int orientation = value.fit ? BothOrientations(value.fit->own_orientation, OrientationFor(*value.fit, target))
-                                    : OrientationFor(own, target, /*allows_multiples=*/true);
+  const int orientation =
+      value.fit ? BothOrientations(value.fit->own_orientation, OrientationFor(*value.fit, target))
+                : OrientationFor(own, {{target.kept, target.picture.orientation}}, /*allows_multiples=*/true);
   const auto scaled = [&](int side) {
-    return static_cast<int>(int64_t{side} * LongSide(own.size) / LongSide(target.picture.size));
+    return static_cast<int>(int64_t{side} * LongSide(own.size) / LongSide(target.kept));
   };
   const Size size{scaled(target.size.width), scaled(target.size.height)};
   const bool keeps_size = size == image::OrientedSize(own.size, orientation);
@@ -173,17 +216,22 @@ std::vector<uint8_t> SamplePreparer::EncodeImage(const SourcedValue& value, cons
 }
 
 std::vector<uint8_t> SamplePreparer::EncodeBoxes(const SourcedValue& value, const Target& target) {
-  std::vector<LabelledBox> boxes =
-      value.is_file ? ParseYolo(format::AsText(value.bytes)) : format::ParseBoxes(value.bytes);
+  std::vector<LabelledBox> boxes = value.is_file ? ParseYolo(format::AsText(value.bytes), value.reading, value.origin)
+                                                 : format::ParseBoxes(value.bytes);
   if (boxes.empty()) return {};
+  // A box keeps its place where the image is cut, and so may reach outside it.
+  const bool is_cut = target.kept != target.picture.size;
+  const Size whole = is_cut ? target.picture.size : target.size;
   if (value.fit) {
-    MoveBoxes(boxes, value.fit->size, OrientationFor(*value.fit, target), target.size);
+    MoveBoxes(boxes, value.fit->size, OrientationFor(*value.fit, target), whole);
   } else {
-    const int orientation =
-        OrientationFor(value.drawn_on ? std::optional(StoredPicture{*value.drawn_on}) : std::nullopt, target);
+    const std::optional<Size> drawn_on = TrustedSize(target.picture, value.drawn_on, boxes, value.reading.boxes_on);
+    const int orientation = OrientationFor(drawn_on ? std::optional(StoredPicture{*drawn_on}) : std::nullopt, target,
+                                           /*allows_multiples=*/false, value.reading.boxes_on);
     const Size upright = image::OrientedSize(target.picture.size, target.picture.orientation);
-    MoveBoxes(boxes, value.is_file ? Size{1, 1} : value.drawn_on.value_or(upright), orientation, target.size);
+    MoveBoxes(boxes, value.is_file ? Size{1, 1} : drawn_on.value_or(upright), orientation, whole);
   }
+  if (is_cut) MoveBoxes(boxes, target.kept, 1, target.size);
   return format::EncodeBoxes(boxes);
 }
 

@@ -38,23 +38,29 @@ class SamplePreparer {
   static uint64_t Cost(const format::Description& description, std::span<const SourcedValue> values);
 
  private:
-  // The sample's image: as its file has it, and the size that readers get.
+  // The sample's image.
   struct Target {
-    StoredPicture picture;
-    Size size;
+    StoredPicture picture;  // as its file has it
+    Size kept;              // the top left part of that, or all of it, which is stored
+    Size size;              // that readers get
   };
 
+  // Stores the top left part of the image, as a PNG unless the packing says otherwise.
+  format::Record PrepareCut(format::Bytes file, Size kept, int divisor);
+  format::Record AddValues(format::Record image, const Target& target, std::span<const SourcedValue> values);
   std::vector<uint8_t> Encode(const Field& field, const SourcedValue& value, const Target& target);
   std::vector<uint8_t> EncodeMask(const Field& field, const SourcedValue& value, const Target& target);
   std::vector<uint8_t> EncodeImage(const SourcedValue& value, const Target& target);
   std::vector<uint8_t> EncodeBoxes(const SourcedValue& value, const Target& target);
-  int OrientationFor(const std::optional<StoredPicture>& field, const Target& target, bool allows_multiples = false);
+  int OrientationFor(const std::optional<StoredPicture>& field, const Target& target, bool allows_multiples = false,
+                     std::string_view drawn_on = {});
   // A value from a pack fits its image already, and turns only if that is turned now and was not then.
   int OrientationFor(const EarlierFit& fit, const Target& target) const;
 
   const format::Description& description_;
   Preparer first_;
   Preparer second_;
+  std::vector<uint8_t> cut_file_;
   image::TileDecoder tiles_;
   image::PlaneBuffer decoded_;
   image::PlaneBuffer turned_;

@@ -1,20 +1,21 @@
 #include "converter/fields/table_values.h"
 
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
 #include <unordered_map>
 #include <unordered_set>
 
+#include "converter/advice.h"
 #include "converter/fields/numbers.h"
 #include "converter/fields/tags.h"
 #include "converter/json_text.h"
 #include "converter/plain_text.h"
+#include "converter/python_json.h"
 #include "converter/source/names.h"
 #include "format/fields.h"
 #include "format/limits.h"
-#include "seekless/text.h"
 
 namespace seekless::converter {
 namespace {
@@ -26,6 +27,7 @@ class FieldCells {
 
   const LabelTable& table() const { return table_; }
   size_t count() const { return count_; }
+  size_t PlaceOf(const LabelRow* row) const { return row - table_.rows.data(); }
   std::string_view Raw(size_t row, size_t column) const { return table_.cells.At(row, first_ + column); }
   bool IsAbsent(size_t row) const { return table_.cells.are_json() && (Raw(row, 0).empty() || Raw(row, 0) == "null"); }
 
@@ -57,10 +59,34 @@ struct CellStyle {
   bool has_decimal_comma = false;
   char tag_separator = kTagSeparators.back();
   bool minus_one_is_no = false;  // as in CelebA's attributes. Beside zeros it could mean "unsure".
+  bool lists_rows = false;       // in a json field
+  bool are_strings = false;      // the items of those lists are plain text, and not JSON
 };
 
-CellStyle FindCellStyle(const FieldOption& field, const FieldCells& cells, const Notice& notice) {
+// Whether any image has rows that differ. Throws Error unless the field can hold them all.
+bool HasSeveralValues(const FieldOption& field, const FieldCells& cells, const RowMatches& matches) {
+  for (const auto& [earlier, later] : matches.repeats) {
+    for (size_t column = 0; column < cells.count(); ++column) {
+      const std::string_view first = cells.Raw(cells.PlaceOf(earlier), column);
+      const std::string_view second = cells.Raw(cells.PlaceOf(later), column);
+      if (first == second) continue;
+      if (field.kind == FieldKind::kJson) return true;
+      FailAtLine(later->line, fmt::format("it gives {} the value {}, but line {} gives it {}. For a list of each "
+                                          "image's values, use {}",
+                                          Quoted(later->image), Quoted(second), earlier->line, Quoted(first),
+                                          FieldAdvice(field.name, "json", ColumnsOf(field)[column])));
+    }
+  }
+  return false;
+}
+
+CellStyle FindCellStyle(const FieldOption& field, const FieldCells& cells, const RowMatches& matches,
+                        const Notice& notice) {
   CellStyle style{.has_decimal_comma = field.kind == FieldKind::kFloat && cells.AnyOf(ShowsDecimalComma)};
+  style.lists_rows = HasSeveralValues(field, cells, matches);
+  style.are_strings = style.lists_rows && !cells.table().cells.are_json() && cells.AnyOf([](std::string_view cell) {
+    return !cell.empty() && !FaultOfJson(PythonJson().ToStandard(cell)).empty();
+  });
   if (field.kind != FieldKind::kTags) return style;
   if (cells.count() > 1) {
     style.minus_one_is_no = !cells.AnyOf([](std::string_view cell) { return ParseWholeNumber(cell) == 0; });
@@ -99,18 +125,34 @@ std::vector<std::string> FindTagNames(const FieldOption& field, const FieldCells
   return names;
 }
 
+void RequireTagsOf(const Field& model, const FieldCells& cells, char separator, const RowMatches& matches) {
+  std::unordered_set<std::string> known;
+  for (const std::string& name : model.names) known.insert(Composed(name));
+  for (const LabelRow* row : matches.by_image) {
+    if (row == nullptr) continue;
+    for (const std::string& tag : SplitTags(cells.Plain(cells.PlaceOf(row), 0), separator)) {
+      if (known.contains(tag)) continue;
+      FailAtLine(row->line, fmt::format("the tag {} is not among the {} tags of the existing pack. Correct it, or pack "
+                                        "every split from one table, whose rows then give all the tags",
+                                        Quoted(tag), known.size()));
+    }
+  }
+}
+
 class TableValues final : public ValueSource {
  public:
   TableValues(Field field, const FieldCells& cells, const CellStyle& style, std::shared_ptr<const RowMatches> matches)
       : ValueSource(std::move(field)), cells_(cells), style_(style), matches_(std::move(matches)) {
-    for (const std::string& name : this->field().names) places_.emplace(name, places_.size());
+    for (const std::string& name : this->field().names) places_.emplace(Composed(name), places_.size());
+    if (!style.lists_rows) return;
+    for (const auto& [earlier, later] : matches_->repeats) row_before_[cells.PlaceOf(later)] = cells.PlaceOf(earlier);
   }
 
   SourcedValue ValueOf(const ListedImage&, size_t id) const override {
     const LabelRow* const row = id < matches_->by_image.size() ? matches_->by_image[id] : nullptr;
     if (row == nullptr) FailInField(field(), "", "the table has no row for this image");
     try {
-      return {.bytes = Encode(row - cells_.table().rows.data())};
+      return {.bytes = Encode(cells_.PlaceOf(row))};
     } catch (const CorruptDataError& error) {
       FailInField(field(), fmt::format("line {}", row->line), error.what());
     }
@@ -127,16 +169,25 @@ class TableValues final : public ValueSource {
       }
       return numbers;
     }
-    const std::string text = kind == FieldKind::kJson ? JsonAt(row) : TextAt(row);
-    if (!IsUtf8(text)) throw CorruptDataError("it is not UTF-8");
+    const std::string text =
+        kind == FieldKind::kJson ? (style_.lists_rows ? ListEndingAt(row) : JsonAt(row)) : TextAt(row);
     return {text.begin(), text.end()};
   }
 
   std::string JsonAt(size_t row) const {
-    const std::string_view cell = cells_.Raw(row, 0);
+    if (style_.are_strings) return nlohmann::json(std::string(cells_.Raw(row, 0))).dump();
+    std::string cell = PythonJson().ToStandard(cells_.Raw(row, 0));
     const std::string fault = cell.empty() ? "it is missing" : FaultOfJson(cell);
     if (!fault.empty()) throw CorruptDataError(fault);
-    return std::string(cell);
+    return cell;
+  }
+
+  std::string ListEndingAt(size_t row) const {
+    std::vector<std::string> items = {JsonAt(row)};
+    while (row_before_.contains(row)) items.push_back(JsonAt(row = row_before_.at(row)));
+    std::string list = fmt::format("[{}]", fmt::join(items.rbegin(), items.rend(), ","));
+    if (const std::string fault = FaultOfJson(list); !fault.empty()) throw CorruptDataError(fault);
+    return list;
   }
 
   std::string TextAt(size_t row) const {
@@ -173,7 +224,8 @@ class TableValues final : public ValueSource {
   FieldCells cells_;
   CellStyle style_;
   std::shared_ptr<const RowMatches> matches_;
-  std::unordered_map<std::string_view, uint32_t> places_;  // among the field's names
+  std::unordered_map<std::string, uint32_t> places_;  // among the field's names
+  std::unordered_map<size_t, size_t> row_before_;     // of the same image
 };
 
 }  // namespace
@@ -188,30 +240,17 @@ std::vector<std::string> ColumnsOf(const FieldOption& field) {
   return columns;
 }
 
-RowMatches MatchFieldRows(const LabelTable& table, const Listing& listing) {
-  RowMatches matches = MatchRows(table, listing.images);
-  for (const auto& [earlier, later] : matches.repeats) {
-    for (size_t column = 0; column < table.cells.columns(); ++column) {
-      const std::string_view first = table.cells.At(earlier - table.rows.data(), column);
-      const std::string_view second = table.cells.At(later - table.rows.data(), column);
-      if (first == second) continue;
-      FailAtLine(later->line,
-                 fmt::format("it gives {} the value {}, but line {} gives it {}. An image has one row: put "
-                             "several values in a json list",
-                             Quoted(later->image), Quoted(second), earlier->line, Quoted(first)));
-    }
-  }
-  return matches;
-}
-
 std::unique_ptr<ValueSource> ValuesFromTable(const FieldOption& option, const LabelTable& table, size_t first_column,
-                                             std::shared_ptr<const RowMatches> matches, const Notice& notice) {
+                                             std::shared_ptr<const RowMatches> matches, const Notice& notice,
+                                             const Field* model) {
   std::vector<std::string> names = ColumnsOf(option);
   const FieldCells cells(table, first_column, names.size());
-  const CellStyle style = FindCellStyle(option, cells, notice);
-  if (names.size() == 1) {
-    names =
-        option.kind == FieldKind::kTags ? FindTagNames(option, cells, style.tag_separator) : std::vector<std::string>();
+  const CellStyle style = FindCellStyle(option, cells, *matches, notice);
+  if (names.size() == 1 && option.kind != FieldKind::kTags) {
+    names.clear();
+  } else if (names.size() == 1) {
+    if (model != nullptr) RequireTagsOf(*model, cells, style.tag_separator, *matches);
+    names = model != nullptr ? model->names : FindTagNames(option, cells, style.tag_separator);
   }
   Field field = format::MakeField(option.name, option.kind, std::move(names));
   field.from = option.from.empty() ? option.name : option.from;

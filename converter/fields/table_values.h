@@ -16,11 +16,11 @@ namespace seekless::converter {
 // The columns that the field names.
 std::vector<std::string> ColumnsOf(const FieldOption& field);
 
-// As MatchRows. It also throws Error, with the line, where two rows give one image different values.
-RowMatches MatchFieldRows(const LabelTable& table, const Listing& listing);
-
-// The field's columns are those of the table's cells from `first_column` on. The table must outlive the result.
+// The field's columns are those of the table's cells from `first_column` on. The table must outlive the result. The
+// tags are those of `model`, if there is one. Throws Error, with the line, for a tag that it lacks, and where two rows
+// give one image different values, unless the field is json. Each image then has the list of its rows' values.
 std::unique_ptr<ValueSource> ValuesFromTable(const FieldOption& option, const LabelTable& table, size_t first_column,
-                                             std::shared_ptr<const RowMatches> matches, const Notice& notice);
+                                             std::shared_ptr<const RowMatches> matches, const Notice& notice,
+                                             const Field* model = nullptr);
 
 }  // namespace seekless::converter

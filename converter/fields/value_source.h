@@ -31,6 +31,13 @@ struct BroughtField {
   std::vector<uint32_t> tag_places;  // in the new pack, of each of the source's tags
 };
 
+// The options that say how to read a field's text files.
+struct TextReading {
+  std::string encoding;
+  std::string yolo;
+  std::string boxes_on;
+};
+
 // One sample's value, before it has been fitted to its image.
 struct SourcedValue {
   // A file of the field's kind, such as a PNG for a mask. Otherwise the bytes are those that a pack stores.
@@ -41,6 +48,7 @@ struct SourcedValue {
   std::string origin;               // for messages: a file, or a line of one
   const BroughtField* brought = nullptr;  // where it is set, TakeBroughtValues fills in the rest
   std::optional<EarlierFit> fit;
+  TextReading reading;  // of a file, or of COCO's boxes
 };
 
 class ValueSource {

@@ -5,11 +5,16 @@
 #include <algorithm>
 #include <charconv>
 
+#include "converter/encoding.h"
 #include "converter/plain_text.h"
 #include "seekless/error.h"
+#include "seekless/internal/wording.h"
+#include "seekless/text.h"
 
 namespace seekless::converter {
 namespace {
+
+constexpr size_t kBoxWords = 5;
 
 double ParseFraction(std::string_view word, uint32_t line) {
   // A box may reach outside the picture, but a number beyond these counts pixels.
@@ -23,20 +28,21 @@ double ParseFraction(std::string_view word, uint32_t line) {
   return number;
 }
 
-LabelledBox ParseYoloLine(std::span<const std::string_view> words, uint32_t line) {
+LabelledBox ParseYoloLine(std::span<const std::string_view> words, std::string_view form, uint32_t line) {
+  constexpr size_t kMostPredictedWords = kBoxWords + 2;  // the confidence, and a tracker's id
+  if (form == "prediction" && words.size() > kMostPredictedWords) {
+    FailAtLine(line, fmt::format("a predicted box has 6 or 7 numbers, but this line has {}", words.size()));
+  }
+  if (form == "pose" || form == "prediction") words = words.first(std::min(words.size(), kBoxWords));
   const int64_t label = ParseWholeNumber(words[0]).value_or(-1);
   if (label < 0) FailAtLine(line, Quoted(words[0]) + " is no class number, with which a line in YOLO's form starts");
-  if (words.size() < 5 || words.size() % 2 == 0) {
+  if (words.size() < kBoxWords || words.size() % 2 == 0) {
     FailAtLine(
         line, fmt::format("expected 4 numbers after the class, or an outline's pairs, but found {}", words.size() - 1));
   }
   std::vector<double> across;
   std::vector<double> down;
   for (size_t i = 1; i < words.size(); ++i) (i % 2 == 1 ? across : down).push_back(ParseFraction(words[i], line));
-  // No corner of an outline lies that far out. A pose's line gives each visible point a 2.
-  if (words.size() > 5 && std::max(std::ranges::max(across), std::ranges::max(down)) == 2) {
-    FailAtLine(line, "it has key points, and no outline. Keep only the first 5 numbers of each line");
-  }
   const auto edges = [&](const std::vector<double>& numbers) -> std::pair<float, float> {
     if (numbers.size() > 2) return {std::ranges::min(numbers), std::ranges::max(numbers)};
     if (numbers[1] < 0) FailAtLine(line, "a box has a negative width or height");
@@ -49,17 +55,25 @@ LabelledBox ParseYoloLine(std::span<const std::string_view> words, uint32_t line
 
 }  // namespace
 
-std::vector<LabelledBox> ParseYolo(std::string_view bytes) try {
+std::vector<LabelledBox> ParseYolo(std::string_view bytes, const TextReading& reading, std::string_view path) try {
   if (bytes.size() > kMaxYoloFileBytes) throw Error("the file is over the limit of 64 MiB");
-  const std::string text = DecodeText(bytes);
+  const std::string text = DecodeLines(bytes, reading.encoding);
   std::vector<LabelledBox> boxes;
   uint32_t number = 0;
   for (const std::string_view line : SplitLines(text)) {
     ++number;
-    const std::vector<std::string_view> words = SplitWords(Trim(line));
-    if (!words.empty() && !words[0].starts_with('#')) boxes.push_back(ParseYoloLine(words, number));
+    const std::vector<std::string_view> words = SplitWords(Trim(line.substr(0, line.find('#'))));
+    if (words.size() > kBoxWords && reading.yolo.empty() && std::ranges::all_of(words, IsNumber)) {
+      throw UnusableSourceError(fmt::format(
+          "{0}: line {1}: its {2} numbers could be an outline, a box with key points, or a box with a confidence. Say "
+          "which, with {3} polygon, {3} pose or {3} prediction",
+          Printable(path), number, words.size(), internal::Option("yolo")));
+    }
+    if (!words.empty()) boxes.push_back(ParseYoloLine(words, reading.yolo, number));
   }
   return boxes;
+} catch (const UnusableSourceError&) {
+  throw;
 } catch (const Error& error) {
   throw CorruptDataError(error.what());
 }

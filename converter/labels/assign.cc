@@ -6,9 +6,10 @@
 #include <set>
 #include <unordered_map>
 
+#include "converter/advice.h"
 #include "converter/labels/class_notes.h"
 #include "converter/labels/class_numbers.h"
-#include "converter/labels/folder_notes.h"
+#include "converter/labels/folder_checks.h"
 #include "converter/labels/match.h"
 #include "converter/labels/merged_classes.h"
 #include "converter/plain_text.h"
@@ -20,6 +21,11 @@ namespace {
 
 void GiveProblem(ListedImage& image, const char* problem) {
   if (image.problem.empty()) image.problem = problem;
+}
+
+// Whoever lists the classes has seen what they are.
+Notice DoubtsOf(const LabelInputs& inputs, const Notice& notice) {
+  return LayoutDoubts(inputs.accepts_layout || inputs.classes, notice);
 }
 
 // An unknown header, or a total at the end, can look like a row. Its class would renumber all the others.
@@ -74,11 +80,11 @@ Labelling LabelFromTable(Listing& listing, const LabelTable& table, const LabelI
       rows.empty() ||
       !std::ranges::all_of(rows, [](const LabelRow* row) { return ParseWholeNumber(row->value) == kNoLabel; }) ||
       (classes && ClassNumbers(*classes).Find(rows[0]->value));
-  const ClassNumbers numbers = labelled ? ClassNumbers::ForRows(rows, table, classes, notice)
+  const ClassNumbers numbers = labelled ? ClassNumbers::ForRows(rows, table, classes, inputs.label_numbers)
                                         : ClassNumbers(classes.value_or(std::vector<std::string>()));
   if (!classes) {
     NoteLookAlikes(numbers.classes(), notice);
-    NoteTags(numbers.classes(), table.columns.label, notice);
+    CheckForTags(numbers.classes(), table.columns.label, DoubtsOf(inputs, notice));
   }
   for (size_t id = 0; id < listing.images.size(); ++id) {
     const LabelRow* const row = matches.by_image[id];
@@ -132,8 +138,13 @@ Labelling LabelFromClassNumbers(Listing& listing, const LabelInputs& inputs, con
 }
 
 Labelling LabelFromFolders(Listing& listing, const LabelInputs& inputs, const Notice& notice) {
-  CheckClassFolders(listing, notice);
-  NoteMaskFiles(listing, notice);
+  const Notice doubt = DoubtsOf(inputs, notice);
+  CheckClassFolders(listing, doubt);
+  // A table chooses the images, and so leaves any masks out.
+  if (!inputs.table) {
+    CheckMaskFolders(listing, doubt);
+    CheckMaskFiles(listing, doubt);
+  }
   if (!inputs.classes) {
     NoteLookAlikes(listing.folders, notice);
     NoteNumberedFolders(listing.folders, notice);
@@ -185,7 +196,7 @@ Labelling ChooseAndLabel(Listing& listing, const LabelInputs& inputs, const Noti
                        listing.images.size()));
   }
   if (in_folders > 0) return LabelFromFolders(listing, inputs, notice);
-  NoteMaskFiles(listing, notice);
+  if (!inputs.table) CheckMaskFiles(listing, DoubtsOf(inputs, notice));
   if (!inputs.has_fields) {
     notice(fmt::format("{} and no {} was given, so every label is -1",
                        inputs.images_are_selected ? "with " + internal::Option("images") + " folders are not classes,"

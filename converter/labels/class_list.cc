@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <array>
 #include <optional>
+#include <set>
 #include <span>
 #include <unordered_map>
 
+#include "converter/encoding.h"
 #include "converter/labels/delimited.h"
 #include "converter/plain_text.h"
 #include "converter/source/names.h"
@@ -35,13 +37,13 @@ std::string LoneCell(std::string_view text) {
   text = Trim(text);
   text.remove_prefix(std::min(text.size(), text.find_first_not_of(kPadding)));
   text = text.substr(0, text.find_last_not_of(kPadding) + 1);
-  if (text.size() < 2 || text.front() != '"' || text.back() != '"') return AsUtf8(text);
+  if (text.size() < 2 || text.front() != '"' || text.back() != '"') return std::string(text);
   std::string cell;
   for (size_t i = 1; i + 1 < text.size(); ++i) {
-    if (text[i] == '"' && text[++i] != '"') return AsUtf8(text);  // these are several cells
+    if (text[i] == '"' && text[++i] != '"') return std::string(text);  // these are several cells
     cell += text[i];
   }
-  return AsUtf8(Trim(cell));
+  return std::string(Trim(cell));
 }
 
 std::vector<ClassLine> ReadClassLines(std::string_view text) {
@@ -93,7 +95,7 @@ std::optional<std::span<ClassLine>> AsWordNetIds(std::span<ClassLine> lines) {
   return ids;
 }
 
-// Splits "0 tench", "0,tench" or "tench,0". In "class 0" the number is part of the name.
+// Splits "0 tench", "0,tench" or "tench,0".
 std::optional<std::pair<int64_t, std::string>> NumberAndName(std::string_view text) {
   const std::string_view first = FirstCell(text);
   const size_t name_at = text.find_first_not_of(kSeparators, text.find_first_of(kSeparators));
@@ -104,6 +106,21 @@ std::optional<std::pair<int64_t, std::string>> NumberAndName(std::string_view te
   const auto number = last == std::string_view::npos ? std::nullopt : ParseWholeNumber(LoneCell(text.substr(last + 1)));
   if (number) return std::pair(*number, LoneCell(text.substr(0, last)));
   return {};
+}
+
+// In "tench 0" the number is the label, where the lines count through different names. In "class 0" and "Boeing 737" it
+// is part of the name.
+void SetTrailingNumbersApart(std::span<ClassLine> lines) {
+  std::set<std::string_view> names;
+  std::set<int64_t> numbers;
+  for (const ClassLine& line : lines) {
+    const std::string_view text = line.text;
+    const size_t space = text.rfind(' ');
+    const auto number = space == std::string_view::npos ? std::nullopt : ParseWholeNumber(text.substr(space + 1));
+    if (!number || *number < 0 || *number > std::ssize(lines)) return;
+    if (!numbers.insert(*number).second || !names.insert(text.substr(0, space)).second) return;
+  }
+  for (ClassLine& line : lines) line.text[line.text.rfind(' ')] = '\t';
 }
 
 std::optional<std::span<ClassLine>> AsNumberedList(std::span<ClassLine> lines) {
@@ -135,8 +152,8 @@ std::span<ClassLine> WithoutTitle(std::span<ClassLine> lines) {
 
 }  // namespace
 
-std::vector<std::string> ParseClassList(std::string_view bytes) {
-  const std::string text = DecodeText(bytes);
+std::vector<std::string> ParseClassList(std::string_view bytes, const std::string& encoding) {
+  const std::string text = DecodeLines(bytes, encoding);
   std::vector<ClassLine> lines = ReadClassLines(text);
   if (lines.empty()) throw Error("the file lists no classes");
   if (lines.size() > format::kMaxClasses) throw Error(fmt::format("it lists over {} classes", format::kMaxClasses));
@@ -146,7 +163,11 @@ std::vector<std::string> ParseClassList(std::string_view bytes) {
   }
   std::optional<std::span<ClassLine>> list = AsWordNetIds(lines);
   if (!list) list = AsNumberedList(lines);
-  if (!list) list = WithoutTitle(lines);
+  if (!list) {
+    const std::span<ClassLine> names = WithoutTitle(lines);
+    SetTrailingNumbersApart(names);
+    list = AsNumberedList(names).value_or(names);
+  }
 
   std::vector<std::string> classes;
   std::unordered_map<std::string_view, uint32_t> line_of;

@@ -24,14 +24,8 @@ std::string RoughSpelling(std::string_view name) {
 }
 
 std::set<std::string_view> TagsIn(std::string_view name) {
-  constexpr const char* kSeparators = "|;,+/ []{}'\"";
-  std::set<std::string_view> tags;
-  for (size_t at = 0; (at = name.find_first_not_of(kSeparators, at)) != std::string_view::npos;) {
-    const std::string_view tag = name.substr(at, name.find_first_of(kSeparators, at) - at);
-    tags.insert(tag);
-    at += tag.size();
-  }
-  return tags;
+  const std::vector<std::string_view> tags = SplitWords(name, "|;,+/ []{}'\"");
+  return {tags.begin(), tags.end()};
 }
 
 // Sorts as the name does with its numbers read as numbers.
@@ -75,7 +69,7 @@ void NoteLookAlikes(const std::vector<std::string>& classes, const Notice& notic
   if (twins > kMostNamed) notice(fmt::format("{} more classes look like another", twins - kMostNamed));
 }
 
-void NoteTags(const std::vector<std::string>& classes, const std::string& column, const Notice& notice) {
+void CheckForTags(const std::vector<std::string>& classes, const std::string& column, const Notice& doubt) {
   std::map<std::string_view, size_t> uses;
   for (const std::string& name : classes) {
     for (const std::string_view tag : TagsIn(name)) ++uses[tag];
@@ -95,9 +89,9 @@ void NoteTags(const std::vector<std::string>& classes, const std::string& column
            (is_list || (has_commas && recurring > 0) || (has_few_words && recurring == std::ssize(tags)));
   });
   if (example == classes.end()) return;
-  notice(fmt::format(
+  doubt(fmt::format(
       "labels such as {} look like sets of tags, but an image has one class, so each set becomes a class "
-      "of its own ({} in all). If that is wrong, pack them as tags with {}, or choose another column with {}",
+      "of its own ({} in all). Pack them as tags with {}, or choose another column with {}",
       Quoted(*example), classes.size(), FieldAdvice("tags", "tags", column), internal::Option("label_column")));
 }
 

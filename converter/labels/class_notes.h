@@ -13,7 +13,7 @@ void NoteEmptyClasses(const Listing& listing, const std::vector<std::string>& cl
 
 // These are for classes that were made from the source's own names, in the order of their labels.
 void NoteLookAlikes(const std::vector<std::string>& classes, const Notice& notice);
-void NoteTags(const std::vector<std::string>& classes, const std::string& column, const Notice& notice);
+void CheckForTags(const std::vector<std::string>& classes, const std::string& column, const Notice& doubt);
 void NoteNumberedFolders(const std::vector<std::string>& classes, const Notice& notice);
 
 }  // namespace seekless::converter

@@ -81,32 +81,37 @@ ClassNumbers::ClassNumbers(std::vector<std::string> classes) : classes_(std::mov
 }
 
 ClassNumbers ClassNumbers::ForRows(RowPointers rows, const LabelTable& table,
-                                   const std::optional<std::vector<std::string>>& classes, const Notice& notice) {
-  const bool is_caffe_list = table.is_caffe_list;
+                                   const std::optional<std::vector<std::string>>& classes,
+                                   std::string_view label_numbers) {
   const bool all_numbers = std::all_of(rows.begin(), rows.end(), HasNumber);
-  if (!classes && !all_numbers) {
+  const bool are_names = !all_numbers || label_numbers == "names";
+  if (!classes && !all_numbers && label_numbers != "names") {
     RefuseFractions(rows, table.columns.label);
     RefuseStrayWords(rows);
   }
-  ClassNumbers result(classes ? *classes : all_numbers ? ClassesForNumbers(rows) : ClassesForNames(rows));
-  if (!all_numbers) return result;
+  ClassNumbers result(classes ? *classes : are_names ? ClassesForNames(rows) : ClassesForNumbers(rows));
+  if (are_names) return result;
 
-  // Class folders called 1, 2 and 10 sort as 1, 10, 2, so the two readings differ.
+  // Class folders called 1, 2 and 10 sort as 1, 10, 2, so a number may be one class's name and another's label.
   bool all_are_names = true;
   bool all_are_labels = true;
-  bool readings_differ = false;
+  const LabelRow* differing = nullptr;
   for (const LabelRow* row : rows) {
     const int64_t number = ParseWholeNumber(row->value).value_or(-1);
     const std::optional<int32_t> as_name = result.Find(row->value);
     all_are_names &= as_name.has_value();
     all_are_labels &= number >= 0 && number < std::ssize(result.classes_);
-    readings_differ |= as_name != number;
+    if (as_name != number && differing == nullptr) differing = row;
   }
-  result.values_are_numbers_ = !all_are_names || (is_caffe_list && all_are_labels);
-  if (all_are_names && all_are_labels && readings_differ) {
-    notice(is_caffe_list ? "the label file's numbers are taken as labels, as in a Caffe list, and not as class names"
-                         : "the label file's numbers are taken as class names, and not as labels as in a Caffe list");
+  if (all_are_names && all_are_labels && differing != nullptr && label_numbers.empty()) {
+    FailAtLine(
+        differing->line,
+        fmt::format("{0} could be the class of that name, or the label of the class {1}. Say which, with {2} "
+                    "names or {2} labels",
+                    Quoted(differing->value), Quoted(result.classes_[ParseWholeNumber(differing->value).value_or(0)]),
+                    internal::Option("label_numbers")));
   }
+  result.values_are_numbers_ = !all_are_names || label_numbers == "labels";
   return result;
 }
 

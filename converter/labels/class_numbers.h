@@ -10,7 +10,6 @@
 #include <vector>
 
 #include "converter/labels/label_table.h"
-#include "converter/notice.h"
 #include "converter/source/whole_samples.h"
 
 namespace seekless::converter {
@@ -21,9 +20,9 @@ class ClassNumbers {
   explicit ClassNumbers(std::vector<std::string> classes);
 
   // Decides whether the rows' values are names or numbers. Without `classes`, makes them from the values. Throws Error,
-  // with the line, where the values are a mixture.
+  // with the line, where the values are a mixture, or could be either and the option `label_numbers` is empty.
   static ClassNumbers ForRows(std::span<const LabelRow* const> rows, const LabelTable& table,
-                              const std::optional<std::vector<std::string>>& classes, const Notice& notice);
+                              const std::optional<std::vector<std::string>>& classes, std::string_view label_numbers);
 
   const std::vector<std::string>& classes() const { return classes_; }
   bool values_are_numbers() const { return values_are_numbers_; }

@@ -1,4 +1,4 @@
-// Finds the two columns of a label table that hold the images and their classes.
+// Finds the columns of a table that hold the images, their classes and the fields.
 #pragma once
 
 #include <optional>
@@ -11,22 +11,7 @@
 
 namespace seekless::converter {
 
-inline constexpr size_t kBoxNumbers = 4;
-
 struct Columns {
-  size_t image = 0;
-  size_t value = 1;
-  size_t count = 2;
-  size_t first_row = 0;
-  const TextRow* header = nullptr;
-  ColumnNames names;
-};
-
-// Removes the empty columns on the left of `rows`, which are not empty. Throws Error, with the line, where a wanted
-// column does not exist or one that is not given is ambiguous.
-Columns FindColumns(std::span<TextRow> rows, const ColumnNames& wanted);
-
-struct FieldColumns {
   size_t image = 0;
   std::optional<size_t> label;
   std::vector<size_t> values;
@@ -35,12 +20,16 @@ struct FieldColumns {
   ColumnNames names;
 };
 
-// As FindColumns, from the first rows of a table with fields. Unless it is named, a column holds classes only if
-// `finds_classes`, its heading says so, and no field takes it. `header` is one of the rows, if that is known.
-FieldColumns FindFieldColumns(std::span<const TextRow> rows, const ColumnNames& wanted,
-                              std::span<const std::string> values, bool finds_classes, const TextRow* header = nullptr);
+// Whether the user has named this heading, or it is a usual one for images.
+bool IsKnownHeading(std::string_view cell, const WantedColumns& wanted);
 
-// Spelled exactly so, or else but for case and the composing of accents. Throws Error if there are two.
-std::optional<size_t> ColumnCalled(const TextRow& row, std::string_view name);
+// Of the rows above the first that names an image file, the one with the most known headings. Null if none has any.
+TextRow* FindHeader(std::span<TextRow> top, const WantedColumns& wanted);
+
+// `top` are the table's first rows, of which `header` is one, or null. With `needs_heading`, a column that the user has
+// not named holds classes only if its heading says so. Throws Error, with the line, where a wanted column does not
+// exist or one that is not given is ambiguous.
+Columns FindColumns(std::span<const TextRow> top, const TextRow* header, const WantedColumns& wanted,
+                    bool needs_heading);
 
 }  // namespace seekless::converter

@@ -2,36 +2,39 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace seekless::converter {
 
-// As a delimiter: the space between a path, which may itself hold spaces, and its label.
+// A table's form shows in this many of its first rows.
+inline constexpr size_t kTopRows = 22;
+
+// As a delimiter: any run of spaces and tabs.
 inline constexpr char kSpaceDelimiter = ' ';
 
 struct TextRow {
   uint32_t line = 0;
-  std::vector<std::string> cells;  // trimmed and without quotes; the last one is not empty
+  std::vector<std::string> cells;  // the last one is not empty
 };
 
 // "JSON" or "XML" for text that is one of those and no table, or else null.
 const char* StructuredKind(std::string_view text);
 
-// The tab, semicolon, comma, bar or kSpaceDelimiter that best splits the first lines into an image and something else.
-char GuessDelimiter(std::string_view text);
+// The tab, semicolon, comma or bar that first sets a heading or an image's file name apart. Where the first lines have
+// neither, it is the one that most of them hold. Failing that, it is kSpaceDelimiter.
+char FindDelimiter(std::string_view text, const std::function<bool(std::string_view)>& is_heading);
 
-// `text` comes from DecodeText. Leaves out empty rows and comments. Throws Error for a quote that is never closed.
-std::vector<TextRow> SplitRows(std::string_view text, char delimiter);
-
-// Splits as SplitRows does, but a row at a time, and for cells that may be prose. What is inside quotes stays exactly
-// as it is. A cell that only starts with a quote, as speech does, keeps it. Comments are rows like any other.
+// Leaves out empty rows and comments. What is inside CSV's quotes stays exactly as it is, and any other cell is
+// trimmed. A cell that only starts with a quote, as speech does, keeps it.
 class RowCursor {
  public:
+  // `text` comes from DecodeLines.
   RowCursor(std::string_view text, char delimiter) : text_(text), delimiter_(delimiter) {}
 
-  // Returns false at the end. Throws Error for a quote that is never closed, except in a TSV, which need not quote.
+  // Returns false at the end. Throws Error for a quote that its row leaves open, except in a TSV, which need not quote.
   bool Next(TextRow& row);
 
  private:
@@ -42,10 +45,8 @@ class RowCursor {
   uint32_t line_ = 1;
 };
 
-// Throws Error.
-[[noreturn]] void FailOnExtraCells(const TextRow& row, size_t columns, char delimiter);
-
-// Makes each word a cell, if all the rows of kSpaceDelimiter below the first few have equally many, and over two.
-void SplitIntoWords(std::vector<TextRow>& rows);
+// Joins the words of a list's row into an image and a class, which may both hold spaces. The image ends at the first
+// word with an image's extension, or else is the first word. A number in front of an image alone is its label.
+void JoinWords(TextRow& row);
 
 }  // namespace seekless::converter

@@ -6,6 +6,7 @@
 #include <map>
 #include <optional>
 
+#include "converter/encoding.h"
 #include "converter/labels/mat_file.h"
 #include "converter/plain_text.h"
 #include "converter/source/names.h"
@@ -99,7 +100,7 @@ Devkit ReadDevkit(Source& source) {
     FailInMeta("two synsets have the same WNID");
   }
 
-  const std::string text = DecodeText(format::AsText(found[false]));
+  const std::string text = DecodeLines(format::AsText(found[false]), {});
   uint32_t line_number = 0;
   for (const std::string_view line : SplitLines(text)) {
     ++line_number;
@@ -117,7 +118,7 @@ LabelTable DevkitLabels(const Devkit& devkit, std::span<const ListedImage> image
   const auto count = static_cast<int64_t>(devkit.ground_truth.size());
   std::vector<std::string> names;
   for (const ListedImage& image : images) {
-    if (image.problem.empty()) names.push_back(AsUtf8(image.path));
+    if (image.problem.empty()) names.push_back(image.path);
   }
   // The official names give their lines, so a missing or a stray file shifts nothing. Others must be complete.
   const auto is_numbered = [](const std::string& name) { return OfficialNumber(name).has_value(); };
@@ -130,7 +131,7 @@ LabelTable DevkitLabels(const Devkit& devkit, std::span<const ListedImage> image
     for (int64_t number = 1; number <= count; ++number) names.push_back(fmt::format("ILSVRC2012_val_{:08}", number));
     for (const ListedImage& image : images) {
       const std::optional<int64_t> number = image.problem.empty() ? OfficialNumber(image.path) : std::nullopt;
-      if (number) names[*number - 1] = AsUtf8(image.path);
+      if (number) names[*number - 1] = image.path;
     }
   } else if (std::ssize(names) == count) {
     SortByFileName(names);

@@ -1,10 +1,13 @@
 #include "converter/labels/inputs.h"
 
+#include <algorithm>
 #include <array>
 #include <cstdio>
 #include <memory>
 
+#include "converter/advice.h"
 #include "converter/labels/class_list.h"
+#include "converter/labels/splits.h"
 #include "converter/labels/table_file.h"
 #include "converter/plain_text.h"
 #include "converter/source/archive.h"
@@ -36,12 +39,15 @@ bool IsFolder(const stdfs::path& path) {
   return stdfs::is_directory(path, ignored);
 }
 
-std::vector<std::string> ReadClasses(system::FileSystem& fs, const stdfs::path& path, const std::string& name) {
-  if (!IsFolder(path)) return NamingLabelFile(name, [&] { return ParseClassList(ReadTextFile(path)); });
-  std::vector<std::string> classes = format::ReadManifest(system::LocalStore(fs, path)).description.classes;
-  if (classes.empty())
-    throw Error(name + " is a pack without classes, so " + internal::Option("classes") + " cannot take them from it");
-  return classes;
+void ReadModelPack(system::FileSystem& fs, const stdfs::path& path, LabelInputs& inputs) {
+  format::Description pack = format::ReadManifest(system::LocalStore(fs, path)).description;
+  if (pack.classes.empty() &&
+      std::ranges::all_of(pack.fields, [](const Field& field) { return field.names.empty(); })) {
+    throw Error(fmt::format("{} is a pack without classes or tags, so {} cannot take them from it", inputs.classes_name,
+                            internal::Option("classes")));
+  }
+  if (!pack.classes.empty()) inputs.classes = std::move(pack.classes);
+  inputs.model_fields = std::move(pack.fields);
 }
 
 void AddToDigest(format::Digester& digester, std::string_view text) {
@@ -59,11 +65,16 @@ std::string ReadTextFile(const stdfs::path& path) {
     system::RefuseUrl(path);
     system::ThrowIoError("read", path, code);
   }
+  const auto check_size = [](uint64_t bytes) {
+    if (bytes > uint64_t{2} << 30) throw Error("the file is over the limit of 2 GiB. Split it, and append the parts");
+  };
+  std::error_code has_no_size;  // as a pipe has none
+  if (const uint64_t size = stdfs::file_size(path, has_no_size); !has_no_size) check_size(size);
   std::string bytes;
   std::array<char, 1 << 16> block;
   while (const size_t count = std::fread(block.data(), 1, block.size(), file.get())) {
+    check_size(bytes.size() + count);
     bytes.append(block.data(), count);
-    if (bytes.size() > kMaxLabelFileBytes) break;  // which DecodeText reports
   }
   if (std::ferror(file.get()) != 0) system::ThrowIoError("read", path, errno);
   return bytes;
@@ -71,15 +82,20 @@ std::string ReadTextFile(const stdfs::path& path) {
 
 format::Digest LabelInputs::ClassesDigest() const {
   format::Digester digester;
-  if (!classes) return digester.Finish();
-  for (const std::string& name : *classes) AddToDigest(digester, name);
+  for (const Field& field : model_fields) {
+    for (const std::string& name : field.names) AddToDigest(digester, name);
+  }
+  if (classes) {
+    for (const std::string& name : *classes) AddToDigest(digester, name);
+  }
   return digester.Finish();
 }
 
 format::Digest LabelInputs::LabelsDigest() const {
   format::Digester digester;
   if (table) {
-    AddToDigest(digester, table->is_caffe_list ? "list" : "table");
+    AddToDigest(digester, label_numbers);
+    AddToDigest(digester, table->matching.split);
     for (const LabelRow& row : table->rows) {
       AddToDigest(digester, row.image);
       AddToDigest(digester, row.value);
@@ -105,14 +121,22 @@ LabelInputs ReadLabelInputs(system::FileSystem& fs, const ConvertOptions& option
     throw UsageError(fmt::format("{} and {} need a table as {}", internal::Option("image_column"),
                                  internal::Option("label_column"), internal::Option("labels")));
   }
+  RequireChoice("label_numbers", options.label_numbers, {"labels", "names"});
   LabelInputs inputs{.classes_name = Printable(classes.native()), .labels_name = Printable(labels.native())};
   inputs.has_fields = !options.fields.empty() || !options.coco.empty();
   inputs.images_are_selected = !options.images.empty();
+  inputs.accepts_layout = options.accept_layout;
+  inputs.label_numbers = options.label_numbers;
   if (is_devkit && !field_columns.empty())
     throw UsageError("a field that names a column needs a table as " + internal::Option("labels"));
-  if (!classes.empty()) inputs.classes = ReadClasses(fs, classes, inputs.classes_name);
+  if (IsFolder(classes)) {
+    ReadModelPack(fs, classes, inputs);
+  } else if (!classes.empty()) {
+    inputs.classes =
+        NamingLabelFile(inputs.classes_name, [&] { return ParseClassList(ReadTextFile(classes), options.encoding); });
+  }
   if (!options.class_names.empty()) {
-    if (inputs.classes) throw UsageError("give classes or class_names, but not both");
+    if (!classes.empty()) throw UsageError("give classes or class_names, but not both");
     inputs.classes = options.class_names;
     inputs.classes_name = "the given list";
   }
@@ -121,7 +145,9 @@ LabelInputs ReadLabelInputs(system::FileSystem& fs, const ConvertOptions& option
     inputs.devkit = NamingLabelFile(inputs.labels_name, [&] { return ReadDevkit(*devkit); });
   } else if (!labels.empty()) {
     const WantedColumns wanted{columns, std::move(field_columns), true, inputs.has_fields};
-    inputs.table = NamingLabelFile(inputs.labels_name, [&] { return ParseLabelTable(ReadTextFile(labels), wanted); });
+    LabelTable& table = inputs.table.emplace(NamingLabelFile(
+        inputs.labels_name, [&] { return ParseLabelTable(ReadTextFile(labels), wanted, options.encoding); }));
+    if (!options.accept_layout) table.matching.split = SplitOfSources(options.sources);
   }
   return inputs;
 }

@@ -22,6 +22,9 @@ struct LabelInputs {
   std::string labels_name;
   bool has_fields = false;
   bool images_are_selected = false;
+  bool accepts_layout = false;
+  std::string label_numbers;
+  std::vector<Field> model_fields;  // of the pack that gives the classes, whose tags and names the new one follows
 
   bool gives_classes() const { return devkit || (table && table->has_classes); }
 
@@ -34,7 +37,7 @@ struct LabelInputs {
 LabelInputs ReadLabelInputs(system::FileSystem& fs, const ConvertOptions& options,
                             std::vector<std::string> field_columns);
 
-// The file may be a pipe, as in --classes <(ls train), or lie in an archive.
+// The file may be a pipe, as in --classes <(ls train), or lie in an archive. Throws Error for one over 2 GiB.
 std::string ReadTextFile(const std::filesystem::path& path);
 
 // Runs `body`, and puts `name` in front of the message of an Error that has only a line and a cause.

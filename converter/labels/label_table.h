@@ -1,4 +1,4 @@
-// Files that give each image its class: Caffe lists, CSV and TSV, Kaggle's solutions and Tiny ImageNet's annotations.
+// What a table says of each image: its class, and the cells that its fields come from.
 #pragma once
 
 #include <cstdint>
@@ -7,6 +7,8 @@
 #include <vector>
 
 namespace seekless::converter {
+
+inline constexpr size_t kBoxNumbers = 4;
 
 struct LabelRow {
   uint32_t line = 0;
@@ -18,6 +20,19 @@ struct LabelRow {
 struct ColumnNames {
   std::string image;
   std::string label;
+};
+
+struct WantedColumns {
+  ColumnNames names;                // one that is empty is inferred
+  std::vector<std::string> values;  // each a heading, or a number from 1
+  bool classes = true;              // whether to look for a column of classes
+  bool may_lack_classes = false;
+};
+
+// What bears on finding the image that a row names.
+struct MatchRules {
+  std::string encoding;  // of the images' paths that are not UTF-8
+  std::string split;     // of the source, as SplitOfSources gives it. Rows of another split name none of its images.
 };
 
 // The cells of the columns that fields come from, row after row. A table may have millions, so they share one string.
@@ -47,18 +62,14 @@ class TableCells {
 
 struct LabelTable {
   std::vector<LabelRow> rows;
-  bool is_caffe_list = false;  // so its numbers are labels, even where classes have numbers for names
-  ColumnNames columns;         // those that were read
+  ColumnNames columns;  // those that were read
   bool has_classes = true;
   TableCells cells;
+  MatchRules matching;
 };
 
 // From the cells of an image and its class.
 LabelRow MakeLabelRow(uint32_t line, std::string_view image, std::string_view value);
-
-// `text` comes from DecodeText. A column whose name is empty is inferred. Throws Error with the line and the cause, but
-// not the file's name.
-LabelTable ParseLabelText(std::string_view text, const ColumnNames& wanted);
 
 // An image's name as a row holds it.
 std::string WithForwardSlashes(std::string_view cell);

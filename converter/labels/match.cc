@@ -8,10 +8,13 @@
 #include <unordered_map>
 #include <utility>
 
+#include "converter/encoding.h"
+#include "converter/labels/splits.h"
 #include "converter/plain_text.h"
 #include "converter/source/names.h"
 #include "seekless/error.h"
 #include "seekless/internal/names.h"
+#include "seekless/internal/wording.h"
 #include "seekless/text.h"
 
 namespace seekless::converter {
@@ -69,13 +72,27 @@ class NameIndex {
   std::unordered_map<std::string_view, NameMatch> matches_;
 };
 
+// A listing of files whose names are not UTF-8 is in the same encoding as they are.
+std::string DecodedPath(const std::string& path, const std::string& encoding) try {
+  return IsUtf8(path) ? path : TextDecoder(encoding).Decode(path);
+} catch (const CorruptDataError&) {
+  return path;
+}
+
+// Whether the folders that the row has in front of the image's path are those of another split than the source's.
+bool IsOfOtherSplit(std::string_view name, std::string_view image_path, std::string_view source_split) {
+  for (; !image_path.empty(); image_path = ParentFolder(image_path)) name = ParentFolder(name);
+  return !source_split.empty() && !SplitOfFolder(name).empty() && SplitOfFolder(name) != source_split;
+}
+
 class ImageFinder {
  public:
-  explicit ImageFinder(std::span<const ListedImage> images) : images_(images), paths_(images.size()) {
+  ImageFinder(std::span<const ListedImage> images, const std::string& encoding)
+      : images_(images), paths_(images.size()) {
     for (size_t i = 0; i < images.size(); ++i) {
       if (!images[i].problem.empty()) continue;
       const std::string& path = images[i].path;
-      paths_[i] = IsAscii(path) ? path : converted_.emplace_back(Composed(path));
+      paths_[i] = IsAscii(path) ? path : converted_.emplace_back(Composed(DecodedPath(path, encoding)));
     }
   }
 
@@ -83,9 +100,7 @@ class ImageFinder {
     std::optional<NameMatch> match = FindComposed(Composed(name));
     if (!match || match->rival == kNoImage || paths_[match->image] != paths_[match->rival]) return match;
     // Two files differ only in the composing of their accents, so the spelling decides.
-    const auto is_spelled_so = [&](uint32_t image) {
-      return AsUtf8(images_[image].path).find(name) != std::string::npos;
-    };
+    const auto is_spelled_so = [&](uint32_t image) { return images_[image].path.find(name) != std::string::npos; };
     if (is_spelled_so(match->image) == is_spelled_so(match->rival)) return match;
     return NameMatch{is_spelled_so(match->image) ? match->image : match->rival, kNoImage, match->distance};
   }
@@ -123,11 +138,16 @@ class ImageFinder {
 }  // namespace
 
 RowMatches MatchRows(const LabelTable& table, std::span<const ListedImage> images) {
-  ImageFinder finder(images);
+  ImageFinder finder(images, table.matching.encoding);
+  RowMatches matches{.by_image = std::vector<const LabelRow*>(images.size())};
   std::vector<std::optional<NameMatch>> found;
   std::vector<int> closest(images.size(), INT32_MAX);
   for (const LabelRow& row : table.rows) {
-    const std::optional<NameMatch>& match = found.emplace_back(finder.Find(row.image));
+    std::optional<NameMatch>& match = found.emplace_back(finder.Find(row.image));
+    if (match && IsOfOtherSplit(row.image, images[match->image].path, table.matching.split)) {
+      matches.of_other_split = &row;
+      match.reset();
+    }
     if (!match) continue;
     if (match->rival != kNoImage) {
       FailAtLine(row.line, fmt::format("{} could be {} or {}. Give its whole path", Quoted(row.image),
@@ -136,7 +156,6 @@ RowMatches MatchRows(const LabelTable& table, std::span<const ListedImage> image
     closest[match->image] = std::min(closest[match->image], match->distance);
   }
 
-  RowMatches matches{.by_image = std::vector<const LabelRow*>(images.size())};
   for (size_t i = 0; i < found.size(); ++i) {
     const LabelRow& row = table.rows[i];
     const std::optional<NameMatch>& match = found[i];
@@ -156,11 +175,16 @@ RowMatches MatchRows(const LabelTable& table, std::span<const ListedImage> image
 }
 
 void RequireAnyMatch(const LabelTable& table, const RowMatches& matches, std::span<const ListedImage> images) {
-  if (matches.without_image.size() == table.rows.size()) {
-    FailAtLine(table.rows.back().line,
-               fmt::format("the source has no image {}, nor any other that this file names. Its first image is {}",
-                           Quoted(table.rows.back().image), Quoted(images[0].path)));
+  if (matches.without_image.size() < table.rows.size()) return;
+  if (const LabelRow* const row = matches.of_other_split) {
+    FailAtLine(row->line,
+               fmt::format("{} is of another split than the source, whose name marks the {} split. Give "
+                           "that split's own file. If the images were moved, add {}",
+                           Quoted(row->image), table.matching.split, internal::Setting("accept_layout", true)));
   }
+  FailAtLine(table.rows.back().line,
+             fmt::format("the source has no image {}, nor any other that this file names. Its first image is {}",
+                         Quoted(table.rows.back().image), Quoted(images[0].path)));
 }
 
 void ReportRowsWithoutImage(const RowMatches& matches, const std::string& file, const Notice& notice) {
@@ -180,7 +204,7 @@ std::vector<int64_t> seekless::internal::FindNames(std::vector<std::string> path
   using converter::Quoted;
   std::vector<converter::ListedImage> images(paths.size());
   for (size_t i = 0; i < paths.size(); ++i) images[i].path = std::move(paths[i]);
-  converter::ImageFinder finder(images);
+  converter::ImageFinder finder(images, {});
   std::vector<int64_t> places;
   for (const std::string& name : names) {
     const std::optional<converter::NameMatch> match = finder.Find(converter::WithForwardSlashes(converter::Trim(name)));

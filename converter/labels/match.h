@@ -16,6 +16,7 @@ struct RowMatches {
   std::vector<const LabelRow*> by_image;                             // null for an image without a row
   std::vector<const LabelRow*> without_image;                        // by line
   std::vector<std::pair<const LabelRow*, const LabelRow*>> repeats;  // two rows of one image, the earlier first
+  const LabelRow* of_other_split = nullptr;  // one of those without an image, which would fit but for its split
 };
 
 // A row may leave out an image's folders or extension, and may have more folders in front. The closest match counts.

@@ -2,21 +2,13 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "converter/labels/label_table.h"
 
 namespace seekless::converter {
 
-struct WantedColumns {
-  ColumnNames names;
-  std::vector<std::string> values;  // each a heading, or a number from 1
-  bool classes = true;              // whether to look for a column of classes
-  bool may_lack_classes = false;
-};
-
-// Takes the file's bytes in any usual encoding, and frees them early, since a table may be large. Throws Error with the
-// line and the cause, but not the file's name.
-LabelTable ParseLabelTable(std::string bytes, const WantedColumns& wanted = {});
+// Takes the file's bytes, and frees them early, since a table may be large. Throws Error with the line and the cause,
+// but not the file's name.
+LabelTable ParseLabelTable(std::string bytes, const WantedColumns& wanted = {}, const std::string& encoding = {});
 
 }  // namespace seekless::converter

@@ -163,6 +163,10 @@ class Arranger {
       const Selection::Use use = uses.emplace_back(selection_.UseOf(file));
       if (use == Selection::Use::kUnselected && listing_.unselected_images++ == 0)
         listing_.unselected_example = file.path;
+      if (use == Selection::Use::kUnselected && selection_.images && listing_.unselected_by_extension.empty() &&
+          selection_.images->WithAnyExtension().Match(file.path)) {
+        listing_.unselected_by_extension = file.path;
+      }
       if (use != Selection::Use::kAsUsual) file.kind = FileKind::kOther;
     }
     return uses;

@@ -70,6 +70,7 @@ struct Listing {
   std::vector<PatternFiles> pattern_files;
   uint64_t unselected_images = 0;
   std::string unselected_example;
+  std::string unselected_by_extension;  // one of those that would fit with another extension
 
   // Of WebDatasets.
   bool has_webdataset = false;

@@ -48,11 +48,6 @@ void NoteUnreadFiles(const Listing& listing, const Notice& notice) {
     notice(fmt::format("some files may hold images, but Seekless does not read their format ({})",
                        CommonestFirst(containers)));
   }
-  if (!listing.unread_archive.empty()) {
-    notice(fmt::format(
-        "archives in a folder are read only if it has no images of its own, so {} and any others are ignored",
-        Quoted(listing.unread_archive)));
-  }
   if (!listing.packs.empty()) {
     notice(fmt::format(
         "{} is a pack, and its samples are not read. To merge it, give its own folder as a source",

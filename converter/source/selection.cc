@@ -11,6 +11,8 @@ namespace seekless::converter {
 
 Pattern::Pattern(std::string_view text) {
   std::string path = Composed(text.starts_with("./") ? text.substr(2) : text);
+  has_any_extension_ = path.ends_with(".*") && path.find('*') + 1 < path.size();
+  if (has_any_extension_) path.resize(path.size() - 2);
   if (std::count(path.begin(), path.end(), '*') != 1) {
     throw UsageError(
         fmt::format("the pattern {} needs exactly one *, which stands for folders too. Put quotes around "
@@ -25,10 +27,17 @@ Pattern::Pattern(std::string_view text) {
 }
 
 std::optional<std::string> Pattern::Match(std::string_view path) const {
-  const std::string composed = Composed(path);
+  const std::string composed = Composed(has_any_extension_ ? WithoutExtension(path) : path);
   const size_t spelled = before_.size() + after_.size();
   if (composed.size() < spelled || !composed.starts_with(before_) || !composed.ends_with(after_)) return {};
   return composed.substr(before_.size(), composed.size() - spelled);
+}
+
+Pattern Pattern::WithAnyExtension() const {
+  Pattern pattern = *this;
+  if (!has_any_extension_) pattern.after_ = WithoutExtension(after_);
+  pattern.has_any_extension_ = true;
+  return pattern;
 }
 
 Selection::Use Selection::UseOf(const SourceFile& file) const {

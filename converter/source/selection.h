@@ -10,7 +10,8 @@
 
 namespace seekless::converter {
 
-// A path with one *, which stands for any text, folders included. It matches however accents are composed.
+// A path with one *, which stands for any text, folders included. It matches however accents are composed. It
+// may end in .*, which stands for any extension.
 class Pattern {
  public:
   // Throws UsageError.
@@ -19,13 +20,17 @@ class Pattern {
   // What the * stands for, if the path fits.
   std::optional<std::string> Match(std::string_view path) const;
   std::string Fill(std::string_view star) const { return before_ + std::string(star) + after_; }
-  std::string text() const { return Fill("*"); }
+  std::string text() const { return Fill("*") + (has_any_extension_ ? ".*" : ""); }
+  bool has_any_extension() const { return has_any_extension_; }
+  // The same pattern, with .* in place of its extension.
+  Pattern WithAnyExtension() const;
   const std::string& before() const { return before_; }
   const std::string& after() const { return after_; }
 
  private:
   std::string before_;
   std::string after_;
+  bool has_any_extension_ = false;
 };
 
 struct Selection {

@@ -74,6 +74,18 @@ struct ConvertOptions {
   bool append = false;
 
   bool tile = false;  // store PNG, BMP, TIFF and PNM images as lossless tiles, of which a crop decodes only its own
+
+  // Of the text files that have no byte-order mark, by a name that iconv knows. Empty means UTF-8.
+  std::string encoding;
+  // What a YOLO line of more than five numbers is: "polygon", "pose" or "prediction". Empty stops at such a line.
+  std::string yolo;
+  // Whether COCO's and YOLO's boxes are on the "stored" or the "upright" picture, where an EXIF tag turns it. Empty
+  // leaves out the samples that do not show which.
+  std::string boxes_on;
+  // Whether the numbers of the `labels` table are "labels" or class "names". It is needed where both readings fit.
+  std::string label_numbers;
+  // Pack a source whose layout looks mistaken, such as one with splits or masks for its classes.
+  bool accept_layout = false;
 };
 
 struct RejectedFile {

@@ -61,6 +61,10 @@ struct RepairOptions {
   // With `sources`: the table and the COCO files that the pack's fields came from, if any did.
   std::filesystem::path labels;
   std::vector<std::filesystem::path> coco;
+  // With `sources`: how to read the fields' files, as it was given in ConvertOptions.
+  std::string encoding;
+  std::string yolo;
+  std::string boxes_on;
 };
 
 struct RepairReport {

@@ -5,7 +5,8 @@
 #include <algorithm>
 
 #include "converter/fields/merged_fields.h"
-#include "converter/fields/table_values.h"
+#include "converter/labels/match.h"
+#include "converter/labels/splits.h"
 #include "converter/labels/table_file.h"
 #include "format/fields.h"
 #include "seekless/internal/wording.h"
@@ -15,7 +16,11 @@ namespace seekless::maintain {
 
 SourceValues::SourceValues(const format::Description& description, const SourceFiles& source,
                            const RepairOptions& options)
-    : source_(source), fields_{.selection = converter::SelectionOf(description)} {
+    : source_(source),
+      fields_{.selection = converter::SelectionOf(description),
+              .reading = converter::CheckTextReading({options.encoding, options.yolo, options.boxes_on}),
+              .matching = {options.encoding, converter::SplitOfSources(options.sources)}},
+      labels_{.model_fields = description.fields} {
   const converter::Listing& listing = source.listing();
   const auto brings = [&](const Field& field) {
     return listing.whole_samples > 0 && std::ranges::all_of(listing.sample_sources, [&](const auto& pack) {
@@ -35,16 +40,18 @@ SourceValues::SourceValues(const format::Description& description, const SourceF
                                  field.from.empty() ? "a COCO file" : "a table",
                                  internal::Option(field.from.empty() ? "coco" : "labels")));
   }
-  for (const std::filesystem::path& file : options.coco) fields_.coco.push_back(converter::ReadCoco(file));
+  for (const std::filesystem::path& file : options.coco)
+    fields_.coco.push_back(converter::ReadCoco(file, options.encoding));
 
   std::shared_ptr<const converter::RowMatches> matches;
   const converter::WantedColumns wanted{{description.packing.image_column, ""}, fields_.TableColumns(), false, true};
   labels_.labels_name = Printable(options.labels.native());
   if (!wanted.values.empty()) {
     converter::NamingLabelFile(labels_.labels_name, [&] {
-      const converter::LabelTable& table =
-          labels_.table.emplace(converter::ParseLabelTable(converter::ReadTextFile(options.labels), wanted));
-      matches = std::make_shared<converter::RowMatches>(converter::MatchFieldRows(table, source.listing()));
+      converter::LabelTable& table = labels_.table.emplace(
+          converter::ParseLabelTable(converter::ReadTextFile(options.labels), wanted, options.encoding));
+      table.matching = fields_.matching;
+      matches = std::make_shared<converter::RowMatches>(converter::MatchRows(table, source.listing().images));
     });
   }
   values_ = converter::MakeValueSources(fields_, labels_, matches, source.listing(), /*source_may_be_partial=*/true,

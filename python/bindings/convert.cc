@@ -62,6 +62,11 @@ ConvertOptions ConvertOptionsOf(const nb::kwargs& given) {
   options.images = StringOf(given["images"]);
   options.image_column = StringOf(given["image_column"]);
   options.label_column = StringOf(given["label_column"]);
+  options.label_numbers = StringOf(given["label_numbers"]);
+  options.encoding = StringOf(given["encoding"]);
+  options.yolo = StringOf(given["yolo"]);
+  options.boxes_on = StringOf(given["boxes_on"]);
+  take("accept_layout", options.accept_layout);
   take("max_short_side", options.max_short_side);
   take("quality", options.quality);
   take("tile", options.tile);

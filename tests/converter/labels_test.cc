@@ -22,11 +22,14 @@ struct Labelled {
 };
 
 Labelled Label(std::string_view file, const Names& paths = {"a 1.jpg", "b.jpg", "c.jpg"},
-               const std::optional<Names>& classes = {}) {
+               const std::optional<Names>& classes = {}, const std::string& label_numbers = {},
+               const std::string& encoding = {}) {
   Listing listing;
   for (const std::string& path : paths) listing.images.push_back({.path = path});
-  const LabelInputs inputs{
-      .classes = classes, .table = ParseLabelTable(std::string(file)), .labels_name = "labels.txt"};
+  const LabelInputs inputs{.classes = classes,
+                           .table = ParseLabelTable(std::string(file), {}, encoding),
+                           .labels_name = "labels.txt",
+                           .label_numbers = label_numbers};
   const Labelling labelling = AssignLabels(listing, inputs, [](const std::string&) {});
   Labelled result{.classes = labelling.classes, .labels_without_image = labelling.labels_without_image};
   for (const ListedImage& image : listing.images) {
@@ -49,7 +52,6 @@ TEST(LabelFile, ReadsEveryFormOfOneTable) {
            "\xef\xbb\xbf" + plain,
            Utf16(plain, true),
            Utf16(plain, false),
-           Utf16(plain, true).substr(2),
            "a 1.jpg,dog\r\nb.jpg,cat\r\nc.jpg,dog",
            "a 1.jpg,dog\rb.jpg,cat\rc.jpg,dog\r",
            "image,label\n" + plain + "image,label\n",
@@ -77,7 +79,7 @@ TEST(LabelFile, ReadsEveryFormOfOneTable) {
 }
 
 TEST(LabelFile, NumbersAreLabels) {
-  for (const char* file : {"a 1.jpg 10\nb.jpg 0\nc.jpg 2\n", "a 1 10\nb 0\nc 2\n",
+  for (const char* file : {"a 1.jpg 10\nb.jpg 0\nc.jpg 2\n", "\"a 1\" 10\nb 0\nc 2\n",
                            "a 1.jpg 1.000e+01\nb.jpg 0.0000\nc.jpg 2\nTotal 12\n", "10 a 1.jpg\n0 b.jpg\n2 c.jpg\n",
                            "name,y\na 1,10.0\nb,0.0\nc,2.0\n", "The labels\n\"a 1.jpg\" 010\nb.jpg 0\nc.jpg 2\n"}) {
     SCOPED_TRACE(file);
@@ -94,15 +96,39 @@ TEST(LabelFile, CaffeListMayHaveCommasInItsPaths) {
 
 TEST(LabelFile, ClassesWithNumbersForNames) {
   const Names classes = {"0", "1", "10", "2"};
-  EXPECT_THAT(Label("a 1.jpg,2\nb.jpg,10\nc.jpg,0\n", {"a 1.jpg", "b.jpg", "c.jpg"}, classes).labels,
-              ElementsAre(3, 2, 0));
-  EXPECT_THAT(Label("a 1.jpg 2\nb.jpg 1\nc.jpg 0\n", {"a 1.jpg", "b.jpg", "c.jpg"}, classes).labels,
-              ElementsAre(2, 1, 0));
+  const Names paths = {"a.jpg", "b.jpg"};
+  EXPECT_THAT(Label("a.jpg 2\nb.jpg 10\n", paths, classes).labels, ElementsAre(3, 2));
+  EXPECT_THAT(Label("a.jpg,2\nb.jpg,3\n", paths, classes).labels, ElementsAre(2, 3));
+  for (const char* file : {"a.jpg 2\nb.jpg 1\n", "a.jpg,2\nb.jpg,1\n"}) {
+    EXPECT_THAT([&] { Label(file, paths, classes); }, ThrowsMessage<Error>(HasSubstr("label_numbers")));
+    EXPECT_THAT(Label(file, paths, classes, "labels").labels, ElementsAre(2, 1));
+    EXPECT_THAT(Label(file, paths, classes, "names").labels, ElementsAre(3, 1));
+  }
 }
 
-TEST(LabelFile, MatchesNamesSavedInWindows1252) {
-  const Labelled result = Label("caf\xe9.jpg,th\xe9\n", {"caf\xc3\xa9.jpg"});
-  EXPECT_THAT(result.classes, ElementsAre("th\xc3\xa9"));
+TEST(LabelFile, ClassesInAListMayHaveSpaces) {
+  const Labelled result = Label("1 707-320\n2 Cessna 172\n3 Falcon 900\n", {"1.jpg", "2.jpg", "3.jpg"});
+  EXPECT_THAT(result.classes, ElementsAre("707-320", "Cessna 172", "Falcon 900"));
+  EXPECT_THAT(result.labels, ElementsAre(0, 1, 2));
+}
+
+TEST(LabelFile, IsInTheEncodingThatItsMarkOrTheUserNames) {
+  const std::string file = "b.jpg,cat\ncaf\xe9.jpg,th\xe9\n";
+  // The file's own name may be in that encoding too.
+  for (const char* path : {"caf\xc3\xa9.jpg", "caf\xe9.jpg"}) {
+    const Labelled result = Label(file, {path}, {}, {}, "cp1252");
+    EXPECT_THAT(result.classes, ElementsAre("cat", "th\xc3\xa9"));
+    EXPECT_THAT(result.labels, ElementsAre(1));
+  }
+  EXPECT_THAT(Label("\xef\xbb\xbf"
+                    "b.jpg,\xc3\xa9\n",
+                    {"b.jpg"}, {}, {}, "cp1252")
+                  .classes,
+              ElementsAre("\xc3\xa9"));
+  EXPECT_THAT([&] { Label(file); }, ThrowsMessage<Error>(HasSubstr("line 2: it is not UTF-8")));
+  const std::string unmarked = Utf16("b.jpg,cat\n", true).substr(2);
+  EXPECT_THAT([&] { Label(unmarked); }, ThrowsMessage<Error>(HasSubstr("encoding")));
+  EXPECT_THAT(Label(unmarked, {"b.jpg"}, {}, {}, "utf-16le").classes, ElementsAre("cat"));
 }
 
 TEST(LabelFile, ReportsBothKindsOfGapAndKeepsTheNumbering) {
@@ -122,7 +148,10 @@ TEST(LabelFile, NamesLineAndCauseOfWhatIsAmbiguous) {
       {"b.jpg,cat\n\nb.jpg,dog\n", "line 3: it gives \"b.jpg\" the class \"dog\", but line 1 gives it \"cat\""},
       {"b.jpg,cat,train\n", "line 1: there are 3 columns"},
       {"image,label,class_name\nb.jpg,0,cat\n", "line 1: both \"label\" and \"class_name\""},
-      {"a 1.jpg,cat\nb.jpg,cat\nc.jpg,big, dog\n", "line 3: expected 2 columns"},
+      {"image,label\nb.jpg,cat\nc.jpg,big, dog\n", "line 3: expected 2 columns"},
+      {"b.jpg,cat\nc.jpg,big, dog\n", "line 2: there are 3 columns"},
+      {"b.jpg,\"cat\nc.jpg,12\"\n", "line 1: a quote is opened"},
+      {"b.jpg,1,0,0,0,0\n", "there are 6 columns"},
       {"a 1.jpg,cat\nb.jpg,\"cat\n", "line 2: a quote is opened"},
       {"b.jpg 1\nc.jpg 2 3\n", "line 2: \"2 3\" is several numbers"},
       {"a 1.jpg 1\nb.jpg 2\nc.jpg N/A\n", "line 3: \"N/A\" is no whole number"},
@@ -158,12 +187,14 @@ TEST(ClassList, ReadsEveryFormOfOneList) {
            "# in label order\nsea lion\nant\nbee\n",
            "index,name\n1,ant\n0,\"sea lion\"\n2,bee\n",
            "0 sea lion\n1 ant\n2 bee\n",
+           "ant 1\nsea lion 0\nbee 2\n",
            "sea lion\t0\nant\t1\nbee\t2\n",
        }) {
     EXPECT_THAT(ParseClassList(file), ElementsAre("sea lion", "ant", "bee")) << file;
   }
   EXPECT_THAT(ParseClassList("10\n2\n"), ElementsAre("10", "2"));
   EXPECT_THAT(ParseClassList("class 0\nclass 1\n"), ElementsAre("class 0", "class 1"));
+  EXPECT_THAT(ParseClassList("Boeing 737\nFalcon 900\n"), ElementsAre("Boeing 737", "Falcon 900"));
 }
 
 TEST(ClassList, ReadsSynsetMapping) {
@@ -177,6 +208,7 @@ TEST(ClassList, RefusesWhatIsAmbiguous) {
   EXPECT_THAT([] { ParseClassList("ant\nbee\nant\n"); },
               ThrowsMessage<Error>(HasSubstr("line 3: the class \"ant\" is also on line 1")));
   EXPECT_THAT([] { ParseClassList("1 ant\n2 bee\n"); }, ThrowsMessage<Error>(HasSubstr("line 2: the number")));
+  EXPECT_THAT([] { ParseClassList("ant 1\nbee 2\n"); }, ThrowsMessage<Error>(HasSubstr("line 2: the number")));
   EXPECT_THAT([] { ParseClassList("{\"0\": \"ant\"}"); }, ThrowsMessage<Error>(HasSubstr("JSON")));
 }
 

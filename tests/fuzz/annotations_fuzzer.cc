@@ -29,7 +29,7 @@ void ReadTable(const std::string& text, const std::string& from) {
   listing.images = {{.path = "a.jpg"}, {.path = "b.jpg"}};
   const converter::LabelTable table =
       converter::ParseLabelTable(text, {.values = converter::ColumnsOf({.from = from}), .may_lack_classes = true});
-  const auto matches = std::make_shared<converter::RowMatches>(converter::MatchFieldRows(table, listing));
+  const auto matches = std::make_shared<converter::RowMatches>(converter::MatchRows(table, listing.images));
   for (const FieldKind kind :
        {FieldKind::kInt, FieldKind::kFloat, FieldKind::kTags, FieldKind::kText, FieldKind::kJson}) {
     ParseOrRefuse([&] {

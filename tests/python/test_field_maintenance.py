@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from packing import Contents, files_of, saved, write_file
+from packing import Contents, files_of, pictures, saved, write_file, write_folder
 from PIL import Image
 
 import seekless
@@ -70,12 +70,30 @@ def test_a_repair_restores_fields_from_the_source(run, fresh, tmp_path):
     assert "--labels" in run(*repair, status=2).stderr and "--coco" in run(*repair, *INPUTS[:2], status=2).stderr
     table = (GOLDEN / "table.csv").read_text("utf-8")
     other_tags = write_file(tmp_path / "tags.csv", table.replace("odd", "uneven"))
-    assert "other fields, tags" in run(*repair, "--labels", other_tags, *INPUTS[2:], status=1).stderr
+    assert 'the tag "uneven" is not among' in run(*repair, "--labels", other_tags, *INPUTS[2:], status=1).stderr
     other_age = write_file(tmp_path / "age.csv", table.replace("2.jpg,1,", "2.jpg,9,"))
     assert "a field has changed" in run(*repair, "--labels", other_age, *INPUTS[2:], status=3).stdout
     assert seekless.Pack(fresh).column("age").tolist() == [-1, 0, 2]
     run(*repair, *INPUTS)
     assert files_of(fresh) == before
+
+
+def test_a_repair_reads_the_source_as_the_converter_did(run, make_pack, tmp_path):
+    texts = {"a.txt": b"0 .5 .5 .2 .2 .9", "a.caption": b"caf\xe9"}
+    source = write_folder(tmp_path / "val", pictures("a.jpg") | texts)
+    tags = ["--field=t:tags", "--labels"]
+    train = make_pack(source, *tags, write_file(tmp_path / "train.csv", "image,t\na.jpg,fog|thé\n"))
+    table = write_file(tmp_path / "val.csv", b"image,t\nval/a.jpg,th\xe9\n")
+    reading = ["--encoding", "cp1252", "--yolo", "prediction"]
+    fields = ["--field=b:boxes=*.txt", "--field=c:text=*.caption"]
+    pack = make_pack(source, *tags, table, *fields, *reading, "--classes", train)
+    before = files_of(pack)
+    shard = pack / "shard-00000.bin"
+    shard.write_bytes(shard.read_bytes().replace(b"caf\xc3", b"cof\xc3"))
+    repair = ["verify-shards", pack, "--repair", "--source", source, "--labels", table]
+    assert "--encoding" in run(*repair, status=1).stderr and "--yolo" in run(*repair, *reading[:2], status=1).stderr
+    run(*repair, *reading)
+    assert files_of(pack).items() >= before.items()
 
 
 def test_the_shards_alone_give_the_columns_back(run, fresh):

@@ -65,7 +65,7 @@ def test_folder_inside_an_archive(tmp_path, run, expected):
     run("pack-imagenet", archive / "all/train", tmp_path / "train")
     pack = Contents(tmp_path / "train")
     assert (pack.classes, pack.samples) == expected
-    assert "looks like a split" in run("pack-imagenet", archive, tmp_path / "both").stderr
+    assert "looks like a split" in run("pack-imagenet", archive, tmp_path / "both", status=1).stderr
     assert "no images" in run("pack-imagenet", archive / "all/tset", tmp_path / "none", status=1).stderr
 
 
@@ -129,9 +129,9 @@ def test_unfinished_download_is_not_taken_for_a_whole_tar(tmp_path, make_pack):
     assert "unfinished download" in Contents(make_pack(source, status=3)).left_out["set.tar"]
 
 
-def test_archives_whose_classes_may_be_misread_get_a_note(tmp_path, run):
+def test_archives_whose_classes_may_be_misread_are_refused(tmp_path, run):
     parts = write_folder(tmp_path / "parts", {f"part{number}.tar": tar_bytes(DATASET) for number in (1, 2)})
-    assert '"part1" and "part2" become classes' in run("pack-imagenet", parts, tmp_path / "first").stderr
+    assert '"part1" and "part2" become classes' in run("pack-imagenet", parts, tmp_path / "first", status=1).stderr
     tars = [write_file(tmp_path / f"{name}.tar", tar_bytes(pictures(f"{name}/day/1.jpg"))) for name in ("cat", "dog")]
     assert '"cat" and "dog", are dropped' in run("pack-imagenet", *tars, tmp_path / "second").stderr
 

@@ -82,10 +82,61 @@ def test_forms_of_tags(pack, text, field, names):
     assert opened.labels.tolist() == [-1] * 3
 
 
-def test_a_tsv_need_not_quote(pack):
-    captions = ['"Hello" she said', '"unclosed, and', "plain"]
-    text = "text\tfile\n" + "".join(f"{caption}\t{name}\n" for caption, name in zip(captions, NAMES, strict=True))
+@pytest.mark.parametrize(
+    "captions", [['"Hello" she said', '"unclosed, and', "plain"], ['"the lake', "a dog", 'a ruler of 12"']]
+)
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_tsv_need_not_quote(pack, captions, order):
+    rows = [("text", "file"), *zip(captions, NAMES, strict=True)]
+    text = "".join("\t".join(row[::order]) + "\n" for row in rows)
     assert [sample.fields["text"] for sample in pack(text, "text:text")] == captions
+
+
+def test_a_field_changes_no_class(pack, make_pack, tmp_path):
+    with_field = pack('image,label,age\na.jpg,"z" b,1\nb.jpg,cat,2\nc.jpg,dog,3\n', "age:float")
+    without = seekless.Pack(make_pack(tmp_path / "source", "--labels", tmp_path / "table.txt"))
+    assert with_field.classes == without.classes == ['"z" b', "cat", "dog"]
+
+
+@pytest.mark.parametrize("encoding, word", [("cp1251", "кошка"), ("gbk", "猫咪"), ("cp1250", "żółw"), ("cp932", "表")])
+def test_text_that_is_not_unicode_needs_its_encoding(pack, tmp_path, encoding, word):
+    table = ("image,label,x\n" + "".join(f"{name},{word},{word}\n" for name in NAMES)).encode(encoding)
+    error = pack(table, "x:text", status=1)
+    assert "line 2" in error and "--encoding" in error
+    write_folder(tmp_path / "source", {f"{name}.txt": word.encode(encoding) for name in "abc"})
+    classes = write_file(tmp_path / "classes.txt", f"other\n{word}\n".encode(encoding))
+    opened = pack(table, "x:text", "y:text=*.txt", options=["--encoding", encoding, "--classes", classes])
+    assert (opened.classes, opened[0].label, dict(opened[0].fields)) == (["other", word], 1, {"x": word, "y": word})
+
+
+def test_json_lines_as_python_writes_them(pack):
+    rows = [
+        {"file": "a", "w": 1},
+        {"file": "b", "w": np.nan, "label": "NaN"},
+        {"file": "c", "w": -np.inf, "label": "x"},
+    ]
+    opened = pack(table_of(rows, "jsonl"), "w:float", status=3)
+    assert (opened.classes, list(opened.left_out)) == (["NaN", "x"], ["a.jpg"])
+    np.testing.assert_array_equal(opened.column("w"), [np.nan, -np.inf])
+
+
+@pytest.mark.parametrize("form", [",", "jsonl"])
+def test_several_rows_of_an_image_become_a_list(pack, form):
+    pairs = [("a", "one"), ("b", "2"), ("a", 'two, "quoted"'), ("c", "alone"), ("a", "one")]
+    table = table_of([{"image": name, "x": text, "n": 7} for name, text in pairs], form)
+    assert "--field 'x:json=x'" in pack(table, "x:text", status=1)
+    opened = pack(table, "x:json", "n:int")
+    assert [sample.fields["x"] for sample in opened] == [["one", 'two, "quoted"', "one"], ["2"], ["alone"]]
+
+
+def test_the_pack_that_gives_the_classes_gives_the_tags(pack, tmp_path):
+    train = pack("image,t\na,fog|road\nb,road|sun\nc,\n", "t:tags").path.rename(tmp_path / "train")
+    opened = pack("image,t\na,sun\nb,road\nc,\nelsewhere,snow\n", "t:tags", options=["--classes", train])
+    assert opened.fields["t"].names == ["fog", "road", "sun"]
+    assert opened.column("t").tolist() == [[0, 0, 1], [0, 1, 0], [0, 0, 0]]
+    assert 'line 2: the tag "snow"' in pack("image,t\na,snow|sun\n", "t:tags", options=["--classes", train], status=1)
+    ticked = pack("image,fog,road,sun\na,1,0,0\n", "t:tags=sun,road,fog", options=["--classes", train], status=1)
+    assert 'is "sun" here, but "fog"' in ticked
 
 
 def test_a_comma_is_read_as_the_column_shows(pack):
@@ -114,7 +165,7 @@ def test_a_bad_cell_leaves_out_its_sample(pack, row, field, cause):
     "text, message",
     [
         ("image,Age,z\na,1,2\n", 'there is no column "x". The line has "image", "Age", "z"'),
-        ('{"image": "a", "y": 1}\n', 'no line has the key "x"'),
+        ('{"image": "a", "y": 1}\n', 'there is no column "x"'),
         ('{"image": "a", "x": 1}\n{"image": \n', "line 2: it is not JSON"),
         ("image,x\na,one\nb,two\na,three\n", 'line 4: it gives "a" the value "three", but line 2 gives it "one"'),
         ("image,x\na,one, two\n", "line 2: expected 2 columns"),
@@ -130,6 +181,13 @@ def test_a_mistake_in_a_table_stops_the_run(pack, text, message):
 def test_a_bare_list_chooses_the_images(pack, tmp_path):
     write_folder(tmp_path / "source", {f"{name}.txt": name.encode() for name in "abc"})
     assert [sample.fields["t"] for sample in pack("c\na\n", "t:text=*.txt", status=3)] == ["a", "c"]
+
+
+@pytest.mark.parametrize("options", [[], ["--image-column", "1"]])
+def test_a_list_of_images_and_their_masks_chooses_the_images(pack, tmp_path, options):
+    write_folder(tmp_path / "source", {f"{name}.txt": name.encode() for name in "abc"})
+    opened = pack("/img/a.jpg /seg/a.png\n/img/c.jpg /seg/c.png\n", "t:text=*.txt", options=options, status=3)
+    assert (opened.paths, opened.classes) == (["a.jpg", "c.jpg"], [])
 
 
 def coco_file(*annotations, size=(16, 12), names=("train\\a.jpg", "b.jpg", "c.jpg")):
@@ -156,11 +214,39 @@ def test_cocos_odd_boxes_are_kept_and_its_bad_ones_named(pack):
     assert "iscrowd" in pack(coco_file(odd[0] | {"iscrowd": "True"}), status=3).left_out["a.jpg"]
 
 
+def test_coco_files_as_other_tools_write_them(pack):
+    outline = [[2, 3, 9, 4], [5, 8, 4, 4]]
+    coco = json.loads(
+        coco_file(
+            {"image_id": 0, "bbox": [2, 3, 10, 5], "category_id": 3, "area": np.nan},
+            {"image_id": 1, "bbox": [], "category_id": 3, "segmentation": outline},
+            {"image_id": 2, "bbox": [], "category_id": 3, "segmentation": []},
+        )
+    )
+    for image in coco["images"]:  # as in LVIS
+        image["coco_url"] = "http://example.invalid/train2017/" + image.pop("file_name")[-5:]
+    # Wherever the file is cut into blocks, that is within a character or a NaN.
+    coco["info"] = {"a": "猫" * 70_000, "b": [np.nan] * 70_000}
+    for encoding in ("utf-8", "utf-16"):
+        opened = pack(json.dumps(coco, ensure_ascii=False).encode(encoding))
+        boxes = [sample.fields["boxes"]["boxes"].tolist() for sample in opened]
+        assert boxes == [[[2, 3, 12, 8]], [[2, 3, 9, 8]], []] and "1 of its annotations have an empty" in opened.stderr
+
+
+def test_a_coco_file_of_classes_gives_the_labels(pack, tmp_path):
+    text = coco_file(*({"image_id": image, "category_id": category} for image, category in [(0, 3), (1, 4), (1, 3)]))
+    opened = pack(text, status=3)
+    assert (opened.labels.tolist(), opened.classes[3], list(opened.fields)) == ([3], "cat", [])
+    assert "second class" in opened.left_out["b.jpg"] and "none of its categories" in opened.left_out["c.jpg"]
+    classes = write_file(tmp_path / "classes.txt", "dog\ncat\n")
+    assert pack(text, options=["--classes", classes], status=3).labels.tolist() == [1]
+
+
 @pytest.mark.parametrize(
     "text, message",
     [
         (coco_file({"image_id": 0, "caption": "a"})[:-9], "it is not JSON"),
-        (coco_file({"image_id": 0, "segments_info": []}), "none of its annotations has a bbox or a caption"),
+        (coco_file({"image_id": 0, "segments_info": []}), "none of its annotations has a bbox"),
         (coco_file({"image_id": 0, "caption": "a"}, names=["x.jpg"]), 'the source has no image "x.jpg"'),
         (coco_file({"image_id": 0, "caption": "a"}, names=["a.jpg", "a.jpg"]), "twice"),
         ('[{"image_id": 0, "bbox": [1, 2, 3, 4]}]', 'no list of "images"'),

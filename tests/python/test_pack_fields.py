@@ -83,6 +83,9 @@ def test_every_form_of_mask_keeps_its_indices(pack):
         "alpha": (saved(np.dstack([grey, few])), grey),
         "rgb": (saved(np.dstack([grey] * 3)), grey),
         "rgba": (saved(np.dstack([grey] * 3 + [few])), grey),
+        "red": (saved(np.dstack([grey, grey * 0, grey * 0])), grey),
+        "red tiff": (saved(np.dstack([grey, grey * 0, grey * 0]), "TIFF"), grey),
+        "opaque and blank": (saved(np.dstack([grey * 0, grey * 0 + 255]), "TIFF"), grey * 0),
         "two bits": (saved(with_palette(few), bits=2), few),
         "one bit": (saved(few > 1), few > 1),
         "gif": (saved(with_palette(grey), "GIF", optimize=False), grey),
@@ -111,6 +114,9 @@ def test_a_sample_with_a_bad_or_missing_mask_is_left_out_and_named(pack):
         "x6": (saved(indices(1, dtype=np.float32), "TIFF"), "whole numbers"),
         "x7": (None, "no such file"),
     }
+    for channels, format in [(1, "PNG"), (3, "PNG"), (1, "TIFF"), (3, "TIFF"), (3, "BMP")]:
+        pixels = np.dstack([indices(1) * 0] * channels + [indices(1, below=2) * 255])
+        bad[f"x{channels}{format}"] = (saved(pixels, format), "only its alpha")
     files = pairs(16) | {f"img/{name}.jpg": picture(name) for name in bad} | {"seg/orphan.png": saved(indices(1))}
     contents = pack(files | {f"seg/{name}.png": data for name, (data, _) in bad.items() if data}, *MASKS, status=3)
     assert len(contents.records) == 16 and '"seg/orphan.png"' in contents.notes
@@ -182,13 +188,15 @@ def test_arrays_and_small_text_files(pack):
     files = {f"{name}.npy": npy(value) for name, value in arrays.items()}
     for name in arrays:
         files |= {f"{name}.jpg": picture(name), f"{name}.age": b"007\n", f"{name}.json": '"é"'.encode("utf-16")}
+    files |= {"d.json": b'[NaN, Infinity, "NaN"]'}
     files |= {"e.json": b"[" * 100 + b"]" * 100, "f.json": b'"caf\xe9"'}
     contents = pack(files, "--field", "x:array=*.npy", "--field", "age:int=*.age", "--field", "j:json=*.json", status=3)
     assert "float32 (3, 4), but the pack's arrays are float32 (2, 3, 4)" in contents.left_out["a.jpg"]
-    assert "nests" in contents.left_out["e.jpg"] and "UTF-8" in contents.left_out["f.jpg"]
+    assert "nests" in contents.left_out["e.jpg"] and "--encoding" in contents.left_out["f.jpg"]
     assert list(contents.values) == ["b.jpg", "c.jpg", "d.jpg"]
     for sample in seekless.Pack(contents.path):
-        assert np.array_equal(sample.fields["x"], array) and (sample.fields["age"], sample.fields["j"]) == (7, "é")
+        assert np.array_equal(sample.fields["x"], array) and sample.fields["age"] == 7
+        assert sample.fields["j"] == ([None, "Infinity", "NaN"] if sample.path == "d.jpg" else "é")
 
 
 def test_yolo_files(pack):
@@ -198,10 +206,10 @@ def test_yolo_files(pack):
         "empty": "",
         "pixels": "1 8 6 4 4",
         "score": "1 0.5 0.5 0.1 0.1 0.9",
-        "pose": "1 0.5 0.5 0.2 0.2 0.4 0.4 2 0.6 0.6 2.000000",
     }
     files = {f"{name}.jpg": picture(name) for name in [*texts, "missing"]}
-    contents = pack(files | {f"{n}.txt": t.encode() for n, t in texts.items()}, "--field", "b:boxes=*.txt", status=3)
+    files |= {f"{name}.txt": text.encode() for name, text in texts.items()}
+    contents = pack(files, "--field", "b:boxes=*.txt", "--yolo", "polygon", status=3)
     assert {path: values["b"] for path, values in contents.values.items()} == {
         "box.jpg": [(6, 3, 10, 9, 3, 0), (0, 0, 8, 6, 0, 0)],
         "polygon.jpg": [(4, 3, 12, 12, 1, 0)],
@@ -209,8 +217,75 @@ def test_yolo_files(pack):
         "missing.jpg": [],
     }
     assert "line 1" in contents.left_out["pixels.jpg"] and "found 5" in contents.left_out["score.jpg"]
-    assert "key points" in contents.left_out["pose.jpg"]
     assert seekless.Pack(contents.path)[1].fields["b"]["boxes"].shape == (0, 4)
+
+
+@pytest.mark.parametrize(
+    "line, form",
+    [
+        ("0 .5 .5 .2 .2 .45 .45 .55 .55", "pose"),
+        ("0 .5 .5 .2 .2 .45 .45 2 0 0 0", "pose"),
+        ("0 .5 .5 .2 .2 .57", "prediction"),
+        ("0 .5 .5 .2 .2 .91 17", "prediction"),
+        ("0 .5 .4 .6 .5 .5 .6 .4 .5", "polygon"),
+    ],
+)
+def test_a_long_yolo_line_needs_its_form(pack, line, form):
+    # With many files before it, the line is found only while the shards are written.
+    names = [f"{number:02}" for number in range(20 if form == "polygon" else 1)]
+    files = {f"{name}.jpg": picture(name, (100, 100)) for name in names} | {f"{name}.txt": b"" for name in names}
+    files[f"{names[-1]}.txt"] = line.encode()
+    error = pack(files, "--field", "b:boxes=*.txt", status=1)
+    assert f"{names[-1]}.txt: line 1" in error and f"--yolo {form}" in error
+    boxes = pack(files, "--field", "b:boxes=*.txt", "--yolo", form).values[f"{names[-1]}.jpg"]["b"]
+    np.testing.assert_allclose(boxes, [(40, 40, 60, 60, 0, 0)], atol=1e-4)
+
+
+def test_images_of_several_extensions(pack):
+    names = ["images/a.jpg", "images/b.JPG", "images/c.png", "images/d.1.jpeg"]
+    files = {name: picture(name) for name in names}
+    files |= {f"labels/{stem}.txt": b"0 .5 .5 .5 .5" for stem in ("a", "b", "c", "d.1")}
+    field = ("--field", "b:boxes=labels/*.txt")
+    assert "--images 'images/*.*'" in pack(files, "--images", "images/*.jpg", *field, status=1)
+    assert pack(files, "--images", "images/*.*", *field).values == {
+        name: {"b": [(4, 3, 12, 9, 0, 0)]} for name in names
+    }
+
+
+@pytest.mark.parametrize("options", [[], ["--tile"], ["--max-short-side", "100"]])
+def test_an_image_is_cut_to_fit_a_small_one_that_was_rounded_down(pack, options):
+    large, small, mask = (
+        np.dstack([indices(c, (62, 91)) for c in range(3)]),
+        indices(3, (15, 22)),
+        indices(4, (62, 91)),
+    )
+    files = {"HR/a.png": saved(large), "LR/a.png": saved(small), "seg/a.png": saved(mask), "a.txt": b"0 .5 .5 1 1"}
+    fields = [f"--field={field}" for field in ("small:image=LR/*.png", "mask:mask=seg/*.png", "b:boxes=*.txt")]
+    opened = seekless.Pack(pack(files, "--images", "HR/*.png", *fields, *options).path)
+    assert np.array_equal(opened.decode(0), large[:88, :60]) and np.array_equal(
+        opened[0].fields["mask"], mask[:88, :60]
+    )
+    assert np.array_equal(opened[0].fields["small"][..., 0], small)
+    assert opened[0].fields["b"]["boxes"].tolist() == [[0, 0, 62, 91]]
+
+
+def test_boxes_on_a_turned_photograph_that_states_its_stored_size(pack, tmp_path):
+    exif = Image.Exif()
+    exif[0x112] = 6
+    files = {name: picture(name, (100, 40), exif=exif) for name in ("a.jpg", "b.jpg")}
+    images = [{"id": name, "file_name": name, "width": 100, "height": 40} for name in files]
+    tops = {"a.jpg": 70, "b.jpg": 10}  # the first box fits only the upright picture
+    boxes = [{"image_id": name, "category_id": 1, "bbox": [4, top, 16, 20]} for name, top in tops.items()]
+    coco = write_file(tmp_path / "c.json", json.dumps({"images": images, "annotations": boxes}))
+
+    def edges(contents):
+        return [values["boxes"][0][:4] for values in contents.values.values()]
+
+    unsure = pack(files, "--coco", coco, status=3)
+    assert edges(unsure) == [(70, 20, 90, 36)] and "--boxes-on upright" in unsure.left_out["b.jpg"]
+    assert edges(pack(files, "--coco", coco, "--boxes-on", "upright")) == [(70, 20, 90, 36), (10, 20, 30, 36)]
+    assert edges(pack(files, "--coco", coco, "--boxes-on", "upright", "--exif-rotate"))[1] == (4, 10, 20, 30)
+    assert edges(pack(files, "--coco", coco, "--boxes-on", "stored"))[1] == (4, 10, 20, 30)
 
 
 def bounds(where):
@@ -243,6 +318,7 @@ def test_fields_follow_the_image_as_it_is_turned_and_downscaled(pack, tmp_path, 
     files, coco = turned_samples(upright)
     fields = ["--field", "mask:mask=*_mask.png", "--coco", write_file(tmp_path / "coco.json", coco)]
     fields += ["--field", "small:image=*_small.png"] if upright or "24" not in options else ["--images", "*.jpg"]
+    fields += [] if upright else ["--boxes-on", "stored"]
     rotates = "rotate" in options
     contents = pack(files, *fields, *options.split(), status=0 if rotates else 3)
     # Sizes cannot show a mirror or a half turn.
@@ -281,10 +357,13 @@ def test_downscaling_takes_indices_and_keeps_whole_fractions(pack):
         (["HR/1.png", "LR/1.png"], ["second"]),
         (["benign/1.png", "benign/1_mask.png"], ["mask"]),
         (["covid/images/1.png", "covid/masks/1.png"], ["mask"]),
+        (["00000/000000000.jpg", "00001/000010000.jpg"], []),
         (["1.input.jpg", "1.seg.png", "1.txt", "1.cls"], ["seg_png", "txt"]),
     ],
 )
 def test_the_options_that_a_note_proposes_work(pack, names, fields):
     files = {name: saved(indices(1)) if name.endswith("g") else b"0" for name in names}
-    advice = pack(files).notes.split(", add ")[1].split(". To")[0].splitlines()[0]
-    assert [list(values) for values in pack(files, *shlex.split(advice)).values.values()] == [fields]
+    advice = pack(files, "--accept-layout").notes.split(", add ")[1].split(". To")[0].splitlines()[0]
+    contents = pack(files, *shlex.split(advice))
+    assert "look" not in contents.notes
+    assert [list(values) for values in contents.values.values()] == ([fields] if fields else [[], []])

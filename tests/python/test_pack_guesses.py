@@ -63,7 +63,9 @@ def test_fractions_that_are_listed_as_classes(tmp_path, pack):
     ],
 )
 def test_sets_of_tags(pack, values, are_tags):
-    assert ("sets of tags" in pack(*labelled(values))["notes"]) == are_tags
+    if are_tags:
+        assert "--field 'tags:tags=label'" in pack(*labelled(values), status=1)
+    assert pack(*labelled(values), *["--accept-layout"] * are_tags)["class_count"] == len(values)
 
 
 def test_numbered_folders(tmp_path, run, pack):
@@ -79,7 +81,6 @@ def test_numbered_folders(tmp_path, run, pack):
 @pytest.mark.parametrize(
     ("names", "note"),
     [
-        (["class2/1.jpg", "class10/2.jpg"], '"class2" gets label 1'),
         (["images/1.jpg", "masks/1.png"], "hold the same names, and look like images and their masks"),
         (["a/1.jpg", "a/2.jpg", "b/1.png", "b/2.png"], "hold the same names"),
         (["imgs/1.png", "gt/1_gt.png"], "hold the same names"),
@@ -88,12 +89,67 @@ def test_numbered_folders(tmp_path, run, pack):
         (["train/1.png", "train_masks/1.png"], "hold the same names"),
         (["covid/images/1.png", "covid/masks/1.png"], '"masks" in "covid" looks like masks'),
         (["train2017/1.jpg", "val2017/2.jpg"], "looks like a split"),
+        (["train/cat/1.jpg", "val/dog/2.jpg"], "looks like a split"),
+        (["seg_train/1.jpg", "seg_test/2.jpg", "seg_pred/3.jpg"], "looks like a split"),
+        (["a/cat/1.jpg", "a/dog/2.jpg", "b/cat/3.jpg"], 'each holds a folder "cat"'),
         (["1.jpg", "1.png"], "look like an image and its mask"),
+        (["00000/000000000.jpg", "00001/000010000.jpg"], "look like shards"),
+        (["00000/00999.png", "01000/01007.png"], "look like shards"),
+        (["shard_0/a.jpg", "shard_1/b.jpg"], "look like shards"),
+    ],
+)
+def test_a_mistaken_layout_is_refused_until_it_is_confirmed(tmp_path, pack, names, note):
+    error = pack(names, status=1)
+    assert note in error and "--accept-layout" in error and not (tmp_path / "pack").exists()
+    folders = sorted({name.split("/")[0] for name in names if "/" in name})
+    classes = write_file(tmp_path / "classes.txt", "".join(f"{folder}\n" for folder in folders or ["any"]))
+    for confirmation in (["--accept-layout"], ["--classes", classes]):
+        summary = pack(names, None, *confirmation)
+        assert note in summary["notes"] and sorted(summary["labels"]) == sorted(names)
+
+
+def test_a_stray_image_does_not_hide_archives(tmp_path, pack):
+    write_folder(tmp_path / "source", {"cat.tar": tar_bytes(pictures("1.jpg"))})
+    error = pack(["preview.jpg"], status=1)
+    assert '"preview.jpg"' in error and '"cat.tar"' in error
+    assert pack([], None, "--accept-layout")["labels"] == {"preview.jpg": -1}
+
+
+def test_rows_of_another_split_label_nothing(tmp_path, run):
+    source = write_folder(tmp_path / "val/images", pictures("0.jpg", "1.jpg"))
+    train = "train/0.jpg,0\ntrain/1.jpg,1\n"
+    command = ["pack-imagenet", source, tmp_path / "pack", "--force", "--labels", tmp_path / "t.csv"]
+    write_file(tmp_path / "t.csv", train)
+    assert "another split" in run(*command, status=1).stderr
+    run(*command, "--accept-layout")
+    assert Contents(tmp_path / "pack").labels == {"0.jpg": 0, "1.jpg": 1}
+    write_file(tmp_path / "t.csv", train + "valid/0.jpg,1\nvalid/1.jpg,0\n")
+    run(*command)
+    assert Contents(tmp_path / "pack").labels == {"0.jpg": 1, "1.jpg": 0}
+
+
+@pytest.mark.parametrize("option", ["--encoding", "--yolo", "--boxes-on", "--label-numbers"])
+def test_an_unknown_choice_is_refused(pack, option):
+    assert option in pack(["a.jpg"], None, option, "other", status=2)
+
+
+def test_a_table_over_the_limit_is_refused_unread(tmp_path, run, image_folder):
+    with open(tmp_path / "t.csv", "wb") as table:
+        table.truncate(3 << 30)
+    command = ["pack-imagenet", image_folder, tmp_path / "pack", "--labels", tmp_path / "t.csv"]
+    # With 1 GiB for its data, reading the table would fail otherwise.
+    limit = ["sh", "-c", 'ulimit -d 1048576; exec "$@"', "sh"]
+    assert "over the limit of 2 GiB" in run(*limit, *command, status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("names", "note"),
+    [
+        (["class2/1.jpg", "class10/2.jpg"], '"class2" gets label 1'),
         (["Cat/1.jpg", "cat/2.jpg"], "look alike"),
         ([f"{COMPOSED}/1.jpg", f"{APART}/2.jpg"], "look alike"),
         *((["a/1.jpg", f"a/2.{end}"], f"format (1 .{end.lower()})") for end in ["jp2", "avif", "HEIC", "jxl", "h5"]),
         (["a/1.jpg", "a/2.parquet"], "Parquet files are read only where they are the sources"),
-        (["a/1.jpg", "more.zip"], '"more.zip" and any others are ignored'),
     ],
 )
 def test_note(pack, names, note):
@@ -106,6 +162,11 @@ def test_note(pack, names, note):
         ["cat/0.jpg", "cat/1.jpg", "dog/0.jpg", "dog/1.jpg", "dog/notes.txt"],
         ["00/1.jpg", "02/1.jpg", "10/1.jpg"],
         ["mask/1.jpg", "no_mask/1.jpg"],
+        ["00000/00000_00000.ppm", "00001/00001_00000.ppm"],
+        ["bus/1.jpg", "car/1.jpg", "tram/1.jpg", "train/1.jpg", "test tube/1.jpg"],
+        ["a/1.jpg", "a/1.jpeg"],
+        ["a/1.jpg", "a/1.png", "a/1.bmp"],
+        ["cat/1.jpg", "dog/1.png", "eel/1.jpg"],
         ["猫/1.jpg", "犬/1.jpg"],
     ],
 )
@@ -165,8 +226,9 @@ WIDE = "Results\n,fold,Photo,twin,Breed,label\n,1,a,b.jpg,pug,0\n,0,b,a.jpg,coll
         ("id,2019,2020\na,0,1\nb,1,0\n", ["--label-column", "2020"], ("id", "2020"), [1, 0]),
         ("mask,image,label\nb.png,a.jpg,1\na.png,b.jpg,0\n", [], ("image", "label"), [1, 0]),
         ("2\nMale Young\na.jpg  0 1\nb.jpg 1  0\n", ["--label-column", "Young"], ("1", "Young"), [1, 0]),
-        ("file,kind,x1,y1,x2,y2\na.jpg,1,2,3,4,5\nb.jpg,0,2,3,4,6\n", [], ("file", "kind"), [1, 0]),
-        ("Bild,Klasse\na.jpg,1\nb.jpg,0\n", [], ("Bild", "Klasse"), [1, 0]),
+        ("#,image,label\n1,a.jpg,1\n2,b.jpg,0\n", [], ("image", "label"), [1, 0]),
+        ("id image label\n1 a.jpg 1\n2 b.jpg 0\n", [], ("image", "label"), [1, 0]),
+        ("Bild,Klasse\na.jpg,1\nb.jpg,0\n", [], ("1", "2"), [1, 0]),
     ],
 )
 def test_columns(pack, table, options, columns, labels):
@@ -182,12 +244,12 @@ def test_columns(pack, table, options, columns, labels):
         (WIDE, ["--label-column", "7"], 'no column "7"'),
         (WIDE, ["--label-column", "0"], 'no column "0"'),
         (WIDE, ["--label-column", "twin"], "cannot be one column"),
-        ("x,y,z\na,1,2\n", ["--image-column", "x"], "give --label-column too"),
+        ("x,y,z\na,1,2\n", ["--image-column", "x"], "number with --label-column"),
         ("x,y,y\na.jpg,1,2\n", ["--label-column", "y"], 'two columns are called "y"'),
-        ("x,y,z\na.jpg,1,2\n", [], '--label-column. Line 1 has "x", "y", "z"'),
+        ("x,y,z\na.jpg,1,2\n", [], '--label-column. The line has "x", "y", "z"'),
         ('{"a.jpg": 0, "b.jpg": 1}', [], "labels.csv: it is JSON"),
         ('[\n  {"image": "a.jpg", "label": 0}\n]', [], "labels.csv: it is JSON"),
-        ('{"image": "a.jpg"}\n{"image": "b.jpg"}\n'.encode("utf-16"), [], "labels.csv: it is JSON"),
+        ('{"image": "a.jpg"}\n{"image": "b.jpg"}\n'.encode("utf-16"), [], "and its class"),
         ("file,healthy,rust,scab,rot,other\na.jpg,1,0,0,0,0\nb.jpg,0,1,0,0,0\n", [], "there are 6 columns"),
         ("[0, 1]", [], "labels.csv: it is JSON"),
     ],

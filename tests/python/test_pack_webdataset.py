@@ -165,5 +165,7 @@ def test_pack_that_the_first_release_grouped_otherwise_can_be_restored(tmp_path,
 
 def test_shards_without_labels_do_not_become_classes_in_silence(tmp_path, run):
     shards = {f"{number:05}.tar": tar_bytes(members_of("ab", "jpg", "txt")) for number in range(2)}
-    result = run("pack-imagenet", write_folder(tmp_path / "shards", shards), tmp_path / "pack", "-q")
-    assert 'such as "00000", become the classes' in result.stderr
+    result = run("pack-imagenet", write_folder(tmp_path / "shards", shards), tmp_path / "pack", "-q", status=1)
+    assert 'such as "00000", become the classes' in result.stderr and "--images '*.*'" in result.stderr
+    run("pack-imagenet", tmp_path / "shards", tmp_path / "pack", "--images", "*.*")
+    assert list(Contents(tmp_path / "pack").labels.values()) == [-1] * 4

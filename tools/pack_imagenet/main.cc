@@ -45,6 +45,13 @@ void DefineOptions(CLI::App& app, Arguments& arguments) {
   app.add_option("--image-column", options.image_column, "The table's column of images: a heading, or a number from 1")
       ->type_name("NAME");
   app.add_option("--label-column", options.label_column, "The table's column of classes, likewise")->type_name("NAME");
+  app.add_option("--label-numbers", options.label_numbers,
+                 "Whether the table's numbers are labels or class names, where classes have numbers for names")
+      ->type_name("labels|names");
+  app.add_option("--encoding", options.encoding, "Of text files that are not UTF-8, such as cp1252, gbk or shift_jis")
+      ->type_name("NAME");
+  app.add_flag("--accept-layout", options.accept_layout,
+               "Pack a source whose layout looks mistaken, such as one with splits or masks for its classes");
   app.add_option("--images", options.images, "Pack only the images that fit, as in 'JPEGImages/*.jpg'")
       ->type_name("PATTERN")
       ->check(not_empty);
@@ -53,7 +60,11 @@ void DefineOptions(CLI::App& app, Arguments& arguments) {
                  "KIND is int, float, tags, text, json, array, mask, image or boxes")
       ->type_name("NAME:KIND[=FROM]")
       ->allow_extra_args(false);
-  app.add_option("--coco", arguments.coco, "Add the field boxes or captions from a COCO annotation file")
+  app.add_option("--yolo", options.yolo, "What a YOLO line of more than five numbers is")
+      ->type_name("polygon|pose|prediction");
+  app.add_option("--boxes-on", options.boxes_on, "The picture that boxes were drawn on, where an EXIF tag turns it")
+      ->type_name("stored|upright");
+  app.add_option("--coco", arguments.coco, "Take boxes, captions or classes from a COCO annotation file")
       ->type_name("FILE")
       ->allow_extra_args(false)
       ->check(not_empty);

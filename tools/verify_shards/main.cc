@@ -16,6 +16,9 @@ struct VerifyArguments {
   std::vector<std::string> sources;
   std::string labels;
   std::vector<std::string> coco;
+  std::string encoding;
+  std::string yolo;
+  std::string boxes_on;
   bool deep = false;
   bool repair = false;
   bool json = false;
@@ -36,7 +39,10 @@ VerifyOutcome VerifyOrRepair(const VerifyArguments& arguments) {
     outcome.repair = RepairPack(outcome.path, {std::exchange(options.sources, {}),
                                                options.on_progress,
                                                arguments.labels,
-                                               {arguments.coco.begin(), arguments.coco.end()}});
+                                               {arguments.coco.begin(), arguments.coco.end()},
+                                               arguments.encoding,
+                                               arguments.yolo,
+                                               arguments.boxes_on});
     outcome.now = outcome.repair->after;
   }
   if (!arguments.repair || arguments.deep) outcome.now = VerifyPack(outcome.path, options);
@@ -75,6 +81,11 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): definin
       ->allow_extra_args(false)
       ->type_name("FILE")
       ->needs(source, repair);
+  app.add_option("--encoding", arguments.encoding, "As it was given to pack-imagenet, to restore fields")
+      ->type_name("NAME")
+      ->needs(source, repair);
+  app.add_option("--yolo", arguments.yolo, "Likewise")->type_name("polygon|pose|prediction")->needs(source, repair);
+  app.add_option("--boxes-on", arguments.boxes_on, "Likewise")->type_name("stored|upright")->needs(source, repair);
   app.add_option("--threads", arguments.threads, "For --deep; by default, one for each core")
       ->transform(seekless::tools::AsDecimal)
       ->check(CLI::Range(1, 4096).description(""))

@@ -36,7 +36,12 @@ class Options(TypedDict, total=False):
     labels: PathLike | None
     image_column: str
     label_column: str
+    label_numbers: str
+    encoding: str
+    accept_layout: bool
     images: str
+    yolo: str
+    boxes_on: str
     coco: PathLike | Iterable[PathLike]
     max_short_side: int | None
     quality: int
@@ -52,8 +57,8 @@ class Options(TypedDict, total=False):
     parts: int
 
 
-_FLAGS = ("append", "force", "rewrite_jpegs", "tile", "exif_rotate", "keep_order")
-_TEXTS = ("image_column", "label_column", "images")
+_FLAGS = ("append", "force", "rewrite_jpegs", "tile", "exif_rotate", "keep_order", "accept_layout")
+_TEXTS = ("image_column", "label_column", "label_numbers", "encoding", "images", "yolo", "boxes_on")
 _SMALL_NUMBERS = {"max_short_side": 0, "quality": 90, "threads": 0, "part": 0, "parts": 1}
 _LARGE_NUMBERS = {"seed": 0, "shard_bytes": 1 << 30, "memory_bytes": 4 << 30}
 

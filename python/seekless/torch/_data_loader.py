@@ -20,11 +20,11 @@ from seekless._stats import Stats
 from seekless.torch import _handed_records, _recycling_collate, _seeking, _upload, _workers
 from seekless.torch._contents import Contents, find_contents
 from seekless.torch._data_loader_state import State
+from seekless.torch._dataset.recipe import Result
 from seekless.torch._generators import draw_seed, seeds_from
 from seekless.torch._given_epoch import GivenEpoch, Stacked, stacks_tensors
 from seekless.torch._loader import Loader
 from seekless.torch._order import Order, Sampling
-from seekless.torch._dataset.recipe import Result
 from seekless.torch._worker_pool import WorkerPool, unless_failed
 
 _T_co = TypeVar("_T_co", covariant=True)

@@ -16,11 +16,11 @@ from seekless._rank import ranks_on_this_machine
 from seekless._signals import raised_by_signal
 from seekless._targets import by_view
 from seekless.torch import _handed_records
-from seekless.torch._dataset import joint
 from seekless.torch._contents import Contents
+from seekless.torch._dataset import joint
+from seekless.torch._dataset.recipe import NativeSteps
 from seekless.torch._loader import Loader
 from seekless.torch._order import Order
-from seekless.torch._dataset.recipe import NativeSteps
 from seekless.torch._worker_pool import Failed
 
 

@@ -11,8 +11,8 @@ from seekless import _native
 from seekless._errors import UsageError
 from seekless._stats import Stats
 from seekless._targets import Targets
-from seekless.torch._dataset import joint
 from seekless.torch._collate import collate_shared, share_each
+from seekless.torch._dataset import joint
 from seekless.torch._generators import seed_all
 from seekless.torch._worker_pool import WorkerPool, unless_failed
 from seekless.transforms import Transform

@@ -19,9 +19,9 @@ from seekless._pack import Pack, open_pack
 from seekless._targets import Targets
 from seekless.torch._dataset import joint
 from seekless.torch._dataset.files import FileLoader, Files
+from seekless.torch._dataset.recipe import Recipe
 from seekless.torch._generators import separate_from_other_workers
 from seekless.torch._recycling_collate import WorkerSample
-from seekless.torch._dataset.recipe import Recipe
 
 # Libraries ask isinstance(dataset, torchvision.datasets.ImageFolder) to find the labels.
 if TYPE_CHECKING or importlib.util.find_spec("torchvision") is None:

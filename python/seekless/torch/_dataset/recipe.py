@@ -14,11 +14,11 @@ from numpy.typing import NDArray
 
 from seekless import _native
 from seekless._errors import UsageError
+from seekless._handed import Handed
 from seekless._pack import Pack
 from seekless._targets import GEOMETRIC_KINDS, Targets, kinds_of
 from seekless.torch._dataset import joint
 from seekless.torch._generators import draw_seed
-from seekless._handed import Handed
 from seekless.torch._upload import map_tensors
 from seekless.transforms import Compose, Transform
 from seekless.transforms._convert import _as_ours, _build, _Image, to_native

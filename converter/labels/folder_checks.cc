@@ -1,4 +1,4 @@
-#include "converter/labels/folder_notes.h"
+#include "converter/labels/folder_checks.h"
 
 #include <fmt/core.h>
 
@@ -8,14 +8,16 @@
 #include <set>
 
 #include "converter/advice.h"
+#include "converter/labels/splits.h"
 #include "converter/plain_text.h"
 #include "converter/source/names.h"
+#include "converter/source/webdataset.h"
 #include "seekless/internal/wording.h"
 
 namespace seekless::converter {
 namespace {
 
-constexpr std::array kSplitNames = {"train", "training", "val", "valid", "validation", "test", "testing"};
+constexpr std::array kShardWords = {"shard", "part", "chunk", "batch"};
 constexpr std::array kImageWords = {"image", "img", "jpegimage", "leftimg8bit", "rgb", "input", "hr"};
 constexpr std::array kMaskWords = {"mask",
                                    "seg",
@@ -65,38 +67,63 @@ std::string AdviceOnMasks(std::string_view image, std::string_view mask) {
   return apart ? ImagesAdvice(pattern_of(image, apart)) + " " + field : field;
 }
 
-void CheckFolderNames(const Listing& listing, const Notice& notice) {
-  std::set<std::string> filled;
+void CheckFolderNames(const Listing& listing, const Notice& doubt) {
+  std::set<std::string_view> filled;
   for (const ListedImage& image : listing.images) {
     if (image.problem.empty() && !TopFolder(image.path).empty()) filled.emplace(TopFolder(image.path));
   }
   if (filled.size() == 1 && LowerCase(*filled.begin()) == "images") {
-    throw Error(
+    return doubt(
         fmt::format("the source's only class would be {0}. Give the images their classes with {1} (for Tiny ImageNet, "
                     "val_annotations.txt), or name the folder {0} itself as the source to pack them without labels",
                     Quoted(*filled.begin()), internal::Option("labels")));
   }
-  const auto is_split = [](const std::string& name) {
-    return IsOneOf(name.substr(0, name.find_last_not_of("0123456789") + 1), kSplitNames);
-  };
-  if (std::all_of(filled.begin(), filled.end(), is_split)) {
-    notice(
+  // A train and a test tube are classes too, but only among many others.
+  std::map<std::string_view, std::string_view> by_split;
+  size_t splits = 0;
+  for (const std::string_view folder : filled) {
+    if (SplitMentionedIn(folder).empty()) continue;
+    by_split[SplitMentionedIn(folder)] = folder;
+    ++splits;
+  }
+  if (std::ranges::none_of(filled, [](std::string_view folder) { return SplitCalled(folder).empty(); }) ||
+      (by_split.size() > 1 && 2 * splits >= filled.size())) {
+    const std::string_view folder = by_split.rbegin()->second;
+    doubt(
         fmt::format("the folder {} becomes a class, but looks like a split. To pack that split alone, add /{} to the "
                     "source's path, even if it is an archive",
-                    Quoted(*filled.rbegin()), *filled.rbegin()));
+                    Quoted(folder), Printable(folder)));
   }
 }
 
-// As in part1/cat/, part1/dog/, part2/cat/ and part2/dog/.
-void NoteRepeatedSubfolders(const Listing& listing, const Notice& notice) {
+// As shard_0/a.jpg is, and img2dataset's 00012/000120007.jpg and FFHQ's 01000/01007.png, which go on counting from the
+// number of their folder.
+bool IsInShardFolder(const ListedImage& image) {
+  constexpr size_t kLeastDigits = 5;
+  const std::string_view folder = TopFolder(image.path);
+  const std::string_view word = folder.substr(0, folder.find_last_not_of("0123456789_- ") + 1);
+  if (!word.empty()) return word != folder && IsOneOf(word, kShardWords);
+  const std::string_view stem = WithoutExtension(BaseName(image.path));
+  return folder.empty() || (folder.size() >= kLeastDigits && stem.size() >= folder.size() && ParseWholeNumber(stem) &&
+                            stem.starts_with(folder.substr(0, folder.find_last_not_of('0') + 1)));
+}
+
+// By subfolder, the classes that have it. Empty if any image lies right in its class's folder.
+auto ClassesBySubfolder(const Listing& listing) {
   std::map<std::string_view, std::set<std::string_view>> classes_by_subfolder;
   for (const ListedImage& image : listing.images) {
     const std::string_view top = TopFolder(image.path);
     if (top.empty() || !image.problem.empty()) continue;
     const std::string_view subfolder = TopFolder(std::string_view(image.path).substr(top.size() + 1));
-    if (subfolder.empty()) return;
+    if (subfolder.empty()) return decltype(classes_by_subfolder)();
     classes_by_subfolder[subfolder].insert(top);
   }
+  return classes_by_subfolder;
+}
+
+// As in covid/images/ and covid/masks/.
+void CheckMaskSubfolders(const Listing& listing, const Notice& doubt) {
+  const auto classes_by_subfolder = ClassesBySubfolder(listing);
   const auto subfolder_among = [&](const auto& words) {
     return std::ranges::find_if(classes_by_subfolder, [&](const auto& entry) { return IsOneOf(entry.first, words); });
   };
@@ -109,17 +136,23 @@ void NoteRepeatedSubfolders(const Listing& listing, const Notice& notice) {
       return folder + '*' +
              (file != listing.images.end() ? file->path.substr(WithoutExtension(file->path).size()) : "");
     };
-    return notice(
+    doubt(
         fmt::format("the folder {} in {} looks like masks, but its files become samples of that class. To pack only "
                     "the images, list them with {}. To pair those of one class, add {} {}",
                     Quoted(masks->first), Quoted(*masks->second.begin()), internal::Option("labels"),
                     ImagesAdvice(pattern_in(subfolder_among(kImageWords)->first)),
                     FieldAdvice("mask", "mask", pattern_in(masks->first))));
   }
+}
+
+// As in part1/cat/, part1/dog/, part2/cat/ and part2/dog/.
+void CheckRepeatedSubfolders(const Listing& listing, const Notice& doubt) {
+  auto classes_by_subfolder = ClassesBySubfolder(listing);
+  std::erase_if(classes_by_subfolder, [](const auto& entry) { return IsOneOf(entry.first, kMaskWords); });
   const auto shared = std::find_if(classes_by_subfolder.begin(), classes_by_subfolder.end(),
                                    [](const auto& entry) { return entry.second.size() > 1; });
   if (classes_by_subfolder.size() < 2 || shared == classes_by_subfolder.end()) return;
-  notice(
+  doubt(
       fmt::format("{} and {} become classes, but each holds a folder {}. If the classes are those inner folders, "
                   "give each outer folder or archive as a source of its own",
                   Quoted(*shared->second.begin()), Quoted(*shared->second.rbegin()), Quoted(shared->first)));
@@ -131,8 +164,11 @@ struct FolderFiles {
   std::string_view first_path;
 };
 
+}  // namespace
+
 // Many datasets number the images of each class from 0, so equal names alone are no sign.
-void NoteMaskFolders(const Listing& listing, const Notice& notice) {
+void CheckMaskFolders(const Listing& listing, const Notice& doubt) {
+  CheckMaskSubfolders(listing, doubt);
   if (listing.folders.size() > kMostFoldersCompared) return;
   std::map<std::string_view, FolderFiles> folders;
   for (const ListedImage& image : listing.images) {
@@ -148,7 +184,7 @@ void NoteMaskFolders(const Listing& listing, const Notice& notice) {
       const auto shared = std::ranges::count_if(
           masks.second.stems, [&](std::string_view stem) { return images.second.stems.contains(stem); });
       const bool same_names = 10 * shared >= 9 * std::ssize(masks.second.stems);
-      const bool other_format = masks.second.extensions.size() == 1 &&
+      const bool other_format = folders.size() == 2 && masks.second.extensions.size() == 1 &&
                                 !masks.second.extensions.begin()->starts_with(".j") &&
                                 !images.second.extensions.contains(*masks.second.extensions.begin());
       const bool named_as_images = IsOneOf(images.first, kImageWords);
@@ -157,45 +193,51 @@ void NoteMaskFolders(const Listing& listing, const Notice& notice) {
                                                                    : WithoutMaskWord(masks.first) == images.first;
       if (!(same_names ? other_format || named_as_images || named_as_masks : named_as_images && named_as_masks))
         continue;
-      return notice(fmt::format("the classes {0} and {1} {2}look like images and their masks. To pair them, add {3}",
-                                Quoted(images.first), Quoted(masks.first),
-                                same_names ? "hold the same names, and " : "",
-                                AdviceOnMasks(images.second.first_path, masks.second.first_path)));
+      return doubt(fmt::format("the classes {0} and {1} {2}look like images and their masks. To pair them, add {3}",
+                               Quoted(images.first), Quoted(masks.first), same_names ? "hold the same names, and " : "",
+                               AdviceOnMasks(images.second.first_path, masks.second.first_path)));
     }
   }
 }
 
-}  // namespace
-
-void CheckClassFolders(const Listing& listing, const Notice& notice) {
-  CheckFolderNames(listing, notice);
-  NoteRepeatedSubfolders(listing, notice);
-  NoteMaskFolders(listing, notice);
-  if (listing.has_webdataset) {
-    notice(
-        fmt::format("the source looks like a WebDataset without .cls members, so its folders or archives, such as {}, "
-                    "become the classes. For no labels, give each archive as a source of its own",
-                    Quoted(listing.folders.front())));
+void CheckClassFolders(const Listing& listing, const Notice& doubt) {
+  CheckFolderNames(listing, doubt);
+  CheckRepeatedSubfolders(listing, doubt);
+  if (listing.has_webdataset || std::ranges::all_of(listing.images, IsInShardFolder)) {
+    const std::string& path = listing.images[0].path;
+    const std::string ending = listing.has_webdataset ? path.substr(KeyOf(path).size()) : "";
+    doubt(fmt::format(
+        "the source's folders or archives, such as {}, become the classes, but look like shards. To pack "
+        "them without labels, add {}",
+        Quoted(listing.folders.front()), ImagesAdvice(WithoutExtension(ending).empty() ? "*.*" : "*" + ending)));
   }
 }
 
-void NoteMaskFiles(const Listing& listing, const Notice& notice) {
+void CheckMaskFiles(const Listing& listing, const Notice& doubt) {
   const auto examined = std::span(listing.images).first(std::min(listing.images.size(), kMostImagesExamined));
-  std::map<std::string_view, const ListedImage*> by_stem;
-  std::pair<const ListedImage*, const ListedImage*> example;
-  size_t pairs = 0;
-  for (const ListedImage& image : examined) {
-    const auto [entry, is_new] = by_stem.try_emplace(WithoutMaskWord(WithoutExtension(image.path)), &image);
-    if (!is_new && pairs++ == 0) example = {entry->second, &image};
+  std::map<std::string_view, std::vector<std::string_view>> by_stem;
+  for (const ListedImage& image : examined)
+    by_stem[WithoutMaskWord(WithoutExtension(image.path))].push_back(image.path);
+  std::pair<std::string_view, std::string_view> example;
+  size_t masks = 0;
+  for (auto& entry : by_stem) {
+    std::vector<std::string_view>& paths = entry.second;
+    const auto is_plain = [&](std::string_view path) { return WithoutExtension(path) == entry.first; };
+    const auto is_jpeg = [](std::string_view path) { return ExtensionOf(path).starts_with(".j"); };
+    // One picture may be there in many formats, or as both a.jpg and a.jpeg.
+    const bool are_copies =
+        std::ranges::all_of(paths, is_plain) && (paths.size() > 2 || std::ranges::all_of(paths, is_jpeg));
+    if (paths.size() == 1 || are_copies) continue;
+    std::ranges::stable_partition(paths, is_plain);
+    if (masks == 0) example = {paths.front(), paths.back()};
+    masks += paths.size() - 1;
   }
-  if (pairs == 0 || 4 * pairs < examined.size()) return;
-  const std::string_view first_stem = WithoutExtension(example.first->path);
-  if (WithoutMaskWord(first_stem) != first_stem) std::swap(example.first, example.second);
-  notice(
+  if (masks == 0 || 4 * masks < examined.size()) return;
+  doubt(
       fmt::format("{} and {} look like an image and its mask, but each such file becomes a sample of its own. To pair "
                   "them, add {}. To pack only some, list them with {}",
-                  Quoted(example.first->path), Quoted(example.second->path),
-                  AdviceOnMasks(example.first->path, example.second->path), internal::Option("labels")));
+                  Quoted(example.first), Quoted(example.second), AdviceOnMasks(example.first, example.second),
+                  internal::Option("labels")));
 }
 
 }  // namespace seekless::converter
