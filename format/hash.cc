@@ -7,7 +7,7 @@
 
 #include <new>
 
-#include "format/hex.h"
+#include "seekless/internal/hex.h"
 
 namespace seekless::format {
 namespace {
@@ -22,13 +22,13 @@ Digest Canonical(XXH128_hash_t hash) {
 
 std::optional<Digest> Digest::FromHex(std::string_view hex) {
   Digest digest;
-  const std::optional<std::string> parsed = ParseHex(hex);
+  const std::optional<std::string> parsed = internal::ParseHex(hex);
   if (!parsed || parsed->size() != digest.bytes.size()) return std::nullopt;
   std::memcpy(digest.bytes.data(), parsed->data(), digest.bytes.size());
   return digest;
 }
 
-std::string Digest::Hex() const { return ToHex(AsText(bytes)); }
+std::string Digest::Hex() const { return internal::ToHex(AsText(bytes)); }
 
 uint64_t Checksum(Bytes bytes, uint64_t seed) { return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed); }
 

@@ -4,8 +4,8 @@
 
 #include <vector>
 
-#include "format/hex.h"
 #include "format/limits.h"
+#include "seekless/internal/hex.h"
 #include "seekless/text.h"
 
 namespace seekless::format {
@@ -15,15 +15,14 @@ namespace {
   throw CorruptDataError(fmt::format("\"{}\" has a wrong type or is out of range", key));
 }
 
-// A first pass that builds nothing: deep nesting would exhaust the memory, and an ordered object is searched linearly.
 struct ShapeLimits {
   bool start_object(size_t) {
-    if (members.size() == kMaxJsonDepth) throw CorruptDataError("the JSON nests too deeply");
+    if (std::ssize(members) == max_depth) throw CorruptDataError(fmt::format("it nests more than {} deep", max_depth));
     members.push_back(0);
     return true;
   }
   bool key(const std::string&) {
-    if (++members.back() > kMaxJsonMembers) throw CorruptDataError("a JSON object has too many members");
+    if (++members.back() > max_members) throw CorruptDataError("a JSON object has too many members");
     return true;
   }
   bool end_object() {
@@ -39,26 +38,38 @@ struct ShapeLimits {
   bool number_float(double, const std::string&) { return true; }
   bool string(const std::string&) { return true; }
   bool binary(const Json::binary_t&) { return true; }
-  bool parse_error(size_t, const std::string&, const Json::exception&) { return false; }
+  bool parse_error(size_t, const std::string&, const Json::exception& error) {
+    syntax_error = error.what();
+    return false;
+  }
 
-  std::vector<int> members;  // of each open object or array
+  int max_depth;
+  size_t max_members;
+  std::vector<size_t> members;  // of each open object or array
+  std::string syntax_error;
 };
 
 }  // namespace
 
+std::string CheckJsonShape(std::string_view text, int max_depth, size_t max_members) {
+  ShapeLimits limits{max_depth, max_members};
+  Json::sax_parse(text, &limits);
+  return limits.syntax_error;
+}
+
+// Deep nesting would exhaust the memory, and an ordered object is searched linearly.
 Json ParseJsonObject(std::string_view text) {
-  ShapeLimits limits;
-  Json value = Json::sax_parse(text, &limits) ? Json::parse(text) : Json();
+  Json value = CheckJsonShape(text, kMaxJsonDepth, kMaxJsonMembers).empty() ? Json::parse(text) : Json();
   if (!value.is_object()) throw CorruptDataError("it is not a JSON object");
   return value;
 }
 
-Json BytesToJson(std::string_view bytes) { return IsUtf8(bytes) ? Json(bytes) : Json{{"hex", ToHex(bytes)}}; }
+Json BytesToJson(std::string_view bytes) { return IsUtf8(bytes) ? Json(bytes) : Json{{"hex", internal::ToHex(bytes)}}; }
 
 std::string JsonToBytes(const Json& value) {
   if (value.is_string()) return value.get<std::string>();
   const Json& hex = Member(value, "hex");
-  std::optional<std::string> bytes = hex.is_string() ? ParseHex(hex.get<std::string>()) : std::nullopt;
+  std::optional<std::string> bytes = hex.is_string() ? internal::ParseHex(hex.get<std::string>()) : std::nullopt;
   if (!bytes) BadMember("hex");
   return std::move(*bytes);
 }

@@ -12,6 +12,10 @@ namespace seekless::format {
 
 using Json = nlohmann::ordered_json;
 
+// Goes through the text without building a value, and throws at the first limit that it passes. Returns the JSON
+// library's message if the text is not JSON, and otherwise an empty string.
+std::string CheckJsonShape(std::string_view text, int max_depth, size_t max_members = SIZE_MAX);
+
 // Parses an object that nests no deeper than kMaxJsonDepth and has at most kMaxJsonMembers members in any object.
 Json ParseJsonObject(std::string_view text);
 

@@ -4,18 +4,12 @@
 
 #include <utility>
 
+#include "seekless/internal/hex.h"
 #include "system/remote/libraries.h"
 
 namespace seekless::system {
-namespace {
 
-std::string InHexDigits(std::string_view bytes) {
-  std::string hex;
-  for (const char byte : bytes) hex += fmt::format("{:02x}", static_cast<uint8_t>(byte));
-  return hex;
-}
-
-}  // namespace
+using internal::ToHex;
 
 std::vector<std::string> SigningHeaders(const Url& object, const std::string& region, const AwsKeys& keys,
                                         std::time_t now) {
@@ -23,7 +17,7 @@ std::vector<std::string> SigningHeaders(const Url& object, const std::string& re
   gmtime_r(&now, &utc);
   const std::string day = fmt::format("{:04}{:02}{:02}", utc.tm_year + 1900, utc.tm_mon + 1, utc.tm_mday);
   const std::string time = fmt::format("{}T{:02}{:02}{:02}Z", day, utc.tm_hour, utc.tm_min, utc.tm_sec);
-  const std::string no_body = InHexDigits(Sha256(""));
+  const std::string no_body = ToHex(Sha256(""));
 
   // In the order of the alphabet.
   std::vector<std::pair<std::string_view, std::string_view>> signed_headers = {
@@ -43,9 +37,9 @@ std::vector<std::string> SigningHeaders(const Url& object, const std::string& re
   std::string key = "AWS4" + keys.secret;
   for (const char* part : {day.c_str(), region.c_str(), "s3", "aws4_request"}) key = HmacSha256(key, part);
   const std::string signature =
-      HmacSha256(key, fmt::format("AWS4-HMAC-SHA256\n{}\n{}\n{}", time, scope, InHexDigits(Sha256(canonical))));
+      HmacSha256(key, fmt::format("AWS4-HMAC-SHA256\n{}\n{}\n{}", time, scope, ToHex(Sha256(canonical))));
   headers.push_back(fmt::format("Authorization: AWS4-HMAC-SHA256 Credential={}/{}, SignedHeaders={}, Signature={}",
-                                keys.id, scope, names, InHexDigits(signature)));
+                                keys.id, scope, names, ToHex(signature)));
   return headers;
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "seekless/internal/hex.h"
 #include "seekless/text.h"
 
 namespace seekless::tools {
@@ -18,9 +19,7 @@ std::string Encode(const Json& json, int indent) {
 
 Json JsonText(std::string_view bytes) {
   if (IsUtf8(bytes)) return bytes;
-  std::string hex;
-  for (const char byte : bytes) hex += fmt::format("{:02x}", static_cast<uint8_t>(byte));
-  return {{"hex", hex}};
+  return {{"hex", internal::ToHex(bytes)}};
 }
 
 void PrintJson(const Json& json) { fmt::print("{}\n", Encode(json, kIndent)); }

@@ -1,13 +1,10 @@
 #include "pack_imagenet/parquet.h"
 
 #include <fmt/core.h>
-#include <spawn.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <csignal>
 #include <cstdlib>
 #include <cstring>
 
@@ -65,10 +62,7 @@ std::shared_ptr<ParquetSamples> ParquetSamples::TakeFrom(ConvertOptions& options
 }
 
 ParquetSamples::~ParquetSamples() {
-  if (child_ > 0) {
-    kill(child_, SIGKILL);
-    waitpid(child_, nullptr, 0);
-  }
+  child_.reset();  // first, or it would complain of the closed socket
   if (socket_ != nullptr) std::fclose(socket_);
 }
 
@@ -81,20 +75,16 @@ SourceInfo ParquetSamples::Describe() {
   socket_ = fdopen(ends[0], "r");
   if (socket_ == nullptr) throw std::bad_alloc();
   python_ = FindPython();
-  std::vector<const char*> words = {python_.c_str(), "-c", kProgram};
-  for (const std::string& argument : arguments_) words.push_back(argument.c_str());
-  words.push_back(nullptr);
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, ends[1], STDIN_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
-  const int code = posix_spawnp(&child_, words[0], &actions, nullptr, const_cast<char**>(words.data()), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  close(ends[1]);
-  if (code != 0) {
-    child_ = 0;
-    FailWithoutPython(fmt::format("{} cannot be run: {}", Printable(python_), std::generic_category().message(code)));
+  std::vector<std::string> command = {python_, "-c", kProgram};
+  command.insert(command.end(), arguments_.begin(), arguments_.end());
+  try {
+    child_.emplace(command, internal::ChildProcess::Streams{ends[1], STDERR_FILENO, STDERR_FILENO});
+  } catch (const IoError& error) {
+    close(ends[1]);
+    FailWithoutPython(
+        fmt::format("{} cannot be run: {}", Printable(python_), std::generic_category().message(error.code())));
   }
+  close(ends[1]);
   return SampleStream::Describe();
 }
 

@@ -1,14 +1,14 @@
 // Parquet files, which the Python package reads for the command in a process of its own.
 #pragma once
 
-#include <sys/types.h>
-
 #include <cstdio>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "seekless/convert.h"
+#include "seekless/internal/child_process.h"
 #include "seekless/internal/sample_stream.h"
 
 namespace seekless::tools {
@@ -31,7 +31,7 @@ class ParquetSamples final : public internal::SampleStream {
 
   std::vector<std::string> arguments_;
   std::string python_;
-  pid_t child_ = 0;
+  std::optional<internal::ChildProcess> child_;
   FILE* socket_ = nullptr;
   bool has_spoken_ = false;
 };

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace seekless::format {
+namespace seekless::internal {
 
 inline constexpr std::string_view kHexDigits = "0123456789abcdef";
 
@@ -24,4 +24,4 @@ inline std::optional<std::string> ParseHex(std::string_view hex) {
   return bytes;
 }
 
-}  // namespace seekless::format
+}  // namespace seekless::internal
