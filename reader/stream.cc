@@ -1,7 +1,6 @@
 #include "reader/stream.h"
 
 #include <algorithm>
-#include <thread>
 #include <utility>
 
 #include "system/machine.h"
@@ -61,13 +60,7 @@ ReadAheadSettings SettingsFor(const Selection& selection, const ReaderOptions& o
 }  // namespace
 
 int ThreadCount(const ReaderOptions& options) {
-  if (options.threads > 0) return options.threads;
-  const int usable = system::UsableCores();
-  const int ranks = options.placement.local_ranks;
-  // Slurm, MPI and Kubernetes may have given each rank cores of its own, and then it should use them all. If the ranks
-  // share these cores after all, too many threads cost far less than too few would.
-  const bool may_be_own_share = int64_t{usable} * ranks <= std::thread::hardware_concurrency();
-  return may_be_own_share ? usable : std::max(1, usable / ranks);
+  return options.threads > 0 ? options.threads : system::CoresOfRank(options.placement.local_ranks);
 }
 
 Stream::Stream(std::shared_ptr<const Selection> selection, const Output& output, const ReaderOptions& options,

@@ -1,6 +1,9 @@
 #include "system/machine.h"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <climits>
 #include <fstream>
 #include <optional>
 #include <sstream>
@@ -49,6 +52,40 @@ std::optional<uint64_t> CpuQuota(const path& group) {
   return (quota + period - 1) / period;
 }
 
+// The process, its parent, and so on.
+std::vector<uint64_t> Ancestry(const path& root, uint64_t process) {
+  std::vector<uint64_t> line;
+  while (process != 0 && std::ranges::count(line, process) == 0) {
+    line.push_back(process);
+    process = NumberIn(root / "proc" / std::to_string(process) / "status", "PPid:").value_or(0);
+  }
+  return line;
+}
+
+// A quota may be a whole job's, or that of a container with one rank. So this counts the processes under it that could
+// be ranks: those that run this program, other than this process's launchers and workers.
+int RanksInGroup(const path& root, const path& group, int ranks) {
+  std::error_code error;
+  if (ranks == 1 || !exists(group / "cgroup.procs", error)) return ranks;
+  const auto program_of = [&](uint64_t process) {
+    std::error_code gone;
+    return read_symlink(root / "proc" / std::to_string(process) / "exe", gone);
+  };
+  const uint64_t self = getpid();
+  const path own_program = program_of(self);
+  const std::vector<uint64_t> launchers = Ancestry(root, self);
+  int found = 1;
+  for (std::filesystem::recursive_directory_iterator entry(group, error), end; entry != end; entry.increment(error)) {
+    if (entry->path().filename() != "cgroup.procs") continue;
+    std::ifstream processes(entry->path());
+    for (uint64_t process = 0; found < ranks && processes >> process;) {
+      found += program_of(process) == own_program && std::ranges::count(launchers, process) == 0 &&
+               std::ranges::count(Ancestry(root, process), self) == 0;
+    }
+  }
+  return found;
+}
+
 struct MemoryFiles {
   const char* limit;
   const char* usage;
@@ -64,11 +101,28 @@ constexpr MemoryFiles kMemoryFiles[] = {
 
 }  // namespace
 
-int UsableCores(const path& root) {
+int UsableCores(const path& root) { return CoresOfRank(1, root); }
+
+int CoresOfRank(int ranks, const path& root) {
   const std::optional<cpu_set_t> mask = AllowedCores();
-  uint64_t cores = mask ? CPU_COUNT(&*mask) : std::thread::hardware_concurrency();
-  for (const path& group : ControlGroups(root, "cpu")) cores = std::min(cores, CpuQuota(group).value_or(cores));
-  return std::max(1, static_cast<int>(cores));
+  const auto all = static_cast<int>(std::thread::hardware_concurrency());
+  const int allowed = mask ? CPU_COUNT(&*mask) : all;
+  // Slurm, MPI and Kubernetes may have bound each rank to cores of its own, and then it should use them all. If the
+  // ranks share these cores after all, too many threads cost far less than too few would.
+  const bool may_be_own_share = int64_t{allowed} * ranks <= all;
+  const int share = may_be_own_share ? allowed : allowed / ranks;
+  return std::max(1, std::min(share, ShareOfCpuQuota(ranks, root).value_or(share)));
+}
+
+std::optional<int> ShareOfCpuQuota(int ranks, const path& root) {
+  std::optional<int> least;
+  for (const path& group : ControlGroups(root, "cpu")) {
+    const std::optional<uint64_t> quota = CpuQuota(group);
+    if (!quota) continue;
+    const uint64_t sharers = RanksInGroup(root, group, ranks);
+    least = static_cast<int>(std::min<uint64_t>((*quota + sharers - 1) / sharers, least.value_or(INT_MAX)));
+  }
+  return least;
 }
 
 uint64_t SpareMemory(const path& root) {

@@ -1,6 +1,9 @@
 #include "system/machine.h"
 
 #include <gtest/gtest.h>
+#include <unistd.h>
+
+#include <map>
 
 #include "format/bytes.h"
 #include "tests/support/files.h"
@@ -15,6 +18,15 @@ class MachineTest : public ::testing::Test {
     testing::WriteFile(root_ / name, format::AsBytes(text));
   }
 
+  // Adds a process to the control group of that name.
+  void Start(int process, int parent, const std::string& program, const std::string& group) {
+    const std::string folder = "proc/" + std::to_string(process);
+    Write(folder + "/status", "Name:\tany\nPPid:\t" + std::to_string(parent) + "\n");
+    std::filesystem::create_symlink(program, root_ / folder / "exe");
+    Write("sys/fs/cgroup/" + group + "/cgroup.procs", members_[group] += std::to_string(process) + "\n");
+  }
+
+  std::map<std::string, std::string> members_;
   testing::TempDir root_;
 };
 
@@ -35,6 +47,32 @@ TEST_F(MachineTest, AnAncestorsLimitCountsAndCachedFilesAreSpare) {
   Write("sys/fs/cgroup/job/cpu.max", "50000 100000\n");
   EXPECT_EQ(SpareMemory(root_.path()), 3500U);
   EXPECT_EQ(UsableCores(root_.path()), 1);
+}
+
+TEST_F(MachineTest, RanksDivideAQuotaOnlyIfTheyShareIt) {
+  Write("proc/self/cgroup", "0::/job/task0\n");
+  EXPECT_EQ(ShareOfCpuQuota(4, root_.path()), std::nullopt);
+  Write("sys/fs/cgroup/job/cpu.max", "1600000 100000\n");
+  EXPECT_EQ(ShareOfCpuQuota(4, root_.path()), 4) << "ranks are taken to share a group whose members are hidden";
+
+  // A container with one rank, its launcher, its worker and a shell.
+  const int self = getpid();
+  Start(self + 1, 0, "python", "job");
+  Start(self, self + 1, "python", "job/task0");
+  Start(self + 2, self, "python", "job/task0");
+  Start(self + 3, 0, "bash", "job");
+  EXPECT_EQ(ShareOfCpuQuota(4, root_.path()), 16);
+
+  for (int rank = 1; rank < 4; ++rank) Start(self + 10 + rank, self + 1, "python", "job/task" + std::to_string(rank));
+  Start(self + 20, self + 11, "python", "job/task1");
+  EXPECT_EQ(ShareOfCpuQuota(4, root_.path()), 4);
+  EXPECT_EQ(ShareOfCpuQuota(3, root_.path()), 6);
+  EXPECT_EQ(ShareOfCpuQuota(1, root_.path()), 16);
+
+  Write("sys/fs/cgroup/job/task0/cpu.max", "300000 100000\n");
+  EXPECT_EQ(ShareOfCpuQuota(4, root_.path()), 3);
+  Write("sys/fs/cgroup/job/cpu.max", "200000 100000\n");
+  EXPECT_EQ(CoresOfRank(4, root_.path()), 1);
 }
 
 TEST_F(MachineTest, ReadsVersionOneGroups) {
