@@ -43,11 +43,12 @@ void Turn::Wait() {
     } else if (errno != EEXIST) {
       system::ThrowIoError("create", path_, errno);
     }
+    const Clock::time_point before_reading = Clock::now();  // so that a pause of this process is not the holder's
     if (std::string content = Read(); content != seen) {
       seen = std::move(content);
       seen_at = Clock::now();
     }
-    if (seen.starts_with(owner_) || Clock::now() - seen_at > patience_) {
+    if (seen.starts_with(owner_) || before_reading - seen_at > patience_) {
       if (unlink(path_.c_str()) != 0 && errno != ENOENT) system::ThrowIoError("remove", path_, errno);
       took_over = true;
       seen_at = Clock::now();

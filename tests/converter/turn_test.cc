@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <atomic>
-#include <optional>
+#include <set>
 #include <vector>
 
 #include "format/bytes.h"
@@ -31,17 +31,29 @@ TEST(Turn, IsHeldByOnePartAtATime) {
   }
 }
 
-TEST(Turn, IsNotTakenFromASlowHolder) {
+TEST(Turn, ChangesForAsLongAsItIsHeld) {
   const testing::TempDir dir;
-  std::optional<Turn> slow(std::in_place, dir / "turn", 0, 1s);
+  const Turn turn(dir / "turn", 0, 10ms);
+  std::set<std::vector<uint8_t>> contents;
+  for (int look = 0; look < 60'000 && contents.size() < 20; ++look) {
+    contents.insert(testing::ReadFile(dir / "turn"));
+    std::this_thread::sleep_for(1ms);
+  }
+  EXPECT_EQ(contents.size(), 20U);
+}
+
+TEST(Turn, IsNotTakenWhileItChanges) {
+  const testing::TempDir dir;
+  // It stands for a holder that is never late, since this file differs at every read.
+  std::filesystem::create_symlink("/proc/sys/kernel/random/uuid", dir / "turn");
   std::atomic<bool> released = false;
   const std::jthread waiter([&] {
-    const Turn turn(dir / "turn", 1, 2s);
+    const Turn turn(dir / "turn", 1, 30ms);
     EXPECT_TRUE(released);
   });
-  std::this_thread::sleep_for(3s);
+  std::this_thread::sleep_for(300ms);
   released = true;
-  slow.reset();
+  std::filesystem::remove(dir / "turn");
 }
 
 TEST(Turn, IsTakenFromAKilledHolder) {

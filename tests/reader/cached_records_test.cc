@@ -1,11 +1,9 @@
 // Records that the page cache holds, which the decoding threads fetch one at a time.
 #include <gmock/gmock.h>
-#include <sys/resource.h>
 
 #include <atomic>
 #include <cerrno>
 #include <set>
-#include <thread>
 
 #include "tests/reader/fixture.h"
 
@@ -59,37 +57,6 @@ TEST_F(CachedReading, EachRecordIsReadAloneAndOnce) {
   EXPECT_EQ(std::set(offsets.begin(), offsets.end()).size(), 60U);
 }
 
-TEST_F(CachedReading, AnEvictedChunkIsReloadedWholeAndIsNoHit) {
-  const auto file = system::FileSystem::Default().Open(shard_, system::Access::kRead);
-  const auto blocks_read = [] {
-    rusage usage{};
-    getrusage(RUSAGE_THREAD, &usage);
-    return usage.ru_inblock;
-  };
-  const long before = blocks_read();
-  file->cache().Drop(0, file->Size());
-  ReadFile(shard_);
-  if (blocks_read() == before) GTEST_SKIP() << "the temporary folder is in memory, or its reads are not counted";
-
-  const format::Index& index = pack_->index();
-  bool was_reloaded = false;
-  on_read_ = [&](const Path&, uint64_t offset, size_t) {
-    if (offset == index.location(0).offset) {
-      file->cache().Drop(0, file->Size());
-      std::this_thread::sleep_for(system::kSeekThreshold);
-    }
-    for (int i = 0; offset == index.location(1).offset && !was_reloaded && i < 3000; ++i) {
-      std::this_thread::sleep_for(std::chrono::milliseconds(10));
-      was_reloaded = file->cache().ResidencyOf(offset, index.location(59).offset) == system::Residency::kWhole;
-    }
-  };
-  Reader reader = MakeReader();
-  const std::vector<int64_t> promised = reader.Order();
-  EXPECT_EQ(ReadEpoch(reader), promised);
-  EXPECT_TRUE(was_reloaded);
-  EXPECT_EQ(reader.Stats().io_mode, "buffered");
-}
-
 TEST_F(CachedReading, AnErrorThatPassesIsRetried) {
   std::atomic<int> failures = 2;
   on_read_ = [&](const Path& path, uint64_t, size_t) {
@@ -126,6 +93,35 @@ TEST_F(CachedReading, AShardThatIsCutMeanwhileKeepsTheRecordsBeforeTheCut) {
   ReadEpoch(reader);
   EXPECT_EQ(reader.Stats().replaced, 2U);
   EXPECT_THAT(warnings_.at(0), ::testing::HasSubstr("cut short"));
+}
+
+// It claims to hold everything, and then every read misses.
+struct EvictingCache final : system::FileCache {
+  bool IsLocal() const override { return true; }
+  system::Residency ResidencyOf(uint64_t, uint64_t) const override { return system::Residency::kWhole; }
+  bool WasMiss(std::chrono::nanoseconds) const override { return true; }
+  void Prefetch(uint64_t begin, uint64_t end) const override { prefetched.emplace_back(begin, end); }
+
+  mutable std::vector<std::pair<uint64_t, uint64_t>> prefetched;
+};
+
+using EvictedReading = ReaderFixture;
+
+TEST_F(EvictedReading, AChunkIsReloadedWholeOnceAndIsNoHit) {
+  const auto cache = std::make_shared<EvictingCache>();
+  memory_->cache = cache;
+  store_kind_ = StoreKind::kMemory;
+  layout_.shard_records = {60};
+  layout_.noise_bytes = [](uint32_t) { return 20'000; };
+  const Pack pack = MakePack();
+  Reader reader(pack, {.batch_size = 6, .threads = 1, .cache_bytes = 1 << 30, .decode = false});
+  const std::vector<int64_t> promised = reader.Order();
+  EXPECT_EQ(ReadEpoch(reader), promised);
+  EXPECT_EQ(reader.Stats().io_mode, "buffered");
+  reader.Stop();
+  const format::Location last = pack.index().location(59);
+  EXPECT_THAT(cache->prefetched, ::testing::ElementsAre(std::pair(system::AlignDown(pack.index().location(0).offset),
+                                                                  system::AlignUp(last.offset + last.bytes))));
 }
 
 }  // namespace

@@ -23,6 +23,7 @@ class MemoryFile final : public system::ReadableFile {
     return count;
   }
   uint64_t Size() const override { return bytes_->size(); }
+  const system::FileCache& cache() const override { return *store_.cache; }
 
  private:
   const MemoryStore& store_;

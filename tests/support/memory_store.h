@@ -12,12 +12,14 @@
 
 namespace seekless::testing {
 
-// A store with no files behind it and no cache. Its location is no real path, so code that goes around the seam fails.
+// A store with no files behind it and no real cache. Its location is no real path, so code that goes around the seam
+// fails.
 class MemoryStore final : public system::Store {
  public:
   // Called with a file's location before each read of it, on the reading thread. It may throw, or wait.
   std::function<void(const Path& file, uint64_t offset, size_t bytes)> before_read;
   std::shared_ptr<system::Medium> medium = std::make_shared<system::Medium>();
+  std::shared_ptr<const system::FileCache> cache = std::make_shared<system::FileCache>();  // of all its files
 
   // Replaces the contents by a copy of the folder's files. Those that are open stay as they were.
   void Load(const Path& folder);

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 #include <sys/fsuid.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <string>
@@ -12,6 +13,31 @@
 
 namespace seekless::system {
 namespace {
+
+TEST(PageCache, AMissIsASlowReadFromTheDiskAndPrefetchingPreventsIt) {
+  constexpr uint64_t kBytes = 1 << 20;
+  const testing::TempDir folder;
+  const auto file = FileSystem::Default().Open(folder / "shard", Access::kCreate);
+  file->WriteAt(0, std::vector<uint8_t>(kBytes, 1));
+  file->Sync();
+  const auto blocks_to_read_it = [&] {
+    rusage before{};
+    rusage after{};
+    getrusage(RUSAGE_THREAD, &before);
+    ReadExactly(*file, 0, kBytes);
+    getrusage(RUSAGE_THREAD, &after);
+    return after.ru_inblock - before.ru_inblock;
+  };
+  file->cache().Drop(0, kBytes);
+  const long cold_blocks = blocks_to_read_it();
+  if (cold_blocks == 0) GTEST_SKIP() << "the temporary folder is in memory, or its reads are not counted";
+  EXPECT_FALSE(file->cache().WasMiss(std::chrono::nanoseconds(0)));
+  EXPECT_TRUE(file->cache().WasMiss(kSeekThreshold));
+
+  file->cache().Drop(0, kBytes);
+  file->cache().Prefetch(0, kBytes);
+  EXPECT_LT(blocks_to_read_it(), cold_blocks / 2);
+}
 
 // Asks as a user who neither owns the file nor may write to it.
 class PageCacheOfAnotherUser : public ::testing::Test {
