@@ -242,8 +242,7 @@ format::Record DecodePool::CheckedRecord(uint32_t read, DecodeScratch& scratch, 
       const format::Bytes bytes = context_.read_ahead.Record(read, waited);
       return bytes.empty() ? CachedRecord(read, scratch, waited) : index.ParseAt(position, bytes);
     } catch (const CorruptDataError&) {
-      context_.read_ahead.ThrowIfReadFailed(read);  // the better explanation
-      return index.FetchAgain(position, scratch.record);
+      return context_.read_ahead.FetchAgain(read, scratch.record, waited);
     }
   });
 }

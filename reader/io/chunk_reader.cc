@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "format/record.h"
 #include "reader/io/retry.h"
 #include "system/read_tally.h"
 
@@ -14,6 +15,15 @@ namespace {
 
 system::Caching CachingOf(const Load& load) {
   return load.route == Route::kUncached ? system::Caching::kBypass : system::Caching::kKeep;
+}
+
+// `bytes` are the shard's from `begin` on. The records' headers are enough to show a long stretch of wrong bytes.
+bool HeadersAreIntact(const format::Index& index, std::span<const uint32_t> positions, uint64_t begin,
+                      format::Bytes bytes) {
+  return std::ranges::all_of(positions, [&](uint32_t position) {
+    return format::PeekRecord(bytes.subspan(index.location(position).offset - begin), index.LineageAt(position))
+        .has_value();
+  });
 }
 
 }  // namespace
@@ -36,7 +46,7 @@ void ChunkReader::Read(Load& load) {
 
 void ChunkReader::ReadWhole(Load& load) {
   const Chunk& chunk = *load.chunk;
-  if (!chunk.has_gaps) return ReadRange(load, chunk.file_begin, {load.memory, chunk.MemoryBytes()});
+  if (!chunk.has_gaps) return ReadRange(load, chunk.first_read, chunk.end_read, {load.memory, chunk.MemoryBytes()});
   const std::vector<uint32_t>& reads = load.schedule->plan.reads;
   const bool fills_page_cache = load.route != Route::kUncached && !style_.is_remote;
   const uint64_t max_gap_bytes = fills_page_cache ? kMaxCachedGapBytes : style_.max_gap_bytes;
@@ -69,26 +79,32 @@ void ChunkReader::CopyRecords(Load& load, uint32_t first_read, uint32_t end_read
   const uint64_t begin = system::AlignDown(index_.location(reads[first_read]).offset);
   const uint64_t bytes = system::AlignUp(last.offset + last.bytes) - begin;
   if (scratch_.size() < bytes) scratch_ = system::AlignedBuffer(load.chunk->file_end - load.chunk->file_begin);
-  ReadRange(load, begin, scratch_.span().first(bytes));
+  ReadRange(load, first_read, end_read, scratch_.span().first(bytes));
   for (uint32_t read = first_read; read < end_read; ++read) {
     const format::Location at = index_.location(reads[read]);
     std::memcpy(load.memory + load.schedule->places[read].offset, scratch_.data() + (at.offset - begin), at.bytes);
   }
 }
 
-void ChunkReader::ReadRange(Load& load, uint64_t begin, std::span<uint8_t> out) {
+void ChunkReader::ReadRange(Load& load, uint32_t first_read, uint32_t end_read, std::span<uint8_t> out) {
+  const auto positions = std::span(load.schedule->plan.reads).subspan(first_read, end_read - first_read);
+  const uint64_t begin = system::AlignDown(index_.location(positions.front()).offset);
   const uint32_t shard = load.chunk->shard;
   const auto file = files_.Get(shard, CachingOf(load));
-  const size_t known = last_block_place_ == std::pair(shard, begin) ? kAlignment : 0;
+  size_t known = last_block_place_ == std::pair(shard, begin) ? kAlignment : 0;
   std::copy_n(last_block_.begin(), known, out.begin());
-  const system::ReadTally& tally = system::ReadTally::OfThisThread() = {};
-  const size_t got = known + file->ReadAt(begin + known, out.subspan(known));
+  system::ReadTally& tally = system::ReadTally::OfThisThread() = {};
+  size_t got = known + file->ReadAt(begin + known, out.subspan(known));
+  // A crash may have zeroed the cache folder. The decoding threads would then fetch one record at a time.
+  if (tally.cache_dir_bytes > 0 && !HeadersAreIntact(index_, positions, begin, out) &&
+      file->Distrust(begin, out.size())) {
+    known = 0;
+    tally = {.retries = tally.retries + 1};
+    got = file->ReadAt(begin, out);
+  }
 
   ReadCounters& counters = *load.counters;
-  counters.network_bytes += tally.network_bytes;
-  counters.cache_dir_bytes += tally.cache_dir_bytes;
-  counters.unwanted_bytes += tally.unwanted_bytes;
-  counters.retries += tally.retries;
+  counters.Add(tally);
   (load.route == Route::kResident ? counters.cached_bytes
    : file->cache().IsBypassed()   ? counters.direct_bytes
                                 : counters.buffered_bytes) += got - known - tally.network_bytes - tally.cache_dir_bytes;

@@ -26,7 +26,8 @@ class ChunkReader {
   void ReadWhole(Load& load);
   void Salvage(Load& load);
   void CopyRecords(Load& load, uint32_t first_read, uint32_t end_read);
-  void ReadRange(Load& load, uint64_t begin, std::span<uint8_t> out);
+  // `out` gets the whole blocks that hold these reads' records.
+  void ReadRange(Load& load, uint32_t first_read, uint32_t end_read, std::span<uint8_t> out);
 
   const format::Index& index_;
   ShardFiles& files_;

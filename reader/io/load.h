@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "reader/io/schedule.h"
+#include "system/read_tally.h"
 
 namespace seekless::reader {
 
@@ -30,6 +31,13 @@ struct ReadCounters {
   std::atomic<uint64_t> unwanted_bytes = 0;  // from a server that ignores ranges
   std::atomic<uint64_t> retries = 0;
   std::atomic<uint64_t> fatal_errors = 0;  // reads that failed for good, and not for damage. The epoch ends at one.
+
+  void Add(const system::ReadTally& tally) {
+    network_bytes += tally.network_bytes;
+    cache_dir_bytes += tally.cache_dir_bytes;
+    unwanted_bytes += tally.unwanted_bytes;
+    retries += tally.retries;
+  }
 };
 
 // The reading of one chunk. It is moved to the thread that reads, and back, so one thread has it at a time. The

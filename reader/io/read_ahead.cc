@@ -108,6 +108,17 @@ class ReadAhead::Engine : public std::enable_shared_from_this<Engine> {
     queues_.cached_records().Fetch(chunk.load, chunk.reloaded, read, offset, out, waited);
   }
 
+  format::Record FetchAgain(uint32_t read, std::vector<uint8_t>& buffer, std::chrono::nanoseconds& waited) {
+    const ChunkState& chunk = delivering_->chunks[delivering_->schedule.places[read].chunk];
+    if (chunk.ready && chunk.load.error) throw IoError(*chunk.load.error);
+    const auto start = Clock::now();
+    const system::ReadTally& tally = system::ReadTally::OfThisThread() = {.retries = 1};
+    format::Record record = pack_.index().FetchAgain(delivering_->schedule.plan.reads[read], buffer);
+    waited += Clock::now() - start;
+    delivering_->counters.Add(tally);
+    return record;
+  }
+
   void Release(std::span<const Delivery> deliveries) {
     const Schedule& schedule = delivering_->schedule;
     for (const Delivery& delivery : deliveries) {
@@ -280,9 +291,8 @@ void ReadAhead::Fetch(uint32_t read, uint64_t offset, std::span<uint8_t> out, st
   engine_->Fetch(read, offset, out, waited);
 }
 
-void ReadAhead::ThrowIfReadFailed(uint32_t read) const {
-  const ChunkState& chunk = engine_->epoch().chunks[schedule().places[read].chunk];
-  if (chunk.ready && chunk.load.error) throw IoError(*chunk.load.error);
+format::Record ReadAhead::FetchAgain(uint32_t read, std::vector<uint8_t>& buffer, std::chrono::nanoseconds& waited) {
+  return engine_->FetchAgain(read, buffer, waited);
 }
 
 }  // namespace seekless::reader

@@ -45,8 +45,9 @@ class ReadAhead {
   format::Bytes Record(uint32_t read, std::chrono::nanoseconds& waited);
   // Reads such a record, from `offset` on. Throws IoError.
   void Fetch(uint32_t read, uint64_t offset, std::span<uint8_t> out, std::chrono::nanoseconds& waited);
-  // Throws the IoError, if any, that left zeros in the record's chunk.
-  void ThrowIfReadFailed(uint32_t read) const;
+  // Call it while handling a record's CorruptDataError. It throws the IoError, if any, that left zeros in the record's
+  // chunk. Otherwise it is Index::FetchAgain, which it counts as a read.
+  format::Record FetchAgain(uint32_t read, std::vector<uint8_t>& buffer, std::chrono::nanoseconds& waited);
   // A chunk's memory is reused once all of its deliveries are released.
   void Release(std::span<const Delivery> deliveries);
 

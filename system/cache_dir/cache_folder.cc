@@ -1,10 +1,15 @@
 #include "system/cache_dir/cache_folder.h"
 
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <cerrno>
 #include <tuple>
+
+#include "system/descriptor.h"
 
 namespace seekless::system {
 namespace {
@@ -32,6 +37,31 @@ ByteLocks::Range UsersByte(const Path& content) {
   return {1 + std::stoll(content.filename().native().substr(kContentPrefix.size(), 15), nullptr, 16), 1};
 }
 
+// Returns whether it was missing. Only the folder itself is private, and not its parents.
+bool MakePrivateFolder(const Path& path) {
+  std::error_code error;
+  if (is_directory(path, error)) return false;
+  create_directories(path.parent_path(), error);
+  if (mkdir(path.c_str(), S_IRWXU) != 0 && errno != EEXIST) ThrowIoError("create", path, errno);
+  return true;
+}
+
+// Opens a file or subfolder of the cache to those who may write to `cache`, and closes it to all others. Nobody has
+// chosen to share a sticky folder such as /tmp. A failure is passed over, since the entry may be another user's, or on
+// a file system without permissions.
+void ShareLike(const Path& cache, const Descriptor& entry, mode_t rights) {
+  struct stat folder {};
+  mode_t users = S_IRWXU;
+  if (stat(cache.c_str(), &folder) == 0 && (folder.st_mode & S_ISVTX) == 0) {
+    if ((folder.st_mode & S_IWOTH) != 0) users |= S_IRWXG | S_IRWXO;
+    if ((folder.st_mode & S_IWGRP) != 0 && fchown(entry.get(), -1, folder.st_gid) == 0) users |= S_IRWXG;
+  }
+  fchmod(entry.get(), users & rights);
+}
+
+// Without a slash at the end, so that it has a parent.
+Path AbsoluteFolder(const Path& folder) { return (std::filesystem::absolute(folder) / "").parent_path(); }
+
 struct HeldFile {
   std::filesystem::file_time_type content_opened;
   Path path;
@@ -44,6 +74,7 @@ std::vector<HeldFile> HeldFiles(const Path& folder) {
   for (const std::string& content : ListNames(folder)) {
     std::error_code gone;
     if (!IsContentName(content) || !is_directory(symlink_status(folder / content, gone))) continue;
+    if (access((folder / content).c_str(), R_OK) != 0) continue;  // another user's, from before the folder was shared
     const auto opened = last_write_time(folder / content, gone);
     for (const std::string& name : ListNames(folder / content)) {
       const uint64_t bytes = file_size(folder / content / name, gone);
@@ -66,7 +97,7 @@ uint64_t BytesInUse(const std::vector<HeldFile>& files) {
 CacheFolder::CacheFolder(FileSystem& fs, const Path& folder, const std::string& content,
                          std::optional<uint64_t> limit_bytes)
     : fs_(fs),
-      folder_(std::filesystem::absolute(folder)),
+      folder_(AbsoluteFolder(folder)),
       own_(folder_ / (std::string(kContentPrefix) + content)),
       limit_bytes_(limit_bytes.value_or(0)) {
   try {
@@ -81,17 +112,27 @@ CacheFolder::CacheFolder(FileSystem& fs, const Path& folder, const std::string& 
 }
 
 std::unique_ptr<File> CacheFolder::OpenLedger() const {
-  std::error_code error;
-  if (create_directories(own_, error); error) ThrowIoError("create", own_, error.value());
+  MakePrivateFolder(folder_);
+  const bool is_new = MakePrivateFolder(own_);
   Presence& presence = presence_.Get();
   const MutexLock lock(presence.mutex);
+  if (is_new || !presence.ledger) {
+    ShareLike(folder_, Descriptor(OpenUnlessFifo(AT_FDCWD, own_.c_str(), O_RDONLY | O_NOFOLLOW)), ACCESSPERMS);
+  }
   if (!presence.ledger || !presence.ledger->locks().AreAt(folder_ / kLedgerName)) {
-    presence.ledger = fs_.Open(folder_ / kLedgerName, Access::kUpdate);
+    presence.ledger = OpenForWriting(folder_ / kLedgerName);
     if (const int code = presence.ledger->locks().Apply(ByteLocks::Action::kShare, UsersByte(own_))) {
       ThrowIoError("lock", folder_ / kLedgerName, code);
     }
   }
   return fs_.Open(folder_ / kLedgerName, Access::kUpdate);
+}
+
+std::unique_ptr<File> CacheFolder::OpenForWriting(const Path& path) const {
+  const Descriptor made(open(path.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, S_IRUSR | S_IWUSR));
+  if (made.error() != 0) ThrowIoError("open", path, made.error());
+  ShareLike(folder_, made, DEFFILEMODE);
+  return fs_.Open(path, Access::kUpdate);
 }
 
 void CacheFolder::Write(const std::function<void(const Reserve&)>& write) const {

@@ -14,7 +14,8 @@
 namespace seekless::system {
 
 // The space in a cache_dir, which processes share. Each content has a subfolder, and a ledger counts the bytes of all.
-// Nothing else in the folder is counted or touched. Thread-safe.
+// Nothing else in the folder is counted or touched. What it makes is private, unless the user has let others write to
+// the folder. Thread-safe.
 class CacheFolder {
  public:
   // Takes the bytes that a writer would add, and returns how many of them it may.
@@ -31,6 +32,9 @@ class CacheFolder {
   uint64_t limit_bytes() const { return limit_bytes_; }
   // Whether it was found full, or out of order, a moment ago.
   bool IsResting() const { return SteadyClock::now() < rests_until_.load(); }
+
+  // Opens a file in the cache, or creates it, and gives it the permissions that the folder calls for.
+  std::unique_ptr<File> OpenForWriting(const Path& path) const;
 
   // Calls `write` while no other thread or process writes. Does nothing if that takes long, and drops any IoError.
   void Write(const std::function<void(const Reserve&)>& write) const;

@@ -85,10 +85,7 @@ class CachedFile final : public ReadableFile, private FileCache {
   uint64_t Size() const override { return size_; }
   const FileCache& cache() const override { return *this; }
 
-  bool Distrust(uint64_t offset, uint64_t bytes) const override {
-    if (offset < size_) {
-      copy_.MarkSpoilt(AlignDown(offset), AlignUp(offset + std::min(bytes, size_ - offset)) - AlignDown(offset));
-    }
+  bool Distrust(uint64_t /*offset*/, uint64_t /*bytes*/) const override {
     is_distrusted_ = true;
     return true;
   }
@@ -107,15 +104,14 @@ class CachedFile final : public ReadableFile, private FileCache {
       end = EndOfPiece(slots, first);
       const uint64_t at = offset + first * kAlignment;
       const std::span<uint8_t> piece = out.subspan(first * kAlignment, (end - first) * kAlignment);
-      if (slots[first] != PartialCopy::kNotHeld) {
-        if (copy_.Read(slots[first], piece, caching_)) {
-          ReadTally::OfThisThread().cache_dir_bytes += piece.size();
-          continue;
-        }
-        copy_.MarkSpoilt(at, piece.size());
+      const bool is_held = slots[first] != PartialCopy::kNotHeld;
+      if (is_held && copy_.Read(slots[first], piece, caching_)) {
+        ReadTally::OfThisThread().cache_dir_bytes += piece.size();
+        continue;
       }
       if (const size_t got = origin_->ReadAt(at, piece); got < piece.size()) return first * kAlignment + got;
-      if (should_keep || is_distrusted_) copy_.Add(at, piece);
+      const bool is_spoilt = is_held || is_distrusted_;
+      if (should_keep || is_spoilt) copy_.Add(at, piece, is_spoilt);
     }
     return out.size();
   }
@@ -138,7 +134,7 @@ class CachedFile final : public ReadableFile, private FileCache {
   const PartialCopy copy_;
   const uint64_t size_;
   const Caching caching_;
-  mutable std::atomic<bool> is_distrusted_ = false;  // then this opening reads only the origin
+  mutable std::atomic<bool> is_distrusted_ = false;  // then this opening reads only the origin, and mends the copy
 };
 
 class CachedClient final : public StoreClient {

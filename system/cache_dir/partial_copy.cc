@@ -7,9 +7,6 @@ namespace {
 
 using Slot = PartialCopy::Slot;
 
-constexpr Slot kSpoiltMark = Slot{1} << 31;
-
-bool IsSpoilt(Slot entry) { return (entry & kSpoiltMark) != 0; }
 uint64_t PlaceInMap(uint64_t offset) { return offset / kAlignment * sizeof(Slot); }
 std::span<uint8_t> MapBytes(std::span<Slot> map) { return {reinterpret_cast<uint8_t*>(map.data()), map.size_bytes()}; }
 
@@ -20,19 +17,24 @@ PartialCopy::PartialCopy(const CacheFolder& folder, std::string_view name, uint6
       path_(folder.own() / (std::string(name) + ".part")),
       map_bytes_(AlignUp(PlaceInMap(file_bytes))) {}
 
-std::vector<Slot> PartialCopy::ReadMap(uint64_t offset, uint64_t bytes) const {
-  std::vector<Slot> entries(bytes / kAlignment);
-  try {
-    folder_.fs().Open(path_, Access::kRead)->ReadAt(PlaceInMap(offset), MapBytes(entries));
-  } catch (const IoError&) {
-    std::fill(entries.begin(), entries.end(), kNotHeld);
-  }
-  return entries;
+bool PartialCopy::DropImpossible(std::span<Slot> entries, uint64_t copy_bytes) const {
+  const auto is_impossible = [&](Slot entry) {
+    return entry != kNotHeld && (entry < map_bytes_ / kAlignment || entry >= copy_bytes / kAlignment);
+  };
+  if (std::ranges::none_of(entries, is_impossible)) return false;
+  std::replace_if(entries.begin(), entries.end(), is_impossible, kNotHeld);
+  return true;
 }
 
 std::vector<Slot> PartialCopy::SlotsOf(uint64_t offset, uint64_t bytes) const {
-  std::vector<Slot> slots = ReadMap(offset, bytes);
-  std::replace_if(slots.begin(), slots.end(), IsSpoilt, kNotHeld);
+  std::vector<Slot> slots(bytes / kAlignment);
+  try {
+    const std::unique_ptr<File> file = folder_.fs().Open(path_, Access::kRead);
+    file->ReadAt(PlaceInMap(offset), MapBytes(slots));
+    DropImpossible(slots, file->Size());
+  } catch (const IoError&) {
+    std::fill(slots.begin(), slots.end(), kNotHeld);
+  }
   return slots;
 }
 
@@ -44,58 +46,41 @@ bool PartialCopy::Read(Slot first, std::span<uint8_t> out, Caching caching) cons
   }
 }
 
-void PartialCopy::Add(uint64_t offset, std::span<const uint8_t> bytes) const {
-  if (folder_.IsResting() && std::ranges::none_of(ReadMap(offset, bytes.size()), IsSpoilt)) return;
-  folder_.Write([&](const CacheFolder::Reserve& reserve) { AddInTurn(offset, bytes, reserve); });
+void PartialCopy::Add(uint64_t offset, std::span<const uint8_t> bytes, bool is_spoilt) const {
+  if (folder_.IsResting() && !is_spoilt) return;
+  folder_.Write([&](const CacheFolder::Reserve& reserve) { AddInTurn(offset, bytes, is_spoilt, reserve); });
 }
 
-void PartialCopy::AddInTurn(uint64_t offset, std::span<const uint8_t> bytes,
+void PartialCopy::AddInTurn(uint64_t offset, std::span<const uint8_t> bytes, bool is_spoilt,
                             const CacheFolder::Reserve& reserve) const {
   std::error_code absent;
   if (const uint64_t length = file_size(path_, absent); absent || length < map_bytes_) {
     const uint64_t cost = map_bytes_ + CacheFolder::kBytesToHoldAFile;
     if (reserve(cost) < cost) return;
-    folder_.fs().Open(path_, Access::kCreate)->Truncate(map_bytes_);
   }
-  const std::unique_ptr<File> file = folder_.fs().Open(path_, Access::kUpdate);
-  if (file->Size() < map_bytes_) return;  // someone has just removed it
-  auto next = static_cast<Slot>(AlignUp(file->Size()) / kAlignment);
-
-  // After a loss of power the map may name slots past the end, which are about to be given to other blocks.
+  const std::unique_ptr<File> file = folder_.OpenForWriting(path_);
   std::vector<Slot> map(map_bytes_ / sizeof(Slot));
   file->ReadAt(0, MapBytes(map));
-  const auto is_impossible = [&](Slot entry) {
-    return entry != kNotHeld && ((entry & ~kSpoiltMark) >= next || (entry & ~kSpoiltMark) < map_bytes_ / kAlignment);
-  };
-  if (std::ranges::any_of(map, is_impossible)) {
-    std::replace_if(map.begin(), map.end(), is_impossible, kNotHeld);
-    file->WriteAt(0, MapBytes(map));
-  }
+  // Slots past the end are about to be given to other blocks.
+  if (DropImpossible(map, file->Size())) file->WriteAt(0, MapBytes(map));
+  // The slots after the last one in use are free, as all are once the map has been zeroed.
+  Slot next = std::max<Slot>(std::ranges::max(map) + 1, map_bytes_ / kAlignment);
+  if (file->Size() != next * kAlignment) file->Truncate(next * kAlignment);
 
   const std::span<Slot> entries = std::span(map).subspan(offset / kAlignment, bytes.size() / kAlignment);
   const uint64_t end = next + reserve(std::ranges::count(entries, kNotHeld) * kAlignment) / kAlignment;
+  const Slot least_to_write = is_spoilt ? kNotHeld + 1 : next;
   for (Slot& entry : entries) {
-    if (entry == kNotHeld && next < end) entry = next++ | kSpoiltMark;
+    if (entry == kNotHeld && next < end) entry = next++;
   }
   for (size_t first = 0, count = 1; first < entries.size(); first += count) {
-    for (count = 1; first + count < entries.size() && entries[first + count] == entries[first] + count;) ++count;
-    if (!IsSpoilt(entries[first])) continue;
-    for (Slot& entry : entries.subspan(first, count)) entry &= ~kSpoiltMark;
+    count = 1;
+    if (entries[first] < least_to_write) continue;
+    while (first + count < entries.size() && entries[first + count] == entries[first] + count) ++count;
     file->WriteAt(entries[first] * kAlignment, bytes.subspan(first * kAlignment, count * kAlignment));
   }
   // Last, since readers take no lock.
   file->WriteAt(PlaceInMap(offset), MapBytes(entries));
-}
-
-void PartialCopy::MarkSpoilt(uint64_t offset, uint64_t bytes) const {
-  std::vector<Slot> entries = ReadMap(offset, bytes);
-  if (std::ranges::count(entries, kNotHeld) == std::ssize(entries)) return;
-  for (Slot& entry : entries) entry |= entry == kNotHeld ? 0 : kSpoiltMark;
-  try {
-    folder_.fs().Open(path_, Access::kUpdate)->WriteAt(PlaceInMap(offset), MapBytes(entries));
-  } catch (const IoError&) {
-    // The caller goes to the origin whatever the map says.
-  }
 }
 
 }  // namespace seekless::system

@@ -25,15 +25,15 @@ class PartialCopy {
   std::vector<Slot> SlotsOf(uint64_t offset, uint64_t bytes) const;
   // Reads consecutive slots. Returns whether that worked.
   bool Read(Slot first, std::span<uint8_t> out, Caching caching) const;
-  // Keeps those of the blocks that it lacks, as far as there is room.
-  void Add(uint64_t offset, std::span<const uint8_t> bytes) const;
-  // The blocks count as not held, until Add writes them anew in the same slots.
-  void MarkSpoilt(uint64_t offset, uint64_t bytes) const;
+  // Keeps those of the blocks that it lacks, as far as there is room. If the ones that it holds are spoilt, it writes
+  // them anew in the same slots.
+  void Add(uint64_t offset, std::span<const uint8_t> bytes, bool is_spoilt) const;
 
  private:
-  // With the marks of spoilt blocks.
-  std::vector<Slot> ReadMap(uint64_t offset, uint64_t bytes) const;
-  void AddInTurn(uint64_t offset, std::span<const uint8_t> bytes, const CacheFolder::Reserve& reserve) const;
+  void AddInTurn(uint64_t offset, std::span<const uint8_t> bytes, bool is_spoilt,
+                 const CacheFolder::Reserve& reserve) const;
+  // Clears the entries that name no slot of a copy of this length, as after a loss of power. Returns whether any did.
+  bool DropImpossible(std::span<Slot> entries, uint64_t copy_bytes) const;
 
   const CacheFolder& folder_;
   const Path path_;

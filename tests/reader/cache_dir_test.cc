@@ -160,6 +160,41 @@ TEST_F(CacheDir, HealsAfterItsFilesAreRemovedCutOrOverwritten) {
   }
 }
 
+TEST_F(CacheDir, ZeroedCopiesAreFetchedInWholeChunksAndTakeNoMoreSpace) {
+  const Pack pack = Open();
+  store_->calls = 0;
+  Epoch(pack);
+  const int calls_to_fill = store_->calls;
+  const uint64_t held_bytes = HeldBytes();
+  for (const int kept_bytes : {4096, 0}) {  // the first block is the map
+    for (const Path& file : Copies()) {
+      std::vector<uint8_t> bytes = ReadFile(file);
+      std::fill(bytes.begin() + kept_bytes, bytes.end(), 0);
+      WriteFile(file, bytes);
+    }
+    store_->calls = 0;
+    const ReaderStats stats = Epoch(pack);
+    EXPECT_LE(store_->calls, 2 * calls_to_fill);
+    EXPECT_GE(stats.network_bytes, pack.record_bytes());
+    EXPECT_LT(stats.cache_dir_hit_bytes, kPackBytes / 100);
+    EXPECT_EQ(HeldBytes(), held_bytes);
+    EXPECT_EQ(Fetched(pack), 0);
+  }
+}
+
+TEST_F(CacheDir, OneSpoiltRecordIsFetchedAloneAndCounted) {
+  const Pack pack = Open();
+  Epoch(pack);
+  std::vector<uint8_t> bytes = ReadFile(Copies().at(0));
+  const std::vector<uint8_t> file = layout_.File(pack.index().ids()[50]);
+  const auto found = std::search(bytes.begin(), bytes.end(), file.end() - 16, file.end());
+  ASSERT_NE(found, bytes.end());
+  *found ^= 1;
+  WriteFile(Copies().at(0), bytes);
+  EXPECT_THAT(Epoch(pack).network_bytes, ::testing::AllOf(::testing::Gt(file.size()), ::testing::Lt(50'000U)));
+  EXPECT_EQ(Fetched(pack), 0);
+}
+
 TEST_F(CacheDir, GivesUpOnlyAPackThatNobodyHasOpen) {
   constexpr uint64_t kLimit = kPackBytes * 5 / 4;
   WriteFile(cache_ / "seekless-notes" / "mine", std::vector<uint8_t>(10));
