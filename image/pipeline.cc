@@ -13,12 +13,6 @@
 namespace seekless::image {
 namespace {
 
-// The steps before Views draw from stream 0, and view i from stream i + 1. Without Views, all draw from stream 0.
-Draws DrawsFor(const SampleKey& key, size_t stream) {
-  constexpr uint64_t kAugmentation = 0x6175676d656e74;  // "augment": apart from the draws of the epoch plan
-  return Draws(internal::Random({kAugmentation, key.seed, key.epoch, key.id, key.repeat, stream}));
-}
-
 Box Enclosing(const Box& a, const Box& b) {
   return {std::min(a.left, b.left), std::min(a.top, b.top), std::max(a.right, b.right), std::max(a.bottom, b.bottom)};
 }
@@ -65,6 +59,16 @@ std::vector<Normalization> Deferrable(const std::vector<Signature>& results, Dat
 }
 
 }  // namespace
+
+Draws DrawsFor(const SampleKey& key, size_t stream) {
+  constexpr uint64_t kAugmentation = 0x6175676d656e74;  // "augment": apart from the draws of the epoch plan
+  return Draws(internal::Random({kAugmentation, key.seed, key.epoch, key.id, key.repeat, stream}));
+}
+
+void CheckPixelCount(Size size) {
+  if (size.width <= 0 || size.height <= 0) throw CorruptDataError("the image has no pixels");
+  if (PixelsOf(size) > kMaxPixels) throw CorruptDataError("its record says that it is over 180 megapixels");
+}
 
 struct Pipeline::Workspace::Scratch {
   Canvas trunk;
@@ -160,8 +164,7 @@ std::vector<Shape> Pipeline::Shapes(Size source) const {
 
 void Pipeline::Run(const EncodedImage& image, const SampleKey& key, const Placer& place, Workspace& workspace,
                    const MemoryClaim& claim, const Company* company) const {
-  if (image.size.width <= 0 || image.size.height <= 0) throw CorruptDataError("the image has no pixels");
-  if (PixelsOf(image.size) > kMaxPixels) throw CorruptDataError("its record says that it is over 180 megapixels");
+  CheckPixelCount(image.size);
   if (!workspace.scratch_) workspace.scratch_ = std::make_unique<Workspace::Scratch>();
   Canvas& trunk = workspace.scratch_->trunk;
   trunk.Start(image, company ? company->layout : Layout{image.size}, program_->reducing_gap, claim);

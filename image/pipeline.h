@@ -10,6 +10,7 @@
 
 #include "image/decoder.h"
 #include "image/transform/canvas.h"
+#include "image/transform/draws.h"
 #include "image/transform/followers.h"
 #include "seekless/transforms.h"
 #include "seekless/types.h"
@@ -32,6 +33,12 @@ struct SampleKey {
   uint64_t id = 0;
   uint64_t repeat = 0;
 };
+
+// The steps before Views draw from stream 0, and view i from stream i + 1. Without Views, all draw from stream 0.
+Draws DrawsFor(const SampleKey& key, size_t stream);
+
+// Throws CorruptDataError for the size of an image that has no pixels, or too many.
+void CheckPixelCount(Size size);
 
 // Immutable, so threads share it.
 class Pipeline {

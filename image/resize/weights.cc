@@ -8,15 +8,31 @@
 namespace seekless::image {
 namespace {
 
+// Each filter is given the offset of an input sample from the output's centre.
+struct BoxFilter {
+  static constexpr double kSupport = 0.5;
+  static double At(double offset) { return offset > -kSupport && offset <= kSupport ? 1 : 0; }
+};
+
+struct HammingFilter {
+  static constexpr double kSupport = 1;
+  static double At(double offset) {
+    const double angle = std::abs(offset) * std::numbers::pi;
+    if (angle == 0) return 1;
+    return std::abs(offset) < kSupport ? std::sin(angle) / angle * (0.54f + 0.46f * std::cos(angle)) : 0;
+  }
+};
+
 struct TriangleFilter {
   static constexpr double kSupport = 1;
-  static double At(double distance) { return distance < 1 ? 1 - distance : 0; }
+  static double At(double offset) { return std::max(1 - std::abs(offset), 0.0); }
 };
 
 struct CubicFilter {
   static constexpr double kSupport = 2;
-  static double At(double distance) {
+  static double At(double offset) {
     constexpr double kA = -0.5;
+    const double distance = std::abs(offset);
     if (distance < 1) return ((kA + 2) * distance - (kA + 3)) * distance * distance + 1;
     return distance < 2 ? (((distance - 5) * distance + 8) * distance - 4) * kA : 0;
   }
@@ -25,11 +41,15 @@ struct CubicFilter {
 struct LanczosFilter {
   static constexpr double kSupport = 3;
   static double Sinc(double x) { return x == 0 ? 1 : std::sin(x * std::numbers::pi) / (x * std::numbers::pi); }
-  static double At(double distance) { return distance < kSupport ? Sinc(distance) * Sinc(distance / kSupport) : 0; }
+  static double At(double offset) {
+    const double distance = std::abs(offset);
+    return distance < kSupport ? Sinc(distance) * Sinc(distance / kSupport) : 0;
+  }
 };
 
-// The triangle's footprint holds the nearest sample too.
+// The triangle's footprint is the Hamming filter's, and holds the nearest sample too.
 double SupportOf(Interpolation filter) {
+  if (filter == Interpolation::kBox) return BoxFilter::kSupport;
   if (filter == Interpolation::kLanczos) return LanczosFilter::kSupport;
   return filter == Interpolation::kBicubic ? CubicFilter::kSupport : TriangleFilter::kSupport;
 }
@@ -79,6 +99,10 @@ void AxisWeights::Compute(const Axis& axis) {
     ComputeFiltered<TriangleFilter>(axis);
   } else if (axis.filter == Interpolation::kBicubic) {
     ComputeFiltered<CubicFilter>(axis);
+  } else if (axis.filter == Interpolation::kBox) {
+    ComputeFiltered<BoxFilter>(axis);
+  } else if (axis.filter == Interpolation::kHamming) {
+    ComputeFiltered<HammingFilter>(axis);
   } else {
     ComputeFiltered<LanczosFilter>(axis);
   }
@@ -114,11 +138,11 @@ void AxisWeights::ComputeFiltered(const Axis& axis) {
     const double center = footprint.Center(axis.begin + i);
     double sum = 0;
     for (int tap = 0; tap < taps.count; ++tap) {
-      unscaled_[tap] = Filter::At(std::abs((taps.first + tap - center + 0.5) * narrowing));
+      unscaled_[tap] = Filter::At((taps.first + tap - center + 0.5) * narrowing);
       sum += unscaled_[tap];
     }
     for (int tap = 0; tap < taps.count; ++tap) {
-      const double weight = unscaled_[tap] / sum * (1 << kWeightBits);
+      const double weight = (sum == 0 ? 0 : unscaled_[tap] / sum) * (1 << kWeightBits);
       weights_[i * stride_ + tap] = static_cast<int32_t>(weight + std::copysign(0.5, weight));
     }
   }

@@ -36,6 +36,14 @@ void Canvas::Start(const EncodedImage& image, const Layout& layout, std::optiona
   patches_.clear();
 }
 
+void Canvas::Start(const Planes& pixels) {
+  static const MemoryClaim kUnbounded;
+  Start({.size = pixels.size()}, {pixels.size()}, std::nullopt, kUnbounded);
+  encoded_ = nullptr;
+  base_ = pixels;
+  base_region_ = WholeOf(pixels.size());
+}
+
 void Canvas::StartFrom(Canvas& part, const Box& region, Size size) {
   claim_ = part.claim_;
   claimed_ = {};
@@ -66,8 +74,9 @@ void Canvas::Crop(const Box& box) {
 
 void Canvas::Resize(Size new_size, Interpolation filter) {
   if (new_size == size()) return;
-  // The nearest pixel is not a symmetric choice, so that filter cannot change places with a mirror.
-  if (pending_.scaled != pending_.source.size() || (pending_.flip && filter == Interpolation::kNearest)) Pixels();
+  // These filters break ties towards one side, so they cannot change places with a mirror.
+  const bool is_lopsided = filter == Interpolation::kNearest || filter == Interpolation::kBox;
+  if (pending_.scaled != pending_.source.size() || (pending_.flip && is_lopsided)) Pixels();
   pending_ = {Nested(pending_.source, pending_.window), new_size, WholeOf(new_size), filter, pending_.flip};
 }
 

@@ -38,6 +38,8 @@ class Canvas {
   // image. Decoder::Render explains the gap.
   void Start(const EncodedImage& image, const Layout& layout, std::optional<double> reducing_gap,
              const MemoryClaim& claim);
+  // Starts from pixels that live in a PlaneBuffer, and leaves them as they are.
+  void Start(const Planes& pixels);
   // Starts from an image of this size, of which `part` holds `region`. No step may read the rest.
   void StartFrom(Canvas& part, const Box& region, Size size);
 

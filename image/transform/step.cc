@@ -53,8 +53,9 @@ void Step::CheckCenter(std::optional<Point> center) const {
 }
 
 void Step::CheckWarpFilter(Interpolation filter) const {
-  if (filter == Interpolation::kLanczos)
-    Refuse("interpolation must be nearest, bilinear or bicubic; lanczos only resizes");
+  if (filter == Interpolation::kLanczos || filter == Interpolation::kBox || filter == Interpolation::kHamming) {
+    Refuse("interpolation must be nearest, bilinear or bicubic; the other filters only resize");
+  }
 }
 
 void Step::CheckCount(const char* argument, size_t count, int channels) const {

@@ -50,8 +50,9 @@ constexpr size_t ElementBytes(DataType type) {
   return type == DataType::kUint8 ? 1 : type == DataType::kFloat32 ? 4 : 2;
 }
 
-// Pillow's filters. Lanczos is for resizing only. The two kinds of nearest differ only in how they resize a mask.
-enum class Interpolation { kNearest, kBilinear, kBicubic, kLanczos, kNearestExact };
+// Pillow's filters. Lanczos, box and Hamming are for resizing only. The two kinds of nearest differ only in how they
+// resize a mask.
+enum class Interpolation { kNearest, kBilinear, kBicubic, kLanczos, kNearestExact, kBox, kHamming };
 
 // The last steps of a transform, left for a GPU: value = (byte / 255 - mean[channel]) / std[channel].
 struct Normalization {

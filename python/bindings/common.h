@@ -18,6 +18,7 @@ namespace seekless::python {
 void BindBatch(nanobind::module_& m);
 void BindConvert(nanobind::module_& m);
 void BindFields(nanobind::module_& m);
+void BindImages(nanobind::module_& m);
 void BindPack(nanobind::module_& m);
 void BindReader(nanobind::module_& m);
 void BindSamples(nanobind::module_& m);
@@ -41,6 +42,10 @@ nanobind::list TargetToPython(std::span<const Target> targets, const std::string
 
 // It shares the memory. bfloat16 comes as uint16.
 NumpyArray ViewToNumpy(const Images& images);
+
+inline std::span<const uint8_t> SpanOf(const nanobind::bytes& bytes) {
+  return {static_cast<const uint8_t*>(bytes.data()), bytes.size()};
+}
 
 // Bytes that are not UTF-8 survive as surrogates, as in os.fsdecode.
 inline nanobind::object NameToPython(std::string_view bytes) {

@@ -72,6 +72,7 @@ NB_MODULE(_native, m) {  // NOLINT(performance-unnecessary-value-param): the mac
   BindTransforms(transforms);
   BindConvert(m);
   BindPack(m);
+  BindImages(m);
   BindReader(m);
   BindSamples(m);
   BindSignals(m);

@@ -17,11 +17,7 @@ using internal::SampleTransform;
 using internal::TransformedSample;
 using Ids = nb::ndarray<const int64_t, nb::ndim<1>, nb::c_contig>;
 
-std::span<const int64_t> SpanOf(const Ids& ids) { return {ids.data(), ids.size()}; }
-
-std::span<const uint8_t> SpanOf(const nb::bytes& bytes) {
-  return {static_cast<const uint8_t*>(bytes.data()), bytes.size()};
-}
+std::span<const int64_t> IdsIn(const Ids& ids) { return {ids.data(), ids.size()}; }
 
 }  // namespace
 
@@ -59,19 +55,19 @@ void BindSamples(nb::module_& m) {
   });
   m.def("arrange", [](const Pack& pack, const Ids& ids, uint64_t seed, uint64_t window_bytes, int rank, int ranks) {
     internal::Arrangement share = WithoutGil([&] {
-      return internal::Arrange(pack, SpanOf(ids), seed, window_bytes, {rank, ranks});
+      return internal::Arrange(pack, IdsIn(ids), seed, window_bytes, {rank, ranks});
     });
     return nb::make_tuple(ToNumpy(std::move(share.places)), ToNumpy(std::move(share.read_keys)));
   });
   m.def("sorted_read_keys", [](const Pack& pack, const Ids& ids, uint64_t group_bytes) {
-    return ToNumpy(WithoutGil([&] { return internal::SortedReadKeys(pack, SpanOf(ids), group_bytes); }));
+    return ToNumpy(WithoutGil([&] { return internal::SortedReadKeys(pack, IdsIn(ids), group_bytes); }));
   });
   nb::enum_<internal::Seeking>(m, "Seeking")
       .value("cheap", internal::Seeking::kCheap)
       .value("until_cached", internal::Seeking::kUntilCached)
       .value("always", internal::Seeking::kAlways);
   m.def("cost_of_seeking", [](const Pack& pack, const Ids& ids) {
-    return WithoutGil([&] { return internal::CostOfSeeking(pack, SpanOf(ids)); });
+    return WithoutGil([&] { return internal::CostOfSeeking(pack, IdsIn(ids)); });
   });
 }
 

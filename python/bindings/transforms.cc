@@ -39,7 +39,9 @@ void BindStepTypes(nb::module_& m) {
       .value("bilinear", Interpolation::kBilinear)
       .value("bicubic", Interpolation::kBicubic)
       .value("lanczos", Interpolation::kLanczos)
-      .value("nearest_exact", Interpolation::kNearestExact);
+      .value("nearest_exact", Interpolation::kNearestExact)
+      .value("box", Interpolation::kBox)
+      .value("hamming", Interpolation::kHamming);
   nb::enum_<T::PaddingMode>(m, "PaddingMode")
       .value("constant", T::PaddingMode::kConstant)
       .value("edge", T::PaddingMode::kEdge)

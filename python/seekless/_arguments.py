@@ -199,7 +199,15 @@ def member(name: str, value: object, kind: type[_Enum]) -> _Enum:
 
 
 def interpolation(value: object) -> native.Interpolation:
-    aliases = {0: "nearest", 1: "lanczos", 2: "bilinear", 3: "bicubic", "nearest-exact": "nearest_exact"}
+    aliases = {
+        0: "nearest",
+        1: "lanczos",
+        2: "bilinear",
+        3: "bicubic",
+        4: "box",
+        5: "hamming",
+        "nearest-exact": "nearest_exact",
+    }
     key = value.value if isinstance(value, enum.Enum) else value
     if isinstance(key, int | str) and key in aliases:
         value = aliases[key]

@@ -1,5 +1,6 @@
 """Random access to a pack."""
 
+import bisect
 import itertools
 import operator
 import os
@@ -7,14 +8,17 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, SupportsIndex
+from typing import TYPE_CHECKING, Any, SupportsIndex
 
 import numpy as np
 from numpy.typing import NDArray
 
-from seekless import _arguments, _native
+from seekless import _arguments, _handed, _native
 from seekless._errors import Error, NoSuchSampleError, UsageError
 from seekless._fields import Field, SampleFields
+
+if TYPE_CHECKING:
+    from PIL import Image
 
 
 @dataclass(frozen=True)
@@ -198,6 +202,50 @@ class Pack:
 
     def __iter__(self) -> Iterator[Sample]:
         return (self[id] for id in self.ids)
+
+    def read(self, sample: SupportsIndex | str | os.PathLike[str]) -> bytes:
+        """The contents of a sample's file. The sample is given by its id, or by its path as `paths` has it."""
+        return self._file(sample).bytes()
+
+    def open(self, sample: SupportsIndex | str | os.PathLike[str]) -> "Image.Image":
+        """The PIL image that Image.open gives for a sample's file. The sample is given as for `read`.
+
+        It decodes only when its pixels are looked at, and only the part that the crops until then have left.
+        """
+        file = self._file(sample)
+        from seekless._images.files import open_file  # only this needs Pillow
+
+        return open_file(file)
+
+    def _file(self, sample: SupportsIndex | str | os.PathLike[str]) -> "_native.StoredFile":
+        id = self._id_of_path(os.fsdecode(sample)) if isinstance(sample, str | os.PathLike) else self._checked(sample)
+        if id not in self:
+            self[id]  # raises, with the reason
+        part = self
+        if self._parts:
+            first_ids = self.first_ids
+            number = bisect.bisect_right(first_ids, id) - 1
+            part, id = self._parts[number], id - first_ids[number]
+        return _native.StoredFile(part._native, id, _handed.take(part.fingerprint, id).record)
+
+    @cached_property
+    def _ids_by_path(self) -> dict[str, int | None]:
+        """None stands for a path that several samples have."""
+        ids: dict[str, int | None] = {}
+        for path, id in zip(self.paths, self.ids.tolist(), strict=True):
+            ids[path] = None if path in ids else id
+        return ids
+
+    def _id_of_path(self, path: str) -> int:
+        name = path if path in self._ids_by_path else os.path.normpath(path)
+        if name not in self._ids_by_path:
+            raise NoSuchSampleError(
+                f"{name_of(self._source)} has no file {path!r}. Give the path within the folder that was packed, as "
+                "`paths` lists it, or look for the name with ids_of"
+            )
+        if (id := self._ids_by_path[name]) is None:
+            raise UsageError(f"{name_of(self._source)} holds several files called {path!r}. Give the id instead")
+        return id
 
     def decode(self, id: SupportsIndex, box: Sequence[int] | None = None) -> NDArray[np.uint8]:
         """H x W x 3 pixels. `box` is (left, top, right, bottom), as in Pillow's crop."""

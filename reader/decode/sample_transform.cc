@@ -13,8 +13,6 @@
 namespace seekless::internal {
 namespace {
 
-constexpr int64_t kMostPixelsToKeepScratchFor = 16 << 20;
-
 TransformedSample RunOnOne(const reader::Output& output, const format::Record& record, const image::SampleKey& key) {
   thread_local auto scratch = std::make_unique<reader::DecodeScratch>();
   thread_local const std::shared_ptr<BatchAllocator> allocator = reader::MakeRecyclingAllocator(0);
@@ -25,7 +23,8 @@ TransformedSample RunOnOne(const reader::Output& output, const format::Record& r
   const image::MemoryClaim unbounded = [](uint64_t) {};
   reader::SampleWriter({output, arrays, 0, *scratch, unbounded, *allocator}, record)
       .Write(reader::StoredImage(record, scratch->file), key);
-  if (image::PixelsOf(record.size) > kMostPixelsToKeepScratchFor) scratch = std::make_unique<reader::DecodeScratch>();
+  if (image::PixelsOf(record.size) > reader::kMostPixelsToKeepScratchFor)
+    scratch = std::make_unique<reader::DecodeScratch>();
   return {std::move(arrays.views), std::move(arrays.targets), record.size};
 }
 

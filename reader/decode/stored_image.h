@@ -9,6 +9,9 @@
 
 namespace seekless::reader {
 
+// A thread that works on single samples frees its scratch memory after a larger image.
+inline constexpr int64_t kMostPixelsToKeepScratchFor = 16 << 20;
+
 // Refers to the record's bytes, or to `scratch` where they are compressed.
 inline image::EncodedImage StoredImage(const format::Record& record, std::vector<uint8_t>& scratch) {
   return {record.codec, record.size, record.orientation, record.File(scratch), record.entry_points};

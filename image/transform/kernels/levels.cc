@@ -56,6 +56,11 @@ int BrightestLevel(const LevelCounts& counts) {
 
 }  // namespace
 
+void LookUp(const Planes& image, const uint8_t* table) {
+  for (int c = 0; c < image.channels; ++c)
+    MapPlane(FlatPlane(image, c), [&](int level) { return table[c * 256 + level]; });
+}
+
 void Posterize(const Planes& image, int bits) {
   MapLevels(image, [bits](int level) { return level & (0xff00 >> bits); });
 }

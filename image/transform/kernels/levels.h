@@ -5,6 +5,8 @@
 
 namespace seekless::image {
 
+// Replaces each level by its entry in the table, which has 256 entries for each channel.
+void LookUp(const Planes& image, const uint8_t* table);
 // Keeps the top `bits` bits, 0 to 8.
 void Posterize(const Planes& image, int bits);
 // Inverts the levels from `threshold` up.

@@ -20,6 +20,8 @@ class InterpolationMode(enum.Enum):
     BILINEAR = "bilinear"
     BICUBIC = "bicubic"
     LANCZOS = "lanczos"
+    BOX = "box"
+    HAMMING = "hamming"
 
     def __repr__(self) -> str:
         return str(self)
