@@ -56,7 +56,13 @@ std::string TextDecoder::Decode(std::string_view bytes, bool is_last) {
   // A zero byte is valid in UTF-8, but shows a binary file, or UTF-16 without its mark.
   const size_t good = std::min(text.size(), text.find('\0'));
   line_ += std::ranges::count(std::string_view(text).substr(0, good), '\n');
-  if (error == EILSEQ || (error == EINVAL && is_last) || good < text.size() || !IsUtf8(text)) {
+  if (good < text.size()) {
+    throw CorruptDataError(
+        fmt::format("line {}: it has a zero byte, so it is not plain text. Save a spreadsheet as CSV. For UTF-16 "
+                    "without a byte-order mark, give {} utf-16le",
+                    line_, internal::Option("encoding")));
+  }
+  if (error == EILSEQ || (error == EINVAL && is_last) || !IsUtf8(text)) {
     throw CorruptDataError(
         fmt::format("line {}: it is not {} text. Save it as UTF-8, or name its encoding with {}, "
                     "such as cp1252, gbk or utf-16le",

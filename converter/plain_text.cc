@@ -74,7 +74,8 @@ std::optional<int64_t> ParseWholeNumber(std::string_view text) {
   const char* const end = text.data() + text.size();
   const std::string_view rest(parsed.ptr, end);
   if (rest.empty() || rest == ",0" || rest == ",00") return number;
-  if (rest[0] != '.' || rest == ".000") return {};  // which could be a thousand
+  // 1.000 could be a thousand, and 2E10 a name.
+  if ((rest[0] != '.' && rest.substr(1, 1) != "+") || rest == ".000") return {};
   double real = 0;
   if (std::from_chars(text.data(), end, real).ptr != end || real != std::floor(real) || std::abs(real) > 1e15)
     return {};

@@ -38,21 +38,6 @@ std::optional<std::string> TakeQuoted(std::string_view& text) {
   }
 }
 
-// Whether the quotes are two stray ones in different rows: each further line between them would make a row.
-bool SpansRows(std::string_view quoted, char delimiter) {
-  TakeLine(quoted);
-  const auto is_row = [&](std::string_view line) {
-    if (delimiter == '\t') return line.find('\t') != std::string_view::npos;
-    const std::vector<std::string_view> cells = SplitWords(line, {&delimiter, 1});
-    return cells.size() > 1 && std::ranges::any_of(cells, HasImageExtension);
-  };
-  std::vector<std::string_view> lines = SplitLines(quoted);
-  std::erase_if(lines, [](std::string_view line) { return line.empty() || IsComment(line); });
-  // Where the cell starts its row, the last line ends before any delimiter.
-  if (lines.size() > 1) lines.pop_back();
-  return !lines.empty() && std::ranges::all_of(lines, is_row);
-}
-
 }  // namespace
 
 const char* StructuredKind(std::string_view text) {
@@ -84,6 +69,10 @@ char FindDelimiter(std::string_view text, const std::function<bool(std::string_v
   return kSpaceDelimiter;
 }
 
+RowCursor::RowCursor(std::string_view text, char delimiter) : text_(text), delimiter_(delimiter) {
+  for (size_t line = 0; line < kTopRows; ++line) names_files_ |= MentionsImage(TakeLine(text));
+}
+
 bool RowCursor::Next(TextRow& row) {
   for (row.cells.clear(); row.cells.empty() && !text_.empty(); ++line_) {
     row.line = line_;
@@ -100,6 +89,23 @@ bool RowCursor::Next(TextRow& row) {
   return !row.cells.empty();
 }
 
+// Whether the quotes are two stray ones in different rows. Each line between them then looks like a row, except for
+// the first or the last, whose image lies outside the quotes.
+bool RowCursor::SpansRows(std::string_view quoted) const {
+  if (quoted.find('\n') == std::string_view::npos) return false;
+  const auto is_row = [&](std::string_view line) {
+    if (line.find(delimiter_) == std::string_view::npos) return false;
+    return names_files_ ? std::ranges::any_of(SplitWords(line, {&delimiter_, 1}), HasImageExtension)
+                        : delimiter_ == '\t';
+  };
+  const auto are_rows = [&](std::string_view text) {
+    std::vector<std::string_view> lines = SplitLines(text);
+    std::erase_if(lines, [](std::string_view line) { return line.empty() || IsComment(line); });
+    return !lines.empty() && std::ranges::all_of(lines, is_row);
+  };
+  return are_rows(quoted.substr(quoted.find('\n'))) || are_rows(quoted.substr(0, quoted.rfind('\n')));
+}
+
 // Leaves the delimiter or the line's end at the front.
 std::string RowCursor::TakeCell() {
   const bool is_spaced = delimiter_ == kSpaceDelimiter;
@@ -112,7 +118,7 @@ std::string RowCursor::TakeCell() {
   text_.remove_prefix(std::min(text_.size(), text_.find_first_not_of(is_spaced ? " \t" : " ")));
   if (std::string_view rest = text_; rest.starts_with('"')) {
     std::optional<std::string> quoted = TakeQuoted(rest);
-    const bool is_closed = quoted && !SpansRows(*quoted, delimiter_);
+    const bool is_closed = quoted && !SpansRows(*quoted);
     if (!is_closed && delimiter_ != '\t') {
       FailAtLine(line_, "a quote is opened, and its row does not close it. Put the cell in quotes, and double its own");
     }

@@ -32,16 +32,18 @@ char FindDelimiter(std::string_view text, const std::function<bool(std::string_v
 class RowCursor {
  public:
   // `text` comes from DecodeLines.
-  RowCursor(std::string_view text, char delimiter) : text_(text), delimiter_(delimiter) {}
+  RowCursor(std::string_view text, char delimiter);
 
   // Returns false at the end. Throws Error for a quote that its row leaves open, except in a TSV, which need not quote.
   bool Next(TextRow& row);
 
  private:
   std::string TakeCell();
+  bool SpansRows(std::string_view quoted) const;
 
   std::string_view text_;
   char delimiter_;
+  bool names_files_ = false;  // whether the images have their extensions
   uint32_t line_ = 1;
 };
 

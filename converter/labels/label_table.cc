@@ -38,7 +38,7 @@ std::string WithForwardSlashes(std::string_view cell) {
 }
 
 LabelRow MakeLabelRow(uint32_t line, std::string_view image, std::string_view value) {
-  return {line, WithForwardSlashes(image), ClassInCell(value, line)};
+  return {line, WithForwardSlashes(Trim(image)), ClassInCell(Trim(value), line)};
 }
 
 }  // namespace seekless::converter

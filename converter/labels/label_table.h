@@ -68,7 +68,7 @@ struct LabelTable {
   MatchRules matching;
 };
 
-// From the cells of an image and its class.
+// From the cells of an image and its class, less the spaces around them.
 LabelRow MakeLabelRow(uint32_t line, std::string_view image, std::string_view value);
 
 // An image's name as a row holds it.

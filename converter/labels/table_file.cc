@@ -59,7 +59,7 @@ LabelTable ParseDelimited(std::string_view text, const WantedColumns& wanted) {
     }
     row.cells.resize(columns.count);
     table.rows.push_back(
-        MakeLabelRow(row.line, Trim(row.cells[columns.image]), columns.label ? Trim(row.cells[*columns.label]) : ""));
+        MakeLabelRow(row.line, row.cells[columns.image], columns.label ? row.cells[*columns.label] : ""));
     for (const size_t column : columns.values) table.cells.Add(row.cells[column]);
   };
   std::ranges::for_each(std::span(top).subspan(columns.first_row), add);
@@ -70,12 +70,16 @@ LabelTable ParseDelimited(std::string_view text, const WantedColumns& wanted) {
   return table;
 }
 
+bool IsJsonObject(std::string_view line) {
+  return Trim(line).starts_with('{') && FaultOfJson(PythonJson().ToStandard(Trim(line))).empty();
+}
+
 // One line alone could as well be a whole JSON file, so it counts only where its keys have been named.
 bool IsJsonLines(std::string_view text, bool one_line_counts) {
-  text = Trim(text);
-  const std::string_view first = Trim(TakeLine(text));
-  return first.starts_with('{') && (one_line_counts || !text.empty()) &&
-         FaultOfJson(PythonJson().ToStandard(first)).empty();
+  std::string_view rest = Trim(text);
+  if (IsJsonObject(TakeLine(rest))) return one_line_counts || !rest.empty();
+  // A title or a comment above the objects is then refused as what it is.
+  return IsJsonObject(TakeLine(rest)) && StructuredKind(text) == nullptr;
 }
 
 void ForEachObject(std::string_view text, const auto& visit) {
@@ -113,8 +117,8 @@ LabelTable ParseJsonLines(std::string_view text, const WantedColumns& wanted) {
 
   LabelTable table = EmptyTable(columns, /*cells_are_json=*/true);
   ForEachObject(text, [&](uint32_t line, const nlohmann::json& object) {
-    table.rows.push_back(MakeLabelRow(line, PlainText(object, keys[columns.image]),
-                                      columns.label ? PlainText(object, keys[*columns.label]) : ""));
+    const std::string label = columns.label ? PlainText(object, keys[*columns.label]) : "";
+    table.rows.push_back(MakeLabelRow(line, PlainText(object, keys[columns.image]), label));
     for (const size_t column : columns.values) {
       const auto found = object.find(keys[column]);
       table.cells.Add(found != object.end() ? found->dump() : "");

@@ -81,7 +81,8 @@ TEST(LabelFile, ReadsEveryFormOfOneTable) {
 TEST(LabelFile, NumbersAreLabels) {
   for (const char* file : {"a 1.jpg 10\nb.jpg 0\nc.jpg 2\n", "\"a 1\" 10\nb 0\nc 2\n",
                            "a 1.jpg 1.000e+01\nb.jpg 0.0000\nc.jpg 2\nTotal 12\n", "10 a 1.jpg\n0 b.jpg\n2 c.jpg\n",
-                           "name,y\na 1,10.0\nb,0.0\nc,2.0\n", "The labels\n\"a 1.jpg\" 010\nb.jpg 0\nc.jpg 2\n"}) {
+                           "name,y\na 1,10.0\nb,0.0\nc,2.0\n", "a 1,1E+01\nb,0E+00\nc,2E+00\n",
+                           "The labels\n\"a 1.jpg\" 010\nb.jpg 0\nc.jpg 2\n"}) {
     SCOPED_TRACE(file);
     const Labelled result = Label(file);
     EXPECT_THAT(result.labels, ElementsAre(10, 0, 2));

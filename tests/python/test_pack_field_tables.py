@@ -83,13 +83,27 @@ def test_forms_of_tags(pack, text, field, names):
 
 
 @pytest.mark.parametrize(
-    "captions", [['"Hello" she said', '"unclosed, and', "plain"], ['"the lake', "a dog", 'a ruler of 12"']]
+    "captions",
+    [
+        ['"Hello" she said', '"unclosed, and', "plain"],
+        ['"the lake', "a dog", 'a ruler of 12"'],
+        ['"the lake', 'a ruler of 12"', "a dog"],
+    ],
 )
 @pytest.mark.parametrize("order", [1, -1])
-def test_a_tsv_need_not_quote(pack, captions, order):
-    rows = [("text", "file"), *zip(captions, NAMES, strict=True)]
+@pytest.mark.parametrize("names", [NAMES, "abc"])
+def test_a_tsv_need_not_quote(pack, captions, order, names):
+    rows = [("text", "file"), *zip(captions, names, strict=True)]
     text = "".join("\t".join(row[::order]) + "\n" for row in rows)
     assert [sample.fields["text"] for sample in pack(text, "text:text")] == captions
+
+
+@pytest.mark.parametrize("form", [",", "\t", ";"])
+@pytest.mark.parametrize("order", [1, -1])
+def test_what_python_quotes_comes_back(pack, form, order):
+    captions = ["one\ntwo\tthree, four; five", 'a\t,;"b"\n\nc\t,;\n', '"']
+    rows = [dict([("file", name), ("text", text)][::order]) for name, text in zip(NAMES, captions, strict=True)]
+    assert [sample.fields["text"] for sample in pack(table_of(rows, form), "text:text")] == captions
 
 
 def test_a_field_changes_no_class(pack, make_pack, tmp_path):
@@ -113,7 +127,7 @@ def test_json_lines_as_python_writes_them(pack):
     rows = [
         {"file": "a", "w": 1},
         {"file": "b", "w": np.nan, "label": "NaN"},
-        {"file": "c", "w": -np.inf, "label": "x"},
+        {"file": "c", "w": -np.inf, "label": " x "},
     ]
     opened = pack(table_of(rows, "jsonl"), "w:float", status=3)
     assert (opened.classes, list(opened.left_out)) == (["NaN", "x"], ["a.jpg"])
@@ -168,6 +182,8 @@ def test_a_bad_cell_leaves_out_its_sample(pack, row, field, cause):
         ('{"image": "a", "y": 1}\n', 'there is no column "x"'),
         ('{"image": "a", "x": 1}\n{"image": \n', "line 2: it is not JSON"),
         ("image,x\na,one\nb,two\na,three\n", 'line 4: it gives "a" the value "three", but line 2 gives it "one"'),
+        ('# Results\n{"image": "a", "x": 1}\n', "line 1: it is not JSON"),
+        (zip_bytes({"xl/workbook.xml": b""}), "Save a spreadsheet as CSV"),
         ("image,x\na,one, two\n", "line 2: expected 2 columns"),
         ("image,x\nq,one\n", 'the source has no image "q"'),
         ("image,x,label,class\na,1,2,3\n", "--label-column"),
