@@ -53,6 +53,9 @@ std::vector<Buffer> Seeds() {
            "Title\nname;x\na;0,5\nb;['p' \"q\"]\n",
            "2\nx y\na.jpg -1  1\nb.jpg  1 -1\n",
            "{\"file\": \"a.jpg\", \"x\": [\"p\", 1], \"y\": true}\n{\"file\": \"b.jpg\", \"x\": \"p|q\"}\n",
+           "image\tx\na.jpg\t\"open\nb.jpg\t12\"\na.jpg\t[NaN]\n",
+           R"({"images": [{"id": 1, "coco_url": "a/b.jpg"}], "annotations": [{"image_id": 1, "category_id": 2,
+               "bbox": [], "area": NaN}]})",
            "3 0.5 0.5 0.25 1e-1\r\n\n0 0.1 0.1 0.9 0.2 0.5 0.7\n",
            R"({"annotations": [{"id": 1, "image_id": 7, "bbox": [1, 2.5, 3, 4], "category_id": 2, "iscrowd": 1,
                "segmentation": [[1, 2]]}, {"image_id": "7", "caption": "a\n"}], "categories": [{"id": 2, "name": "b"}],
@@ -67,7 +70,8 @@ void Fuzz(Bytes input) {
   const std::string text(format::AsText(input));
   for (const char* from : {"x", "x,y", "2"}) ParseOrRefuse([&] { ReadTable(text, from); });
   ParseOrRefuse([&] { converter::ParseLabelTable(text, {.may_lack_classes = true}); });
-  ParseOrRefuse([&] { converter::ParseYolo(text); });
+  for (const char* form : {"", "polygon", "pose", "prediction"})
+    ParseOrRefuse([&] { converter::ParseYolo(text, {.yolo = form}); });
   ParseOrRefuse([&] {
     std::istringstream in(text);
     converter::ParseCoco(in);

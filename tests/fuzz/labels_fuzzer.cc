@@ -31,6 +31,8 @@ std::vector<Buffer> Seeds() {
            "val_0.JPEG\tn01443537\t0\t32\t44\t62\n",
            "n01440764 tench, Tinca tinca\nn01443537 goldfish\n",
            "0 cat\n1 dog\n",
+           "cat 1\nsea lion 0\n",
+           "{\"image\": \"a.jpg\"}\n{\"image\": \"b.jpg\", \"label\": NaN}\n",
        }) {
     seeds.push_back(ToBuffer(text));
     Buffer& utf16 = seeds.emplace_back(Buffer{0xFF, 0xFE});
@@ -45,6 +47,7 @@ void Fuzz(Bytes input) {
   for (const converter::ColumnNames& columns : {converter::ColumnNames{"image", ""}, {"", "2"}, {"1", "class"}}) {
     ParseOrExplain([&] { converter::ParseLabelTable(text, {columns}); });
   }
+  ParseOrExplain([&] { converter::ParseLabelTable(text, {}, "gbk"); });
   ParseOrExplain([&] { converter::ParseClassList(format::AsText(input)); });
 }
 
