@@ -228,7 +228,7 @@ void CheckMaskFiles(const Listing& listing, const Notice& doubt) {
     const bool are_copies =
         std::ranges::all_of(paths, is_plain) && (paths.size() > 2 || std::ranges::all_of(paths, is_jpeg));
     if (paths.size() == 1 || are_copies) continue;
-    std::ranges::stable_partition(paths, is_plain);
+    std::stable_partition(paths.begin(), paths.end(), is_plain);
     if (masks == 0) example = {paths.front(), paths.back()};
     masks += paths.size() - 1;
   }
