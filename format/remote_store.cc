@@ -1,6 +1,7 @@
 #include "format/remote_store.h"
 
 #include <algorithm>
+#include <cerrno>
 #include <map>
 #include <utility>
 
@@ -91,7 +92,17 @@ class RemoteShard final : public system::ReadableFile {
   RemoteShard(const RemoteStore& store, std::string_view name) : store_(store), name_(name) {}
 
   size_t ReadAt(uint64_t offset, std::span<uint8_t> out) const override { return store_.Read(name_, offset, out); }
-  uint64_t Size() const override { return store_.Size(name_); }
+  uint64_t Size() const override {
+    try {
+      return store_.Size(name_);
+    } catch (const IoError& error) {
+      if (error.code() != ENOENT) throw;
+    }
+    // A question about a size may be a mere look for a file, so a store believes a refusal of it sooner than of a read.
+    uint8_t first = 0;
+    ReadAt(0, {&first, 1});
+    return store_.Size(name_);
+  }
   bool Distrust(uint64_t /*offset*/, uint64_t /*bytes*/) const override { return true; }
 
  private:

@@ -15,15 +15,18 @@ struct AwsKeys {
 struct AwsProfile {
   AwsKeys keys;
   std::string region;
-  std::string endpoint;
+  std::string endpoint;          // empty for Amazon's
+  std::string addressing_style;  // "virtual", "path", or anything else for the default
+  std::string doubt;             // if the endpoint is unknown, why that is. Then no request may be made.
 };
 
-AwsKeys AwsKeysInEnvironment();
+enum class KeySearch {
+  kIfCheap,  // only in passing, while the endpoint is looked up
+  kAlways,
+};
 
-// Whether there is a configuration file, which may name an endpoint.
-bool HasAwsConfiguration();
-
-// Asks botocore, or else the AWS CLI, in a process of its own. That takes about a second.
-AwsProfile AskAwsTools();
+// The environment's settings, and the profile's where those leave something open. For the profile it asks botocore, and
+// for keys also the AWS CLI, in a process of their own. That takes about a second.
+AwsProfile FindAwsProfile(KeySearch search);
 
 }  // namespace seekless::system

@@ -9,8 +9,10 @@
 #include <random>
 
 #include "seekless/text.h"
+#include "system/per_process.h"
 #include "system/read_tally.h"
 #include "system/remote/environment.h"
+#include "system/remote/file_notes.h"
 #include "system/remote/libraries.h"
 #include "system/remote/service.h"
 
@@ -20,6 +22,10 @@ namespace {
 constexpr Seconds kDefaultPatience{600};
 constexpr Seconds kPatienceWithStranger{2};  // a server that has never answered is more likely misspelt than down
 constexpr int kMostAdjustments = 4;          // a role gives new keys each time, and all may be refused
+constexpr Seconds kTimeToBelieveRefusal{2};  // of a read, by a server that has served the pack before
+constexpr int kTriesToBelieveSize = 3;       // without a set time, since callers also ask for files that need not exist
+constexpr int kTriesAtKnownTarget = 3;       // while it fails without refusing
+constexpr uint64_t kLongestComplaintBytes = 16 << 10;  // in plain text or JSON, from a proxy
 
 Seconds ChosenPatience() {
   const std::string text = FromEnvironment({"SEEKLESS_RETRY_SECONDS"});
@@ -32,19 +38,28 @@ Seconds ChosenPatience() {
   return Seconds(seconds);
 }
 
-// The failures of one read since it last got any bytes.
+// The failures of one read since it last made progress.
 class Setbacks {
  public:
   Seconds StallLimit(Seconds patience) const { return Doubled(std::min(Seconds(5), patience / 4), Seconds(60)); }
   bool HaveOutlasted(Seconds patience) const { return count_ > 1 && SteadyClock::now() - first_ > patience; }
   int count() const { return count_; }
 
+  // A trickle is no progress, or it could hold a read for ever.
+  void CountArrival(size_t bytes) {
+    bytes_ += bytes;
+    if (bytes_ >= kLeastProgressBytes) *this = {};
+  }
+
   // For a random time, or all the threads of all ranks would come back together.
-  void BackOff(uint64_t retry_after_seconds) {
+  void BackOff(const Response& response, Seconds patience) {
     if (count_ == 0) first_ = SteadyClock::now();
     std::mt19937_64 random(SteadyClock::now().time_since_epoch().count() ^ getpid());
     const Seconds longest = Doubled(Seconds(0.05), Seconds(4));
-    const Seconds asked(std::min<uint64_t>(retry_after_seconds, 10));
+    // A quota returns only at the stated time, whereas a failing server may recover sooner than it says.
+    const Seconds time_left = std::max<Seconds>(first_ + patience - SteadyClock::now(), Seconds(0));
+    const Seconds asked =
+        std::min(Seconds(response.retry_after_seconds()), response.status() == 429 ? time_left : Seconds(10));
     ++count_;
     ++ReadTally::OfThisThread().retries;
     Pause(asked + longest * std::uniform_real_distribution(0.25, 1.0)(random));
@@ -54,17 +69,21 @@ class Setbacks {
   Seconds Doubled(Seconds first, Seconds most) const { return std::min(first * std::exp2(count_), most); }
 
   int count_ = 0;
+  size_t bytes_ = 0;
   SteadyClock::time_point first_;
 };
 
 bool IsBusyOrFailing(const Response& response) {
   const int status = response.status();
-  return status == 408 || status == 429 || (status >= 500 && status != 501 && status != 505) ||
-         response.ErrorCode() == "RequestTimeout";
+  const std::string code = response.ErrorCode();
+  return status == 408 || status == 429 || (status >= 500 && status != 501 && status != 505) || response.is_page() ||
+         code.starts_with("RequestTimeout") || code.find("Throttl") != std::string::npos || code == "SlowDown";
 }
 
-bool SaysKeysExpired(const Response& response) {
-  return response.ErrorCode() == "ExpiredToken" || response.ErrorCode() == "TokenRefreshRequired";
+// MinIO forgets keys that have expired, and so calls them invalid.
+bool MayMeanExpiredKeys(const Response& response) {
+  const std::string code = response.ErrorCode();
+  return response.status() == 401 || code == "InvalidAccessKeyId" || code.find("Token") != std::string::npos;
 }
 
 std::string StatusInWords(const Response& response) {
@@ -82,14 +101,14 @@ class HttpStore final : public seekless::Store {
   // Not by HEAD, whose refusals give no reason, and which an address that is signed for GET does not allow.
   uint64_t Size(std::string_view file) const override {
     uint8_t first = 0;
-    const Fetched fetched = Fetch(file, 0, {&first, 1});
+    const Fetched fetched = Fetch(file, 0, {&first, 1}, Purpose::kSize);
     if (fetched.bytes == 0) return 0;
     if (!fetched.file_bytes) Fail(file, "the server does not say how long the file is", EPROTO);
     return *fetched.file_bytes;
   }
 
   size_t Read(std::string_view file, uint64_t offset, std::span<uint8_t> out) const override {
-    return out.empty() ? 0 : Fetch(file, offset, out).bytes;
+    return out.empty() ? 0 : Fetch(file, offset, out, Purpose::kRead).bytes;
   }
 
  private:
@@ -98,48 +117,103 @@ class HttpStore final : public seekless::Store {
     std::optional<uint64_t> file_bytes;
   };
 
-  // Each new request starts at the byte reached.
-  Fetched Fetch(std::string_view file, uint64_t offset, std::span<uint8_t> out) const {
+  enum class Purpose { kSize, kRead };
+
+  enum class Outcome {
+    kBytes,          // of the file, though perhaps not all that were asked for
+    kDoubtfulBytes,  // the whole of something, which may be a proxy's complaint and not the file
+    kRefusal,
+    kOutage,
+  };
+
+  Outcome OutcomeOf(const Exchange& exchange, uint64_t offset, size_t wanted_bytes, Purpose purpose) const {
+    const Response& response = exchange.response;
+    if (!response.has_file()) {
+      return exchange.failure.empty() && !IsBusyOrFailing(response) ? Outcome::kRefusal : Outcome::kOutage;
+    }
+    if (response.status() == 206) return Outcome::kBytes;
+    const bool is_short = response.file_bytes() ? *response.file_bytes() < offset + wanted_bytes
+                                                : exchange.failure.empty() && response.received_bytes() < wanted_bytes;
+    // Even a server that honours ranges answers 200 for an empty file, or on a miss of its cache.
+    const bool is_empty = response.received_bytes() + response.unwanted_bytes() == 0;
+    if (is_short && !is_empty && has_served_range_) return Outcome::kOutage;
+    const bool is_small = purpose == Purpose::kSize && response.file_bytes().value_or(0) < kLongestComplaintBytes;
+    return is_short || is_small ? Outcome::kDoubtfulBytes : Outcome::kBytes;
+  }
+
+  // Each new request starts at the byte reached. A size is always asked of the pack's own address, since a redirect's
+  // target may be of a version that has been replaced.
+  Fetched Fetch(std::string_view file, uint64_t offset, std::span<uint8_t> out, Purpose purpose) const {
+    FileNotes& notes = notes_.Get();
+    std::string known_target = purpose == Purpose::kRead ? notes.Of(file).target : "";
     Setbacks setbacks;
+    Setbacks doubts;  // the answers in a row that said that the bytes are not to be had
     int adjustments = 0;
     for (size_t done = 0;;) {
       const Request request = service_->RequestFor(file);
-      const Exchange exchange = Send(request, offset + done, out.subspan(done), setbacks.StallLimit(patience_));
+      const Exchange exchange =
+          Send(request, known_target, offset + done, out.subspan(done), setbacks.StallLimit(patience_));
       const Response& response = exchange.response;
+      const Outcome outcome = OutcomeOf(exchange, offset + done, out.size() - done, purpose);
       ReadTally::OfThisThread().unwanted_bytes += response.unwanted_bytes();
-      if (exchange.is_hopeless) Fail(file, exchange.failure, EPROTO);
+      if (!known_target.empty() && outcome != Outcome::kBytes && outcome != Outcome::kOutage) {
+        known_target.clear();  // it may have expired
+        continue;
+      }
+      if (exchange.is_hopeless && known_target.empty()) Fail(file, exchange.failure, EPROTO);
       if (response.status() == 416) return {done};  // the range starts past the end
 
-      if (response.has_file()) {
+      // Whoever renews expired keys may be late, so those are waited for.
+      const bool awaits_keys = outcome == Outcome::kRefusal && has_served_ && MayMeanExpiredKeys(response);
+      if (outcome == Outcome::kRefusal && response.status() != 404 && response.status() != 410 &&
+          (awaits_keys || adjustments < kMostAdjustments) && service_->Adjust(request, response) &&
+          ++adjustments <= kMostAdjustments) {
+        continue;
+      }
+      if (outcome == Outcome::kBytes || outcome == Outcome::kOutage || awaits_keys) {
+        doubts = {};
+      } else if (!IsConfirmed(file, outcome, doubts, purpose)) {
+        doubts.BackOff(response, patience_);
+        continue;
+      } else if (purpose == Purpose::kRead) {
+        notes.Set(file, {.is_lacking = true});
+      }
+
+      if (outcome == Outcome::kRefusal) {
+        if (!awaits_keys || setbacks.HaveOutlasted(patience_)) FailForRefusal(file, response);
+      } else if (outcome != Outcome::kOutage) {
         has_served_ = true;
+        if (response.status() == 206) has_served_range_ = true;
+        if (outcome == Outcome::kBytes || purpose == Purpose::kSize) notes.Set(file, {.target = exchange.target});
         done += response.received_bytes();
         if (done == out.size() || offset + done >= response.file_bytes().value_or(UINT64_MAX)) {
           return {done, response.file_bytes()};
         }
-        if (response.received_bytes() > 0) {
-          setbacks = {};
-          if (exchange.failure.empty()) continue;  // some servers send only so much at a time
-        }
-      } else if (exchange.failure.empty() && !IsBusyOrFailing(response)) {
-        // Whoever renews expired keys may be late, so those are waited for.
-        const bool may_wait = has_served_ && SaysKeysExpired(response);
-        const bool is_missing = response.status() == 404 || response.status() == 410;
-        if (!is_missing && (may_wait || adjustments < kMostAdjustments) && service_->Adjust(request, response) &&
-            ++adjustments <= kMostAdjustments) {
-          continue;
-        }
-        if (!may_wait || setbacks.HaveOutlasted(patience_)) FailForRefusal(file, response);
+        setbacks.CountArrival(response.received_bytes());
+        // Some servers send only so much at a time.
+        if (response.received_bytes() > 0 && exchange.failure.empty()) continue;
       }
-      const bool is_stranger = !has_served_ && response.status() == 0;
+      const bool is_stranger = !has_served_ && (response.status() == 0 || response.is_page());
       if (setbacks.HaveOutlasted(is_stranger ? std::min(kPatienceWithStranger, patience_) : patience_)) {
         GiveUp(file, exchange, setbacks.count() + 1, is_stranger);
       }
-      setbacks.BackOff(response.retry_after_seconds());
+      setbacks.BackOff(response, patience_);
+      if (setbacks.count() >= kTriesAtKnownTarget) known_target.clear();
     }
+  }
+
+  // Whether to believe one more answer that says that the bytes are not to be had. In mid-run a single one is more
+  // likely a proxy's mistake than a loss.
+  bool IsConfirmed(std::string_view file, Outcome outcome, const Setbacks& doubts, Purpose purpose) const {
+    if (!has_served_) return true;
+    const bool is_common = purpose == Purpose::kSize && (outcome == Outcome::kRefusal || !has_served_range_);
+    if (is_common) return doubts.count() + 1 >= kTriesToBelieveSize;
+    return notes_.Get().Of(file).is_lacking || doubts.HaveOutlasted(std::min(kTimeToBelieveRefusal, patience_));
   }
 
   [[noreturn]] void GiveUp(std::string_view file, const Exchange& last, int tries, bool is_stranger) const {
     const std::string cause = !last.failure.empty()      ? last.failure
+                              : last.response.is_page()  ? "the server sent a web page in place of the file"
                               : last.response.has_file() ? "the server sent other bytes than were asked for"
                                                          : "the server answered " + StatusInWords(last.response);
     if (is_stranger) {
@@ -178,6 +252,8 @@ class HttpStore final : public seekless::Store {
   const Seconds patience_ = ChosenPatience();
   const std::unique_ptr<const Service> service_;
   mutable std::atomic<bool> has_served_ = false;
+  mutable std::atomic<bool> has_served_range_ = false;
+  PerProcess<FileNotes> notes_;
 };
 
 }  // namespace

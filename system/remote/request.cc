@@ -39,7 +39,8 @@ class Connection {
     Prepare(request, range);
     const std::optional<CURLcode> result = Await(stall_limit);
     if (!result) {
-      exchange.failure = fmt::format("nothing arrived for {:.3g} s", stall_limit.count());
+      exchange.failure =
+          fmt::format("{} arrived for {:.3g} s", body_bytes_ == 0 ? "nothing" : "hardly anything", stall_limit.count());
     } else if (*result != CURLE_OK && *result != CURLE_WRITE_ERROR) {  // the latter is our own "enough"
       Explain(*result, exchange);
     }
@@ -81,7 +82,8 @@ class Connection {
 
   // Nothing for a stall.
   std::optional<CURLcode> Await(Seconds stall_limit) {
-    SteadyClock::time_point checked = last_arrival_ = SteadyClock::now();
+    body_bytes_ = 0;
+    SteadyClock::time_point checked = last_progress_ = SteadyClock::now();
     while (true) {
       {
         const InsideLibrary inside;
@@ -90,7 +92,7 @@ class Connection {
         if (const CURLMsg* message = curl_.multi_info_read(multi_, &count)) return message->data.result;
       }
       const SteadyClock::time_point now = SteadyClock::now();
-      if (now - last_arrival_ > stall_limit) return std::nullopt;
+      if (now - last_progress_ > stall_limit) return std::nullopt;
       if (now - checked >= kInterruptionInterval) {
         internal::Interruption::Check();
         checked = now;
@@ -127,7 +129,10 @@ class Connection {
 
   static size_t OnBody(char* bytes, size_t /*one*/, size_t count, void* self) noexcept {
     Connection& connection = *static_cast<Connection*>(self);
-    connection.last_arrival_ = SteadyClock::now();
+    const uint64_t before = std::exchange(connection.body_bytes_, connection.body_bytes_ + count);
+    if (before == 0 || before / kLeastProgressBytes != connection.body_bytes_ / kLeastProgressBytes) {
+      connection.last_progress_ = SteadyClock::now();
+    }
     return connection.response_->AddBody({bytes, count}) ? count : 0;
   }
 
@@ -137,7 +142,8 @@ class Connection {
   curl_slist* headers_ = nullptr;
   std::array<char, CURL_ERROR_SIZE> error_text_{};
   Response* response_ = nullptr;
-  SteadyClock::time_point last_arrival_;
+  uint64_t body_bytes_ = 0;
+  SteadyClock::time_point last_progress_;
 };
 
 // All stores share them, so there are never more than there have been requests at one time.
@@ -171,13 +177,19 @@ std::string_view OriginOf(std::string_view url) { return url.substr(0, url.find(
 
 }  // namespace
 
-Exchange Send(const Request& request, uint64_t offset, std::span<uint8_t> out, Seconds stall_limit) {
+Exchange Send(const Request& request, const std::string& known_target, uint64_t offset, std::span<uint8_t> out,
+              Seconds stall_limit) {
   const std::string range = fmt::format("{}-{}", offset, offset + out.size() - 1);
   Request next = request;
+  std::string target = known_target;
   for (int redirects = 0;; ++redirects) {
-    Exchange exchange{Response(offset, out)};
+    if (!target.empty()) {
+      if (!target.starts_with(OriginOf(request.url))) next = {.certificates = request.certificates};
+      next.url = target;
+    }
+    Exchange exchange{.response = Response(offset, out), .target = target};
     std::unique_ptr<Connection> connection = IdleConnections::Get().Take();
-    const std::string target = connection->Run(next, range, stall_limit, exchange);
+    target = connection->Run(next, range, stall_limit, exchange);
     IdleConnections::Get().GiveBack(std::move(connection));
     // A bucket in another region needs a new signature, which is the caller's to make.
     if (target.empty() || !exchange.response.BucketRegion().empty()) return exchange;
@@ -189,8 +201,6 @@ Exchange Send(const Request& request, uint64_t offset, std::span<uint8_t> out, S
       exchange.is_hopeless = true;
       return exchange;
     }
-    if (!target.starts_with(OriginOf(request.url))) next = {.certificates = request.certificates};
-    next.url = target;
   }
 }
 

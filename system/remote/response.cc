@@ -52,13 +52,21 @@ void Response::AddHeader(std::string_view line) {
     head_.range_begin = LeadingNumber(TextAfter(value, " "));
     head_.file_bytes = LeadingNumber(TextAfter(value, "/"));
   } else if (is("Retry-After:")) {
-    head_.retry_after_seconds = LeadingNumber(value).value_or(0);
+    head_.retry_after_seconds = std::max(head_.retry_after_seconds, LeadingNumber(value).value_or(0));
+  } else if (is("RateLimit:")) {
+    // As in `"resolvers";r=0;t=120`, or in the earlier form `limit=100, remaining=0, reset=120`.
+    const uint64_t reset = LeadingNumber(TextAfter(TextAfter(value, "=0"), "t=")).value_or(0);
+    head_.retry_after_seconds = std::max(head_.retry_after_seconds, reset);
   } else if (is("x-amz-bucket-region:")) {
     head_.region = LeadingWord(value);
   }
 }
 
 bool Response::AddBody(std::string_view bytes) {
+  if (head_.status == 200 && received_ == 0 && unwanted_ == 0) {
+    const size_t first = bytes.find_first_not_of(" \t\r\n\xef\xbb\xbf");  // with the bytes of a byte-order mark
+    head_.is_page |= first != std::string_view::npos && bytes[first] == '<';
+  }
   if (!has_file()) {
     error_body_ += bytes.substr(0, kMostErrorBodyBytes - error_body_.size());
     return error_body_.size() < kMostErrorBodyBytes;

@@ -20,10 +20,13 @@ class Response {
   bool AddBody(std::string_view bytes);
 
   int status() const { return head_.status; }  // 0 without an answer
-  bool has_file() const { return head_.status == 200 || head_.status == 206; }
+  // Whether a 200 brought HTML or XML, as from a proxy or a login form. No file of a pack starts as those do.
+  bool is_page() const { return head_.is_page; }
+  bool has_file() const { return (head_.status == 200 && !is_page()) || head_.status == 206; }
   size_t received_bytes() const { return received_; }  // at the start of `out`
   uint64_t unwanted_bytes() const { return unwanted_; }
   std::optional<uint64_t> file_bytes() const { return head_.status == 200 ? head_.content_bytes : head_.file_bytes; }
+  // By Retry-After, or by a RateLimit header whose quota is used up.
   uint64_t retry_after_seconds() const { return head_.retry_after_seconds; }
 
   // These two are single words, or empty. The rest of an S3 error may quote the keys.
@@ -38,6 +41,7 @@ class Response {
     std::optional<uint64_t> file_bytes;
     uint64_t retry_after_seconds = 0;
     std::string region;
+    bool is_page = false;
   };
 
   uint64_t offset_;

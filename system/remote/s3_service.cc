@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "seekless/error.h"
+#include "seekless/text.h"
 #include "system/mutex.h"
 #include "system/per_process.h"
 #include "system/remote/aws_profile.h"
@@ -21,24 +22,41 @@ Url ParseEndpoint(const std::string& text) {
   throw UsageError("S3's endpoint, as in AWS_ENDPOINT_URL, must be https://HOST[:PORT] or http://HOST[:PORT]");
 }
 
-Url BucketAtAmazon(const std::string& bucket, const std::string& region) {
-  const std::string host = fmt::format("s3.{}.amazonaws.com{}", region, region.starts_with("cn-") ? ".cn" : "");
-  // Amazon's certificate does not cover a host with more dots.
-  const bool fits_in_host = bucket.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") == std::string::npos;
-  return fits_in_host ? Url{"https", bucket + "." + host, ""} : Url{"https", host, "/" + bucket};
+Url AmazonsEndpoint(const std::string& region) {
+  return {"https", fmt::format("s3.{}.amazonaws.com{}", region, region.starts_with("cn-") ? ".cn" : ""), ""};
 }
 
-// Without keys in the environment, the first request goes unsigned. So a public bucket costs no search for any.
+// The bucket's name goes in front of the host's where that is wanted and possible, and otherwise in the path.
+Url BucketAt(Url endpoint, const std::string& bucket, bool prefers_host) {
+  // A certificate does not cover a host with more dots.
+  const bool fits_in_host = bucket.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") == std::string::npos;
+  const bool is_numeric =
+      endpoint.authority.starts_with('[') || endpoint.authority.find_first_not_of("0123456789.:") == std::string::npos;
+  if (prefers_host && fits_in_host && !is_numeric) {
+    endpoint.authority.insert(0, bucket + ".");
+  } else {
+    endpoint.path += "/" + bucket;
+  }
+  return endpoint;
+}
+
+// The program may have turned to another service since it opened the pack, and that one's keys must not go here.
+AwsKeys KeysFor(const std::string& endpoint) {
+  const AwsProfile found = FindAwsProfile(KeySearch::kAlways);
+  if (!found.doubt.empty()) return {.source = found.doubt};
+  return found.endpoint == endpoint ? found.keys : AwsKeys{.source = "AWS's settings now name another endpoint"};
+}
+
+// Unless keys are at hand, the first request goes unsigned. So a public bucket costs no search for any.
 class S3Service final : public Service {
  public:
-  explicit S3Service(Url pack) : pack_(std::move(pack)) {
-    first_ = {AwsKeysInEnvironment(), FromEnvironment({"AWS_REGION", "AWS_DEFAULT_REGION"}),
-              FromEnvironment({"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"})};
-    if (first_.endpoint.empty() && HasAwsConfiguration()) {
-      const AwsProfile profile = AskAwsTools();
-      if (first_.keys.id.empty()) first_.keys = profile.keys;
-      if (first_.region.empty()) first_.region = profile.region;
-      first_.endpoint = profile.endpoint;
+  explicit S3Service(Url pack) : pack_(std::move(pack)), first_(FindAwsProfile(KeySearch::kIfCheap)) {
+    if (!first_.doubt.empty()) {
+      throw Error(fmt::format(
+          "cannot tell which server holds {}, since the AWS profile may name one and could not be read: {}. Check "
+          "AWS_PROFILE and the files in ~/.aws, or set AWS_ENDPOINT_URL, which for Amazon is "
+          "https://s3.REGION.amazonaws.com",
+          Printable(pack_.Text()), first_.doubt));
     }
     if (first_.region.empty()) first_.region = "us-east-1";
     if (!first_.endpoint.empty()) endpoint_ = ParseEndpoint(first_.endpoint);
@@ -48,13 +66,15 @@ class S3Service final : public Service {
   Request RequestFor(std::string_view file) const override {
     Request request{.certificates = certificates_};
     const AwsProfile profile = Current();
-    Url object = endpoint_ ? Url{endpoint_->scheme, endpoint_->authority, endpoint_->path + "/" + pack_.authority}
-                           : BucketAtAmazon(pack_.authority, profile.region);
+    Url object = endpoint_
+                     ? BucketAt(*endpoint_, pack_.authority, profile.addressing_style == "virtual")
+                     : BucketAt(AmazonsEndpoint(profile.region), pack_.authority, profile.addressing_style != "path");
     object.path += PercentEncoded(fmt::format("{}/{}", pack_.path, file), "/");
     request.url = object.Text();
     request.identity = IdentityOf(profile);
-    if (!profile.keys.id.empty())
+    if (!profile.keys.id.empty()) {
       request.headers = SigningHeaders(object, profile.region, profile.keys, std::time(nullptr));
+    }
     return request;
   }
 
@@ -66,8 +86,7 @@ class S3Service final : public Service {
     if (const std::string region = response.BucketRegion(); !region.empty() && region != profile.region) {
       profile.region = region;
     } else if (learnt.keys_read < refused.made) {  // one search serves all the requests that were in flight
-      AwsKeys keys = AwsKeysInEnvironment();
-      if (keys.id.empty()) keys = AskAwsTools().keys;
+      const AwsKeys keys = KeysFor(profile.endpoint);
       // A search that fails in mid-run leaves the old keys, whose refusal says that they have expired.
       if (!keys.id.empty() || profile.keys.id.empty()) profile.keys = keys;
       learnt.keys_read = SteadyClock::now();

@@ -52,8 +52,7 @@ Url ParseUrl(std::string_view text) {
   if (!IsOurScheme(url.scheme)) {
     refuse(
         "is a kind of URL that Seekless does not read. It reads s3://, https:// and http://. For Google's storage, "
-        "write "
-        "s3:// and set AWS_ENDPOINT_URL=https://storage.googleapis.com");
+        "write s3:// and set AWS_ENDPOINT_URL=https://storage.googleapis.com");
   }
   text.remove_prefix(url.scheme.size() + 2);
   if (text.starts_with('/')) text.remove_prefix(1);
@@ -74,6 +73,13 @@ Url ParseUrl(std::string_view text) {
   }
   if (!is_valid) refuse(is_s3 ? "does not start with a bucket's name" : "does not start with a host's name");
   return url;
+}
+
+std::string CanonicalOrigin(const Url& url) {
+  std::string origin = url.Origin();
+  for (char& c : origin) c |= c >= 'A' && c <= 'Z' ? 0x20 : 0;
+  if (origin.ends_with(url.scheme == "https" ? ":443" : ":80")) origin.resize(origin.rfind(':'));
+  return origin;
 }
 
 std::string PercentEncoded(std::string_view text, std::string_view keep) {

@@ -24,6 +24,9 @@ bool IsUrl(const Path& location);
 // Throws UsageError, which repeats only the scheme, since the rest may hold a key.
 Url ParseUrl(std::string_view text);
 
+// In lower case and without a default port, so that two ways to write an origin compare equal.
+std::string CanonicalOrigin(const Url& url);
+
 // Encodes all but letters, digits, "-._~" and the characters in `keep`.
 std::string PercentEncoded(std::string_view text, std::string_view keep);
 

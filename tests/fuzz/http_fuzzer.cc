@@ -51,6 +51,7 @@ std::vector<Buffer> Seeds() {
   return {ToBuffer("HTTP/1.1 206 Partial\r\nContent-Range: bytes 3-10/20\r\nContent-Length: 8\r\n\r\n34567890"),
           ToBuffer("HTTP/1.1 200 OK\r\nContent-Length: 14\r\n\r\n01234567890123"),
           ToBuffer("HTTP/1.1 400 Bad\r\nRetry-After: 1\r\nx-amz-bucket-region: a-1\r\n\r\n<Code>A</Code><Region>b<"),
+          ToBuffer("HTTP/1.1 200 OK\r\nRateLimit: \"a\";r=0;t=9\r\n\r\n <html>Try later</html>"),
           ToBuffer("s3://bucket/a b/train.pack/"),
           ToBuffer("https://[::1]:8443/p"),
           ToBuffer("http:/user:pass@host/p?q")};

@@ -30,6 +30,13 @@ def answer(status, code="", headers=""):
     return f"HTTP/1.1 {status} No\r\n{headers}Content-Length: {len(body)}\r\n\r\n{body}".encode()
 
 
+def page(text, states_length=True):
+    """A fault: the proxy complains, but with the status of a success."""
+    if states_length:
+        return f"HTTP/1.1 200 OK\r\nContent-Length: {len(text)}\r\n\r\n{text}".encode()
+    return f"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n{len(text):x}\r\n{text}\r\n0\r\n\r\n".encode()
+
+
 FAULTS = [*map(answer, (408, 429, 500)), answer(503, "SlowDown"), "reset", "cut", "flip", "stall"]
 
 
@@ -37,7 +44,7 @@ class Proxy:
     """A context manager. `fault(request)` gives None, an `answer`, or one of these:
 
     reset: no answer; cut: half a body; stall: half a body and then silence; flip: a wrong byte in the middle;
-    whole: the Range header is dropped.
+    trickle: ten bytes a second; whole: the Range header is dropped.
     """
 
     def __init__(self, upstream_port, latency=0.0, bytes_per_second=float("inf")):
@@ -119,6 +126,9 @@ class Proxy:
                 while count:
                     count -= os.splice(pipe[0], client.fileno(), count)
 
+        while fault == "trickle" and request.sent_bytes < length:
+            pass_on(request.sent_bytes + 1)
+            time.sleep(0.1)
         if fault in ("cut", "stall", "flip"):
             pass_on(length // 2)
             if fault == "stall":

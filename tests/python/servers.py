@@ -71,6 +71,7 @@ def minio(folder, port, keys=KEYS, region="us-east-1"):
     folder.mkdir(exist_ok=True)
     command = [program("minio"), "server", "--quiet", "--address", f"127.0.0.1:{port}", folder / "data"]
     settings = {"MINIO_UPDATE": "off", "MINIO_BROWSER": "off", "MINIO_SITE_REGION": region, "HOME": str(folder)}
+    settings["MINIO_DOMAIN"] = "s3.localhost"  # so that BUCKET.s3.localhost names a bucket
     user = {"MINIO_ROOT_USER": keys["AWS_ACCESS_KEY_ID"], "MINIO_ROOT_PASSWORD": keys["AWS_SECRET_ACCESS_KEY"]}
     return _running(command, port, folder / "log", **settings, **user)
 

@@ -47,6 +47,21 @@ def test_eight_ranks_stay_within_the_limit(web, local, expected, shard_bytes, tm
     assert epoch(f"{web.url}/noise", **cache) == expected
 
 
+def test_a_zeroed_cache_is_fetched_in_chunks_and_counts_as_the_network(web, expected, shard_bytes, tmp_path):
+    pack = seekless.Pack(f"{web.url}/noise", cache_dir=tmp_path)
+    web.take_requests()
+    epoch(pack)
+    to_fill = len(web.take_requests())
+    for copy in tmp_path.glob("*/*.part"):
+        held = copy.read_bytes()
+        copy.write_bytes(held[:4096].ljust(len(held), b"\0"))  # the first block says what it holds
+    loader = seekless.Loader(pack, **FILES)
+    assert digests(loader) == expected and len(web.take_requests()) <= 2 * to_fill
+    stats = loader.stats()
+    assert stats["network_bytes"] >= 0.95 * shard_bytes and stats["cache_dir_hit_bytes"] < 0.05 * shard_bytes
+    assert epoch(pack) == expected and web.take_shard_bytes() == 0
+
+
 def test_a_full_disk_and_a_kill_cost_only_speed(web, run, expected, tmp_path):
     url = f"{web.url}/noise"
     run("mount", "-t", "tmpfs", "-o", "size=5m", "none", tmp_path)

@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 
 import pytest
-from faulty_proxy import FAULTS, answer
+from faulty_proxy import FAULTS, answer, page
 from remote_support import FILES, digests, epoch, refusal
 
 import seekless
@@ -26,6 +26,70 @@ def test_faults_of_every_kind_change_no_batch(s3, expected, monkeypatch):
     assert digests(loader) == expected
     assert {request.fault for request in s3.requests} == {None, *FAULTS}
     assert loader.stats()["read_retries"] >= 5 and loader.stats()["replaced"] == 0
+
+
+PAGES = [page("\n<html>Try later</html>" * 9000), page("Try later"), page("Try later", states_length=False)]
+ODD_ANSWERS = [answer(404), answer(410), answer(403), answer(400, "ThrottlingException"), *PAGES]
+
+
+@pytest.mark.parametrize("folder", ["", "/no-ranges"])
+@pytest.mark.filterwarnings("ignore:.*ignores Range")
+def test_one_odd_answer_is_not_damage(web, local, expected, folder):
+    reads = [(lambda pack: epoch(pack, on_damage="replace"), expected), (lambda pack: pack[7], seekless.Pack(local)[7])]
+    for odd, (read, right) in itertools.product(ODD_ANSWERS, reads):
+        pack, faults = seekless.Pack(f"{web.url}{folder}/noise"), iter([odd] * (5 if odd == answer(404) else 1))
+        web.fault = lambda request, faults=faults: next(faults, None)
+        assert read(pack) == right and next(faults, None) is None
+
+
+@pytest.mark.parametrize("odd", [answer(404), *PAGES], ids=["404", "html", "text", "chunks"])
+def test_one_odd_answer_does_not_fail_the_verifier(web, run, odd):
+    seen = set()
+
+    def first_of_each_range(request):
+        key = request.line, request.headers["range"]
+        return odd if request.is_for_shard and not (key in seen or seen.add(key)) else None
+
+    web.fault = first_of_each_range
+    run("verify-shards", f"{web.url}/jpegs")
+    assert seen
+
+
+@pytest.mark.parametrize(
+    ("fault", "words"),
+    [("trickle", "hardly anything arrived"), (PAGES[0], "a web page"), (PAGES[1], "other bytes")],
+    ids=["trickle", "html", "text"],
+)
+def test_a_lasting_trickle_or_page_ends_the_epoch_and_replaces_nothing(web, monkeypatch, fault, words):
+    monkeypatch.setenv("SEEKLESS_RETRY_SECONDS", "1")
+    pack = seekless.Pack(f"{web.url}/noise")
+    web.fault = lambda request: fault
+    error = refusal(seekless.IoError, lambda: epoch(pack, indices=[3], on_damage="replace"))
+    assert words in str(error) and error.errno == errno.ETIMEDOUT
+
+
+def test_a_login_page_is_named_at_the_start(web):
+    web.fault = lambda request: page("<html>Log in</html>")
+    assert "a web page in place of the file" in str(refusal(seekless.IoError, lambda: seekless.Pack(f"{web.url}/p")))
+
+
+def test_a_connection_that_trickles_is_given_up(web, expected, monkeypatch):
+    monkeypatch.setenv("SEEKLESS_RETRY_SECONDS", "4")  # which makes one second a stall
+    pack, faults = seekless.Pack(f"{web.url}/noise"), iter(["trickle"])
+    web.fault = lambda request: next(faults, None)
+    assert epoch(pack) == expected
+
+
+@pytest.mark.parametrize("header", ['RateLimit: "day";r=90;t=8000, "resolvers";r=0;t=2', "Retry-After: 2"])
+def test_a_used_up_quota_is_left_alone_until_it_returns(web, local, header):
+    pack, times = seekless.Pack(f"{web.url}/noise"), []
+
+    def refuse_once(request):
+        times.append(time.monotonic())
+        return answer(429, headers=f"{header}\r\n") if len(times) == 1 else None
+
+    web.fault = refuse_once
+    assert pack[7] == seekless.Pack(local)[7] and times[1] - times[0] >= 2
 
 
 def test_a_cut_body_goes_on_from_the_byte_reached(web, expected, shard_bytes):
@@ -90,6 +154,9 @@ def test_damage_is_named_and_a_replaced_pack_is_not_damage(web, nginx, run, pack
     assert [problem["id"] for problem in problems] == [error.sample]
     shard.unlink()
     assert "no such file" in str(refusal(seekless.CorruptDataError, lambda: epoch(pack)))
+    web.take_requests()
+    refusal(seekless.CorruptDataError, lambda: pack[error.sample])
+    assert sum(request.is_for_shard for request in web.requests) == 1  # the loss is not doubted for each sample
 
     link.unlink()
     link.symlink_to(local)
