@@ -62,7 +62,7 @@ if(SEEKLESS_XXHASH_DISPATCHES)
 endif()
 seekless_library(image PRIVATE hwy::hwy JPEG::JPEG PNG::PNG TIFF::TIFF GIF::GIF PkgConfig::webp PkgConfig::zstd)
 seekless_library(converter WITH maintain PUBLIC seekless_format seekless_image
-                 PRIVATE PkgConfig::archive PkgConfig::utf8proc ZLIB::ZLIB ${json})
+                 PRIVATE PkgConfig::archive ZLIB::ZLIB ${json})
 seekless_library(reader PUBLIC seekless_format seekless_image PRIVATE ${json})
 include(cmake/Cuda.cmake)
 

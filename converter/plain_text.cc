@@ -1,14 +1,12 @@
 #include "converter/plain_text.h"
 
 #include <fmt/core.h>
-#include <utf8proc.h>
 
 #include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>
 #include <cstdlib>
-#include <memory>
 
 #include "seekless/error.h"
 #include "seekless/text.h"
@@ -22,14 +20,6 @@ constexpr std::string_view kUtf8Mark = "\xef\xbb\xbf";
 constexpr std::string_view kDigits = "0123456789";
 
 }  // namespace
-
-std::string Composed(std::string_view name) {
-  std::string text(name);
-  if (IsAscii(text)) return text;
-  const std::unique_ptr<void, void (*)(void*)> composed(utf8proc_NFC(reinterpret_cast<const uint8_t*>(text.c_str())),
-                                                        std::free);
-  return composed ? static_cast<const char*>(composed.get()) : text;
-}
 
 bool IsAscii(std::string_view text) {
   return std::all_of(text.begin(), text.end(), [](char c) { return (c & 0x80) == 0; });

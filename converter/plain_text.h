@@ -7,11 +7,12 @@
 #include <string_view>
 #include <vector>
 
+#include "format/joined_names.h"
+
 namespace seekless::converter {
 
-// In Unicode's composed form, unless it is not UTF-8. macOS writes an accent apart from its letter, and most programs
-// do not.
-std::string Composed(std::string_view name);
+using format::Composed;
+
 bool IsAscii(std::string_view text);
 
 // Removes white space from both ends, no-break spaces and stray byte order marks included.

@@ -1,10 +1,11 @@
 #include "format/field_values.h"
 
-#include <string_view>
+#include <string>
 #include <unordered_map>
 #include <utility>
 
 #include "format/fields.h"
+#include "format/joined_names.h"
 
 namespace seekless::format {
 
@@ -14,11 +15,12 @@ FieldValues::FieldValues(std::span<const Field> wanted, std::span<const Field> s
     Match& match = matches_.emplace_back(Match{FindField(stored, field.name).value()});
     const std::vector<std::string>& stored_tags = stored[match.stored_number].names;
     if (field.kind != FieldKind::kTags || field.names == stored_tags) continue;
-    std::unordered_map<std::string_view, uint32_t> places;
-    for (uint32_t place = 0; place < field.names.size(); ++place) places.emplace(field.names[place], place);
+    std::unordered_map<std::string, uint32_t> places;
+    for (uint32_t place = 0; place < field.names.size(); ++place) places.emplace(Composed(field.names[place]), place);
     for (uint32_t own = 0; own < stored_tags.size(); ++own) {
-      const bool stays = own < field.names.size() && field.names[own] == stored_tags[own];  // a name may recur
-      match.tag_places.push_back(stays ? own : places.at(stored_tags[own]));
+      const std::string name = Composed(stored_tags[own]);
+      const bool stays = own < field.names.size() && Composed(field.names[own]) == name;  // a name may recur
+      match.tag_places.push_back(stays ? own : places.at(name));
     }
   }
 }

@@ -4,11 +4,10 @@
 
 #include <algorithm>
 #include <string>
-#include <unordered_map>
-#include <unordered_set>
 #include <utility>
 
 #include "format/fields.h"
+#include "format/joined_names.h"
 #include "format/joined_store.h"
 
 namespace seekless::format {
@@ -16,51 +15,26 @@ namespace {
 
 using Packs = std::vector<std::shared_ptr<const Index>>;
 
-// Adds the names that `all` lacks, and returns each name's place there. Two may be the same, as ImageNet's cranes are,
-// and only their places then tell them apart.
-std::vector<int32_t> MergeNames(std::vector<std::string>& all, const std::vector<std::string>& names,
-                                const Index& pack) {
-  std::unordered_multimap<std::string, int32_t> known;
-  for (size_t place = 0; place < all.size(); ++place) known.emplace(all[place], place);
-  const std::unordered_multiset<std::string_view> own(names.begin(), names.end());
-  std::vector<int32_t> places;
-  for (const std::string& name : names) {
-    if (places.size() < all.size() && all[places.size()] == name && known.contains(name)) {
-      places.push_back(std::ssize(places));
-    } else if (!known.contains(name)) {
-      places.push_back(std::ssize(all));
-      all.push_back(name);
-    } else if (known.count(name) == 1 && own.count(name) == 1) {
-      places.push_back(known.find(name)->second);
-    } else {
-      throw UsageError(
-          fmt::format("\"{}\" of {} cannot be matched with the packs before it, because two have that name",
-                      Printable(name), Printable(pack.path().native())));
-    }
-  }
-  return places;
-}
-
 // Makes `joined` stand for `other` too, or says what differs.
 std::string MergeField(Field& joined, const Field& other, const Index& pack) {
   if (joined.kind != other.kind) {
     return fmt::format("it is of the kind {}, not {}", FieldKindName(other.kind), FieldKindName(joined.kind));
   }
   if (joined.kind == FieldKind::kTags) {
-    MergeNames(joined.names, other.names, pack);
+    JoinNames(joined.names, other.names, Printable(pack.path().native()));
     joined.shape = {std::ssize(joined.names)};
   } else if (joined.kind == FieldKind::kBoxes) {
     joined.names.resize(std::max(joined.names.size(), other.names.size()));
     for (size_t label = 0; label < other.names.size(); ++label) {
       std::string& name = joined.names[label];
       if (name.empty()) name = other.names[label];
-      if (other.names[label].empty() || name == other.names[label]) continue;
+      if (other.names[label].empty() || Composed(name) == Composed(other.names[label])) continue;
       return fmt::format("its label {} is \"{}\", not \"{}\"", label, Printable(other.names[label]), Printable(name));
     }
   } else if (joined.dtype != other.dtype || joined.shape != other.shape) {
     return fmt::format("it holds {} [{}], not {} [{}]", other.dtype, fmt::join(other.shape, ", "), joined.dtype,
                        fmt::join(joined.shape, ", "));
-  } else if (joined.names != other.names) {
+  } else if (!std::ranges::equal(joined.names, other.names, {}, Composed, Composed)) {
     return Printable(
         fmt::format("its columns are {}, not {}", fmt::join(other.names, ","), fmt::join(joined.names, ",")));
   }
@@ -92,7 +66,7 @@ Manifest JoinManifests(const Packs& packs) {
     description.shard_count += manifest.description.shard_count;
     description.packing.keep_order |= manifest.description.packing.keep_order;
     description.packing.tile |= manifest.description.packing.tile;
-    MergeNames(description.classes, manifest.description.classes, *pack);
+    JoinNames(description.classes, manifest.description.classes, Printable(pack->path().native()));
     joined.shards.insert(joined.shards.end(), manifest.shards.begin(), manifest.shards.end());
     joined.indexed_holes += manifest.description.id_count - pack->size();
   }
@@ -115,9 +89,10 @@ class JoinedIndex final : public Index {
     for (const auto& pack : packs) {
       const Description& description = pack->manifest().description;
       const auto first_shard = static_cast<uint32_t>(shard_starts_.size() - 1);
-      const Part& part = parts_.emplace_back(Part{pack.get(), first_id, first_shard, size(),
-                                                  MergeNames(classes, description.classes, *pack),
-                                                  FieldValues(manifest().description.fields, description.fields)});
+      const Part& part =
+          parts_.emplace_back(Part{pack.get(), first_id, first_shard, size(),
+                                   JoinNames(classes, description.classes, Printable(pack->path().native())),
+                                   FieldValues(manifest().description.fields, description.fields)});
       for (const uint32_t shard : pack->group_starts()) group_starts_.push_back(first_shard + shard);
       for (const uint32_t end : pack->shard_starts().subspan(1)) shard_starts_.push_back(part.first_position + end);
       for (uint32_t position = 0; position < pack->size(); ++position) {

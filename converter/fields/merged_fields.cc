@@ -3,13 +3,13 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <unordered_map>
 
 #include "converter/fields/brought_values.h"
 #include "converter/fields/npy.h"
-#include "converter/fields/tags.h"
 #include "converter/plain_text.h"
+#include "converter/source/whole_samples.h"
 #include "format/fields.h"
+#include "format/joined_names.h"
 #include "seekless/internal/wording.h"
 
 namespace seekless::converter {
@@ -56,33 +56,24 @@ void MergeBoxNames(const FieldForm& form, size_t fixed, std::vector<std::string>
   names.resize(std::max(names.size(), more.size()));
   for (size_t label = 0; label < more.size(); ++label) {
     if (names[label].empty() && label >= fixed) names[label] = more[label];
-    if (names[label].empty() || more[label].empty() || names[label] == more[label]) continue;
+    if (names[label].empty() || more[label].empty() || Composed(names[label]) == Composed(more[label])) continue;
     throw Error(fmt::format("the label {} of the field {} is {} in {}, but {} elsewhere", label, form.field->name,
                             Quoted(more[label]), form.source, Quoted(names[label])));
   }
 }
 
 // Adds the tags that `merged` lacks.
-std::vector<uint32_t> PlaceTags(const Field& field, Field& merged) {
-  if (field.kind != FieldKind::kTags) return {};
-  std::unordered_map<std::string, uint32_t> known;
-  for (size_t place = 0; place < merged.names.size(); ++place) known.emplace(Composed(merged.names[place]), place);
-  std::vector<uint32_t> places;
-  for (const std::string& name : field.names) {
-    const bool stays = places.size() < merged.names.size() && merged.names[places.size()] == name;
-    const auto [entry, is_new] = known.emplace(Composed(name), merged.names.size());
-    if (is_new) merged.names.push_back(name);
-    places.push_back(stays ? places.size() : entry->second);
-  }
+std::vector<uint32_t> PlaceTags(const FieldForm& form, Field& merged) {
+  if (merged.kind != FieldKind::kTags) return {};
+  const std::vector<int32_t> places = format::JoinNames(merged.names, form.field->names, form.source);
   merged.shape = {std::ssize(merged.names)};
-  return places;
+  return {places.begin(), places.end()};
 }
 
 // With `is_fixed`, the first form is that of the pack that grows.
-Field MergeForms(const std::vector<FieldForm>& forms, bool is_fixed, const Notice& notice) {
+Field MergeForms(const std::vector<FieldForm>& forms, bool is_fixed) {
   Field merged = *forms[0].field;
   const size_t fixed_names = is_fixed ? merged.names.size() : 0;
-  bool tags_are_sorted = !is_fixed && merged.kind == FieldKind::kTags;
   for (const FieldForm& form : forms) {
     const Field& field = *form.field;
     if (field.kind != merged.kind || (form.has_type && DescribeForm(field) != DescribeForm(merged))) {
@@ -91,25 +82,20 @@ Field MergeForms(const std::vector<FieldForm>& forms, bool is_fixed, const Notic
                               form.source));
     }
     const bool are_numbers = field.kind == FieldKind::kInt || field.kind == FieldKind::kFloat;
-    if (are_numbers && field.names != merged.names) {
-      if (std::ranges::is_permutation(field.names, merged.names)) {
-        throw Error(fmt::format("the columns of the field {} are in another order in {} than in {}", field.name,
-                                form.source, forms[0].source));
-      }
+    // Numbers that are appended without names can only be meant in the pack's order.
+    const bool are_unnamed = is_fixed && field.names == NumberedClasses(std::ssize(field.names));
+    if (are_numbers && !are_unnamed && !std::ranges::equal(field.names, merged.names, {}, Composed, Composed)) {
       const auto columns = [](const Field& one) { return Quoted(fmt::to_string(fmt::join(one.names, ","))); };
-      notice(fmt::format("the field {} has the columns {} in {}. They are taken for {}, as in {}", field.name,
-                         columns(field), form.source, columns(merged), forms[0].source));
+      throw Error(fmt::format(
+          "the field {} has the columns {} in {}, but {} in {}. Give them the same names, in the same order",
+          field.name, columns(field), form.source, columns(merged), forms[0].source));
     }
     if (field.kind == FieldKind::kBoxes) MergeBoxNames(form, fixed_names, merged.names);
-    PlaceTags(field, merged);
+    PlaceTags(form, merged);
     if (is_fixed) continue;
     if (field.kind == FieldKind::kMask && field.dtype == format::kWideMaskType) merged.dtype = field.dtype;
     if (field.from != merged.from) merged.from.clear();
-    std::vector<std::string> sorted = field.names;
-    SortTagNames(sorted);
-    tags_are_sorted &= sorted == field.names;
   }
-  if (tags_are_sorted) SortTagNames(merged.names);
   return merged;
 }
 
@@ -133,7 +119,7 @@ std::vector<std::string> AllFieldNames(const ValueSources& given, const Listing&
 }
 
 std::unique_ptr<ValueSource> MergeField(const std::string& name, std::unique_ptr<const ValueSource> given,
-                                        const Listing& listing, const Field* existing, const Notice& notice) {
+                                        const Listing& listing, const Field* existing) {
   std::vector<FieldForm> forms;
   if (existing != nullptr) forms.push_back({existing, "the pack"});
   const bool is_given_to_all = given && !format::ComesFromFiles(given->field());
@@ -154,11 +140,12 @@ std::unique_ptr<ValueSource> MergeField(const std::string& name, std::unique_ptr
         name,
         internal::Option(forms[0].field->from.empty() && (name == "boxes" || name == "captions") ? "coco" : "fields")));
   }
-  Field merged = MergeForms(forms, existing != nullptr, notice);
+  Field merged = MergeForms(forms, existing != nullptr);
   for (auto& [number, own] : brought) {
-    own.tag_places = PlaceTags(listing.sample_sources.at(number).traits.fields[own.number], merged);
+    const SampleTraits& traits = listing.sample_sources.at(number).traits;
+    own.tag_places = PlaceTags({&traits.fields[own.number], traits.name}, merged);
   }
-  std::vector<uint32_t> given_tag_places = given ? PlaceTags(given->field(), merged) : std::vector<uint32_t>();
+  std::vector<uint32_t> given_tag_places = given ? PlaceTags(forms.back(), merged) : std::vector<uint32_t>();
   return std::make_unique<MergedValues>(std::move(merged), std::move(given), std::move(given_tag_places),
                                         std::move(brought));
 }
@@ -171,7 +158,7 @@ ValueSources MergeFields(ValueSources given, const Listing& listing, const std::
   for (const std::string& name : AllFieldNames(given, listing, existing)) {
     const auto own = std::ranges::find_if(given, [&](const auto& one) { return one && one->field().name == name; });
     const Field* const before = existing != nullptr ? &existing->at(merged.size()) : nullptr;
-    merged.push_back(MergeField(name, own != given.end() ? std::move(*own) : nullptr, listing, before, notice));
+    merged.push_back(MergeField(name, own != given.end() ? std::move(*own) : nullptr, listing, before));
     const std::vector<std::string>& names = merged.back()->field().names;
     if (before == nullptr || before->kind != FieldKind::kTags || names.size() == before->names.size()) continue;
     notice(fmt::format("the field {} grows from {} tags to {}, of which {} is the first new one", name,

@@ -4,47 +4,26 @@
 
 #include <algorithm>
 #include <numeric>
-#include <unordered_map>
+#include <unordered_set>
 
 #include "converter/plain_text.h"
 #include "converter/source/whole_samples.h"
+#include "format/joined_names.h"
 #include "format/limits.h"
-#include "seekless/internal/wording.h"
 
 namespace seekless::converter {
 namespace {
 
 using ClassNames = std::vector<std::string>;
 
-// Two classes may have one name, as ImageNet's two cranes do. Only their places then tell them apart.
-constexpr int32_t kSeveralLabels = -2;
-
-std::unordered_map<std::string, int32_t> LabelsByName(const ClassNames& classes) {
-  std::unordered_map<std::string, int32_t> labels;
-  for (size_t label = 0; label < classes.size(); ++label) {
-    const auto [entry, is_new] = labels.emplace(Composed(classes[label]), label);
-    if (!is_new) entry->second = kSeveralLabels;
-  }
-  return labels;
-}
-
 // The place of each of the group's classes. One that `classes` lacks is added at its end.
 std::vector<int32_t> PlaceClasses(const LabelledImages& group, ClassNames& classes) {
   std::vector<int32_t> places(group.classes.size());
-  std::iota(places.begin(), places.end(), 0);
-  const auto known = LabelsByName(classes);
-  const auto own = LabelsByName(group.classes);
-  for (size_t label = 0; label < places.size(); ++label) {
-    const std::string& name = group.classes[label];
-    if (label < classes.size() && (group.are_numbers || classes[label] == name)) continue;
-    const auto found = group.are_numbers ? known.end() : known.find(Composed(name));
-    if (found == known.end()) {
-      places[label] = static_cast<int32_t>(classes.size());
-      classes.push_back(name);
-    } else if ((places[label] = found->second) == kSeveralLabels || own.at(found->first) == kSeveralLabels) {
-      throw Error(fmt::format("the class {} of {} cannot be matched, because two classes have that name", Quoted(name),
-                              group.name));
-    }
+  if (group.are_numbers) {
+    std::iota(places.begin(), places.end(), 0);
+    while (classes.size() < places.size()) classes.push_back(group.classes[classes.size()]);
+  } else {
+    places = format::JoinNames(classes, group.classes, group.name);
   }
   if (classes.size() > format::kMaxClasses) throw Error("the sources have more classes than a pack can");
   return places;
@@ -87,33 +66,20 @@ ClassNames MergeClasses(std::span<const LabelledImages> groups, const std::optio
     notice(fmt::format("the images of {} have no labels, so theirs are -1 beside the others'", without->name));
   }
   if (given) {
+    const std::unordered_set<std::string_view> given_names(given->begin(), given->end());
     for (LabelledImages group : groups) {
       // A pack does not say that its names were made up. A list without any of them can only be meant to name them.
-      const auto labels = LabelsByName(*given);
-      const auto is_given = [&](const std::string& name) { return labels.contains(name); };
+      const auto is_given = [&](const std::string& name) { return given_names.contains(name); };
       group.are_numbers |= AreNumbered(group.classes) && std::ranges::none_of(group.classes, is_given);
       RelabelWithin(group, *given, given_name);
     }
     return *given;
   }
   ClassNames classes;
-  std::vector<LabelledImages> by_name(groups.begin(), groups.end());
-  for (LabelledImages& group : by_name) {
+  for (LabelledImages group : groups) {
     group.are_numbers = false;
-    PlaceClasses(group, classes);
+    Relabel(group, PlaceClasses(group, classes));
   }
-  const auto is_sorted = [](const LabelledImages& group) { return std::ranges::is_sorted(group.classes); };
-  if (std::ranges::all_of(groups, is_sorted) && !std::ranges::is_sorted(classes)) {
-    const ClassNames as_they_come = classes;
-    std::ranges::sort(classes);
-    const auto moved = std::ranges::mismatch(as_they_come, classes).in1;
-    notice(
-        fmt::format("the merged classes are sorted, as in one folder, so {} gets the label {} and not {}. To choose "
-                    "the order, give {}",
-                    Quoted(*moved), std::ranges::find(classes, *moved) - classes.begin(), moved - as_they_come.begin(),
-                    internal::Option("classes")));
-  }
-  for (const LabelledImages& group : by_name) Relabel(group, PlaceClasses(group, classes));
   return classes;
 }
 

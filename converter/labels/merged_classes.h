@@ -20,8 +20,8 @@ struct LabelledImages {
   bool are_numbers = false;  // the labels stand for themselves, and the names are made up
 };
 
-// Changes the labels to places in the result. That is `given`, if there is such a list. Otherwise it is sorted if every
-// group's list is, as for one folder with all the images, and else has each class where it first comes.
+// Changes the labels to places in the result. That is `given`, if there is such a list. Otherwise the first group
+// keeps its labels, and each new class gets the next one.
 std::vector<std::string> MergeClasses(std::span<const LabelledImages> groups,
                                       const std::optional<std::vector<std::string>>& given,
                                       const std::string& given_name, const Notice& notice);

@@ -20,7 +20,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.fixture
 def pack_of(tmp_path):
     def make(name, files, **options):
-        return seekless.convert(write_folder(tmp_path / name, files), tmp_path / f"{name}.pack", **options).path
+        folder = write_folder(tmp_path / name, files)
+        return seekless.convert(folder, tmp_path / f"{name}.pack", skip_bad=True, **options).path
 
     return make
 
@@ -31,16 +32,34 @@ def test_a_copy_is_the_same_pack_and_a_seed_reshuffles_it(pack_path, image_folde
         assert files_of(make_pack(pack_path, *options)) == files_of(make_pack(image_folder, *options))
 
 
-def test_two_packs_and_a_folder_give_the_samples_and_labels_of_one_folder(pack_of, tmp_path, run):
+def test_two_packs_and_a_folder_merge_and_the_first_keeps_its_labels(pack_of, tmp_path, run):
     parts = [pictures("cat/1.jpg", "dog/2.jpg"), pictures("ant/3.jpg", "dog/1.jpg"), pictures("bee/4.jpg", "cat/0.jpg")]
-    whole = Contents(pack_of("whole", parts[0] | parts[1] | parts[2]))
     sources = [pack_of("a", parts[0]), pack_of("b", parts[1]), write_folder(tmp_path / "c", parts[2])]
-    assert '"cat" gets the label 2 and not 0' in run("pack-imagenet", *sources, tmp_path / "all").stderr
+    run("pack-imagenet", *sources, tmp_path / "all")
     merged = Contents(tmp_path / "all")
-    assert merged.classes == whole.classes
-    assert sorted(sample[1:] for sample in merged.samples) == sorted(sample[1:] for sample in whole.samples)
-    assert list(merged.labels) == [path for part in parts for path in part]
+    assert merged.classes == ["cat", "dog", "ant", "bee"]
+    assert [(path, merged.classes[label], file) for _, path, label, file in merged.samples] == [
+        (path, path[:3], file) for part in parts for path, file in part.items()
+    ]
     run("verify-shards", tmp_path / "all", *(f"--source={source}" for source in sources))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_list_a_merge_and_an_append_agree_on_labels_and_tags(tmp_path, seed):
+    random = np.random.default_rng(seed)
+    packs = [tmp_path / name for name in "abc"]
+    for pack, spelling in zip(packs, ["caf\u00e9", "cafe\u0301", "caf\u00e9"], strict=True):
+        names = sorted([spelling, *random.choice(["ant", "bee", "dog", "eel", "fox"], 2, replace=False).tolist()])
+        items = [{"image": picture(name), "label": name, "path": f"{pack.name}/{name}", "t": [name]} for name in names]
+        seekless.convert(items, pack, fields={"t": seekless.Field("tags", names)})
+    listed = seekless.Pack(packs)
+    assert listed.labels[:3].tolist() == [0, 1, 2] and sum(name.startswith("caf") for name in listed.classes) == 1
+    assert listed.column("t").argmax(1).tolist() == listed.labels.tolist()
+    seekless.convert(packs, tmp_path / "merged")
+    seekless.convert(packs[1:], shutil.copytree(packs[0], tmp_path / "grown"), append=True)
+    for pack in (seekless.Pack(tmp_path / "merged"), seekless.Pack(tmp_path / "grown")):
+        assert (pack.classes, pack.labels.tolist()) == (listed.classes, listed.labels.tolist())
+        assert pack.fields == listed.fields and np.array_equal(pack.column("t"), listed.column("t"))
 
 
 def test_a_chosen_order_of_classes_stays(pack_of, tmp_path):
@@ -58,7 +77,7 @@ def test_relabelling_keeps_ids_and_holes(pack_of, tmp_path):
     pack = pack_of("a", pictures("cat/1.jpg", "dog/2.jpg", "dog/3.jpg") | {"cat/0.jpg": b"bad"})
     shutil.rmtree(tmp_path / "a")
     labels = write_file(tmp_path / "labels.csv", "image,label\n1.jpg,small\n3.jpg,big\n")
-    result = seekless.convert(pack, tmp_path / "new", labels=labels)
+    result = seekless.convert(pack, tmp_path / "new", labels=labels, skip_bad=True)
     contents = Contents(tmp_path / "new")
     assert [sample[:3] for sample in contents.samples] == [(1, "cat/1.jpg", 1), (3, "dog/3.jpg", 0)]
     assert contents.classes == ["big", "small"] and [id for id, _, _ in result.left_out] == [0, 2]
@@ -169,9 +188,18 @@ def test_a_note_tells_of_images_that_can_no_longer_be_turned(pack_of, tmp_path, 
     assert f"{words} have lost their EXIF tags" in notes if words else "EXIF" not in notes
 
 
-def test_a_note_tells_of_columns_with_other_names(tmp_path, run):
-    for names in ("ab", "bc"):
-        fields = {"y": seekless.Field("float", list(names))}
-        seekless.convert([(picture(names), [1, 2])], tmp_path / names, fields=fields)
-    notes = run("pack-imagenet", tmp_path / "ab", tmp_path / "bc", tmp_path / "both").stderr
-    assert 'has the columns "b,c"' in notes and 'taken for "a,b"' in notes
+@pytest.mark.parametrize(
+    ("kind", "names", "value"),
+    [("float", "ba", [1, 2]), ("float", "bc", [1, 2]), ("boxes", "ba", {"boxes": [[1, 1, 4, 4]], "labels": [1]})],
+)
+def test_a_field_whose_names_differ_is_refused_by_a_merge_and_by_a_list(tmp_path, kind, names, value):
+    packs = [tmp_path / "ab", tmp_path / names]
+    for pack in packs:
+        seekless.convert([(picture(pack.name), value)], pack, fields={"y": seekless.Field(kind, list(pack.name))})
+    with pytest.raises(seekless.Error, match=f"field y .* in {packs[1]}"):
+        seekless.convert(packs, tmp_path / "both")
+    with pytest.raises(seekless.UsageError, match=f'field "y" of {packs[1]} differs'):
+        seekless.Loader(packs, target="y")
+    assert "y" not in seekless.Pack(packs)[1].fields
+    unnamed = seekless.convert([(picture("new"), value)], packs[0], fields={"y": kind}, append=True)
+    assert unnamed.appended == 1 and seekless.Pack(packs[0]).fields["y"].names == ["a", "b"]
