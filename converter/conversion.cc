@@ -12,6 +12,7 @@
 #include "converter/fields/sample_preparer.h"
 #include "converter/inherited_options.h"
 #include "converter/packed_part.h"
+#include "converter/plain_text.h"
 #include "converter/samples/callers_source.h"
 #include "converter/samples/pack_source.h"
 #include "converter/settings.h"
@@ -142,17 +143,34 @@ class Conversion {
 
   void OpenCallersSource() {
     const auto is_held = [this](const std::string& path, const FileContents& contents) {
-      return growing_ != nullptr && growing_->Holds(path, contents, listing_progress_);
+      if (growing_ == nullptr) return false;
+      if (growing_->Holds(path, contents, listing_progress_)) return true;
+      RequireUpright(path, contents);
+      return false;
     };
     std::vector<std::string> classes =
         inputs_.classes.value_or(growing_ != nullptr ? growing_->description().classes : std::vector<std::string>());
+    options_.samples->Expect(classes);
     auto source = std::make_unique<CallersSource>(*options_.samples, std::move(classes), is_held, notice_);
     callers_source_ = source.get();
     sources_.push_back(std::move(source));
-    if (growing_ == nullptr) return;
+    if (growing_ == nullptr) {
+      settings_.packing.exif_rotate |= options_.samples->NeedsExifRotation();
+      return;
+    }
     // Fields that do not fit the pack are refused before any sample is read.
     const Listing unread{.sample_sources = {{0, {callers_source_->traits().samples.value()}}}};
     MergeFields({}, unread, &growing_->description().fields, [](const std::string&) {});
+  }
+
+  // An append follows its pack, so it cannot switch exif_rotate on for a source that needs it.
+  void RequireUpright(const std::string& path, const FileContents& contents) const {
+    if (settings_.packing.exif_rotate || !options_.samples->NeedsExifRotation()) return;
+    if (StoredPicture::Of(contents.bytes).orientation == 1) return;
+    throw UnusableSourceError(
+        fmt::format("{0} is meant to be turned as its EXIF tag says, but {1} was packed without {2}. Pack the new "
+                    "samples by themselves, and merge the two packs with {2}",
+                    Quoted(path), Printable(settings_.pack.native()), internal::Setting("exif_rotate", true)));
   }
 
   // Finds every mistake that can be found cheaply, before anything is written.

@@ -57,6 +57,7 @@ SourceInfo SampleStream::Describe() {
       .name = Counted(), .classes = Names(), .version = Counted(), .bytes = static_cast<uint64_t>(Number())};
   image_column = Counted();
   label_column = Counted();
+  needs_exif_rotation_ = Number() != 0;
   for (const std::string& name : Names()) {
     const std::optional<FieldKind> kind = FieldKindNamed(Counted());
     if (!kind) RefuseStream();

@@ -32,12 +32,18 @@ struct SourceSample {
   std::string problem;  // if set, the sample is left out for this cause, and keeps its id
 };
 
-// Convert calls Describe and Start once, and then Next, all on its own thread. An exception from any stops the work.
+// Convert calls Expect, Describe and Start once, and then Next, all on its own thread. An exception from any stops the
+// work.
 class SampleSource {
  public:
   virtual ~SampleSource() = default;
 
+  // Tells of the classes that the options give, or else of those of the pack that is appended to. There may be none.
+  virtual void Expect(const std::vector<std::string>& /*classes*/) {}
   virtual SourceInfo Describe() = 0;
+  // Whether the images are meant to be turned as their EXIF tags say, which switches `exif_rotate` on. It is asked
+  // after Describe.
+  virtual bool NeedsExifRotation() const { return false; }
   // Passes over the samples that an interrupted conversion has saved. `saved` is 0 unless the source has a version.
   virtual void Start(uint64_t saved) {
     while (saved-- > 0) Next();

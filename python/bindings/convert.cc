@@ -23,6 +23,13 @@ class ChunkedSamples final : public internal::SampleStream {
  public:
   explicit ChunkedSamples(nb::handle stream) : stream_(stream) {}
 
+  void Expect(const std::vector<std::string>& classes) override {
+    const GilHeld gil;
+    nb::list names;
+    for (const std::string& name : classes) names.append(NameToPython(name));
+    stream_.attr("expect")(names);
+  }
+
   void Start(uint64_t saved) override {
     const GilHeld gil;
     stream_.attr("start")(saved);

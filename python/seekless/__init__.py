@@ -3,7 +3,7 @@
 from seekless import _renamed as _renamed
 from seekless import transforms
 from seekless._convert.convert import convert
-from seekless._convert.job import ConvertResult
+from seekless._convert.job import ConvertResult, LeftOutError
 from seekless._convert.writer import Writer
 from seekless._errors import CorruptDataError, Error, IoError, UsageError
 from seekless._fields import Field
@@ -17,6 +17,7 @@ __all__ = [
     "Error",
     "Field",
     "IoError",
+    "LeftOutError",
     "Loader",
     "Pack",
     "Sample",

@@ -3,6 +3,7 @@
 import gc
 import io
 import os
+import pickle
 import signal
 import subprocess
 import sys
@@ -12,7 +13,7 @@ import every_field
 import numpy as np
 import pytest
 from every_field import pixels
-from packing import Contents, files_of, picture, pictures, saved, write_folder
+from packing import Contents, files_of, picture, pictures, saved, tar_bytes, write_file, write_folder
 from PIL import Image
 
 import seekless
@@ -45,7 +46,7 @@ def test_a_folders_files_give_the_folders_pack_by_every_way(image_folder, tmp_pa
     }
     assert write(tmp_path / "writer", items_of(image_folder), **options).samples == 101
     seekless.convert(items_of(image_folder), tmp_path / "generator", **options)
-    with pytest.warns(UserWarning, match="transforms are not applied"):
+    with pytest.warns(UserWarning, match="transform is not applied"):
         seekless.convert(ImageFolder(image_folder, transform=lambda _: 1 / 0), tmp_path / "torchvision", **options)
     for way in ("writer", "generator", "torchvision"):
         assert files_of(tmp_path / way) == files_of(tmp_path / "folder"), way
@@ -142,6 +143,40 @@ def test_a_pairs_target_may_be_a_detectors_or_a_dict_of_fields(tmp_path):
         assert list(Contents(tmp_path / name).values.values()) == [{"boxes": [(1, 2, 3, 4, 5, 1)]}]
 
 
+def test_the_other_members_of_a_detectors_target_are_fields_or_are_named(tmp_path):
+    target = {"boxes": [[1, 2, 3, 4]], "labels": [5], "area": [4], "image_id": 7}
+    with pytest.warns(UserWarning, match="not packed: 'area'"):
+        seekless.convert([(picture("a"), target)], tmp_path / "pack", fields={"b": "boxes", "image_id": "int"})
+    assert list(Contents(tmp_path / "pack").values.values()) == [{"b": [(1, 2, 3, 4, 5, 0)], "image_id": 7}]
+
+
+def test_a_target_transform_is_refused(image_folder, tmp_path):
+    from torch.utils.data import Subset
+    from torchvision.datasets import ImageFolder
+
+    plain = ImageFolder(image_folder, target_transform=lambda label: label % 2)
+    asked = ImageFolder(image_folder, target_transform=lambda label: label % 2, loader=Image.open)
+    for dataset in (plain, asked, Subset(plain, [1])):
+        with pytest.raises(seekless.UsageError, match="has a target_transform"):
+            seekless.convert(dataset, tmp_path / "pack")
+    seekless.convert((item for item in plain), tmp_path / "pack", classes=["even", "odd"])
+    assert seekless.Pack(tmp_path / "pack").labels.tolist() == [label % 2 for label in plain.targets]
+
+
+def test_lost_files_raise_unless_they_are_skipped(tmp_path):
+    files = pictures(*(f"{name}/{number}.jpg" for name in ("cat", "dog") for number in range(5)))
+    cut = write_file(tmp_path / "cut.tar", tar_bytes(files)[:5400])
+    with pytest.raises(seekless.LeftOutError, match=r"was written, but left out.*skip_bad=True") as raised:
+        seekless.convert(cut, tmp_path / "raised")
+    with pytest.warns(UserWarning, match="left out"):
+        skipped = seekless.convert(cut, tmp_path / "skipped", skip_bad=True)
+    assert pickle.loads(pickle.dumps(raised.value)).result.left_out == skipped.left_out
+    assert files_of(tmp_path / "raised") == files_of(tmp_path / "skipped")
+    with pytest.raises(seekless.LeftOutError, match="not a JPEG"):
+        write(tmp_path / "written", [{"image": picture("a")}, {"image": b"no image"}])
+    assert len(seekless.Pack(tmp_path / "written")) == 1
+
+
 def test_a_bad_sample_is_left_out_and_keeps_its_id(tmp_path):
     faults = {
         "image": (b"no image", "not a JPEG"),
@@ -155,7 +190,7 @@ def test_a_bad_sample_is_left_out_and_keeps_its_id(tmp_path):
     }
     samples = [every_field.sample(id) | {name: value} for id, (name, (value, _)) in enumerate(faults.items())]
     with pytest.warns(UserWarning, match="left out 'a/0.jpg'.*and 7 more"):
-        result = write(tmp_path / "pack", [*samples, every_field.sample(8)], fields=every_field.FIELDS)
+        result = write(tmp_path / "pack", [*samples, every_field.sample(8)], fields=every_field.FIELDS, skip_bad=True)
     for id, ((found, _, cause), (_, wanted)) in enumerate(zip(result.left_out, faults.values(), strict=True)):
         assert found == id and wanted in cause
     assert seekless.Pack(tmp_path / "pack").ids.tolist() == [8]
@@ -172,6 +207,10 @@ def test_a_bad_sample_is_left_out_and_keeps_its_id(tmp_path):
         ({"label": 0.5}, "whole number or a class's name"),
         ({"caption": 3}, "field caption: it must be a str"),
         ({"capiton": ""}, "capiton"),
+        ({"caption": None}, "field caption: it is missing.*skip_bad=True"),
+        ({"image": "no/such.jpg"}, "cannot read no/such.jpg"),
+        ({"path": "a" * 4097}, "limit of 4,096 bytes"),
+        ({"path": "é" * 2049}, "limit of 4,096 bytes"),
     ],
 )
 def test_a_mistake_is_refused_by_its_own_add(tmp_path, arguments, message):
@@ -183,6 +222,38 @@ def test_a_mistake_is_refused_by_its_own_add(tmp_path, arguments, message):
     assert [(id, label) for id, _, label, _ in Contents(tmp_path / "pack").samples] == [(0, 0)]
     with pytest.raises(seekless.UsageError, match="closed"):
         writer.add(**good)
+
+
+@pytest.mark.parametrize(
+    ("good", "bad", "message"),
+    [
+        ({"label": 3}, {"label": 1_000_000}, "label 1000000 is not from 0 to 999999"),
+        ({"label": 3}, {"label": "cat"}, "others are names"),
+        ({"label": "cat"}, {"label": 0}, "others are names"),
+        ({"label": "cat", "path": "a" * 4096}, {"label": "c" * 4090}, "limit of 4,096 bytes"),
+        ({}, {"b": {"boxes": [], "labels": [], "scores": []}}, "no place for 'scores'"),
+    ],
+)
+def test_a_mistake_does_not_cost_a_pack_without_listed_classes(tmp_path, good, bad, message):
+    usual = {"image": picture("a"), "b": {"boxes": [], "labels": []}}
+    with seekless.Writer(tmp_path / "pack", fields={"b": "boxes"}) as writer:
+        writer.add(**usual | good)
+        with pytest.raises(seekless.UsageError, match=message):
+            writer.add(**usual | bad)
+    assert writer.result.samples == 1
+
+
+@pytest.mark.parametrize("way", ["file", "pack", "append"])
+def test_add_knows_the_classes_of_a_file_and_of_a_pack(tmp_path, way):
+    first = seekless.convert([(picture("a"), 0)], tmp_path / "first", classes=["b", "a"]).path
+    classes = {"file": write_file(tmp_path / "classes.txt", "b\na\n"), "pack": first}.get(way)
+    with seekless.Writer(tmp_path / "new" if classes else first, classes, append=not classes) as writer:
+        for label in [2, "c"] if classes else [2]:
+            with pytest.raises(seekless.UsageError, match=r"2 is not from 0 to 1|'c' is not among"):
+                writer.add(picture("b"), label)
+        writer.add(picture("b"), 1)
+    pack = seekless.Pack(writer.result.path)
+    assert (pack.classes, pack.labels[-1]) == (["b", "a"], 1)
 
 
 @pytest.mark.parametrize(
@@ -235,9 +306,16 @@ def test_a_writer_fails_early_and_one_that_is_dropped_cleans_up(pack_copy, tmp_p
         seekless.Writer(pack_copy)
     writer = seekless.Writer(tmp_path / "new")
     writer.add(picture("a"))
-    del writer
-    gc.collect()
+    with pytest.warns(UserWarning, match="nothing was written to .*new: its Writer was never closed"):
+        del writer
+        gc.collect()
     assert not (tmp_path / "new").exists()
+
+
+def test_a_writer_that_is_open_at_exit_says_so(tmp_path):
+    program = "import seekless; writer = seekless.Writer('pack'); writer.add(b'image')"
+    ended = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True)
+    assert "its Writer was never closed" in ended.stderr and not list(tmp_path.iterdir())
 
 
 ENDLESS = """
@@ -279,7 +357,7 @@ def test_the_commands_options_and_the_progress(tmp_path, monkeypatch, make_pack)
     seekless.convert(folder, tmp_path / "pack", images="in/*.jpg", fields={"mask": "mask=m/*.png"}, max_short_side=6)
     same = make_pack(folder, "--images", "in/*.jpg", "--field", "mask:mask=m/*.png", "--max-short-side", 6)
     assert files_of(tmp_path / "pack") == files_of(same)
-    assert "\rWriting (2/2)  [" in terminal.getvalue() and terminal.getvalue().endswith(" \r")
+    assert "\rWriting (2/2): " in terminal.getvalue() and terminal.getvalue().endswith(" \r")
 
 
 @pytest.mark.parametrize(
@@ -294,7 +372,7 @@ def test_the_commands_options_and_the_progress(tmp_path, monkeypatch, make_pack)
 def test_a_value_that_would_change_its_meaning_is_left_out(tmp_path, field, good, bad, cause):
     items = [{"image": picture(name), "x": value} for name, value in [("a", good), ("b", bad)]]
     with pytest.warns(UserWarning, match=cause):
-        assert [id for id, _, _ in write(tmp_path / "pack", items, fields={"x": field}).left_out] == [1]
+        assert [id for id, _, _ in write(tmp_path / "pack", items, fields={"x": field}, skip_bad=True).left_out] == [1]
 
 
 def test_none_is_nan_in_every_column(tmp_path):

@@ -23,6 +23,7 @@ struct Arguments {
   std::string labels;
   std::vector<std::string> fields;
   std::vector<std::string> coco;
+  std::string allow_folder;
   std::string part = "0/1";
   bool skip_bad = false;
   bool json = false;
@@ -82,6 +83,9 @@ void DefineOptions(CLI::App& app, Arguments& arguments) {
   app.add_flag("--tile", options.tile,
                "Store PNG, BMP, TIFF and PNM images as tiles, which decode faster to the same pixels");
   app.add_flag("--exif-rotate", options.exif_rotate, "Turn images upright, as their EXIF orientation says");
+  app.add_option("--allow-folder", arguments.allow_folder, "Let the rows of Parquet files read images from this folder")
+      ->type_name("FOLDER")
+      ->check(not_empty);
   app.add_flag("--skip-bad", arguments.skip_bad, "Exit with 0, and not 3, when files are left out");
   app.add_option("--seed", options.seed, "Of the shuffle")
       ->transform(AsDecimal)
@@ -162,7 +166,7 @@ ExitStatus Pack(const Arguments& arguments) {
     bar.Note("note: " + notice);
     report.notices.push_back(notice);
   };
-  const std::shared_ptr<ParquetSamples> parquet = ParquetSamples::TakeFrom(options);
+  const std::shared_ptr<ParquetSamples> parquet = ParquetSamples::TakeFrom(options, arguments.allow_folder);
   SayOnInterrupt("pack-imagenet: interrupted. Run the same command to resume.");
   const auto start = std::chrono::steady_clock::now();
   try {

@@ -46,12 +46,13 @@ std::string FindPython() {
 
 }  // namespace
 
-std::shared_ptr<ParquetSamples> ParquetSamples::TakeFrom(ConvertOptions& options) {
+std::shared_ptr<ParquetSamples> ParquetSamples::TakeFrom(ConvertOptions& options, const std::string& allow_folder) {
   if (std::ranges::none_of(options.sources, IsParquet)) return nullptr;
   if (!std::ranges::all_of(options.sources, IsParquet))
     throw UsageError("Parquet files cannot be packed with other sources. Pack the one, and --append the other");
   std::vector<std::string> arguments = {std::exchange(options.image_column, {}),
-                                        std::exchange(options.label_column, {}), std::to_string(options.fields.size())};
+                                        std::exchange(options.label_column, {}), allow_folder,
+                                        std::to_string(options.fields.size())};
   for (const FieldOption& field : std::exchange(options.fields, {}))
     arguments.insert(arguments.end(), {field.name, FieldKindName(field.kind), field.from});
   for (const std::filesystem::path& file : std::exchange(options.sources, {})) arguments.push_back(file.native());

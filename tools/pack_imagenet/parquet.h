@@ -16,8 +16,9 @@ namespace seekless::tools {
 class ParquetSamples final : public internal::SampleStream {
  public:
   // Where the sources are Parquet files, takes those and the options for their columns, and becomes the options'
-  // `samples`. Otherwise returns null. Throws UsageError for a mixture.
-  static std::shared_ptr<ParquetSamples> TakeFrom(ConvertOptions& options);
+  // `samples`. Otherwise returns null. Throws UsageError for a mixture. Rows may read the files in `allow_folder`,
+  // unless that is empty, as well as those in their Parquet file's own folder.
+  static std::shared_ptr<ParquetSamples> TakeFrom(ConvertOptions& options, const std::string& allow_folder);
 
   explicit ParquetSamples(std::vector<std::string> arguments) : arguments_(std::move(arguments)) {}
   ParquetSamples(const ParquetSamples&) = delete;

@@ -16,6 +16,7 @@ namespace seekless::internal {
 class SampleStream : public SampleSource {
  public:
   SourceInfo Describe() override;
+  bool NeedsExifRotation() const override { return needs_exif_rotation_; }
   void Start(uint64_t saved) override = 0;
   std::optional<SourceSample> Next() override;
 
@@ -39,6 +40,7 @@ class SampleStream : public SampleSource {
   FieldValue Value();
 
   size_t field_count_ = 0;
+  bool needs_exif_rotation_ = false;
 };
 
 }  // namespace seekless::internal

@@ -22,14 +22,14 @@ def main() -> None:
     # The command answers Ctrl-C. Once it has gone, the next write ends this process in silence.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    image_column, label_column, count, *rest = sys.argv[1:]
+    image_column, label_column, allow_folder, count, *rest = sys.argv[1:]
     words, paths = rest[: 3 * int(count)], rest[3 * int(count) :]
     fields = {words[at]: (Field(words[at + 1]), words[at + 2]) for at in range(0, len(words), 3)}
     with contextlib.suppress(ConnectionError), open(_SOCKET, "wb", buffering=1 << 14, closefd=False) as socket:
         try:
             if len(fields) < int(count):
                 raise UsageError("two fields have one name")
-            stream = Stream(open_parquet(paths, Wanted(image_column, label_column, fields, _flag)))
+            stream = Stream(open_parquet(paths, Wanted(image_column, label_column, fields, allow_folder, _flag)))
             socket.write(stream.header())
             socket.flush()
             saved = os.read(_SOCKET, 8)

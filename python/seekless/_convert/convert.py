@@ -41,12 +41,14 @@ def convert(
 
     `source` is what pack-imagenet takes: a folder, an archive, a pack or a Parquet file, or a list of them. Or it is a
     dataset of torchvision or Hugging Face, or any iterable of (image, label) or of dicts. `fields` maps each field's
-    name to its kind, or to "KIND=FROM". A bad sample is left out with a warning, and listed in the result.
+    name to its kind, or to "KIND=FROM". If bad samples are left out, it raises LeftOutError once the pack is
+    written, unless skip_bad=True.
     """
     classes = job.checked_classes(classes)
     native = job.native_options(pack, classes, options)
     declared = parse_fields(fields)
-    wanted = Wanted(os.fsdecode(native["image_column"]), os.fsdecode(native["label_column"]), declared)
+    image, label, folder = (os.fsdecode(native[name]) for name in ("image_column", "label_column", "allow_folder"))
+    wanted = Wanted(image, label, declared, folder)
     paths = _paths_of(source)
     if not paths:
         samples = open_object(source, wanted, classes if isinstance(classes, list) else ())
@@ -67,10 +69,11 @@ def convert(
         ]
     if samples:
         native |= {"image_column": b"", "label_column": b""}
+        samples.needs_exif_rotation &= options.get("exif_rotate") is None
 
     def notice(text: str) -> None:
         warnings.warn(text, stacklevel=5)
 
     result = job.run(samples, native, _arguments.flag("progress", progress), notice)
-    job.warn_of_left_out(result)
+    job.report_left_out(result, native["skip_bad"])
     return result

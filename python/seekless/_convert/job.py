@@ -3,15 +3,14 @@
 import dataclasses
 import os
 import warnings
-from collections.abc import Callable, Generator, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypedDict
 
 from seekless import _arguments, _native
-from seekless._convert.progress import ProgressBar
 from seekless._convert.samples import Source
-from seekless._convert.stream import Parts, Stream
-from seekless._errors import UsageError
+from seekless._convert.stream import Stream
+from seekless._errors import Error, UsageError
 
 PathLike = str | os.PathLike[str]
 
@@ -28,11 +27,20 @@ class ConvertResult:
     left_out: list[tuple[int, str, str]] = dataclasses.field(repr=False)
 
 
+class LeftOutError(Error):
+    """The pack was written, but without some samples. `result.left_out` lists them."""
+
+    __module__ = "seekless"
+    result: ConvertResult
+
+
 class Options(TypedDict, total=False):
     """pack-imagenet's, as docs/packing.md describes them."""
 
     append: bool
     force: bool
+    skip_bad: bool
+    allow_folder: PathLike | None
     labels: PathLike | None
     image_column: str
     label_column: str
@@ -57,7 +65,8 @@ class Options(TypedDict, total=False):
     parts: int
 
 
-_FLAGS = ("append", "force", "rewrite_jpegs", "tile", "exif_rotate", "keep_order", "accept_layout")
+_STAGES = ("Listing", "Reading (1/2)", "Writing (2/2)")
+_FLAGS = ("append", "force", "skip_bad", "rewrite_jpegs", "tile", "exif_rotate", "keep_order", "accept_layout")
 _TEXTS = ("image_column", "label_column", "label_numbers", "encoding", "images", "yolo", "boxes_on")
 _SMALL_NUMBERS = {"max_short_side": 0, "quality": 90, "threads": 0, "part": 0, "parts": 1}
 _LARGE_NUMBERS = {"seed": 0, "shard_bytes": 1 << 30, "memory_bytes": 4 << 30}
@@ -97,6 +106,7 @@ def native_options(pack: PathLike, classes: PathLike | list[str] | None, given: 
         "class_names": [os.fsencode(name) for name in classes] if isinstance(classes, list) else [],
         "classes": b"" if isinstance(classes, list | None) else encoded_path("classes", classes),
         "labels": encoded_path("labels", given.get("labels", "")),
+        "allow_folder": encoded_path("allow_folder", given.get("allow_folder", "")),
         "coco": [encoded_path("coco", path) for path in ([coco] if isinstance(coco, str | os.PathLike) else coco)],
     }
     options |= {name: _arguments.flag(name, given.get(name, False)) for name in _FLAGS}
@@ -104,24 +114,6 @@ def native_options(pack: PathLike, classes: PathLike | list[str] | None, given: 
     for numbers, most in ((_SMALL_NUMBERS, _arguments.INT32_MAX), (_LARGE_NUMBERS, _arguments.UINT64_MAX)):
         options |= {name: _arguments.integer(name, given.get(name, usual), 0, most) for name, usual in numbers.items()}
     return options
-
-
-class _Chunks:
-    """What the native side reads a stream through."""
-
-    def __init__(self, stream: Stream) -> None:
-        self._stream = stream
-        self._chunks: Generator[Parts, None, None] | None = None
-
-    def start(self, saved: int) -> None:
-        self._chunks = self._stream.chunks(saved)
-
-    def read(self) -> bytes:
-        return self._stream.header() if self._chunks is None else b"".join(next(self._chunks))
-
-    def close(self) -> None:
-        if self._chunks is not None:
-            self._chunks.close()
 
 
 def run(
@@ -132,27 +124,39 @@ def run(
     check: Callable[[], None] = lambda: None,
 ) -> ConvertResult:
     """`check` is called several times a second, and may raise to stop the work."""
-    bar = ProgressBar(progress)
+    from tqdm.auto import tqdm  # which takes a while to import
 
     def report(stage: int, images: int, done_bytes: int, total_bytes: int) -> None:
         check()
-        bar.update(stage, images, done_bytes, total_bytes)
+        if not bar.disable:
+            if bar.desc != _STAGES[stage]:
+                bar.desc = _STAGES[stage]
+                bar.reset(total_bytes)
+            bar.set_postfix_str(f"{images:,} images", refresh=False)
+            bar.update(done_bytes - bar.n)
 
     def notice(text: str) -> None:
         bar.clear()
         on_notice(text)
 
-    chunks = _Chunks(Stream(source, options["threads"])) if source else None
-    try:
-        return ConvertResult(Path(os.fsdecode(options["pack"])), *_native.convert(chunks, report, notice, **options))
-    finally:
-        bar.clear()
-        if chunks:
-            chunks.close()
+    stream = Stream(source, options["threads"]) if source else None
+    with tqdm(unit="B", unit_scale=True, miniters=0, leave=False, disable=None if progress else True) as bar:
+        try:
+            counts = _native.convert(stream, report, notice, **options)
+        finally:
+            if stream:
+                stream.close()
+    return ConvertResult(Path(os.fsdecode(options["pack"])), *counts)
 
 
-def warn_of_left_out(result: ConvertResult) -> None:
-    if result.left_out:
-        _, path, cause = result.left_out[0]
-        more = f", and {len(result.left_out) - 1:,} more. The result's left_out lists them" * (len(result.left_out) > 1)
-        warnings.warn(f"{result.path}: left out {path!r}: {cause}{more}", stacklevel=3)
+def report_left_out(result: ConvertResult, skip_bad: bool) -> None:
+    if not result.left_out:
+        return
+    _, path, cause = result.left_out[0]
+    more = f", and {len(result.left_out) - 1:,} more, which the result's left_out lists" * (len(result.left_out) > 1)
+    text = f"{result.path} was written, but left out {path!r}: {cause}{more}"
+    if not skip_bad:
+        error = LeftOutError(f"{text}. Correct the source, or accept such a pack with skip_bad=True")
+        error.result = result
+        raise error
+    warnings.warn(text, stacklevel=3)

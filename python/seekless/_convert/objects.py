@@ -1,48 +1,63 @@
 """Python's datasets as sources: torchvision's, Hugging Face's, and any iterable."""
 
+import itertools
 import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from seekless._convert.columns import ROWS_AT_ONCE, Columns, Wanted
-from seekless._convert.pictures import is_picture
+from seekless._convert.pictures import RowFiles, is_a, is_picture
 from seekless._convert.samples import NewSample, SampleMaker, Source
+from seekless._convert.values import BOX_PARTS
 from seekless._errors import UsageError
 
 _PILLOW_LOADERS = {"default_loader", "pil_loader", "accimage_loader"}
+_NOT_APPLIED = "the dataset's transform is not applied: its files are stored as they are"
+_APPLIED_ONCE = "the dataset has a transform, so what is stored is one result of that"
 
 
-def _is_a(value: object, module: str, *names: str) -> bool:
-    return isinstance(value, tuple(getattr(sys.modules.get(module), name, ()) for name in names))
+def _tables(dataset: Any) -> Iterator[Any]:
+    if dataset.features:
+        yield from dataset.with_format("arrow").iter(ROWS_AT_ONCE)
+        return
+    # Each row then has types of its own, and `datasets` cannot join a null to a number.
+    rows, earlier = iter(dataset.with_format("arrow")), []
+    while more := list(itertools.islice(rows, ROWS_AT_ONCE)):
+        try:
+            table = sys.modules["pyarrow"].concat_tables(earlier + more, promote_options="permissive")
+        except (TypeError, ValueError) as error:
+            raise UsageError(f"the dataset's rows differ in their types: {error}. Give it features=") from None
+        earlier = [table.schema.empty_table()]
+        yield table
 
 
 def _hugging_face(dataset: Any, wanted: Wanted) -> Source:
     name = "the dataset"
-    tables = dataset.with_format("arrow")
-    first = None if dataset.features else next(iter(tables.iter(1)), None)
+    first = None if dataset.features else next(_tables(dataset), None)
     if not dataset.features and first is None:
         raise UsageError("the dataset has no rows")
 
     def cells(column: str) -> Iterator[Any]:
-        for rows in tables.select_columns([column]).iter(1000):
+        for rows in _tables(dataset.select_columns([column])):
             yield from rows.column(0).to_pylist()
 
     def read(_saved: int) -> Iterator[NewSample]:
-        row = 0
-        for rows in tables.iter(ROWS_AT_ONCE):
-            yield from columns.samples(rows, "", name, row)
+        row, files = 0, RowFiles()
+        for rows in _tables(dataset):
+            columns.require_no_late_label(f"row {row} or one soon after it", rows.schema)
+            yield from columns.samples(rows, files, name, row)
             row += rows.num_rows
 
     columns = Columns(name, dataset.features.arrow_schema if first is None else first.schema, wanted, cells)
-    notes = columns.notes()
-    if getattr(dataset, "format", {}).get("type") == "custom":
-        notes.append("the dataset's transform is not applied: its files are stored as they are")
-    return Source(name, read, columns.fields, columns.classes, notes=notes)
+    notes = columns.notes() + [_NOT_APPLIED] * (getattr(dataset, "format", {}).get("type") == "custom")
+    return Source(
+        name, read, columns.fields, columns.classes, notes=notes, needs_exif_rotation=columns.needs_exif_rotation
+    )
 
 
 def _without_subsets(dataset: Any) -> tuple[Any, Sequence[int] | None]:
-    if not _is_a(dataset, "torch.utils.data", "Subset"):
+    if not is_a(dataset, "torch.utils.data", "Subset"):
         return dataset, None
     whole, places = _without_subsets(dataset.dataset)
     return whole, [int(index) if places is None else places[index] for index in dataset.indices]
@@ -63,7 +78,7 @@ def _is_plain_image_folder(dataset: Any) -> bool:
 
 def _files_of(folder: Any, places: Sequence[int] | None) -> Iterator[dict[str, Any]]:
     for path, label in folder.samples if places is None else (folder.samples[place] for place in places):
-        if _is_a(folder, "seekless.torch", "ImageFolder") and (packed := folder.loader.stored(path)):
+        if is_a(folder, "seekless.torch", "ImageFolder") and (packed := folder.loader.stored(path)):
             yield {"image": packed.data, "label": label, "path": packed.path}
         else:
             yield {"image": os.fspath(path), "label": label, "path": os.path.relpath(path, folder.root)}
@@ -102,7 +117,7 @@ class _Items:
     def _as_dict(self, item: Any) -> Mapping[str, Any]:
         if isinstance(item, Mapping):
             return item
-        if _is_a(item, "seekless", "Sample"):
+        if is_a(item, "seekless", "Sample"):
             values = {key: item.fields[key] for key in self._keys.values() if key in item.fields}
             return {self._image: item.data, self._label: item.label, "path": item.path, **values}
         if is_picture(item):
@@ -110,12 +125,14 @@ class _Items:
         if not isinstance(item, tuple | list) or len(item) != 2:
             raise UsageError(f"it must be an image, (image, label) or a dict, not {repr(item)[:80]}")
         image, target = item
-        if len(self._keys) == 1:
-            ((name, key),) = self._keys.items()
-            # A detector's target has a member called "boxes", and is still one value.
-            is_boxes = self.fields[name].kind == "boxes" and isinstance(target, Mapping) and "labels" in target
-            if is_boxes or not isinstance(target, Mapping) or key not in target:
-                return {self._image: image, key: target}
+        boxes = [key for name, key in self._keys.items() if self.fields[name].kind == "boxes"]
+        if len(boxes) == 1 and isinstance(target, Mapping) and {"boxes", "labels"} <= target.keys():
+            # A detector's target holds the parts of the boxes beside other values, such as "area".
+            target = {key: value for key, value in target.items() if key not in BOX_PARTS} | {
+                boxes[0]: {key: target[key] for key in BOX_PARTS if key in target}
+            }
+        if len(keys := [*self._keys.values()]) == 1 and not (isinstance(target, Mapping) and keys[0] in target):
+            return {self._image: image, keys[0]: target}
         if self._keys and isinstance(target, Mapping):
             return {**target, self._image: image}
         return {self._image: image, self._label: target}
@@ -134,18 +151,22 @@ class _Items:
 def open_object(dataset: Any, wanted: Wanted, given_classes: Sequence[str]) -> Source:
     if isinstance(dataset, Mapping):
         raise UsageError(f"the source is a dict of {', '.join(map(repr, dataset))}. Choose one of them")
-    if _is_a(dataset, "datasets", "Dataset", "IterableDataset"):
+    if is_a(dataset, "datasets", "Dataset", "IterableDataset"):
         return _hugging_face(dataset, wanted)
     whole, places = _without_subsets(dataset)
     stated = getattr(whole, "classes", None)
-    classes = stated if isinstance(stated, list | tuple) and all(isinstance(name, str) for name in stated) else ()
-    notes = []
+    classes: Sequence[str] = (
+        stated if isinstance(stated, list | tuple) and all(isinstance(name, str) for name in stated) else ()
+    )
+    is_folder = _is_plain_image_folder(whole)
+    if getattr(whole, "target_transform", None) is not None and (classes or is_folder):
+        raise UsageError(
+            "the dataset has a target_transform, so its labels may not be those of its classes. Remove it, or give "
+            "(item for item in dataset) with the new labels' names as classes"
+        )
     has_transform = any(getattr(whole, name, None) is not None for name in ("transform", "target_transform"))
-    if _is_plain_image_folder(whole):
-        notes += ["the dataset's transforms are not applied: its files are stored as they are"] * has_transform
-        items: Iterable[Any] = _files_of(whole, places)
-    else:
-        notes += ["the dataset has a transform, so what is stored is one result of that"] * has_transform
-        items = _items(dataset)
-    reader = _Items(wanted, classes or given_classes, notes)
+    notes = [_NOT_APPLIED if is_folder else _APPLIED_ONCE] * has_transform
+    items = _files_of(whole, places) if is_folder else _items(dataset)
+    classes = classes or given_classes
+    reader = _Items(wanted, classes, notes)
     return Source("the source", lambda _saved: reader.samples(items), reader.fields, classes, notes=notes)

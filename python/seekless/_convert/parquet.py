@@ -7,8 +7,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from seekless._convert.columns import ROWS_AT_ONCE, Columns, Wanted
+from seekless._convert.pictures import RowFiles
 from seekless._convert.samples import NewSample, Source
 from seekless._errors import Error, IoError, UsageError
+
+_BYTES_AT_ONCE = 2 << 20
 
 
 def is_parquet(path: str) -> bool:
@@ -43,18 +46,20 @@ def _cells(paths: Sequence[str], column: str) -> Iterator[Any]:
                 yield from rows.column(0).to_pylist()
 
 
-def _samples(paths: Sequence[str], columns: Columns, saved: int) -> Iterator[NewSample]:
+def _samples(paths: Sequence[str], columns: Columns, wanted: Wanted, saved: int) -> Iterator[NewSample]:
+    allowed = [wanted.allow_folder] if wanted.allow_folder else []
     for path in paths:
         with _opened(path) as file:
-            row = 0
+            row, files = 0, RowFiles([os.path.dirname(path), *allowed], wanted.option("allow_folder"))
             for group in range(file.num_row_groups):
                 count = file.metadata.row_group(group).num_rows
                 if saved >= count:
                     saved, row = saved - count, row + count
                     continue
-                for rows in file.iter_batches(ROWS_AT_ONCE, [group], columns.used, use_threads=False):
+                fitting = _BYTES_AT_ONCE * count // (file.metadata.row_group(group).total_byte_size + 1)
+                for rows in file.iter_batches(min(fitting + 1, ROWS_AT_ONCE), [group], columns.used, use_threads=False):
                     skipped = min(saved, rows.num_rows)
-                    yield from columns.samples(rows.slice(skipped), os.path.dirname(path), path, row + skipped)
+                    yield from columns.samples(rows.slice(skipped), files, path, row + skipped)
                     saved, row = saved - skipped, row + rows.num_rows
 
 
@@ -75,7 +80,7 @@ def open_parquet(paths: Sequence[str], wanted: Wanted) -> Source:
     splits = sorted({os.path.basename(path).split("-")[0] for path in paths} & {"train", "validation", "val", "test"})
     return Source(
         paths[0] + " and the other sources" * (len(paths) > 1),
-        lambda saved: _samples(paths, columns, saved),
+        lambda saved: _samples(paths, columns, wanted, saved),
         columns.fields,
         columns.classes,
         version.hexdigest(),
@@ -83,4 +88,5 @@ def open_parquet(paths: Sequence[str], wanted: Wanted) -> Source:
         columns.image,
         columns.label,
         columns.notes() + [f"the splits {' and '.join(splits)} go into one pack"] * (len(splits) > 1),
+        columns.needs_exif_rotation,
     )

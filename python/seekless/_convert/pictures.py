@@ -1,8 +1,12 @@
 """An image or a mask, however Python holds it, as a file's bytes or as pixels for a PNG."""
 
+import functools
 import os
 import stat
 import sys
+import zipfile
+import zlib
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -21,6 +25,11 @@ class BadValueError(Exception):
     """What leaves one sample out, as a bad file does. A mistake in the program is a UsageError instead."""
 
 
+def _require_within_limit(size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise BadValueError("the file is over the limit of 512 MiB")
+
+
 def read_file(path: str | os.PathLike[str]) -> bytes:
     try:
         status = os.stat(path)
@@ -32,9 +41,49 @@ def read_file(path: str | os.PathLike[str]) -> bytes:
         raise BadValueError(f"cannot read {os.fspath(path)}: {getattr(error, 'strerror', error)}") from None
 
 
-def _is_from(value: object, module: str, name: str) -> bool:
-    """Whoever made such an object has imported its library."""
-    return module in sys.modules and isinstance(value, getattr(sys.modules[module], name))
+class RowFiles:
+    """Reads the files that a table's rows name, as PATH or as zip://MEMBER::PATH.
+
+    If there are `folders`, a file must lie in one of them, and a relative path starts from the first. A table may come
+    from a stranger, and must not bring the user's other files into a pack. `option` is the one that adds a folder.
+    """
+
+    def __init__(self, folders: Sequence[str] = (), option: str = "") -> None:
+        self._folders, self._option = [os.path.realpath(folder) for folder in folders], option
+        self._open_zip = functools.lru_cache(16)(zipfile.ZipFile)
+
+    def load(self, content: memoryview | None, path: str | None) -> bytes | memoryview:
+        """A row's own bytes come before its path."""
+        if content is not None:
+            _require_within_limit(len(content))
+            return content
+        if not path:
+            raise BadValueError("it has neither bytes nor a path")
+        member, _, file = path.partition("::") if path.startswith("zip://") else ("", "", path)
+        if "://" in (file := file.removeprefix("file://")):
+            raise BadValueError("it has no bytes, only an address, and nothing is downloaded")
+        try:
+            if self._folders:
+                file = os.path.realpath(os.path.join(self._folders[0], file))
+                if not any(os.path.commonpath([folder, file]) == folder for folder in self._folders):
+                    raise UsageError(
+                        f"its path {path!r} leads to {file!r}, outside the Parquet file's folder. If you trust the "
+                        f"Parquet file, give the folder that holds its images as {self._option}"
+                    )
+            if not member or not os.path.isfile(file):
+                return read_file(file)
+            entry = self._open_zip(file).getinfo(member.removeprefix("zip://"))
+            _require_within_limit(entry.file_size)
+            return self._open_zip(file).read(entry)
+        except UsageError:
+            raise
+        except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError, ValueError) as error:
+            raise BadValueError(f"cannot read {path}: {error}") from None
+
+
+def is_a(value: object, module: str, *names: str) -> bool:
+    """Whoever made such an object has imported its library, so this imports nothing."""
+    return isinstance(value, tuple(getattr(sys.modules.get(module), name, ()) for name in names))
 
 
 def _untouched_file(image: Any) -> bytes | None:
@@ -93,7 +142,7 @@ def _of_pixels(pixels: NDArray[Any], is_mask: bool) -> Picture:
 
 def is_picture(value: object) -> bool:
     plain = isinstance(value, bytes | bytearray | memoryview | np.ndarray | str | os.PathLike)
-    return plain or _is_from(value, "PIL.Image", "Image") or _is_from(value, "torch", "Tensor")
+    return plain or is_a(value, "PIL.Image", "Image") or is_a(value, "torch", "Tensor")
 
 
 def to_picture(value: Any, is_mask: bool = False) -> Picture:
@@ -104,9 +153,9 @@ def to_picture(value: Any, is_mask: bool = False) -> Picture:
         return bytes(value)
     if isinstance(value, str | os.PathLike):
         return read_file(value)
-    if _is_from(value, "PIL.Image", "Image"):
+    if is_a(value, "PIL.Image", "Image"):
         return _of_pillow(value, is_mask)
-    if _is_from(value, "torch", "Tensor"):
+    if is_a(value, "torch", "Tensor"):
         value = value.detach().cpu().numpy()
         value = value.transpose(1, 2, 0) if value.ndim == 3 else value
     if not isinstance(value, np.ndarray):

@@ -3,6 +3,7 @@
 import dataclasses
 import operator
 import os
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
@@ -11,6 +12,10 @@ from seekless._convert.pictures import MAX_FILE_BYTES, BadValueError, Picture, t
 from seekless._convert.values import Encoder, Value
 from seekless._errors import UsageError
 from seekless._fields import Field
+
+# As in converter/source/limits.h and whole_samples.h.
+_MAX_PATH_BYTES = 4096
+_MAX_UNNAMED_CLASSES = 1_000_000
 
 
 @dataclasses.dataclass(slots=True)
@@ -39,15 +44,19 @@ class Source:
     image_column: str = ""
     label_column: str = ""
     notes: list[str] = dataclasses.field(default_factory=list)  # it may add more while it is read
+    needs_exif_rotation: bool = False
+    expect: Callable[[list[str]], None] = lambda classes: None  # as SampleSource::Expect
 
 
 class SampleMaker:
     """Checks what a caller gives. A mistake in the program raises UsageError, and a bad value leaves its sample out."""
 
-    def __init__(self, fields: Mapping[str, Field], classes: Sequence[str] = ()) -> None:
+    def __init__(self, fields: Mapping[str, Field], classes: Sequence[str] = (), may_grow: bool = False) -> None:
+        """With `may_grow`, the classes are those of a pack that is appended to, which takes new names too."""
         self._encoders = {name: Encoder(name, field) for name, field in fields.items()}
-        self._class_count = len(classes)
-        self._class_names = Counter(classes)
+        self._classes = () if may_grow and list(classes) == [*map(str, range(len(classes)))] else classes
+        self._class_names = Counter(unicodedata.normalize("NFC", name) for name in classes)
+        self._is_listed = bool(classes) and not may_grow
 
     def __call__(self, image: Any, label: Any, path: Any, values: Mapping[str, Any]) -> NewSample:
         sample = NewSample()
@@ -57,6 +66,9 @@ class SampleMaker:
         if not isinstance(path, str | bytes | os.PathLike | None):
             raise UsageError(f"a path must be a str, not {path!r}")
         sample.path = os.fsdecode(path or "")
+        folder = self._classes[sample.label] if self._classes and sample.label >= 0 else sample.class_name
+        if len((sample.path or f"{folder}/0123456789abcdef.webp").encode(errors="surrogatepass")) > _MAX_PATH_BYTES:
+            raise UsageError(f"the path {(sample.path or folder)[:80]!r}... is over the limit of 4,096 bytes")
         if values.keys() != self._encoders.keys():
             raise UsageError(f"it has the fields {sorted(values)}, but those declared are {sorted(self._encoders)}")
         where = ""
@@ -79,9 +91,10 @@ class SampleMaker:
 
     def _set_class(self, sample: NewSample, label: Any) -> None:
         if isinstance(label, str):
-            if not label or (self._class_count and label not in self._class_names):
+            namesakes = self._class_names[unicodedata.normalize("NFC", label)]
+            if not label or (self._is_listed and not namesakes):
                 raise UsageError(f"the class {label!r} is not among the classes" if label else "its class has no name")
-            if self._class_names[label] > 1:
+            if namesakes > 1:
                 raise UsageError(f"several classes are called {label!r}. Give the label as a number")
             sample.class_name = label
         elif label is not None:
@@ -92,7 +105,7 @@ class SampleMaker:
                     f"a label must be a whole number or a class's name, not {repr(label)[:80]}. Declare other targets "
                     "in fields"
                 ) from None
-            limit = self._class_count or 2**24
+            limit = len(self._classes) or _MAX_UNNAMED_CLASSES
             if not -1 <= sample.label < limit:
                 raise UsageError(f"the label {sample.label} is not from 0 to {limit - 1}, or -1 for none")
 

@@ -66,24 +66,38 @@ def _sample(sample: NewSample, fields: Sequence[Field]) -> Parts:
 
 
 class Stream:
-    """`header` comes first, and then `chunks`."""
+    """`header` comes first, and then `chunks`. Within one process, the converter gets both through `read`."""
 
     def __init__(self, source: Source, threads: int = 0) -> None:
-        self._source = source
+        self._source, self.expect = source, source.expect
         self._threads = threads or len(os.sched_getaffinity(0))
         self._are_pictures = [field.kind in ("mask", "image") for field in source.fields.values()]
         self._from_start: Iterator[NewSample] | None = None
         self._fields: list[Field] = []  # with the types that `header` finds
+        self._chunks: Generator[Parts, None, None] | None = None
+
+    def start(self, saved: int) -> None:
+        self._chunks = self.chunks(saved)
+
+    def read(self) -> bytes:
+        return self.header() if self._chunks is None else b"".join(next(self._chunks))
+
+    def close(self) -> None:
+        if self._chunks is not None:
+            self._chunks.close()
 
     def header(self) -> bytes:
         source = self._source
         first: list[NewSample] = []
         if any(field.kind in ("int", "float", "array", "mask") for field in source.fields.values()):
             samples = source.read(0)
-            first = list(itertools.islice(samples, _SAMPLES_THAT_SET_TYPES))
-            self._from_start = itertools.chain(iter(first), samples)
+            # A source with a version can be read again, so its first images need not wait in memory.
+            for sample in itertools.islice(samples, _SAMPLES_THAT_SET_TYPES):
+                first.append(dataclasses.replace(sample, image=b"") if source.version else sample)
+            self._from_start = None if source.version else itertools.chain(iter(first), samples)
         parts = [message("H", source.name), _names(source.classes), _text(source.version), _number(source.bytes)]
-        parts += [_text(source.image_column), _text(source.label_column), _names(list(source.fields))]
+        parts += [_text(source.image_column), _text(source.label_column), _number(source.needs_exif_rotation)]
+        parts += [_names(list(source.fields))]
         for number, declared in enumerate(source.fields.values()):
             field = with_type(declared, [sample.values[number] for sample in first if not sample.problem])
             self._fields.append(field)
@@ -94,7 +108,7 @@ class Stream:
         samples, self._from_start = self._from_start, None
         parts: Parts = []
         size = 0
-        for sample in self._as_files(samples if samples and saved == 0 else self._source.read(saved)):
+        for sample in self._as_files(samples or self._source.read(saved)):
             parts += _sample(sample, self._fields)
             # Small samples count for more, so that a slow source still shows progress.
             size += max(sample.count_bytes(), CHUNK_BYTES // 128)

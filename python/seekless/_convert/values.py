@@ -17,6 +17,7 @@ from seekless._fields import Field
 KINDS = ("int", "float", "tags", "text", "json", "array", "mask", "image", "boxes")
 # As a pack stores it.
 BOX = np.dtype([("boxes", "<f4", 4), ("labels", "<i8"), ("iscrowd", "u1")])
+BOX_PARTS = ("boxes", "labels", "iscrowd")
 
 Fields = Mapping[str, str | Field]
 Value = Picture  # text is UTF-8, and boxes are an array of BOX
@@ -61,6 +62,8 @@ def _cast(array: NDArray[Any], dtype: str) -> NDArray[Any]:
 def _boxes(value: Any) -> NDArray[Any]:
     if not isinstance(value, Mapping) or not {"boxes", "labels"} <= value.keys():
         raise UsageError('it must be a dict of "boxes" (K x 4: left, top, right, bottom) and "labels"')
+    if others := [key for key in value if key not in BOX_PARTS]:
+        raise UsageError(f"boxes have no place for {', '.join(map(repr, others))}. Remove those, or make each a field")
     form = getattr(getattr(value["boxes"], "format", None), "name", "XYXY")
     if form != "XYXY":
         raise UsageError(f"its boxes are {form}. Convert them to XYXY")

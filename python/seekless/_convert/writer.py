@@ -38,22 +38,27 @@ class _Conversion:
         self._is_reading = self._is_complete = self._is_abandoned = False
         self._outcome: job.ConvertResult | BaseException | None = None
         self._process = os.getpid()
+        self._pack = os.fsdecode(options["pack"])
+        self._has_names: bool | None = None  # in place of numbers, from the first label on
         self.notes: list[str] = []
-        source = Source("what the writer was given", self._read, fields)
+        self._lists_classes = bool(options["classes"] or options["class_names"])
+        self._source = Source("what the writer was given", self._read, fields, expect=self._expect)
         # A daemon, since Python would wait for it at exit before anything could abandon it.
-        threading.Thread(
-            target=self._run, args=(source, options, progress), name="seekless-writer", daemon=True
-        ).start()
+        threading.Thread(target=self._run, args=(options, progress), name="seekless-writer", daemon=True).start()
 
-    def _run(self, source: Source, options: Mapping[str, Any], progress: bool) -> None:
+    def _run(self, options: Mapping[str, Any], progress: bool) -> None:
         outcome: job.ConvertResult | BaseException
         try:
-            outcome = job.run(source, options, progress, self.notes.append, self._check)
+            outcome = job.run(self._source, options, progress, self.notes.append, self._check)
         except BaseException as error:
             outcome = error
         with self._changed:
             self._outcome = outcome
             self._changed.notify_all()
+
+    def _expect(self, classes: list[str]) -> None:
+        self._source.classes = classes if self._lists_classes else ()
+        self.make_sample = SampleMaker(self._source.fields, classes, may_grow=not self._lists_classes)
 
     def _check(self) -> None:
         if self._is_abandoned:
@@ -89,6 +94,10 @@ class _Conversion:
             if self._is_complete or self._is_abandoned:
                 raise UsageError("the writer is closed")
             self._raise_failure()
+            if not self._lists_classes and (sample.class_name or sample.label >= 0):
+                if self._has_names == (not sample.class_name):
+                    raise UsageError("some labels are numbers, but others are names. Give the writer its classes")
+                self._has_names = bool(sample.class_name)
             self._waiting.append(sample)
             self._waiting_bytes += sample.count_bytes() + _SAMPLE_OVERHEAD_BYTES
             self._changed.notify_all()
@@ -104,9 +113,9 @@ class _Conversion:
             assert isinstance(self._outcome, job.ConvertResult)
             return self._outcome
 
-    def abandon(self) -> None:
+    def abandon(self, is_forgotten: bool = False) -> None:
         """Waits until the unfinished work is gone."""
-        if os.getpid() != self._process:
+        if os.getpid() != self._process or self._is_abandoned:
             return
         with self._changed:
             self._is_abandoned = True
@@ -114,6 +123,9 @@ class _Conversion:
             # The garbage collector may call this on any thread, even one that the converter waits for.
             if not threading.current_thread().name.startswith("seekless-"):
                 self._changed.wait_for(lambda: self._outcome)
+        if is_forgotten and self._is_reading:
+            text = f"nothing was written to {self._pack}: its Writer was never closed. Call close(), or use `with`"
+            warnings.warn(text, stacklevel=1)
 
 
 class Writer:
@@ -132,24 +144,26 @@ class Writer:
         progress: bool = True,
         **options: "Unpack[job.Options]",
     ) -> None:
-        classes = job.checked_classes(classes)
-        native = job.native_options(pack, classes, options)
+        native = job.native_options(pack, job.checked_classes(classes), options)
         parsed = parse_fields(fields)
         if any(origin for _, origin in parsed.values()):
             raise UsageError("a writer's fields have a kind alone, since add() is given their values")
         declared = {name: field for name, (field, _) in parsed.items()}
-        self._make = SampleMaker(declared, classes if isinstance(classes, list) else ())
+        self._skips_bad = native["skip_bad"]
         self._conversion = _Conversion(declared, native, _arguments.flag("progress", progress))
-        self._abandon = weakref.finalize(self, self._conversion.abandon)
+        weakref.finalize(self, self._conversion.abandon, is_forgotten=True)
         self._conversion.wait_until_reading()
         self.result: job.ConvertResult | None = None
 
     def add(self, image: Any, label: int | str | None = None, path: job.PathLike | None = None, **fields: Any) -> None:
         """`image` is a file's bytes or path, a PIL image or an array. `label` is a number or a class's name.
 
-        Samples get their ids in the order in which they are added. A bad one is left out, and keeps its id.
+        Samples get their ids in the order in which they are added. A mistake raises UsageError and adds nothing.
         """
-        self._conversion.put(self._make(image, label, path, fields))
+        sample = self._conversion.make_sample(image, label, path, fields)
+        if sample.problem and not self._skips_bad:
+            raise UsageError(f"{sample.problem}. To leave such samples out, give the writer skip_bad=True")
+        self._conversion.put(sample)
 
     def close(self) -> job.ConvertResult:
         """Shuffles the samples into shards, and commits the pack."""
@@ -157,10 +171,10 @@ class Writer:
             try:
                 self.result = self._conversion.complete()
             finally:
-                self._abandon()
+                self._conversion.abandon()
             for note in self._conversion.notes:
                 warnings.warn(note, stacklevel=2)
-            job.warn_of_left_out(self.result)
+            job.report_left_out(self.result, self._skips_bad)
         return self.result
 
     def __enter__(self) -> "Writer":
@@ -170,4 +184,4 @@ class Writer:
         if kind is None:
             self.close()
         else:
-            self._abandon()
+            self._conversion.abandon()
