@@ -243,6 +243,25 @@ def test_a_mistake_does_not_cost_a_pack_without_listed_classes(tmp_path, good, b
     assert writer.result.samples == 1
 
 
+@pytest.mark.parametrize(
+    ("field", "values"),
+    [
+        ("float", [[1, 2], [1, 2, 3], [3, 4]]),
+        ("int", [1, [], 2]),
+        ("array", [np.zeros(3), np.zeros(4), np.ones(3)]),
+        ("array", [np.zeros(3), np.zeros(3, np.uint8), np.ones(3)]),
+        (seekless.Field("tags", ["a"]), [["a"], np.zeros(2), np.ones(1)]),
+    ],
+)
+def test_numbers_of_another_shape_are_refused_by_their_own_add(tmp_path, field, values):
+    with seekless.Writer(tmp_path / "pack", fields={"x": field}) as writer:
+        writer.add(picture("a"), x=values[0])
+        with pytest.raises(seekless.UsageError, match="field x: it "):
+            writer.add(picture("b"), x=values[1])
+        writer.add(picture("c"), x=values[2])
+    assert seekless.Pack(tmp_path / "pack").ids.tolist() == [0, 1]
+
+
 @pytest.mark.parametrize("way", ["file", "pack", "append"])
 def test_add_knows_the_classes_of_a_file_and_of_a_pack(tmp_path, way):
     first = seekless.convert([(picture("a"), 0)], tmp_path / "first", classes=["b", "a"]).path

@@ -104,7 +104,7 @@ class Columns:
         """`rows` is a table or a batch."""
         images = arrow.pictures(rows.column(self.image))
         labels = rows.column(self.label).to_pylist() if self.label else [-1] * rows.num_rows
-        columns = {}
+        columns: dict[str, list[Any]] = {}
         for field, origins in self._origins.items():
             is_picture = self.fields[field].kind in ("mask", "image")
             columns |= {key: arrow.pictures(rows[key]) if is_picture else rows[key].to_pylist() for key in origins}

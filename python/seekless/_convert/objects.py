@@ -22,7 +22,8 @@ def _tables(dataset: Any) -> Iterator[Any]:
         yield from dataset.with_format("arrow").iter(ROWS_AT_ONCE)
         return
     # Each row then has types of its own, and `datasets` cannot join a null to a number.
-    rows, earlier = iter(dataset.with_format("arrow")), []
+    rows = iter(dataset.with_format("arrow"))
+    earlier: list[Any] = []
     while more := list(itertools.islice(rows, ROWS_AT_ONCE)):
         try:
             table = sys.modules["pyarrow"].concat_tables(earlier + more, promote_options="permissive")

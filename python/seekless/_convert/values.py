@@ -159,3 +159,13 @@ def with_type(field: Field, first: Sequence[Value]) -> Field:
     if field.kind in ("int", "float") and not field.names and shape:
         return dataclasses.replace(field, names=[str(column) for column in range(shape[0])])
     return field
+
+
+def require_fit(name: str, field: Field, value: Value) -> None:
+    """Checks the numbers of a field that `with_type` has completed."""
+    if field.kind not in ("int", "float", "tags", "array") or not isinstance(value, np.ndarray):
+        return
+    if field.kind == "array" and (value.dtype.name, value.shape) != (field.dtype, tuple(field.shape)):
+        raise UsageError(f"field {name}: it is {value.dtype} {value.shape}, not {field.dtype} {tuple(field.shape)}")
+    if field.kind != "array" and (value.size != (count := len(field.names) or 1) or value.ndim > 1):
+        raise UsageError(f"field {name}: it has the shape {value.shape}, but each sample has {count} of its numbers")

@@ -13,7 +13,7 @@ from seekless import _arguments
 from seekless._convert import job
 from seekless._convert.samples import NewSample, SampleMaker, Source
 from seekless._convert.stream import CHUNK_BYTES
-from seekless._convert.values import Fields, parse_fields
+from seekless._convert.values import NO_FLOATS, Fields, parse_fields, require_fit, with_type
 from seekless._errors import UsageError
 from seekless._fields import Field
 
@@ -149,7 +149,8 @@ class Writer:
         if any(origin for _, origin in parsed.values()):
             raise UsageError("a writer's fields have a kind alone, since add() is given their values")
         declared = {name: field for name, (field, _) in parsed.items()}
-        self._skips_bad = native["skip_bad"]
+        self._declared, self._skips_bad = declared, native["skip_bad"]
+        self._typed: dict[str, Field] = {}  # as the first value of each shows it
         self._conversion = _Conversion(declared, native, _arguments.flag("progress", progress))
         weakref.finalize(self, self._conversion.abandon, is_forgotten=True)
         self._conversion.wait_until_reading()
@@ -163,7 +164,13 @@ class Writer:
         sample = self._conversion.make_sample(image, label, path, fields)
         if sample.problem and not self._skips_bad:
             raise UsageError(f"{sample.problem}. To leave such samples out, give the writer skip_bad=True")
+        typed = dict(self._typed)
+        for (name, field), value in zip(self._declared.items(), sample.values, strict=False):
+            if value is not NO_FLOATS and not self._skips_bad:
+                typed[name] = typed.get(name) or with_type(field, [value])
+                require_fit(name, typed[name], value)
         self._conversion.put(sample)
+        self._typed = typed
 
     def close(self) -> job.ConvertResult:
         """Shuffles the samples into shards, and commits the pack."""
