@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from seekless import _arguments, _handed, _native
 from seekless._errors import Error, NoSuchSampleError, UsageError
 from seekless._fields import Field, SampleFields
+from seekless._native import StoredFile
 
 if TYPE_CHECKING:
     from PIL import Image
@@ -217,7 +218,7 @@ class Pack:
 
         return open_file(file)
 
-    def _file(self, sample: SupportsIndex | str | os.PathLike[str]) -> "_native.StoredFile":
+    def _file(self, sample: SupportsIndex | str | os.PathLike[str]) -> StoredFile:
         id = self._id_of_path(os.fsdecode(sample)) if isinstance(sample, str | os.PathLike) else self._checked(sample)
         if id not in self:
             self[id]  # raises, with the reason
@@ -226,7 +227,7 @@ class Pack:
             first_ids = self.first_ids
             number = bisect.bisect_right(first_ids, id) - 1
             part, id = self._parts[number], id - first_ids[number]
-        return _native.StoredFile(part._native, id, _handed.take(part.fingerprint, id).record)
+        return StoredFile(part._native, id, _handed.take(part.fingerprint, id).record)
 
     @cached_property
     def _ids_by_path(self) -> dict[str, int | None]:

@@ -60,35 +60,36 @@ class Doubled(v1.Resize):
 
 
 TO_FLOAT = v2.ToDtype(torch.float32, scale=True)
-# Each transform, with the lines of the dataset's repr that show its split.
-SPLITS = [
-    (centre(), ["Native: decoding, Resize, CenterCrop, ToTensor, Normalize"]),
-    (v1.Resize(20), ["Native: decoding, Resize"]),
-    (v1.Grayscale(), ["Native: decoding, Grayscale"]),
-    (np.array, ["Native: decoding", "Python: array"]),
-    (
-        centre(8, v1.Lambda(lambda image: image.rotate(30))),
-        ["Native: decoding, Resize, CenterCrop", "Python: Lambda", "Native again: ToTensor, Normalize"],
-    ),
-    (v1.Compose([Doubled(9), v1.PILToTensor()]), ["Native: decoding", "Python: Doubled", "Native again: PILToTensor"]),
-    (v1.Compose([lambda image: image.convert("L"), v1.ToTensor()]), ["Python: <lambda>", "Native again: ToTensor"]),
-    (v1.Compose([lambda image: np.array(image) / 2, v1.ToTensor()]), ["Python: <lambda>", "Native again: ToTensor"]),
-    (v1.Compose([v1.ToTensor(), v1.Resize(9), NORMALIZE]), ["Native: decoding, ToTensor", "Python: Resize, Normalize"]),
-    (v1.Compose([v1.ToTensor(), v1.RandomInvert(1)]), ["Native: decoding, ToTensor", "Python: RandomInvert"]),
-    (v1.Compose([v1.Resize(30), v1.FiveCrop(9)]), ["Native: decoding, Resize", "Python: FiveCrop"]),
-    (v2.Compose([v2.ToImage(), TO_FLOAT]), ["Native: decoding, ToImage, ToDtype"]),
-    (v2.Compose([v2.ToImage(), v2.ToDtype(torch.bfloat16), v2.ToPureTensor()]), ["ToDtype, ToPureTensor"]),
-    (v2.Compose([v2.CenterCrop(9), TO_FLOAT]), ["Native: decoding, CenterCrop", "Python: ToDtype"]),
-    (timm.data.create_transform(16, use_prefetcher=True), ["Native: decoding, Resize, CenterCrop, MaybePILToTensor"]),
-    (v1.Compose([v1.CenterCrop(9), timm.data.transforms.ToNumpy()]), ["Native: decoding, CenterCrop, ToNumpy"]),
-    (torchvision.models.ResNet18_Weights.DEFAULT.transforms(), ["Native: decoding, ImageClassification"]),
+# Each transform, with the steps that run natively and those that run in Python.
+STEPS = [
+    (centre(), "Resize, CenterCrop, ToTensor, Normalize", ""),
+    (v1.Resize(20), "Resize", ""),
+    (v1.Grayscale(), "Grayscale", ""),
+    (np.array, "", "array"),
+    (centre(8, v1.Lambda(lambda image: image.rotate(30))), "Resize, CenterCrop, ToTensor, Normalize", "Lambda"),
+    (v1.Compose([Doubled(9), v1.PILToTensor()]), "PILToTensor", "Doubled"),
+    (v1.Compose([lambda image: image.convert("L"), v2.RGB(), v1.ToTensor()]), "RGB, ToTensor", "<lambda>"),
+    (v1.Compose([lambda image: image.convert("RGBA"), v1.Resize(9), v1.ToTensor()]), "Resize, ToTensor", "<lambda>"),
+    (v1.Compose([lambda image: np.array(image) / 2, v1.ToTensor()]), "ToTensor", "<lambda>"),
+    (v1.Compose([v1.ToTensor(), v1.Resize(9), NORMALIZE]), "ToTensor", "Resize, Normalize"),
+    (v1.Compose([v1.ToTensor(), v1.RandomInvert(1)]), "ToTensor", "RandomInvert"),
+    (v1.Compose([v1.ToTensor(), v1.ToPILImage(), v1.Resize(9)]), "ToTensor, Resize", "ToPILImage"),
+    (v1.Compose([v1.Resize(30), v1.FiveCrop(9)]), "Resize", "FiveCrop"),
+    (v2.Compose([v2.ToImage(), TO_FLOAT]), "ToImage, ToDtype", ""),
+    (v2.Compose([copy.copy, v2.ToImage(), TO_FLOAT]), "ToImage, ToDtype", "copy"),
+    (v2.Compose([v2.ToImage(), v2.ToDtype(torch.bfloat16), v2.ToPureTensor()]), "ToImage, ToDtype, ToPureTensor", ""),
+    (v2.Compose([v2.CenterCrop(9), TO_FLOAT]), "CenterCrop", "ToDtype"),
+    (timm.data.create_transform(16, use_prefetcher=True), "Resize, CenterCrop, MaybePILToTensor", ""),
+    (v1.Compose([v1.CenterCrop(9), timm.data.transforms.ToNumpy()]), "CenterCrop, ToNumpy", ""),
+    (torchvision.models.ResNet18_Weights.DEFAULT.transforms(), "ImageClassification", ""),
 ]
 
 
-@pytest.mark.parametrize(("transform", "split"), SPLITS, ids=range(len(SPLITS)))
-def test_a_split_transform_gives_the_same_values_and_types(same, pack_path, transform, split):
+@pytest.mark.parametrize(("transform", "native", "python"), STEPS, ids=range(len(STEPS)))
+def test_any_transform_gives_the_same_values_and_types(same, pack_path, transform, native, python):
     same(lambda side: [side.ImageFolder(side.root, transform)[index] for index in (0, 50, 100)])
-    assert repr(ImageFolder(pack_path, transform)).endswith("\n    ".join(split))
+    lines = [f"Native: decoding, {native}".rstrip(", "), *([f"Python: {python}"] if python else [])]
+    assert repr(ImageFolder(pack_path, transform)).endswith("\n    ".join(lines))
 
 
 def test_changes_to_the_transform_take_effect(same):
@@ -129,14 +130,17 @@ def test_a_step_that_cannot_work_raises_what_torchvision_raises(pack_path):
         ImageFolder(pack_path, v1.RandomCrop(500))[0]
 
 
-def test_our_own_steps_work_until_python_has_had_the_image(pack_path):
+def test_our_own_steps_work_on_any_pil_image(pack_path):
     image, _ = ImageFolder(pack_path, [T.CenterCrop(9)])[0]
     assert plain(image) == plain(ImageFolder(pack_path, v1.Compose([v1.CenterCrop(9), v1.PILToTensor()]))[0][0])
     assert ImageFolder(pack_path, [T.CenterCrop(9), lambda image: image.size])[0][0] == (9, 9)
     views = ImageFolder(pack_path, [T.Views(T.CenterCrop(9), T.CenterCrop(5)), T.ToTensor()])
     assert [view.shape[-1] for view in views[0][0]] == [view.shape[-1] for view in next(iter(DataLoader(views, 2)))[0]]
-    with pytest.raises(seekless.UsageError, match=r"CenterCrop.*after.*Python"):
-        ImageFolder(pack_path, [lambda image: image, T.CenterCrop(9)])[0]
+    assert plain(ImageFolder(pack_path, [lambda image: image, T.CenterCrop(9), T.ToImage()])[0][0]) == plain(image)
+    with pytest.raises(seekless.UsageError, match="works on PIL images in RGB or L, but it was given a ndarray"):
+        ImageFolder(pack_path, [np.array, T.CenterCrop(9)])[0]
+    with pytest.raises(seekless.UsageError, match="ColorJitter: it works on uint8"):
+        ImageFolder(pack_path, [T.ToTensor(), T.ColorJitter(0.1)])[0]
 
 
 def test_a_loader_of_the_scripts_own_gets_the_file(same):

@@ -1,14 +1,16 @@
 """ImageFolder's target= and transforms=, against a dataset that builds v2's inputs from the sources."""
 
+import functools
 import pickle
 
 import numpy as np
 import pytest
 import torch
 from drop_in import plain
-from PIL import Image
+from PIL import Image, ImageOps
 from target_support import SOURCES, TAGS
 from torchvision import tv_tensors
+from torchvision.datasets import wrap_dataset_for_transforms_v2
 from torchvision.transforms import v2
 
 import seekless
@@ -105,12 +107,53 @@ def test_drawn_crops_keep_the_mask_on_the_image(target_pack, python_steps):
             assert np.array_equal(image.permute(1, 2, 0), np.asarray(SOURCES[id].image)[places // 256, places % 256])
 
 
-def test_transform_moves_the_image_alone_and_warns(target_pack):
+class OwnFlip(v2.RandomHorizontalFlip):
+    pass
+
+
+@pytest.mark.parametrize(
+    ("transform", "target_transform"),
+    [
+        (v2.Compose([v2.RandomHorizontalFlip(1), v2.ToImage()]), None),
+        (v2.CenterCrop(32), None),
+        (v2.CenterCrop(32), v2.CenterCrop(30)),
+        (v2.Resize(32), lambda mask: mask.long()),
+        (v2.RandomCrop(8), v2.RandomCrop(8)),
+        (v2.RandomApply([v2.Pad(2)]), v2.Pad(2)),
+        (v2.RandAugment(), None),
+        (v2.ElasticTransform(), None),
+        (OwnFlip(), None),
+        (v2.Lambda(ImageOps.mirror), None),
+        (ImageOps.mirror, None),
+        (np.fliplr, None),
+        ([seekless.transforms.RandomVerticalFlip()], None),
+    ],
+)
+def test_a_transform_that_could_leave_the_mask_behind_is_refused(target_pack, transform, target_transform):
+    refused = functools.partial(pytest.raises, seekless.UsageError, match="in transform= .*transforms=")
+    with refused():
+        ImageFolder(target_pack, transform, target_transform, target="mask")
+    assigned, appended = (ImageFolder(target_pack, v2.Compose([v2.RGB()]), target="mask") for _ in range(2))
+    chosen = ImageFolder(target_pack, transform)
+    assert assigned[0][1].shape == appended[0][1].shape == (48, 64)
+    assigned.transform = transform
+    appended.transform.transforms.insert(0, transform)
+    chosen.target = "boxes"
+    for dataset in (assigned, appended, chosen):
+        dataset.target_transform = target_transform
+        with refused():
+            dataset[0]
+        with refused():
+            next(iter(DataLoader(dataset, 1)))
+    with refused():
+        wrap_dataset_for_transforms_v2(assigned)[0]
+
+
+def test_a_transform_may_recolor_the_image_alone_or_make_moves_that_the_target_repeats(target_pack):
+    recolor = v2.Compose([v2.RandomApply([v2.RandomInvert(1)], 1), v2.RandomGrayscale(1), np.array])
+    theirs = expected("mask", lambda image, mask: (recolor(image), mask))
+    assert plain(list(ImageFolder(target_pack, recolor, target="mask"))) == plain(theirs)
     crop = v2.Compose([v2.CenterCrop(32), v2.ToImage()])
-    with pytest.warns(UserWarning, match="CenterCrop in transform= moves the image but not its targets"):
-        assert ImageFolder(target_pack, crop, target="mask")[0][1].shape == (48, 64)
-    with pytest.warns(UserWarning, match="RandomCrop in transform="):
-        ImageFolder(target_pack, v2.RandomCrop(8), v2.RandomCrop(8), target="mask")
     dataset = ImageFolder(target_pack, crop, crop, target="mask")
     theirs = expected("mask", lambda image, mask: (crop(image), crop(mask)))
     assert plain(list(DataLoader(dataset, 4))) == plain(list(torch.utils.data.DataLoader(theirs, 4)))

@@ -191,7 +191,6 @@ def hooked():
         (hooked(), "CenterCrop.*hooks"),
         (altered(v2.RandAugment(), _AUGMENTATION_SPACE={}), "RandAugment.*was replaced"),
         (altered(v1.AutoAugment(), policies=[]), "AutoAugment.*policies were changed"),
-        (v1.Resize(8, v1.InterpolationMode.BOX), "Resize.*interpolation.*BOX"),
         ([v2.ToImage(), v2.Resize(8, antialias=False)], "Resize.*antialias=False"),
         ([v1.ToTensor(), v1.RandomResizedCrop(8, antialias=None)], "RandomResizedCrop.*antialias=None"),
         ([T.ToTensor(), v1.Resize(8, v1.InterpolationMode.NEAREST)], "NEAREST_EXACT"),

@@ -83,6 +83,10 @@ RESIZES = [
     lambda t: [t.Resize(50)],
     lambda t: [t.Resize([150], t.InterpolationMode.BICUBIC)],
     *[lambda t, size=size: [t.Resize(size, t.InterpolationMode.LANCZOS)] for size in (7, 60, (97, 300))],
+    *[
+        lambda t, name=name: [t.RandomHorizontalFlip(1), t.Resize(32, t.InterpolationMode[name])]
+        for name in ("BOX", "HAMMING")
+    ],
     lambda t: [t.RandomHorizontalFlip(1), t.Resize(140, t.InterpolationMode.LANCZOS), t.CenterCrop(33)],
     lambda t: [t.Resize(90, max_size=100)],
     lambda t: [t.Resize((31, 200))],

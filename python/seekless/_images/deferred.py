@@ -90,7 +90,7 @@ class Deferred(Image.Image):
         work = self._pending()
         return super().copy() if work is None else derived(self, work)
 
-    def convert(self, mode: str | None = None, *rest: Any, **options: Any) -> Image.Image:  # type: ignore[override]
+    def convert(self, mode: str | None = None, *rest: Any, **options: Any) -> Image.Image:
         is_plain = not rest and not options and "transparency" not in self.__dict__.get("info", ())
         if not is_plain or mode not in _CHANNELS or not self._pending():
             return super().convert(mode, *rest, **options)

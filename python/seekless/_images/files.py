@@ -10,7 +10,7 @@ from seekless._images import deferred
 from seekless._images.deferred import CORE, Deferred
 
 
-class _DeferredJpeg(Deferred, JpegImagePlugin.JpegImageFile):  # type: ignore[misc]
+class _DeferredJpeg(Deferred, JpegImagePlugin.JpegImageFile):
     """A JPEG whose header Pillow has read, and whose pixels the region decoder makes."""
 
     _PLAIN = JpegImagePlugin.JpegImageFile
@@ -38,8 +38,8 @@ class _DeferredJpeg(Deferred, JpegImagePlugin.JpegImageFile):  # type: ignore[mi
         self._become_plain()
         return self.draft(mode, size)
 
-    def convert(self, mode: str | None = None, *rest: Any, **options: Any) -> Image.Image:  # type: ignore[override]
-        """The decoder gives a grey file three channels anyway, and so a crop can still follow without a whole decoding."""
+    def convert(self, mode: str | None = None, *rest: Any, **options: Any) -> Image.Image:
+        """The decoder gives a grey file three channels anyway, so a later crop still decodes only its own part."""
         if mode == "RGB" and not rest and not options and "transparency" not in self.info and self._pending():
             return deferred.derived(self, self._rgb)
         return super().convert(mode, *rest, **options)
@@ -57,8 +57,9 @@ def open_file(file: _native.StoredFile) -> Image.Image:
         return image if file.orientation() == 1 else ImageOps.exif_transpose(image)
     if file.orientation() != 1:
         return open_as_rgb(file).convert(image.mode)
-    image._rgb = _native.DeferredImage(file)
-    image._work = image._rgb if image.mode == "RGB" else image._rgb.then(deferred.TO_GRAY, deferred.NO_DRAWS)
+    jpeg: Any = image
+    jpeg._rgb = _native.DeferredImage(file)
+    jpeg._work = jpeg._rgb if image.mode == "RGB" else jpeg._rgb.then(deferred.TO_GRAY, deferred.NO_DRAWS)
     del vars(image)[CORE]
     image.__class__ = _DeferredJpeg
     return image

@@ -53,8 +53,7 @@ class Contents:
             names = first._chosen.kinds.keys() & folder.pack.fields.keys() if first._chosen else ()
             if any(folder.pack.fields[name] != self.pack.fields.get(name) for name in names):
                 return None
-        split = first._current_split(first.pack)
-        return split.head if self.is_certain and split.is_native else None
+        return first._recipe(first.pack).pool_steps if self.is_certain else None
 
     def targets(self, indices: NDArray[np.int64], stored: Iterable[dict[str, Any]]) -> list[Any]:
         targets = []

@@ -1,7 +1,7 @@
 """Turns whatever a loader was given as `transform` into native steps, or says why it cannot."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from types import FunctionType
 from typing import Any
 
@@ -17,10 +17,7 @@ from ._types import Color, Form
 from ._values import ToDtype, ToImage, ToTensor
 
 _MAX_DEPTH = 50
-_USE_WORKERS = (
-    "To run any Python transform, build all of it from torchvision's steps and your own, and use "
-    "seekless.torch.Loader(..., workers=N)"
-)
+_USE_WORKERS = "To run any Python transform, use seekless.torch.Loader(..., workers=N)"
 
 
 @dataclass
@@ -30,6 +27,7 @@ class _Image:
     form: Form = Form.PIL
     color: Color = Color.RGB
     targets: frozenset[str] = frozenset()  # the kinds of those that come with it
+    seen: set[str] = field(default_factory=set, compare=False)  # the names of our steps so far, shared by copies
 
 
 def to_native(transform: object, targets: frozenset[str] = frozenset()) -> list[native.Transform]:
@@ -41,6 +39,7 @@ def _build(given: object, image: _Image, depth: int) -> native.Transform:
     if depth > _MAX_DEPTH:
         raise UsageError(f"the transform is nested more than {_MAX_DEPTH} deep, or contains itself")
     step = _as_ours(given, image)
+    image.seen.add(type(step).__name__)
     if not isinstance(step, Leaf):
         return _build_container(step, image, depth + 1)
     if isinstance(step, ToDtype):

@@ -87,11 +87,17 @@ def _check_unaltered(step: Any) -> None:
 
 
 def _constructor_arguments(step: Any, known: list[str]) -> dict[str, Any]:
-    """Another release of torchvision may have arguments that we lack. Those must be at their defaults."""
-    for name, parameter in inspect.signature(type(step)).parameters.items():
+    """Another release of torchvision may have arguments that we lack, which must be at their defaults.
+
+    It may also lack some of ours, which then keep our defaults.
+    """
+    parameters = inspect.signature(type(step)).parameters
+    for name, parameter in parameters.items():
         if name not in known and getattr(step, name, parameter.default) != parameter.default:
             raise UsageError(f"{name}={getattr(step, name)!r} is not supported")
-    return {name: getattr(step, _KEPT_AS.get(name, name)) for name in known}
+    return {
+        name: getattr(step, _KEPT_AS.get(name, name)) for name in known if name in parameters or hasattr(step, name)
+    }
 
 
 def _undo_v2_forms(name: str, values: dict[str, Any], form: Form) -> None:

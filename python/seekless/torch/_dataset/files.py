@@ -10,13 +10,14 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from PIL import Image
 
 from seekless import _handed
 from seekless._errors import Error, UsageError
-from seekless._native import Seeking
+from seekless._images.files import open_as_rgb
+from seekless._native import Seeking, StoredFile
 from seekless._pack import Pack, Sample
 from seekless.torch import _seeking
-from seekless.torch._dataset.recipe import Recipe
 
 _READS_OF_A_TRAINING_RUN = 200
 _REMEDY_FOR_URL = (
@@ -47,10 +48,6 @@ class Files:
             if earlier != place:
                 places[path] = [*earlier, place] if isinstance(earlier, list) else [earlier, place]
         return places
-
-    @functools.cached_property
-    def decoding(self) -> Recipe:
-        return Recipe(None, self.pack)
 
     def id_of(self, path: Any, likely_place: Any = None) -> int | None:
         """None if the path is not one of this pack's."""
@@ -86,14 +83,14 @@ class Files:
                 return other, id
         return None
 
-    def run(self, split: Recipe, id: int, label: Any = None) -> tuple[Any, Any]:
+    def take(self, id: int) -> _handed.Handed:
         handed = _handed.take(self.fingerprint, id)
         self._own_reads += not handed.record
         if self._own_reads == _READS_OF_A_TRAINING_RUN and not handed.record:
             worker = torch.utils.data.get_worker_info()
             if not (worker and worker.id) and _seeking.cost_in_any_order(self.pack, self.pack.ids) is not Seeking.cheap:
                 self.warn_of_seeking("seekless.torch.DataLoader reads it in long runs")
-        return split.run(id, label, handed)
+        return handed
 
     def warn_of_seeking(self, remedy: str) -> None:
         if not self._has_warned:
@@ -107,7 +104,7 @@ class Files:
         return self
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in ("_places", "decoding")}
+        return {name: value for name, value in vars(self).items() if name != "_places"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -137,19 +134,19 @@ class FileLoader:
         if found is None:
             return _open_with_pillow(path) if self.users is None else self.users(path)
         files, id = found
+        stored = StoredFile(files.pack._native, id, files.take(id).record)
         if self.users is None:
-            return files.run(files.decoding, id)[0]
-        sample = files.pack[id]
+            return open_as_rgb(stored)
         with tempfile.TemporaryDirectory(prefix="seekless-") as folder:
             # A pack's paths are not to be trusted.
-            file = Path(folder, *[part for part in sample.path.split("/") if part not in ("", ".", "..")] or ["image"])
+            file = Path(
+                folder, *[part for part in stored.path().split("/") if part not in ("", ".", "..")] or ["image"]
+            )
             file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_bytes(sample.data)
+            file.write_bytes(stored.bytes())
             return self.users(str(file))
 
 
 def _open_with_pillow(path: Any) -> Any:
-    from PIL import Image
-
     with Image.open(path) as image:
         return image.convert("RGB")

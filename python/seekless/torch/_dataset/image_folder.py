@@ -1,12 +1,12 @@
 """torchvision's ImageFolder, on a pack."""
 
 import contextlib
+import functools
 import importlib.util
 import os
-import re
 import textwrap
-import warnings
 from collections.abc import Callable, Sequence
+from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,9 +15,10 @@ from numpy.typing import NDArray
 
 from seekless import _arguments
 from seekless._errors import UsageError
+from seekless._images.stand_ins import accelerated, lender_of, original_of
 from seekless._pack import Pack, open_pack
 from seekless._targets import Targets
-from seekless.torch._dataset import joint
+from seekless.torch._dataset.alignment import check_alignment
 from seekless.torch._dataset.files import FileLoader, Files
 from seekless.torch._dataset.recipe import Recipe
 from seekless.torch._generators import separate_from_other_workers
@@ -30,20 +31,20 @@ else:
     from torchvision.datasets import ImageFolder as _Base
 
 _Function = Callable[[Any], Any]
-_MOVES = "Crop|Resize|ShortestSize|ScaleJitter|Flip|Pad|ZoomOut|Rotation|Affine|Perspective|Elastic"
 
 
 class ImageFolder(_Base):
     """Takes a pack where torchvision's takes a folder, and gives the same samples in the same order.
 
-    The transform's leading steps run natively and the rest in Python. repr() shows where the split falls.
+    The steps that Seekless knows run natively, wherever they stand in the transform. repr() says which those are.
 
     target: a field's name or a list of names, whose values take the label's place.
     transforms: takes and returns (image, target), so that masks and boxes move with the image.
     cache_dir, cache_dir_bytes: as in seekless.Pack.
     """
 
-    _splits: dict[str, Recipe] | None = None  # by the fingerprint of a pack that `samples` names
+    _chosen: Targets | None = None
+    _recipes: dict[str, Recipe] | None = None  # by the fingerprint of a pack that `samples` names
     _known_ids: tuple[list[Any], NDArray[np.int64] | None] | None = None
 
     def __init__(
@@ -66,10 +67,10 @@ class ImageFolder(_Base):
         named = pack.path if isinstance(root, Pack) or isinstance(pack.path, str) else root
         self.root = os.path.expanduser(named) if isinstance(named, str) else named
         self._files = Files(pack, _arguments.path(self.root))
+        self.target = target
+        self.transforms = transforms
         self.transform = transform
         self.target_transform = target_transform
-        self.transforms = transforms
-        self.target = target
         self.loader: Any = loader
         self.extensions = None
         self.classes, self.class_to_idx = self.find_classes(self.root)
@@ -83,8 +84,8 @@ class ImageFolder(_Base):
         self.targets = [sample[1] for sample in self.samples]
         self.imgs = self.samples
         self._whole_transform()  # for its refusal
-        if self._chosen and self._chosen.has_geometry:
-            _warn_if_left_behind(transform, target_transform)
+        if type(self).__getitem__ is ImageFolder.__getitem__:
+            check_alignment(transform, target_transform, self._chosen)
 
     @property
     def target(self) -> str | list[str] | None:
@@ -133,25 +134,34 @@ class ImageFolder(_Base):
 
     def __getitem__(self, index: int) -> tuple[Any, Any]:
         path, target = self.samples[index]
-        separate_from_other_workers()
         found = self._files.locate(path, index) if self.loader.users is None or self._chosen else None
+        if found:
+            files, id = found
+            handed = files.take(id)
+        elif self._chosen:
+            raise UsageError(f"{path!r} is in no pack, so it has no target {self._chosen}")
+        separate_from_other_workers()
+        recipe = self._recipe(files.pack if found else self.pack)
         if found and self.loader.users is None:
-            sample, target = found[0].run(self._current_split(found[0].pack), found[1], target)
+            sample, target = recipe.run(id, target, handed)
         else:
-            if self._chosen:
-                if not found:
-                    raise UsageError(f"{path!r} is in no pack, so it has no target {self._chosen}")
-                _, target = found[0].run(Recipe(None, found[0].pack, self._chosen), found[1], target)
-            sample, (transform, is_joint) = self.loader(path), self._whole_transform()
-            if transform is not None:
-                sample, target = joint.apply(transform, sample, target) if is_joint else (transform(sample), target)
+            sample, target = recipe.run_on(self.loader(path), recipe.target(id, target, handed) if found else target)
         pair = sample, target if self.target_transform is None else self.target_transform(target)
         return pair if torch.utils.data.get_worker_info() is None else WorkerSample(pair)
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        """A subclass that calls self.transform itself gets native steps too."""
+        super().__init_subclass__(**options)
+        if isinstance(getter := vars(cls).get("__getitem__"), FunctionType):
+            cls.__getitem__ = _with_native_steps(getter)  # type: ignore[method-assign]
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name == "loader" and not isinstance(value, FileLoader):
             value = FileLoader(self._files, value)
         super().__setattr__(name, value)
+        if name in ("transform", "target_transform") and value is not None and not self._is_joint():
+            alone = (original_of(getattr(self, each, None)) for each in ("transform", "target_transform"))
+            self.transforms = _EachAlone(*alone, self._chosen)  # type: ignore[call-arg]
 
     def __repr__(self) -> str:
         lines = [f"Number of datapoints: {len(self)}", f"Root location: {self.root}", *self.extra_repr().splitlines()]
@@ -161,32 +171,40 @@ class ImageFolder(_Base):
             lines.append(f"Transform: {transform!r}")
         if self.target_transform is not None:
             lines.append(f"Target transform: {self.target_transform!r}")
-        lines.append(
-            str(self._current_split(self.pack)) if self.loader.users is None else "Python: the loader, and all after it"
-        )
+        if self.loader.users is not None:
+            lines.append(f"Loader: {self.loader.users!r}")
+        lines.append(str(self._unchecked_recipe(self.pack)))
         return f"Dataset {type(self).__name__}\n" + textwrap.indent("\n".join(lines), "    ")
 
     def extra_repr(self) -> str:
         return ""
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in ("_splits", "_known_ids")}
+        return {name: value for name, value in vars(self).items() if name not in ("_recipes", "_lender", "_known_ids")}
+
+    def _is_joint(self) -> bool:
+        return not isinstance(getattr(self, "transforms", None), _EachAlone | None)
 
     def _whole_transform(self) -> tuple[Any, bool]:
         """And whether it takes the target too."""
-        if self.transforms is None:
-            return self.transform, False
+        if not self._is_joint():
+            return original_of(self.transform), False
         if self.transform is not None or self.target_transform is not None:
             raise UsageError("give either transforms=, or transform= and target_transform=")
-        return self.transforms, True
+        return original_of(self.transforms), True
 
-    def _current_split(self, pack: Pack) -> Recipe:
+    def _recipe(self, pack: Pack) -> Recipe:
+        """For the transform as it is now."""
+        check_alignment(original_of(self.transform), original_of(self.target_transform), self._chosen)
+        return self._unchecked_recipe(pack)
+
+    def _unchecked_recipe(self, pack: Pack) -> Recipe:
         transform, is_joint = self._whole_transform()
-        split = (self._splits or {}).get(pack.fingerprint)
-        if split is None or not split.is_of(transform, self._chosen, is_joint):
-            split = Recipe(transform, pack, self._chosen, is_joint)
-            self._splits = {**(self._splits or {}), pack.fingerprint: split}
-        return split
+        recipe = (self._recipes or {}).get(pack.fingerprint)
+        if recipe is None or not recipe.is_of(transform, self._chosen, is_joint):
+            recipe = Recipe(transform, pack, self._chosen, is_joint)
+            self._recipes = {**(self._recipes or {}), pack.fingerprint: recipe}
+        return recipe
 
     def _ids(self) -> NDArray[np.int64] | None:
         """Aligned with `samples` as they are now. None unless all of them are in the pack."""
@@ -204,12 +222,33 @@ class ImageFolder(_Base):
         return found
 
 
-def _warn_if_left_behind(transform: Any, target_transform: Any) -> None:
-    """A second transform can repeat a fixed move, but not a drawn one."""
-    if move := re.search(
-        rf"(Random\w*({_MOVES})|ScaleJitter|Elastic)\w*" if target_transform else rf"\w*({_MOVES})\w*", repr(transform)
-    ):
-        warnings.warn(
-            f"{move[0]} in transform= moves the image but not its targets. To move both, pass it as transforms=",
-            stacklevel=3,
-        )
+class _EachAlone:
+    """What torchvision's datasets keep in `transforms` when they were given `transform` or `target_transform`.
+
+    Only wrap_dataset_for_transforms_v2 calls it.
+    """
+
+    def __init__(self, transform: Any, target_transform: _Function | None, targets: Targets | None) -> None:
+        self.transform, self.target_transform, self._targets = transform, target_transform, targets
+
+    def __call__(self, image: Any, target: Any) -> tuple[Any, Any]:
+        check_alignment(self.transform, self.target_transform, self._targets)
+        image = image if self.transform is None else self._accelerated(image)
+        return image, target if self.target_transform is None else self.target_transform(target)
+
+    @functools.cached_property
+    def _accelerated(self) -> Any:
+        return accelerated(self.transform)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.transform, self.target_transform, self._targets)
+
+
+def _with_native_steps(getter: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(getter)
+    def get_item(self: Any, *arguments: Any, **options: Any) -> Any:
+        if "_lender" not in vars(self):
+            vars(self)["_lender"] = lender_of(self, is_own_twin=True)
+        return self._lender.call(getter, self, *arguments, **options)
+
+    return get_item

@@ -63,7 +63,8 @@ def apply(step: Any, image: Any, target: Any) -> Any:
     if name == "SanitizeBoundingBoxes" and (along := _beside_boxes(target)):
         own = step.labels_getter((image, target)) if callable(step.labels_getter) else None
         along += own if isinstance(own, tuple | list) else [] if own is None else [own]
-        step = type(step)(min_size=step.min_size, min_area=step.min_area, labels_getter=lambda _: along)
+        limits = {key: getattr(step, key) for key in ("min_size", "min_area") if hasattr(step, key)}
+        step = type(step)(**limits, labels_getter=lambda _: along)
     return step(image, target)
 
 
@@ -77,7 +78,7 @@ def _beside_boxes(target: Any) -> list[torch.Tensor]:
 
 
 def call(step: Callable[..., Any], image: Any, target: Any) -> tuple[Any, Any]:
-    advice = "the target has masks, boxes or second images, so each step must take (image, target) and return both"
+    advice = "each step of a transform that moves the target too must take (image, target) and return both"
     try:
         result = apply(step, image, target)
     except TypeError as error:

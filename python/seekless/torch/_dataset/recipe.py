@@ -1,98 +1,45 @@
-"""Divides a transform into leading native steps, steps for Python, and a native conversion to a tensor at its end."""
+"""How one sample is made from its record: wholly in C++, or by steps that get a deferred image."""
 
-import contextlib
-import copy
-import enum
 import functools
-from collections.abc import Iterator
-from dataclasses import replace
+import itertools
+import time
+from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 
 from seekless import _native
 from seekless._errors import UsageError
 from seekless._handed import Handed
+from seekless._images import timing
+from seekless._images.files import open_as_rgb
+from seekless._images.runs import Result, Run, flatten, is_ours, name_of
+from seekless._images.stand_ins import Chain, accelerated, original_of
+from seekless._images.watch import Watch
 from seekless._pack import Pack
 from seekless._targets import GEOMETRIC_KINDS, Targets, kinds_of
 from seekless.torch._dataset import joint
 from seekless.torch._generators import draw_seed
 from seekless.torch._upload import map_tensors
-from seekless.transforms import Compose, Transform
-from seekless.transforms._convert import _as_ours, _build, _Image, to_native
-from seekless.transforms._types import Form
+from seekless.transforms._effects import LIBRARIES
 
-_MAX_DEPTH = 50
-_TO_TENSOR = {
-    "ToTensor",
-    "PILToTensor",
-    "ToImage",
-    "MaybeToTensor",
-    "MaybePILToTensor",
-    "ToNumpy",
-    "ImageClassification",
-}
-# These draw nothing, so a script can see that their arithmetic on tensors is not Pillow's.
-_INEXACT_ON_TENSORS = {"Resize", "ResizeKeepRatio", "Grayscale", "GaussianBlur", "ImageClassification"}
-_LIBRARIES = ("torchvision.", "torch.nn.", "timm.", "open_clip.", "seekless.")
+__all__ = ["NativeSteps", "Recipe", "Result"]
 
 
-class Result(enum.Enum):
-    PIL = enum.auto()
-    TENSOR = enum.auto()
-    TV_IMAGE = enum.auto()
-    ARRAY = enum.auto()
+class NativeSteps(Run):
+    """A run that starts at a sample's record, as in the decode pool. `targets` follow its moves."""
 
-
-class NativeSteps:
-    """As many of the first `steps` as can run natively on a PIL image, with the types that they would give in Python.
-
-    `targets` follow them.
-    """
-
-    def __init__(self, steps: list[Any], pack: Pack, targets: Targets | None = None) -> None:
-        self.built: list[_native.transforms.Transform] = []
-        self.result = Result.PIL
-        self.targets = targets
-        self.compile = functools.partial(_compile, pack, targets)
-        self._unwraps_targets = False
-        image = _Image(targets=kinds_of(targets))
-        for step in steps:
-            if not self._add(step, image):
-                break
-        if self.result is Result.PIL and len(self.built) == len(steps) and any(map(_is_ours, steps)):
+    def __init__(self, steps: list[Any], pack: Pack, targets: Targets | None) -> None:
+        super().__init__(steps, True, lambda built: _compile(pack, targets, built), kinds_of(targets))
+        if self.result is Result.PIL and self.steps == steps and any(map(is_ours, steps)):
             self.result = Result.TENSOR  # as a Loader delivers it
-        self.transform = self.compile(self.built, self.result is Result.PIL)
-
-    def _add(self, step: Any, image: _Image) -> bool:
-        name, before = type(step).__name__, replace(image)
-        is_inexact = before.form is not Form.PIL and name in _INEXACT_ON_TENSORS and not _is_ours(step)
-        if self.result is Result.ARRAY or is_inexact:
-            return False
-        try:
-            built = [*self.built, _build(step, image, depth=0)]
-            self.compile(built)
-        except UsageError:
-            return False
-        # Some steps that convert a tensor, such as v2's ToDtype, leave a PIL image as it is.
-        if before.form is Form.PIL and image.form is not Form.PIL and name not in _TO_TENSOR and not _is_ours(step):
-            return False
-        self.built = built
-        self._unwraps_targets |= name == "ToPureTensor"
-        is_v2 = ".v2." in type(step).__module__
-        if name == "ToNumpy":
-            self.result = Result.ARRAY
-        elif name == "ToImage" and is_v2:
-            self.result = Result.TV_IMAGE
-        elif image.form is not Form.PIL and (self.result is Result.PIL or not is_v2 or name == "ToPureTensor"):
-            self.result = Result.TENSOR
-        return True
+        self.targets = targets
+        self.transform = _compile(pack, targets, self.built, self.result is Result.PIL)
+        self._unwraps_targets = "ToPureTensor" in map(name_of, self.steps)
 
     def as_sample(self, views: list[Any]) -> Any:
         """Each view is C x H x W, or H x W x C for a PIL image."""
-        samples = tuple(map(self._wrap, views))
+        samples = tuple(map(self.wrap, views))
         return samples if self.transform.has_views() else samples[0]
 
     def as_values(self, values: dict[str, Any], place: int, views: list[Any]) -> dict[str, Any]:
@@ -110,150 +57,135 @@ class NativeSteps:
 
     def _wrap_target(self, kind: str, value: Any, view: Any) -> Any:
         if kind == "image":
-            return self._wrap(value)
+            return self.wrap(value)
         height, width = view.shape[:2] if self.result is Result.PIL else view.shape[1:]
         target = joint.as_v2(kind, value, (width, height))
         return map_tensors(lambda tensor: tensor.as_subclass(torch.Tensor), target) if self._unwraps_targets else target
 
-    def _wrap(self, view: NDArray[Any] | torch.Tensor) -> Any:
-        if self.result is Result.PIL:
-            from PIL import Image  # only this needs Pillow
-
-            return Image.fromarray(np.asarray(view[..., 0] if view.shape[2] == 1 else view))
-        if self.result is Result.ARRAY:
-            return np.asarray(view)
-        if isinstance(view, np.ndarray):
-            is_bfloat16 = view.dtype == np.uint16
-            view = torch.from_numpy(view.view(np.int16)).view(torch.bfloat16) if is_bfloat16 else torch.from_numpy(view)
-        if self.result is Result.TV_IMAGE:
-            from torchvision import tv_tensors
-
-            return tv_tensors.Image(view)
-        return view
-
 
 class Recipe:
-    """If `is_joint`, each step takes and returns (image, target). Otherwise the targets stay as they are stored."""
+    """If `is_joint`, each step takes and returns (image, target). Otherwise the targets stay as they are stored.
+
+    `pool_steps` are the steps for the decode pool, if it can make the whole sample. If not, `reason` says why.
+    `native` and `python` name the steps that run in each way.
+    """
 
     def __init__(self, transform: Any, pack: Pack, targets: Targets | None = None, is_joint: bool = False) -> None:
-        self._transform, self._pack, self._targets, self._is_joint = transform, pack, targets, is_joint
-        self._watched = list(_containers(transform, set()))
-        self._as_read = list(map(copy.copy, self._watched))
-        self._steps = [] if transform is None else list(_flatten(transform, depth=0))
-        stay = targets is not None and targets.has_geometry and not is_joint
-        self._unmoved = _compile(pack, targets, None) if stay else None
-        self.head = NativeSteps(self._steps, pack, None if stay else targets)
-        rest = self._steps[len(self.head.built) :]
-        if rest and _is_ours(rest[0]):
-            refused = self._steps[: len(self.head.built) + 1]
-            self.head.compile(to_native(refused, kinds_of(self.head.targets)))  # raises, with the cause
-        self._middle, self._ending = rest, list[Any]()
-        self._tail: NativeSteps | None = None
-        for start, step in enumerate([] if is_joint else rest):
-            if (
-                type(step).__name__ in _TO_TENSOR
-                and len((tail := NativeSteps(rest[start:], pack)).built) == len(rest) - start
-            ):
-                self._middle, self._ending, self._tail = rest[:start], rest[start:], tail
-                break
-        for step in filter(_is_ours, self._middle):
-            raise UsageError(
-                f"seekless.transforms.{type(step).__name__} cannot run after a step written in Python. Use "
-                "torchvision's step of that name"
-            )
-
-    @property
-    def is_native(self) -> bool:
-        return not self._middle and not self._ending and not self._unmoved
+        self._transform, self.pack, self._targets, self._is_joint = original_of(transform), pack, targets, is_joint
+        self._watch = Watch(self._transform)
+        self._steps = [] if transform is None else flatten(self._transform)
+        self._unmoved = _compile(pack, targets, None)
+        must_stay = targets is not None and targets.has_geometry and not is_joint
+        first = NativeSteps(self._steps, pack, None if must_stay else targets)
+        rest = self._steps[len(first.steps) :]
+        self.pool_steps = None if rest or must_stay else first
+        # Only the steps that start at the record can move targets natively. Once Python has had them, it keeps them.
+        self._from_record = first if self.pool_steps or (is_joint and first.steps) else None
+        self._chain = Chain([] if is_joint or self.pool_steps else self._steps, may_draw_moves=True)
+        if is_joint and rest and is_ours(rest[0]) and first.refusal:
+            raise first.refusal
+        self._joint_steps = [_JointStep(step) for step in rest if is_joint]
+        self._stopwatches = [step.stopwatch for step in self._joint_steps] or self._chain.stopwatches
+        self._seconds = 0.0
+        names = [*map(name_of, first.steps)] if self._from_record else self._chain.native
+        self.native = list(dict.fromkeys(["decoding", *names]))
+        self.python = list(dict.fromkeys(stopwatch.name for stopwatch in self._stopwatches))
+        self.reason = ""
+        if rest:
+            self.reason = f"The decode pool cannot run the step {name_of(rest[0])} where it stands."
+        elif must_stay:
+            self.reason = "The decode pool moves masks and boxes with the image, so it needs the steps as transforms=."
 
     def is_of(self, transform: Any, targets: Targets | None, is_joint: bool) -> bool:
-        """Whether this is still the transform that was split. Scripts change a step's size, or append a step."""
-        try:
-            is_same = transform is self._transform and targets is self._targets and is_joint == self._is_joint
-            return is_same and self._watched == self._as_read
-        except (ValueError, RuntimeError):  # an array or a tensor was replaced
-            return False
+        """Whether this is still the recipe for them. Scripts change a step's size, or append a step."""
+        is_same = original_of(transform) is self._transform and targets is self._targets and is_joint == self._is_joint
+        return is_same and not self._watch.has_changed()
 
     def run(self, id: int, label: Any, handed: Handed) -> tuple[Any, Any]:
         """The image and the target."""
-        seed = draw_seed() if handed.seed is None else handed.seed
-        try:
-            sample = self.head.transform.of_record(id, handed.record, seed, handed.repeat, handed.first_id)
-        except UsageError:
-            # v2 would not keep a second image's ratio.
-            if not self._steps or any(map(_is_ours, self._steps)) or "image" in kinds_of(self.head.targets):
-                raise
-            # The library's own steps may cope with this image, or raise what the script expects.
-            return self._call_each(self._steps, *Recipe(None, self._pack, self._targets).run(id, label, handed))
-        views = [view[0] for view in sample.views()]
-        target = label
-        if self._targets is not None:
-            if self._unmoved is None:
-                values = self.head.as_values(joint.values_of(sample, self._targets), 0, views)
-            else:
-                values = self._stored_values(self._targets, self._unmoved.of_record(id, handed.record, 0, 0, 0))
-            target = self._targets.of_sample(values, label, id)
-        image, target = self._call_each(self._middle, self.head.as_sample(views), target)
-        if self._tail is not None and type(image).__module__.startswith("PIL.") and image.mode == "RGB":
+        start = time.perf_counter()
+        if self._from_record is None:
+            keys = ((_seed(handed), count, handed.first_id + id, handed.repeat) for count in itertools.count())
+            image, target = self._chain(self._open(id, handed), keys), self.target(id, label, handed)
+        else:
             try:
-                tail_seed = seed ^ (handed.first_id + id) << 20 ^ handed.repeat
-                sample = self._tail.transform.of_pixels(image.width, image.height, image.tobytes(), tail_seed)
-                return self._tail.as_sample([view[0] for view in sample.views()]), target
+                image, target = self._run_from_record(self._from_record, id, label, handed)
             except UsageError:
-                if any(map(_is_ours, self._ending)):
+                # v2 would not keep a second image's ratio.
+                if not self._steps or any(map(is_ours, self._steps)) or "image" in kinds_of(self._targets):
                     raise
-        return self._call_each(self._ending, image, target)
-
-    @staticmethod
-    def _stored_values(targets: Targets, sample: _native.TransformedSample) -> dict[str, Any]:
-        values = joint.values_of(sample, targets)
-        return {name: joint.as_v2(targets.kinds[name], values[name][0], sample.source_size()) for name in values}
-
-    def _call_each(self, steps: list[Any], image: Any, target: Any) -> tuple[Any, Any]:
-        for step in steps:
-            image, target = joint.apply(step, image, target) if self._is_joint else (step(image), target)
+                # The library's own steps may cope with this image, or raise what the script expects.
+                return self.run_on(self._open(id, handed), self.target(id, label, handed))
+        for step in self._joint_steps:
+            image, target = step(image, target)
+        self._seconds += time.perf_counter() - start
         return image, target
 
+    def run_on(self, image: Any, target: Any) -> tuple[Any, Any]:
+        """Transforms an image that does not come straight from a record, such as one from the script's own loader."""
+        for step in self._steps_on_any_image:
+            image, target = step(image, target)
+        return image, target
+
+    @functools.cached_property
+    def _steps_on_any_image(self) -> list[Callable[[Any, Any], tuple[Any, Any]]]:
+        if self._is_joint:
+            return list(map(_JointStep, self._steps))
+        chain = Chain(self._steps, may_draw_moves=False)
+        return [lambda image, target: (chain(image), target)]
+
+    def target(self, id: int, label: Any, handed: Handed) -> Any:
+        """As it is stored."""
+        if (targets := self._targets) is None:
+            return label
+        sample = self._unmoved.of_record(id, handed.record, 0, 0, 0)
+        values = joint.values_of(sample, targets)
+        stored = {name: joint.as_v2(targets.kinds[name], values[name][0], sample.source_size()) for name in values}
+        return targets.of_sample(stored, label, id)
+
+    def _open(self, id: int, handed: Handed) -> Any:
+        return open_as_rgb(_native.StoredFile(self.pack._native, id, handed.record))
+
+    def _run_from_record(self, steps: NativeSteps, id: int, label: Any, handed: Handed) -> tuple[Any, Any]:
+        sample = steps.transform.of_record(id, handed.record, _seed(handed), handed.repeat, handed.first_id)
+        views = [view[0] for view in sample.views()]
+        if self._targets is not None:
+            values = steps.as_values(joint.values_of(sample, self._targets), 0, views)
+            label = self._targets.of_sample(values, label, id)
+        return steps.as_sample(views), label
+
     def __str__(self) -> str:
-        parts = {"Native": self._steps[: len(self.head.built)], "Python": self._middle, "Native again": self._ending}
-        names = {
-            title: [getattr(step, "__name__", type(step).__name__) for step in steps] for title, steps in parts.items()
-        }
-        names["Native"].insert(0, "decoding")
-        return "\n".join(f"{title}: {', '.join(steps)}" for title, steps in names.items() if steps)
+        lines = [f"Native: {', '.join(self.native)}"]
+        if self.python:
+            lines.append(f"Python: {', '.join(self.python)}")
+        if self.python and self._seconds:
+            seconds = {name: sum(w.seconds for w in self._stopwatches if w.name == name) for name in self.python}
+            costliest = max(seconds, key=seconds.__getitem__)
+            lines.append(f"{costliest} has taken {seconds[costliest] / self._seconds:.0%} of the time in this process")
+        return "\n".join(lines)
 
 
-def _is_ours(step: Any) -> bool:
-    return isinstance(step, Transform)
+class _JointStep:
+    """Takes and returns (image, target) in Python."""
+
+    def __init__(self, step: Any) -> None:
+        if is_ours(step):
+            raise UsageError(
+                f"seekless.transforms.{name_of(step)} cannot move targets after a step written in Python. Use "
+                "torchvision's step of that name"
+            )
+        self._step = step if type(step).__module__.startswith(LIBRARIES) else accelerated(step)
+        self.stopwatch = timing.Stopwatch(name_of(step))
+
+    def __call__(self, image: Any, target: Any) -> Any:
+        return self.stopwatch.call(joint.call, self._step, image, target)
+
+
+def _seed(handed: Handed) -> int:
+    return draw_seed() if handed.seed is None else handed.seed
 
 
 def _compile(
     pack: Pack, targets: Targets | None, steps: list[_native.transforms.Transform] | None, channels_last: bool = False
 ) -> _native.SampleTransform:
     return _native.SampleTransform(pack._native, steps, targets.stored if targets else [], channels_last)
-
-
-def _flatten(step: Any, depth: int) -> Iterator[Any]:
-    ours = None
-    if depth < _MAX_DEPTH and (isinstance(step, list | tuple) or type(step).__name__ in ("Compose", "Sequential")):
-        with contextlib.suppress(UsageError):
-            ours = _as_ours(step, _Image())
-    if isinstance(ours, Compose):
-        for child in ours.transforms:
-            yield from _flatten(child, depth + 1)
-    else:
-        yield step
-
-
-def _containers(value: Any, seen: set[int]) -> Iterator[Any]:
-    """The lists and dictionaries that hold the settings of the steps that we read."""
-    if id(value) in seen:
-        return
-    seen.add(id(value))
-    if type(value).__module__.startswith(_LIBRARIES) and not isinstance(value, enum.Enum):
-        value = getattr(value, "__dict__", None)
-    if isinstance(value, list | dict):
-        yield value
-    if isinstance(value, list | tuple | dict):
-        for child in value.values() if isinstance(value, dict) else value:
-            yield from _containers(child, seen)
