@@ -19,6 +19,7 @@ if(SEEKLESS_MANYLINUX)
 endif()
 if(SKBUILD)
   install(TARGETS _native DESTINATION seekless)
+  install(FILES seekless/_run/site/seekless-run.pth DESTINATION .)
 else()
   # A plain CMake build puts the module beside the Python sources, for PYTHONPATH=python.
   set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/seekless)

@@ -11,6 +11,7 @@
 #include <thread>
 #include <vector>
 
+#include "seekless/internal/cores.h"
 #include "system/cores.h"
 
 namespace seekless::system {
@@ -140,3 +141,5 @@ uint64_t SpareMemory(const path& root) {
 }
 
 }  // namespace seekless::system
+
+int seekless::internal::CoresOfRank(int ranks) { return system::CoresOfRank(ranks); }

@@ -88,6 +88,7 @@ def unpack(work: Path) -> dict[str, str]:
         **{name: value for name, value in os.environ.items() if not name.startswith(launchers + pinning)},
         "PATH": first_in("PATH", commands),
         "PYTHONPATH": first_in("PYTHONPATH", work / "site", BUNDLE),
+        "SEEKLESS_PYTHON": sys.executable,
         "PYTHONDONTWRITEBYTECODE": "1",
         "PYTHONUNBUFFERED": "1",
         # This is `work`, so a killed part leaves nothing. Its real path may be too long for a DataLoader's sockets.

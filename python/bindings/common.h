@@ -19,6 +19,7 @@ void BindBatch(nanobind::module_& m);
 void BindConvert(nanobind::module_& m);
 void BindFields(nanobind::module_& m);
 void BindImages(nanobind::module_& m);
+void BindLauncher(nanobind::module_& m);
 void BindPack(nanobind::module_& m);
 void BindReader(nanobind::module_& m);
 void BindSamples(nanobind::module_& m);

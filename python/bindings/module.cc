@@ -71,6 +71,7 @@ NB_MODULE(_native, m) {  // NOLINT(performance-unnecessary-value-param): the mac
   nb::module_ transforms = m.def_submodule("transforms");
   BindTransforms(transforms);
   BindConvert(m);
+  BindLauncher(m);
   BindPack(m);
   BindImages(m);
   BindReader(m);

@@ -15,7 +15,7 @@ import seekless
 
 ROOT = Path(__file__).resolve().parents[2]
 ASSEMBLE = (sys.executable, ROOT / "benchmarks" / "gpu" / "assemble.py")
-GPU_PARTS = ["cpp-gpu-tests", "torch-gpu-tests", "upload", "feeding", "training"]
+GPU_PARTS = ["cpp-gpu-tests", "torch-gpu-tests", "upload", "feeding", "training", "seekless-run"]
 
 
 def write_script(path, body):
@@ -34,7 +34,8 @@ def wheel(tmp_path_factory):
     with zipfile.ZipFile(path, "w") as archive:
         for file in [*package.rglob("*.py"), Path(seekless._native.__file__)]:
             archive.write(file, file.relative_to(package.parent))
-        archive.write(shutil.which("pack-imagenet"), "seekless.scripts/pack-imagenet")
+        for command in ("pack-imagenet", "seekless"):
+            archive.write(shutil.which(command), f"seekless.scripts/{command}")
     return path
 
 
@@ -96,6 +97,12 @@ def test_feeding_and_training_run_on_the_cpu_too(bundle, run_bundle):
     enough = [name for name, row in confined.items() if row["times synthetic data"] >= 0.97]
     fewest = verdict["Seekless"]["fewest cores"]
     assert enough == ([] if fewest == "not reached" else [f"cores={fewest}"])
+
+
+def test_a_plain_script_runs_both_ways_on_the_cpu_too(bundle, run_bundle):
+    _, parts = run_bundle(bundle, "--device", "cpu", "--only", "seekless-run")
+    (rows,) = parts["seekless-run"]["tables"].values()
+    assert [row["share from the pack"] for row in rows.values()] == [0, 1]
 
 
 def test_a_gpu_that_cannot_be_used_is_no_skip(bundle, run_bundle):

@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <cstring>
 
+#include "common/python.h"
 #include "seekless/text.h"
 
 namespace seekless::tools {
@@ -25,16 +25,6 @@ main())";
 bool IsParquet(const std::filesystem::path& path) {
   std::error_code ignored;
   return path.extension() == ".parquet" && !std::filesystem::is_directory(path, ignored);
-}
-
-// pip installs the command beside its environment's Python, which need not be on PATH.
-std::string FindPython() {
-  const char* const chosen = std::getenv("SEEKLESS_PYTHON");  // NOLINT(concurrency-mt-unsafe): no thread runs yet
-  if (chosen != nullptr && *chosen != '\0') return chosen;
-  std::error_code ignored;
-  const std::filesystem::path own =
-      std::filesystem::read_symlink("/proc/self/exe", ignored).replace_filename("python3");
-  return std::filesystem::exists(own, ignored) ? own.native() : "python3";
 }
 
 [[noreturn]] void FailWithoutPython(const std::string& cause) {

@@ -1,4 +1,5 @@
 #include <CLI/CLI.hpp>
+#include <string_view>
 
 #include "common/command.h"
 #include "seekless/bench.h"
@@ -6,11 +7,15 @@
 #include "seekless/info.h"
 #include "seekless/ls.h"
 #include "seekless/preview.h"
+#include "seekless/run.h"
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): defining fixed options does not throw
   using namespace seekless::tools;
-  CLI::App app("Looks into packs. pack-imagenet makes them, and verify-shards checks and repairs them.", "seekless");
+  if (argc > 1 && std::string_view(argv[1]) == "run") return BecomeLauncher({argv + 2, argv + argc});
+  CLI::App app("Runs training scripts, and looks into packs. pack-imagenet makes packs, and verify-shards checks them.",
+               "seekless");
   app.require_subcommand(1);
+  app.add_subcommand("run", "Runs a training script unchanged, says what slows it, and feeds it from packs");
   int status = 0;  // a subcommand runs while the arguments are parsed, and may set this
   AddInfoCommand(app);
   AddLsCommand(app);

@@ -17,4 +17,5 @@ PARTS = {
     "upload": Part("upload.measure", 45),
     "feeding": Part("feeding.measure", 55),
     "training": Part("training.measure", 140),
+    "seekless-run": Part("launcher.measure", 60),
 }

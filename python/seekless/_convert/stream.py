@@ -6,7 +6,7 @@ import itertools
 import os
 import struct
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent import futures  # its ThreadPoolExecutor cannot be imported at exit, when `seekless run` reports
 
 import numpy as np
 
@@ -133,8 +133,8 @@ class Stream:
 
     def _as_files(self, samples: Iterable[NewSample]) -> Iterator[NewSample]:
         """Writing a PNG takes far longer than all else, so it runs on many threads."""
-        ahead: collections.deque[tuple[Future[NewSample], int]] = collections.deque()
-        with ThreadPoolExecutor(self._threads, "seekless-png") as pool:
+        ahead: collections.deque[tuple[futures.Future[NewSample], int]] = collections.deque()
+        with futures.ThreadPoolExecutor(self._threads, "seekless-png") as pool:
             for sample in samples:
                 if not ahead and not any(raw for _, raw in self._pictures(sample)):
                     yield sample

@@ -8,6 +8,7 @@ if importlib.util.find_spec("torch") is None:
         "seekless.torch needs PyTorch: pip install torch. seekless.Loader gives NumPy batches without it.", name="torch"
     )
 
+from seekless._run.install import install
 from seekless.torch._facades import Dataset, Sampler
 from seekless.torch._loader import Loader
 
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
     from seekless.torch._data_loader import DataLoader
     from seekless.torch._dataset.image_folder import ImageFolder
 
-__all__ = ["DataLoader", "Dataset", "ImageFolder", "Loader", "Sampler"]
+__all__ = ["DataLoader", "Dataset", "ImageFolder", "Loader", "Sampler", "install"]
 
 
 def __getattr__(name: str) -> Any:

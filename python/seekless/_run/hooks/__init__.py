@@ -1,0 +1,1 @@
+"""What stands in for the functions that startup.py lists. Each hook gets the original function first."""

@@ -1,0 +1,1 @@
+"""Sums the figures of all processes, and says what follows from them."""
