@@ -156,7 +156,7 @@ class Mirror:
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")  # they are about labels and bad files, which stay the script's business
-                convert(self.folder, draft.pack, images="*", accept_layout=True, force=True)
+                convert(self.folder, draft.pack, images="*", accept_layout=True, skip_bad=True, force=True)
         except OSError as error:
             if error.errno not in (errno.ENOSPC, errno.EDQUOT):
                 raise
