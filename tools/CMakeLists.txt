@@ -24,4 +24,3 @@ foreach(command pack-imagenet verify-shards seekless)
     install(TARGETS ${command})
   endif()
 endforeach()
-target_link_libraries(seekless PRIVATE PNG::PNG)  # for preview's contact sheet

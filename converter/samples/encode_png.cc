@@ -18,5 +18,6 @@ std::vector<uint8_t> seekless::EncodePng(const Array& pixels) {
                     Printable(pixels.dtype), converter::DescribeShape(shape)));
   }
   const Size size{static_cast<int>(shape[1]), static_cast<int>(shape[0])};
-  return image::WritePng(pixels.bytes.data(), size, static_cast<int>(channels), is_wide);
+  // An append knows a sample by these bytes, so they must stay the same for the same pixels.
+  return image::WritePng(pixels.bytes.data(), size, static_cast<int>(channels), is_wide, {.states_colour_space = true});
 }

@@ -2,37 +2,27 @@
 
 #include <png.h>
 
+#include <functional>
 #include <new>
-#include <string>
 
 #include "image/codecs/mask.h"
-#include "seekless/error.h"
 
 namespace seekless::image {
+namespace {
 
-std::vector<uint8_t> WritePng(const void* pixels, Size size, int channels, bool is_wide) {
-  constexpr png_uint_32 kFormats[] = {PNG_FORMAT_GRAY, PNG_FORMAT_GA, PNG_FORMAT_RGB, PNG_FORMAT_RGBA};
-  png_image header = {};
-  header.version = PNG_IMAGE_VERSION;
-  header.width = size.width;
-  header.height = size.height;
-  header.format = is_wide ? PNG_FORMAT_LINEAR_Y : kFormats[channels - 1];
-  png_alloc_size_t bytes = PNG_IMAGE_PNG_SIZE_MAX(header);
-  std::vector<uint8_t> file(bytes);
-  if (png_image_write_to_memory(&header, file.data(), &bytes, 0, pixels, 0, nullptr) == 0) {
-    throw CorruptDataError(std::string("the pixels cannot be written as a PNG: ") + header.message);
-  }
-  file.resize(bytes);
-  return file;
+void StateColourSpace(png_structp png, png_infop info, bool is_wide) {
+  if (!is_wide) return png_set_sRGB(png, info, PNG_sRGB_INTENT_PERCEPTUAL);
+  png_set_gAMA_fixed(png, info, PNG_GAMMA_LINEAR);
+  png_set_cHRM_fixed(png, info, 31270, 32900, 64000, 33000, 30000, 60000, 15000, 6000);  // the primaries of sRGB
 }
 
-std::vector<uint8_t> WritePng(const Planes& dense, bool compress) {
-  const size_t row_bytes = static_cast<size_t>(dense.channels) * dense.width;
-  std::vector<uint8_t> row(row_bytes);
+std::vector<uint8_t> WritePngRows(Size size, int channels, bool is_wide, PngStyle style,
+                                  const std::function<const uint8_t*(int y)>& row) {
+  constexpr int kColourTypes[] = {PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_GA, PNG_COLOR_TYPE_RGB, PNG_COLOR_TYPE_RGBA};
+  // The file gets all the memory that it can need beforehand, since libpng cannot pass an exception on.
+  const size_t pixel_bytes = (static_cast<size_t>(size.width) * channels * (is_wide ? 2 : 1) + 1) * size.height;
   std::vector<uint8_t> file;
-  const size_t pixel_bytes = (row_bytes + 1) * dense.height;
-  file.reserve(pixel_bytes + pixel_bytes / 64 +
-               1024);  // all that it can take, since libpng cannot pass an exception on
+  file.reserve(pixel_bytes + pixel_bytes / 64 + 1024);
   png_structp png = png_create_write_struct(PNG_LIBPNG_VER_STRING, nullptr, nullptr, nullptr);
   png_infop info = png_create_info_struct(png);
   if (info == nullptr || setjmp(png_jmpbuf(png)) != 0) {
@@ -45,35 +35,41 @@ std::vector<uint8_t> WritePng(const Planes& dense, bool compress) {
   };
   png_set_write_fn(png, &file, append, [](png_structp) {});
   png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
-  png_set_IHDR(png, info, dense.width, dense.height, 8, dense.channels == 1 ? PNG_COLOR_TYPE_GRAY : PNG_COLOR_TYPE_RGB,
-               PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
-  if (!compress) {
+  png_set_IHDR(png, info, size.width, size.height, is_wide ? 16 : 8, kColourTypes[channels - 1], PNG_INTERLACE_NONE,
+               PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
+  if (style.states_colour_space) StateColourSpace(png, info, is_wide);
+  if (!style.is_compressed) {
     png_set_compression_level(png, 0);
     png_set_filter(png, 0, PNG_FILTER_NONE);
   }
   png_write_info(png, info);
-  for (int y = 0; y < dense.height; ++y) {
-    for (int plane = 0; plane < dense.channels; ++plane) {
-      const uint8_t* from = dense.Row(plane, y);
-      for (uint8_t *to = row.data() + plane, *end = row.data() + row_bytes; to < end; to += dense.channels)
-        *to = *from++;
-    }
-    png_write_row(png, row.data());
-  }
+  if (is_wide) png_set_swap(png);
+  for (int y = 0; y < size.height; ++y) png_write_row(png, row(y));
   png_write_end(png, nullptr);
   png_destroy_write_struct(&png, &info);
   return file;
 }
 
-std::vector<uint8_t> EncodeMaskAsPng(const Planes& mask) {
-  std::vector<uint16_t> words(DivideRoundingUp(static_cast<int>(PixelsOf(mask.size())) * mask.channels, 2));
-  auto* next = reinterpret_cast<uint8_t*>(words.data());
-  for (int y = 0; y < mask.height; ++y) {
-    for (int x = 0; x < mask.width; ++x) {
-      for (int plane = 0; plane < mask.channels; ++plane) *next++ = mask.Row(plane, y)[x];
-    }
-  }
-  return WritePng(words.data(), mask.size(), 1, /*is_wide=*/mask.channels > 1);
+}  // namespace
+
+std::vector<uint8_t> WritePng(const uint8_t* pixels, Size size, int channels, bool is_wide, PngStyle style) {
+  const size_t row_bytes = static_cast<size_t>(size.width) * channels * (is_wide ? 2 : 1);
+  return WritePngRows(size, channels, is_wide, style, [&](int y) { return pixels + y * row_bytes; });
 }
+
+std::vector<uint8_t> WritePng(const Planes& planes, PngStyle style) {
+  const bool is_wide = planes.channels == 2;
+  std::vector<uint8_t> row(static_cast<size_t>(planes.channels) * planes.width);
+  return WritePngRows(planes.size(), is_wide ? 1 : planes.channels, is_wide, style, [&](int y) {
+    const size_t step = planes.channels;
+    for (int plane = 0; plane < planes.channels; ++plane) {
+      const uint8_t* from = planes.Row(plane, y);
+      for (uint8_t *to = row.data() + plane, *end = row.data() + row.size(); to < end; to += step) *to = *from++;
+    }
+    return row.data();
+  });
+}
+
+std::vector<uint8_t> EncodeMaskAsPng(const Planes& mask) { return WritePng(mask, {.states_colour_space = true}); }
 
 }  // namespace seekless::image

@@ -30,7 +30,7 @@ Planes TiledImage::Decode(const Box& box, TileDecoder& decoder, PlaneBuffer& buf
 std::vector<uint8_t> TiledImage::ToPng(Png kind) const {
   TileDecoder decoder;
   PlaneBuffer buffer;
-  return WritePng(Decode(WholeOf(size()), decoder, buffer), /*compress=*/kind == Png::kSmall);
+  return WritePng(Decode(WholeOf(size()), decoder, buffer), {.is_compressed = kind == Png::kSmall});
 }
 
 Planes DecodeTiledImage(std::span<const uint8_t> file, PlaneBuffer& buffer) {

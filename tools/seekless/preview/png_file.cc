@@ -1,7 +1,6 @@
 #include "seekless/preview/png_file.h"
 
 #include <fmt/core.h>
-#include <png.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -12,35 +11,17 @@
 #include <string_view>
 
 #include "seekless/error.h"
+#include "seekless/source.h"
 #include "seekless/text.h"
 
 namespace seekless::tools {
 namespace {
 
-constexpr std::string_view kPreviewMark = "seekless preview";
+using std::string_view_literals::operator""sv;
 
-// Holds nothing with a destructor, since libpng reports an error with longjmp.
-bool EncodePreview(const RgbImage& sheet, char* mark, std::FILE* file) {
-  const auto leave = [](png_structp png, const char* /*message*/) { png_longjmp(png, 1); };
-  png_structp png = png_create_write_struct(PNG_LIBPNG_VER_STRING, nullptr, leave, nullptr);
-  png_infop info = png_create_info_struct(png);
-  if (info == nullptr || setjmp(png_jmpbuf(png))) {
-    png_destroy_write_struct(&png, &info);
-    return false;
-  }
-  png_init_io(png, file);
-  png_set_IHDR(png, info, sheet.size.width, sheet.size.height, 8, PNG_COLOR_TYPE_RGB, PNG_INTERLACE_NONE,
-               PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
-  char key[] = "Software";
-  const png_text software = {.compression = PNG_TEXT_COMPRESSION_NONE, .key = key, .text = mark};
-  png_set_text(png, info, &software, 1);
-  png_set_compression_level(png, 2);  // more takes several times as long and saves little on photographs
-  png_write_info(png, info);
-  for (int y = 0; y < sheet.size.height; ++y) png_write_row(png, &sheet.pixels[size_t{3} * y * sheet.size.width]);
-  png_write_end(png, nullptr);
-  png_destroy_write_struct(&png, &info);
-  return true;
-}
+// A PNG text chunk, with its length and its checksum. It goes straight after the file's header.
+constexpr std::string_view kPreviewMark = "\0\0\0\x19tEXtSoftware\0seekless preview\x32\xcd\x89\x00"sv;
+constexpr ptrdiff_t kPngHeaderBytes = 33;
 
 }  // namespace
 
@@ -55,12 +36,13 @@ void SavePreview(const RgbImage& sheet, const std::filesystem::path& path) {
   const auto failure = [&](int code) {
     return IoError(fmt::format("cannot write {}: {}", Printable(path.native()), std::strerror(code)), code);
   };
+  std::vector<uint8_t> png = EncodePng({"uint8", {sheet.size.height, sheet.size.width, 3}, sheet.pixels});
+  png.insert(png.begin() + kPngHeaderBytes, kPreviewMark.begin(), kPreviewMark.end());
   const std::filesystem::path unfinished = path.parent_path() / fmt::format(".seekless-preview-{}", getpid());
   std::FILE* file = std::fopen(unfinished.c_str(), "wbx");
   if (file == nullptr) throw failure(errno);
-  std::string mark(kPreviewMark);
-  const bool encoded = EncodePreview(sheet, mark.data(), file);
-  if (std::fclose(file) == 0 && encoded && std::rename(unfinished.c_str(), path.c_str()) == 0) return;
+  const bool is_written = std::fwrite(png.data(), 1, png.size(), file) == png.size();
+  if (std::fclose(file) == 0 && is_written && std::rename(unfinished.c_str(), path.c_str()) == 0) return;
   const int code = errno;
   std::remove(unfinished.c_str());
   throw failure(code);
