@@ -25,11 +25,16 @@ std::string DamageCause(const ArchiveReader& reader) {
   if (reader.damage() == ArchiveDamage::kWrongChecksum) {
     return "the archive fails gzip's check, so any file from it may be wrong. Get a whole copy";
   }
+  if (reader.damage() == ArchiveDamage::kJoinedZips) {
+    return "it is several zips that were joined, and only one of them can be read. Give each as a source of its own";
+  }
   const std::string last_entry = Printable(reader.last_sound_entry().substr(0, 200));
-  const std::string place = last_entry.empty() ? "at its start" : "after " + last_entry;
+  const std::string place = last_entry.empty() ? "somewhere" : "after " + last_entry;
   if (reader.damage() == ArchiveDamage::kZeroedRange) {
     return fmt::format(
-        "the archive has zeros in place of some files {}, as an unfinished download does. Get a whole copy", place);
+        "the archive has more zeros {} than a tar usually ends with, as an unfinished download does, so files may be "
+        "missing. Get a whole copy",
+        place);
   }
   if (reader.damage() == ArchiveDamage::kLostHeaders) {
     return fmt::format("the archive is damaged {}, so one or more files there are missing. Get a whole copy", place);

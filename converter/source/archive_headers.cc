@@ -13,6 +13,7 @@ namespace seekless::converter {
 namespace {
 
 constexpr size_t kAbsent = std::string_view::npos;
+constexpr uint64_t kTarEndMarkerBytes = 2 * kTarBlockBytes;
 
 uint16_t ShortAt(std::string_view bytes, size_t offset) {
   return format::ByteReader(format::AsBytes(bytes.substr(offset))).Get<uint16_t>();
@@ -22,6 +23,14 @@ std::string Respelled(const std::string& name, std::string raw) {
   if (name.find('\\') == kAbsent) std::replace(raw.begin(), raw.end(), '\\', '/');
   if (name.ends_with('/') && !raw.ends_with('/')) raw += '/';
   return IsUtf8(raw) && Composed(raw) == Composed(name) ? raw : name;
+}
+
+std::string_view RawZipName(std::string_view up_to_data) {
+  constexpr size_t kNameLengthAt = 26;
+  constexpr size_t kNameAt = 30;
+  const size_t at = up_to_data.rfind("PK\3\4");
+  if (at == kAbsent || up_to_data.size() - at < kNameAt) return {};
+  return up_to_data.substr(at + kNameAt, ShortAt(up_to_data, at + kNameLengthAt));
 }
 
 // The last part of a split zip ends with a record that numbers it.
@@ -42,15 +51,14 @@ bool IsPrefixAndDigits(std::string_view extension, std::string_view prefix) {
 
 }  // namespace
 
-bool CanEndTar(uint64_t tar_bytes, uint64_t zeros) {
-  constexpr uint64_t kEndMarkerBytes = 2 * kTarBlockBytes;
-  constexpr uint64_t kUsualRecordBytes = 20 * kTarBlockBytes;
-  if (zeros < kEndMarkerBytes || zeros > kMostTarPaddingBytes) return false;
-  if (zeros == kEndMarkerBytes || tar_bytes % kUsualRecordBytes == 0) return true;
-  // Smaller records than this are rare, and would pass for a zeroed page of a disk.
-  constexpr uint64_t kSmallestBinaryRecordBytes = 32 << 10;
-  const uint64_t binary_record = tar_bytes & -tar_bytes;
-  return binary_record >= kSmallestBinaryRecordBytes && zeros - kEndMarkerBytes < binary_record;
+bool CanEndUsualTar(uint64_t tar_bytes, uint64_t zeros) {
+  if (zeros < kTarEndMarkerBytes || zeros > kMostUsualTarPadding) return false;
+  return zeros == kTarEndMarkerBytes || tar_bytes % kUsualTarRecordBytes == 0;
+}
+
+bool CanEndTarOfLargeRecords(uint64_t tar_bytes, uint64_t zeros) {
+  const uint64_t record_bytes = std::min<uint64_t>(tar_bytes & -tar_bytes, 1 << 20);
+  return record_bytes >= 32 << 10 && zeros >= kTarEndMarkerBytes && zeros - kTarEndMarkerBytes < record_bytes;
 }
 
 std::string PaxSpelling(std::string_view header, std::string_view keyword, const std::string& name) {
@@ -62,12 +70,10 @@ std::string PaxSpelling(std::string_view header, std::string_view keyword, const
 }
 
 std::string ZipSpelling(std::string_view up_to_data, const std::string& name) {
-  constexpr size_t kNameLengthAt = 26;
-  constexpr size_t kNameAt = 30;
-  const size_t at = up_to_data.rfind("PK\3\4");
-  if (at == kAbsent || up_to_data.size() - at < kNameAt) return name;
-  return Respelled(name, std::string(up_to_data.substr(at + kNameAt, ShortAt(up_to_data, at + kNameLengthAt))));
+  return Respelled(name, std::string(RawZipName(up_to_data)));
 }
+
+bool HasZeroedZipName(std::string_view up_to_data) { return RawZipName(up_to_data).find('\0') != kAbsent; }
 
 void RefuseUnreadableArchive(const std::filesystem::path& path, const system::Descriptor& file) {
   const auto fail = [&](const std::string& what) { throw Error(Printable(path.native()) + " is " + what); };

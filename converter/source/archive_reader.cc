@@ -93,7 +93,8 @@ std::optional<format::Bytes> ArchiveReader::ReadBlock() {
     count = TEMP_FAILURE_RETRY(read(file_->get(), block_.data(), block_.size()));
     if (count < 0) read_error_ = errno;
   } else {
-    count = archive_read_data(outer_->archive_.get(), block_.data(), block_.size());
+    count = outer_->is_header_lost_ ? ARCHIVE_FAILED
+                                    : archive_read_data(outer_->archive_.get(), block_.data(), block_.size());
     outer_->stuck_ |= count == ARCHIVE_FATAL;
   }
   return count < 0 ? std::nullopt : std::optional(format::Bytes(block_).first(count));
@@ -101,14 +102,17 @@ std::optional<format::Bytes> ArchiveReader::ReadBlock() {
 
 std::optional<ArchiveEntry> ArchiveReader::Next() {
   const Utf8LocaleScope locale;
-  if (std::exchange(stuck_, false)) RestartAfterCurrentEntry();
-  while (archive_entry* const header = damaged_ ? nullptr : NextHeader()) {
+  damaged_ |= std::exchange(stuck_, false) && zip_members_.empty();
+  while (archive_entry* const header = damaged_ || !zip_members_.empty() ? nullptr : NextHeader()) {
     ++entries_;
     ArchiveEntry entry = Describe(header);
     if (IsDoubtful(entry)) continue;
     if (gap_ == ArchiveDamage::kNone) last_sound_entry_ = entry.path.empty() ? "." : entry.path;
     return entry;
   }
+  if (damaged_) TurnToZipDirectory();
+  if (entries_ < zip_members_.size()) return OpenZipMember(zip_members_[entries_++]);
+  if (!damaged_ && (!zip_members_.empty() || HasFormat(archive_.get(), ARCHIVE_FORMAT_ZIP))) CheckZipIsComplete();
   return {};
 }
 
@@ -137,18 +141,70 @@ void ArchiveReader::CheckZerosBeforeTarHeader(bool at_end) {
   const uint64_t passed = archive_filter_bytes(archive_.get(), 0) - begin;
   if (at_end) {
     damaged_ = passed == 0;
-    if (passed > kMostTarPaddingBytes) gap_ = ArchiveDamage::kZeroedRange;
+    // Long runs of zeros are padding only in a file whose length rules the usual records out.
+    const uint64_t length = begin + passed;
+    const bool has_large_records =
+        length % kUsualTarRecordBytes != 0 && CanEndTarOfLargeRecords(length - joined_at_, passed);
+    if (has_large_records || (passed <= kMostUsualTarPadding && !before_long_padding_)) return;
+    if (gap_ == ArchiveDamage::kNone && before_long_padding_) last_sound_entry_ = *before_long_padding_;
+    gap_ = ArchiveDamage::kZeroedRange;
     return;
   }
   if (passed == kTarBlockBytes) return;
   const uint64_t zeros = std::min(passed, BytesSince(begin).find_first_not_of('\0')) / kTarBlockBytes * kTarBlockBytes;
   if (zeros == 0) return;
-  if (CanEndTar(begin + zeros - joined_at_, zeros)) {
+  if (CanEndUsualTar(begin + zeros - joined_at_, zeros)) {
     joined_at_ = begin + zeros;
+  } else if (CanEndTarOfLargeRecords(begin + zeros - joined_at_, zeros)) {
+    joined_at_ = begin + zeros;
+    if (!before_long_padding_) before_long_padding_ = last_sound_entry_;
   } else {
     gap_ = ArchiveDamage::kZeroedRange;
     follows_gap_ = true;
   }
+}
+
+std::optional<ZipEnd> ArchiveReader::FindZipEnd() {
+  const uint64_t size = stream_ ? stream_->Finish() : lseek(file_.value().get(), 0, SEEK_END);
+  const uint64_t begin = size - std::min(size, kZipTailBytes);
+  return ParseZipEnd(stream_ ? stream_->LookBack(begin, size) : file_.value().Peek(begin, size - begin), size);
+}
+
+// Without a word, libarchive passes over a damaged header in a stream, and over all but one of several joined zips.
+void ArchiveReader::CheckZipIsComplete() {
+  const std::optional<ZipEnd> end = FindZipEnd();
+  if (!end) {
+    damaged_ = true;
+  } else if (end->prefix_bytes % (uint64_t{1} << 32) != 0 && (stream_ || file_.value().Peek(0, 4) == "PK\3\4")) {
+    // Some programs let the offsets of a large zip overflow, so a multiple of 4 GiB is no prefix.
+    gap_ = ArchiveDamage::kJoinedZips;
+  } else if (entries_ < end->entries && gap_ == ArchiveDamage::kNone) {
+    gap_ = ArchiveDamage::kLostHeaders;
+    last_sound_entry_.clear();  // nothing says where they were
+  }
+}
+
+// Only a zip that is a file of its own has a directory within reach, which leads past a damaged entry.
+void ArchiveReader::TurnToZipDirectory() {
+  if (stream_ || !HasFormat(archive_.get(), ARCHIVE_FORMAT_ZIP)) return;
+  if (const std::optional<ZipEnd> end = FindZipEnd()) zip_members_ = ReadZipDirectory(file_.value(), *end);
+  damaged_ = zip_members_.empty();
+}
+
+ArchiveEntry ArchiveReader::OpenZipMember(const ZipMember& member) {
+  archive_ = NewArchiveHandle();
+  archive_read_support_format_zip_streamable(archive_.get());
+  member_at_ = member.header_at;
+  archive_entry* header = nullptr;
+  // Where the header is gone, libarchive would search on for the next.
+  is_header_lost_ = file_.value().Peek(member_at_, 4) != "PK\3\4" ||
+                    lseek(file_.value().get(), static_cast<off_t>(member_at_), SEEK_SET) < 0 ||
+                    archive_read_open_fd(archive_.get(), file_.value().get(), kArchiveBlockBytes) < ARCHIVE_WARN ||
+                    archive_read_next_header(archive_.get(), &header) < ARCHIVE_WARN;
+  if (!is_header_lost_) return Describe(header);
+  ThrowIfDiskFailed();
+  const ArchiveEntry::Type type = member.name.ends_with('/') ? ArchiveEntry::Type::kFolder : ArchiveEntry::Type::kFile;
+  return {.type = type, .path = CleanPath(member.name)};
 }
 
 bool ArchiveReader::IsDoubtful(const ArchiveEntry& entry) {
@@ -168,14 +224,18 @@ bool ArchiveReader::IsDoubtful(const ArchiveEntry& entry) {
 ArchiveEntry ArchiveReader::Describe(archive_entry* header) const {
   archive* const reader = archive_.get();
   const bool is_zip = HasFormat(reader, ARCHIVE_FORMAT_ZIP);
+  const auto zip_header = [&] {
+    return BytesSince(std::max<int64_t>(0, archive_filter_bytes(reader, 0) - kZipHeaderBytes));
+  };
   const auto as_stored = [&](const char* given, const char* pax_keyword) {
     std::string name = given != nullptr ? given : "";
     if (IsAscii(name)) return name;
-    return is_zip
-               ? ZipSpelling(BytesSince(std::max<int64_t>(0, archive_filter_bytes(reader, 0) - kZipHeaderBytes)), name)
-               : PaxSpelling(BytesSince(archive_read_header_position(reader)), pax_keyword, name);
+    return is_zip ? ZipSpelling(zip_header(), name)
+                  : PaxSpelling(BytesSince(archive_read_header_position(reader)), pax_keyword, name);
   };
   ArchiveEntry entry{.path = CleanPath(as_stored(archive_entry_pathname(header), "path"))};
+  // What is left of such a name would pass for a file of another type.
+  if (is_zip && !HasImageExtension(entry.path) && HasZeroedZipName(zip_header())) entry.path.clear();
   const auto type = archive_entry_filetype(header);
   if (const char* const target = archive_entry_hardlink(header)) {
     entry.type = ArchiveEntry::Type::kLink;
@@ -196,18 +256,7 @@ ArchiveEntry ArchiveReader::Describe(archive_entry* header) const {
 std::string ArchiveReader::BytesSince(int64_t begin) const {
   const int64_t end = archive_filter_bytes(archive_.get(), 0);
   if (begin < 0 || begin > end || end - begin > int64_t{ArchiveStream::kLookBackBytes}) return {};
-  return stream_ ? stream_->LookBack(begin, end) : file_.value().Peek(begin, end - begin);
-}
-
-// Only a zip file has a directory that leads past a damaged entry.
-void ArchiveReader::RestartAfterCurrentEntry() {
-  damaged_ = true;
-  if (stream_ || !HasFormat(archive_.get(), ARCHIVE_FORMAT_ZIP)) return;
-  Start();
-  archive_entry* header = nullptr;
-  for (uint64_t i = 0; i < entries_ && !damaged_; ++i) {
-    damaged_ = archive_read_next_header(archive_.get(), &header) < ARCHIVE_WARN;
-  }
+  return stream_ ? stream_->LookBack(begin, end) : file_.value().Peek(member_at_ + begin, end - begin);
 }
 
 ArchiveDamage ArchiveReader::damage() const {
@@ -217,6 +266,7 @@ ArchiveDamage ArchiveReader::damage() const {
 }
 
 FileContents ArchiveReader::Read(const ArchiveEntry& entry) {
+  if (is_header_lost_) return {.problem = "its header in the zip is damaged. Get a whole copy"};
   if (entry.obstacle != nullptr) return {.problem = std::string("it is ") + entry.obstacle};
   if (entry.bytes > format::kMaxFileBytes) return {.problem = kFileTooLarge};
   // The claimed size may be absent or false. One byte more lets a true one end without growing.

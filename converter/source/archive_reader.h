@@ -9,6 +9,7 @@
 
 #include "converter/source/archive_stream.h"
 #include "converter/source/source.h"
+#include "converter/source/zip_directory.h"
 #include "system/descriptor.h"
 
 struct archive_entry;
@@ -30,6 +31,7 @@ enum class ArchiveDamage {
   kEndsEarly,
   kLostHeaders,    // reading went on at the next sound one
   kZeroedRange,    // as a preallocated download has until it is complete
+  kJoinedZips,     // of which only one can be read
   kWrongChecksum,  // so even files that were read without complaint may be wrong
 };
 
@@ -57,11 +59,14 @@ class ArchiveReader {
   std::optional<format::Bytes> ReadBlock();
   archive_entry* NextHeader();
   void CheckZerosBeforeTarHeader(bool at_end);
+  void CheckZipIsComplete();
+  std::optional<ZipEnd> FindZipEnd();
+  void TurnToZipDirectory();
+  ArchiveEntry OpenZipMember(const ZipMember& member);
   ArchiveEntry Describe(archive_entry* header) const;
   bool IsDoubtful(const ArchiveEntry& entry);
   // The archive's bytes, uncompressed, from `begin` to where libarchive has read. Empty if they are too many.
   std::string BytesSince(int64_t begin) const;
-  void RestartAfterCurrentEntry();
   void ThrowIfDiskFailed() const;
 
   std::filesystem::path path_;
@@ -77,9 +82,17 @@ class ArchiveReader {
   bool damaged_ = false;
   std::string last_sound_entry_;
 
+  ArchiveDamage gap_ = ArchiveDamage::kNone;
+
+  // Once libarchive has given up on a zip, each further member is read by itself, from where the directory has it.
+  std::vector<ZipMember> zip_members_;
+  uint64_t member_at_ = 0;  // the offset from which libarchive counts
+  bool is_header_lost_ = false;
+
   // Of a tar.
   uint64_t joined_at_ = 0;  // where the current one starts, among several that were joined
-  ArchiveDamage gap_ = ArchiveDamage::kNone;
+  // The entry before the first zeros that only large records would explain.
+  std::optional<std::string> before_long_padding_;
   bool follows_gap_ = false;  // whether the current entry is the first after one
   bool has_archives_ = false;
   bool has_images_ = false;

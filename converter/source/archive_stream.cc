@@ -53,6 +53,12 @@ std::string ArchiveStream::LookBack(uint64_t begin, uint64_t end) const {
   return recent_.substr(begin - recent_begin_, end - begin);
 }
 
+uint64_t ArchiveStream::Finish() {
+  while (!Next().value_or(format::Bytes()).empty()) {
+  }
+  return recent_begin_ + recent_.size();
+}
+
 int ArchiveStream::error() const { return archive_errno(filters_.get()); }
 
 }  // namespace seekless::converter

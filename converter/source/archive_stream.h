@@ -33,6 +33,8 @@ class ArchiveStream {
   std::optional<format::Bytes> Next();
   // Bytes that Next has given, by their offsets. Empty if they are too far back.
   std::string LookBack(uint64_t begin, uint64_t end) const;
+  // Reads to the end, or to a failure, and returns how many bytes the stream has given in all.
+  uint64_t Finish();
 
   bool fails_checksum() const { return gzip_.corrupt(); }
   int error() const;  // the errno value of a failure

@@ -1,9 +1,12 @@
 #include "converter/source/gzip.h"
 
+#include <algorithm>
+
 namespace seekless::converter {
 namespace {
 
 constexpr size_t kInflatedBlockBytes = 256 << 10;
+constexpr uint64_t kLeastZerosOfDamage = 10 << 10;  // between two members. It is the size of a tar's record.
 constexpr int kGzipWindowBits = MAX_WBITS + 16;
 
 bool StartsAsGzip(format::Bytes bytes) { return format::AsText(bytes).starts_with("\x1f\x8b"); }
@@ -40,7 +43,16 @@ std::optional<format::Bytes> GzipFilter::Inflate() {
       Feed(*block);
     }
     if (state_ == State::kBetweenMembers) {
-      if (*stream_.next_in == 0) return format::Bytes();  // padding
+      // Some programs pad a file with zeros, and cat may have joined another to it.
+      const size_t zeros = format::AsText({stream_.next_in, stream_.avail_in}).find_first_not_of('\0');
+      if (zeros != 0) {
+        const size_t passed = std::min<size_t>(zeros, stream_.avail_in);
+        Feed({stream_.next_in + passed, stream_.avail_in - passed});
+        padding_ += passed;
+        continue;
+      }
+      if (padding_ >= kLeastZerosOfDamage) break;
+      padding_ = 0;
       inflateReset(&stream_);
     }
     stream_.next_out = output_.data();

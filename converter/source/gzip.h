@@ -38,6 +38,7 @@ class GzipFilter {
   BlockStream input_;
   State state_ = State::kNew;
   z_stream stream_{};
+  uint64_t padding_ = 0;  // the zeros since the last member
   std::vector<uint8_t> output_;
 };
 
