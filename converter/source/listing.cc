@@ -9,6 +9,7 @@
 #include <unordered_set>
 
 #include "converter/plain_text.h"
+#include "converter/source/left_out.h"
 #include "converter/source/names.h"
 #include "converter/source/pairing.h"
 #include "converter/source/webdataset.h"
@@ -87,7 +88,8 @@ class Arranger {
       : wanted_(selection.images ? SampleImages::kAll : wanted), selection_(selection), pairing_(selection) {}
 
   // `files` are those of one source, by key.
-  void AddSource(std::span<SourceFile> files, const SourceTraits& traits, bool is_only_source) {
+  void AddSource(std::span<SourceFile> files, Source& source, bool is_only_source) {
+    const SourceTraits& traits = source.traits();
     if (traits.samples) {
       sources_with_images_.insert(files[0].key.source);
       return AddWholeSamples(files, *traits.samples, listing_, whole_samples_);
@@ -106,11 +108,16 @@ class Arranger {
     AddFolders(files, uses);
     const Grouping grouping = GroupMembers(files, {traits.is_tar, wanted_ == SampleImages::kAll});
     listing_.has_webdataset |= grouping.is_webdataset;
+    const std::map<size_t, std::string> left_out = FindLeftOutImages(source, files, uses, grouping, selection_);
     for (size_t i = 0; i < files.size(); ++i) {
       const SourceFile& file = files[i];
       const Member& member = grouping.members[i];
       if (uses[i] == Selection::Use::kFieldFile) pairing_.AddFile(file, member.sample);
       if (uses[i] != Selection::Use::kAsUsual) continue;
+      if (const auto cause = left_out.find(i); cause != left_out.end()) {
+        unreadable_.push_back({file.key, hashes[i], 0, file.path, cause->second});
+        continue;
+      }
       if (member.role == Member::Role::kIgnored) ++listing_.ignored_members[MemberSuffix(file.path)];
       listing_.superseded_files += member.role == Member::Role::kSuperseded;
       listing_.junk_files += file.kind == FileKind::kJunk;
@@ -260,7 +267,7 @@ Listing Arrange(std::vector<SourceFile> files, const Sources& sources, SampleIma
     const uint32_t source = begin->key.source;
     const auto end =
         std::find_if(begin, files.end(), [&](const SourceFile& file) { return file.key.source != source; });
-    arranger.AddSource({begin, end}, sources.at(source)->traits(), sources.size() == 1);
+    arranger.AddSource({begin, end}, *sources.at(source), sources.size() == 1);
     begin = end;
   }
   files = {};

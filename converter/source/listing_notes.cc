@@ -28,23 +28,14 @@ std::string CommonestFirst(const Counts& counts) {
 }
 
 void NoteUnreadFiles(const Listing& listing, const Notice& notice) {
-  const auto other_files = [&](bool (*is_wanted)(std::string_view)) {
-    Counts counts = listing.other_files;
-    std::erase_if(counts, [&](const auto& entry) { return !is_wanted(entry.first); });
-    return counts;
-  };
-  if (const Counts images = other_files(IsUnreadImageExtension); !images.empty()) {
-    notice(
-        fmt::format("some images are not packed, because Seekless does not read their format ({}). Convert them to "
-                    "JPEG or PNG first",
-                    CommonestFirst(images)));
-  }
   if (const auto parquet = listing.other_files.find(".parquet"); parquet != listing.other_files.end()) {
     notice(
         fmt::format("Parquet files are read only where they are the sources, as in data/train-*.parquet, so {} ignored",
                     parquet->second == 1 ? "one is" : fmt::format("{} are", parquet->second)));
   }
-  if (const Counts containers = other_files(IsUnreadContainerExtension); !containers.empty()) {
+  Counts containers = listing.other_files;
+  std::erase_if(containers, [](const auto& entry) { return !IsUnreadContainerExtension(entry.first); });
+  if (!containers.empty()) {
     notice(fmt::format("some files may hold images, but Seekless does not read their format ({})",
                        CommonestFirst(containers)));
   }

@@ -20,13 +20,39 @@ constexpr std::array kUnreadContainerExtensions = {".7z",       ".arrow",     ".
                                                    ".tfrecord", ".tfrecords", ".z01",   ".001"};
 constexpr std::array kClassNumberExtensions = {".cls", ".cls2", ".class"};
 constexpr std::array kArchiveExtensions = {".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".tar.zst", ".zip"};
-constexpr std::array kJunkFolders = {"__macosx",   "__pycache__",  "@eadir",
-                                     "lost+found", "$recycle.bin", "system volume information"};
+constexpr std::array kToolFolders = {"__macosx",
+                                     "__pycache__",
+                                     "@eadir",
+                                     "lost+found",
+                                     "$recycle.bin",
+                                     "system volume information",
+                                     ".@__thumb",
+                                     ".appledouble",
+                                     ".cache",
+                                     ".dvc",
+                                     ".fseventsd",
+                                     ".git",
+                                     ".hg",
+                                     ".idea",
+                                     ".ipynb_checkpoints",
+                                     ".snapshot",
+                                     ".snapshots",
+                                     ".spotlight-v100",
+                                     ".svn",
+                                     ".temporaryitems",
+                                     ".thumbnails",
+                                     ".trash",
+                                     ".trashes",
+                                     ".venv",
+                                     ".vscode",
+                                     ".zfs"};
 constexpr std::array kJunkFiles = {".ds_store", "thumbs.db", "desktop.ini"};
 
 bool IsAmong(std::string_view word, const auto& words) {
   return std::find(words.begin(), words.end(), word) != words.end();
 }
+
+bool IsJunkName(std::string_view name) { return name.starts_with("._") || IsAmong(LowerCase(name), kJunkFiles); }
 
 }  // namespace
 
@@ -113,19 +139,27 @@ std::optional<std::string_view> ArchiveStem(std::string_view path) {
   return {};
 }
 
-bool IsJunkFolder(std::string_view path) {
+bool IsToolFolder(std::string_view path) {
   for (; !path.empty(); path = ParentFolder(path)) {
-    const std::string_view name = BaseName(path);
-    if (name.starts_with('.') || IsAmong(LowerCase(name), kJunkFolders)) return true;
+    const std::string name = LowerCase(BaseName(path));
+    if (IsAmong(name, kToolFolders) || name.starts_with(".trash-")) return true;
   }
   return false;
 }
 
+bool IsJunkFolder(std::string_view path) {
+  return path.starts_with('.') || path.find("/.") != std::string_view::npos || IsToolFolder(path);
+}
+
+bool IsHiddenImage(std::string_view path) {
+  const std::string_view folder = ParentFolder(path);
+  return (HasImageExtension(path) || IsUnreadImageExtension(ExtensionOf(path))) && !IsJunkName(BaseName(path)) &&
+         IsJunkFolder(folder) && !IsToolFolder(folder);
+}
+
 FileKind ClassifyFile(std::string_view path) {
   const std::string_view name = BaseName(path);
-  if (name.starts_with("._") || IsAmong(LowerCase(name), kJunkFiles) || IsJunkFolder(ParentFolder(path))) {
-    return FileKind::kJunk;
-  }
+  if (IsJunkName(name) || IsJunkFolder(ParentFolder(path))) return FileKind::kJunk;
   if (HasImageExtension(name)) return FileKind::kImage;
   return IsAmong(ExtensionOf(name), kClassNumberExtensions) ? FileKind::kClassNumber : FileKind::kOther;
 }

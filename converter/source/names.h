@@ -35,8 +35,12 @@ bool IsUnreadContainerExtension(std::string_view extension);
 // The path without .tar, .tar.gz, .zip or the like, if it ends so.
 std::optional<std::string_view> ArchiveStem(std::string_view path);
 
-// Whether the path is, or leads through, a folder that a tool or an operating system keeps for itself.
+// Whether the path is, or leads through, a folder that a tool or an operating system is known to keep for itself.
+bool IsToolFolder(std::string_view path);
+// The same for those, and for any other folder whose name starts with a dot.
 bool IsJunkFolder(std::string_view path);
+// Whether the file is junk only because its folder is hidden. Such a folder may as well be a class, as ".22 rifle" is.
+bool IsHiddenImage(std::string_view path);
 
 // kImage, kClassNumber, kJunk or kOther.
 FileKind ClassifyFile(std::string_view path);

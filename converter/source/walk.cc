@@ -81,7 +81,9 @@ class Walker {
     const int fd = openat(folder_.get(), folder.path.empty() ? "." : folder.path.c_str(), O_DIRECTORY | O_CLOEXEC);
     const std::unique_ptr<DIR, int (*)(DIR*)> stream(fd < 0 ? nullptr : fdopendir(fd), closedir);
     struct stat status {};
+    const bool is_hidden = IsJunkFolder(folder.path);  // it is searched only for images, which are then left out
     if (!stream || fstat(fd, &status) != 0) {
+      if (is_hidden) return Add(FileKind::kJunk, folder.path);
       AddUnreadable(folder.path, "folder", errno);
       return Add(FileKind::kFolder, folder.path);  // it keeps its class number
     }
@@ -92,7 +94,7 @@ class Walker {
                               Printable((root_ / folder.path).native()), kMaxPathsToFolder));
     }
     folder.above.push_back(identity);
-    if (!folder.path.empty()) Add(FileKind::kFolder, folder.path);
+    if (!folder.path.empty()) Add(is_hidden ? FileKind::kJunk : FileKind::kFolder, folder.path);
     while (true) {
       errno = 0;
       const dirent* const child = readdir(stream.get());
@@ -112,13 +114,15 @@ class Walker {
       struct stat status {};
       const int error = fstatat(parent_fd, child.d_name, &status, 0) == 0 ? 0 : errno;
       // Without an extension, a broken link may have been a whole class.
-      if (error != 0 && ExtensionOf(name).empty()) return AddUnreadable(path, "link's target", error);
+      if (error != 0 && ExtensionOf(name).empty() && !IsJunkFolder(parent.path))
+        return AddUnreadable(path, "link's target", error);
       is_folder = S_ISDIR(status.st_mode);
     }
     if (!is_folder) {
-      const FileKind kind = ClassifyFile(name);
+      if (IsJunkFolder(parent.path) && !IsHiddenImage(path)) return;
+      const FileKind kind = ClassifyFile(path);
       Add(kind, std::move(path), child.d_ino);
-    } else if (IsJunkFolder(name)) {
+    } else if (IsToolFolder(name)) {
       Add(FileKind::kJunk, std::move(path));
     } else {
       waiting_.emplace(child.d_ino, Waiting{std::move(path), parent.above});

@@ -108,7 +108,7 @@ def test_links_in_a_tar_take_the_class_of_their_place(tmp_path, make_pack):
 
 def test_repeated_name_counts_as_on_extraction_and_paths_stay_inside(tmp_path, make_pack):
     entries = [("a/1.jpg", picture("old")), ("../../b/2.jpg", picture("2")), ("/a/1.jpg", picture("new"))]
-    pack = Contents(make_pack(write_file(tmp_path / "set.tar", tar_bytes(entries))))
+    pack = Contents(make_pack(write_file(tmp_path / "set.tar", tar_bytes(entries)), status=3))
     assert pack.samples == [(0, "a/1.jpg", 0, picture("new")), (1, "b/2.jpg", 1, picture("2"))]
 
 

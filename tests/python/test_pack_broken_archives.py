@@ -6,6 +6,7 @@ import io
 import random
 import struct
 import tarfile
+import zipfile
 
 import pytest
 import zstandard
@@ -69,6 +70,61 @@ def test_large_tar_that_is_cut_short_is_not_said_to_hold_zeros(tmp_path, make_pa
     tar = tar_bytes({f"{name}/1.bmp": picture(name, (600, 600), "BMP") for name in "abc"})
     pack = Contents(make_pack(write_file(tmp_path / "set.tar", tar[: members(tar)[2].offset + extra]), status=3))
     assert len(pack.samples) == 2 and "cut short" in pack.left_out["set.tar"]
+
+
+@pytest.mark.parametrize("compress", ["plain", "gzip"])
+@pytest.mark.parametrize("zeros", ["to the end", "to a whole record", "from within a file"])
+def test_more_zeros_than_a_record_are_damage(tmp_path, make_pack, compress, zeros):
+    tar = tar_bytes(pictures(*(f"c{number % 2}/{number}.jpg" for number in range(60))))
+    starts = [member.offset for member in members(tar)]
+    begin = next(start for start in starts[8:] if start % 4096 == 0)
+    end = next(start for start in starts if start > begin + 12000 and start % 10240 == 0)
+    begin += 700 * (zeros == "from within a file")
+    broken = overwritten(tar, begin, end if zeros == "to a whole record" else len(tar))
+    pack = Contents(make_pack(write_file(tmp_path / "set.tar", COMPRESSORS[compress](broken)), status=3))
+    assert "zeros" in pack.left_out["set.tar"]
+
+
+def test_joined_tars_with_equal_names_lose_no_file_in_silence(tmp_path, make_pack):
+    other = {"c0/0.jpg": picture("other"), "c1/1.jpg": FILES["c1/1.jpg"]}
+    pack = Contents(make_pack(write_file(tmp_path / "set.tar", tar_bytes(FILES) + tar_bytes(other)), status=3))
+    assert {path: file for _, path, _, file in pack.samples} == FILES | other
+    assert list(pack.left_out) == ["c0/0.jpg"] and "later file of this name" in pack.left_out["c0/0.jpg"]
+
+
+def test_padded_gzip_files_that_were_joined(tmp_path, make_pack):
+    joined = b"".join(gzip.compress(tar_bytes({name: content})) + bytes(300) for name, content in FILES.items())
+    assert set(Contents(make_pack(write_file(tmp_path / "set.tgz", joined))).labels) == set(FILES)
+
+
+@pytest.mark.parametrize("lost", [0, 3, 11])
+def test_a_zeroed_header_in_a_zip_costs_only_its_file(tmp_path, make_pack, lost):
+    archive = zip_bytes(FILES)
+    member = zipfile.ZipFile(io.BytesIO(archive)).infolist()[lost]
+    source = write_file(tmp_path / "set.zip", overwritten(archive, member.header_offset, member.header_offset + 30))
+    pack = Contents(make_pack(source, status=3))
+    assert {path: file for _, path, _, file in pack.samples} == {k: v for k, v in FILES.items() if k != member.filename}
+    assert list(pack.left_out) == [member.filename]
+
+
+@pytest.mark.parametrize("nested", [False, True])
+def test_any_zeroed_range_of_a_zip_is_noticed_or_harmless(tmp_path, run, nested):
+    archive = zip_bytes(FILES)
+    draw = random.Random(2)
+    for _ in range(25):
+        begin = draw.randrange(100, len(archive))
+        broken = overwritten(archive, begin, min(begin + draw.choice([4, 40, 2000]), len(archive)))
+        source = write_file(tmp_path / "set", tar_bytes({"set.zip": broken}) if nested else broken)
+        result = run("pack-imagenet", source, tmp_path / "pack", "--force", "--accept-layout", status=None)
+        if result.returncode == 0:
+            assert sorted(file for *_, file in Contents(tmp_path / "pack").samples) == sorted(FILES.values()), begin
+        else:
+            assert result.returncode in (1, 3)
+
+
+def test_joined_zips(tmp_path, make_pack):
+    source = write_file(tmp_path / "set.zip", zip_bytes(FILES) + zip_bytes(pictures("c0/a.jpg", "c1/b.jpg")))
+    assert "joined" in Contents(make_pack(source, status=3)).left_out["set.zip"]
 
 
 def with_zip_field(archive, name, offset, value):
