@@ -119,7 +119,6 @@ void FollowPack(const GrowingPack& growing, Catalog& catalog, const Notice& noti
   ExtendClasses({"the source", listing.images, labelling.classes, labelling.are_numbers}, classes, notice);
   labelling.classes = std::move(classes);
   labelling.labelled |= growing.has_labels();
-  growing.NoteOtherLabels(listing, notice);
   for (ListedImage& image : listing.images) {
     if (image.is_passed_over) image.problem = "the pack has it already";
   }
@@ -183,7 +182,8 @@ bool PassOverStillBad(const GrowingPack& growing, const Spool& spool, Catalog& c
   uint64_t still_bad = 0;
   for (ListedImage& image : catalog.listing.images) {
     const bool is_bad = !image.problem.empty() || !spool.HasRecord(image.key);
-    if (image.is_passed_over || !is_bad || !growing.LeftOut(image.path)) continue;
+    if (image.is_passed_over || !is_bad) continue;
+    if (!growing.LeftOut(image.path, image.problem.empty() ? spool.WhyNoRecord(image.key) : image.problem)) continue;
     image.is_passed_over = true;
     image.problem = "the pack has left it out already";
     ++still_bad;

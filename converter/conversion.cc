@@ -10,9 +10,10 @@
 #include "converter/catalog.h"
 #include "converter/fields/merged_fields.h"
 #include "converter/fields/sample_preparer.h"
+#include "converter/held_samples.h"
 #include "converter/inherited_options.h"
+#include "converter/moved_samples.h"
 #include "converter/packed_part.h"
-#include "converter/plain_text.h"
 #include "converter/samples/callers_source.h"
 #include "converter/samples/pack_source.h"
 #include "converter/settings.h"
@@ -51,13 +52,15 @@ void ReturnFreedMemory() {
 class Conversion {
  public:
   // `growing` is null except in an append.
-  Conversion(system::FileSystem& fs, const ConvertOptions& options, GrowingPack* growing, const Tuning& tuning)
+  Conversion(system::FileSystem& fs, const ConvertOptions& options, const GrowingPack* growing, const Tuning& tuning)
       : fs_(fs),
         options_(options),
         growing_(growing),
         tuning_(tuning),
         settings_(CheckOptions(options, system::SpareMemory())),
-        fields_(CheckFieldOptions(options)) {}
+        fields_(CheckFieldOptions(options)) {
+    if (growing != nullptr) held_.emplace(*growing, listing_progress_);
+  }
 
   ConvertResult Run() try { return Pack(); } catch (const PackExistsError&) {
     if (settings_.part.count == 1 || !IsPackedAlready()) throw;
@@ -95,6 +98,7 @@ class Conversion {
 
   ConvertResult Complete(Workspace& workspace) {
     if (!workspace.HoldsWholePack()) {
+      if (growing_ != nullptr) growing_->RequireUnchanged();
       WriteOwnShards(workspace);
     } else if (!catalog_ && callers_source_ != nullptr) {
       CatalogAfterReading(OpenSpool(workspace), workspace);
@@ -142,16 +146,17 @@ class Conversion {
   }
 
   void OpenCallersSource() {
-    const auto is_held = [this](const std::string& path, const FileContents& contents) {
-      if (growing_ == nullptr) return false;
-      if (growing_->Holds(path, contents, listing_progress_)) return true;
-      RequireUpright(path, contents);
-      return false;
+    const auto find_holding = [this](const GivenSample& sample) {
+      const Holding holding = held_ ? held_->Compare(sample, callers_values_, options_.labels.empty()) : Holding::kNone;
+      if (held_ && holding == Holding::kNone && options_.samples->NeedsExifRotation()) {
+        RequireUpright(*growing_, sample.path, sample.contents.bytes);
+      }
+      return holding;
     };
     std::vector<std::string> classes =
         inputs_.classes.value_or(growing_ != nullptr ? growing_->description().classes : std::vector<std::string>());
     options_.samples->Expect(classes);
-    auto source = std::make_unique<CallersSource>(*options_.samples, std::move(classes), is_held, notice_);
+    auto source = std::make_unique<CallersSource>(*options_.samples, std::move(classes), find_holding, notice_);
     callers_source_ = source.get();
     sources_.push_back(std::move(source));
     if (growing_ == nullptr) {
@@ -160,17 +165,7 @@ class Conversion {
     }
     // Fields that do not fit the pack are refused before any sample is read.
     const Listing unread{.sample_sources = {{0, {callers_source_->traits().samples.value()}}}};
-    MergeFields({}, unread, &growing_->description().fields, [](const std::string&) {});
-  }
-
-  // An append follows its pack, so it cannot switch exif_rotate on for a source that needs it.
-  void RequireUpright(const std::string& path, const FileContents& contents) const {
-    if (settings_.packing.exif_rotate || !options_.samples->NeedsExifRotation()) return;
-    if (StoredPicture::Of(contents.bytes).orientation == 1) return;
-    throw UnusableSourceError(
-        fmt::format("{0} is meant to be turned as its EXIF tag says, but {1} was packed without {2}. Pack the new "
-                    "samples by themselves, and merge the two packs with {2}",
-                    Quoted(path), Printable(settings_.pack.native()), internal::Setting("exif_rotate", true)));
+    callers_values_ = MergeFields({}, unread, &growing_->description().fields, [](const std::string&) {});
   }
 
   // Finds every mistake that can be found cheaply, before anything is written.
@@ -237,8 +232,11 @@ class Conversion {
     CheckPatterns(fields_, listing, notice_);
     RequireImages(listing, SourcesName());
     NoteListing(listing, options_.sources, notice_);
-    if (growing_ != nullptr) growing_->PassOverHeld(listing, sources_, listing_progress_);
-    return catalog_.emplace(MakeCatalog(std::move(listing), inputs_, fields_, sources_, growing_, notice_));
+    if (held_) held_->PassOver(listing);
+    const Catalog& catalog =
+        catalog_.emplace(MakeCatalog(std::move(listing), inputs_, fields_, sources_, growing_, notice_));
+    if (held_) held_->RequireSame(catalog.listing, catalog.values, sources_, catalog.labelling.classes);
+    return catalog;
   }
 
   // A large archive or a caller's samples are read once only, so their listing comes from the spool.
@@ -247,6 +245,9 @@ class Conversion {
     std::erase_if(files, [&](const SourceFile& file) { return !sources_.at(file.key.source)->traits().streamed; });
     for (const auto& source : sources_) {
       if (!source->traits().streamed) ListFiles(*source, files);
+    }
+    for (const SourceFile& file : files) {
+      if (file.kind == FileKind::kHeld) held_.value().TakeUp(file.path);
     }
     Listing listing = Arrange(std::move(files), sources_, WantedImages());
     if (callers_source_ != nullptr && listing.sample_sources.empty()) {
@@ -373,11 +374,14 @@ class Conversion {
       ConvertResult result;
       SummarizeShards(fs_, workspace.FinishedShardPaths(Part()), result);
       workspace.Discard();
-      const auto is_known = [&](const RejectedFile& file) { return growing_->LeftOut(file.path); };
+      const auto is_known = [&](const RejectedFile& file) { return growing_->LeftOut(file.path, file.cause); };
       if (growing_ != nullptr && std::ranges::all_of(result.rejected, is_known)) return false;
       FailWithoutSamples(result.rejected, SourcesName(), options_.append);
     }
-    if (growing_ != nullptr) growing_->RequireUnchanged();
+    if (held_) {
+      RefuseMovedSamples(fs_, *growing_, held_->is_in_source(), workspace.FinishedShardPaths(Part()));
+      growing_->RequireUnchanged();
+    }
     commit.Write(fs_, workspace.folder());
     return true;
   }
@@ -401,7 +405,7 @@ class Conversion {
 
   system::FileSystem& fs_;
   const ConvertOptions& options_;
-  GrowingPack* const growing_;
+  const GrowingPack* const growing_;
   const Tuning& tuning_;
   Settings settings_;
   const Notice notice_ = options_.on_notice ? options_.on_notice : [](const std::string&) {};
@@ -411,6 +415,8 @@ class Conversion {
   LabelInputs inputs_;
   Sources sources_;
   CallersSource* callers_source_ = nullptr;  // the only one of `sources_`, if there is one
+  ValueSources callers_values_;              // in an append, its values as the pack's fields take them
+  std::optional<HeldSamples> held_;          // in an append
   bool is_listed_first_ = false;
   uint64_t source_bytes_ = 0;
   Placement placement_;
@@ -426,7 +432,7 @@ ConvertResult RunAppend(system::FileSystem& fs, ConvertOptions options, const Tu
     if (earlier.HoldsWholePack() && earlier.FinishPart() == 0) earlier.PublishAndClose();
     if (options.on_notice) options.on_notice("finished the interrupted work in " + Printable(pack.native()));
   }
-  GrowingPack growing(fs, pack);
+  const GrowingPack growing(fs, pack);
   const bool has_files = std::ranges::any_of(options.sources, [&](const Path& source) { return !IsPack(fs, source); });
   ContinueOptions(growing.description(), has_files, options);
   return Conversion(fs, options, &growing, tuning).Run();

@@ -14,7 +14,7 @@ namespace seekless::converter {
 namespace {
 
 // Raise it when buckets, checkpoints or prepared records change, so that no release resumes another's work wrongly.
-constexpr int kWorkVersion = 3;
+constexpr int kWorkVersion = 4;
 
 constexpr uint64_t kMinShardBytes = 1 << 10;
 constexpr uint64_t kMinMemoryBytes = 1 << 20;
@@ -181,7 +181,7 @@ Plan MakePlan(const Settings& settings, const Sources& sources, const LabelInput
   return {
       {"the release of Seekless", std::to_string(kWorkVersion)},
       {"the source", is_repeatable ? stamps.Finish().Hex() : std::string(kUnrepeatable)},
-      shown("append", growing != nullptr ? "on, for the pack " + growing->Fingerprint().Hex() : "off"),
+      shown("append", growing != nullptr ? std::string(kAppendsTo) + growing->Fingerprint().Hex() : "off"),
       shown("seed", packing.seed),
       shown("shard_bytes", packing.shard_bytes),
       shown("keep_order", on_off(packing.keep_order)),

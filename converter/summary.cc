@@ -69,7 +69,7 @@ void SummarizeShards(system::FileSystem& fs, const std::vector<Path>& paths, Con
 }
 
 void SummarizePack(system::FileSystem& fs, const Path& pack, ConvertResult& result) {
-  const format::Index index(fs, pack);
+  const format::Index index(fs, pack, format::Index::Loading::kWhole);
   const format::Manifest& manifest = index.manifest();
   result.fingerprint = manifest.Fingerprint().Hex();
   result.shards = manifest.shards.size();

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "format/index.h"
 #include "format/manifest.h"
 #include "format/table.h"
 #include "system/file.h"
@@ -13,12 +14,11 @@ namespace seekless::format {
 // Collects the shards' tables, compressed, and writes the index and the manifest, which follow from the shards alone.
 class PackCommit {
  public:
-  // So few cost nothing to open, and every release can read the pack.
-  static constexpr size_t kMostListedHoles = 1000;
+  explicit PackCommit(Description description);
 
-  // With more holes than `most_listed_holes`, the index lists them in place of the manifest.
-  explicit PackCommit(Description description, size_t most_listed_holes = kMostListedHoles);
-
+  // Adds all the shards of the pack that an append grows, by copying the blocks of its index. Call it first, and only
+  // for a pack whose manifest does not list its holes.
+  void AddShardsOf(const Index& pack);
   // Call once for each shard, in order. Throws CorruptDataError for an id that is out of range or seen twice.
   void AddShard(const ShardSummary& summary, const Table& table);
 
@@ -30,8 +30,6 @@ class PackCommit {
   void Claim(uint32_t id, int32_t label);
 
   Manifest manifest_;
-  size_t most_listed_holes_;
-  uint32_t hole_count_ = 0;
   std::vector<bool> seen_;
   std::vector<uint8_t> location_blocks_;
   std::vector<uint8_t> detail_blocks_;

@@ -15,29 +15,66 @@ namespace {
 
 constexpr uint32_t kNoPosition = UINT32_MAX;
 
+class LoadedFile final : public system::ReadableFile {
+ public:
+  explicit LoadedFile(std::vector<uint8_t> bytes) : bytes_(std::move(bytes)) {}
+
+  size_t ReadAt(uint64_t offset, std::span<uint8_t> out) const override {
+    const Bytes rest = Bytes(bytes_).subspan(std::min(offset, Size()));
+    return std::copy_n(rest.begin(), std::min(rest.size(), out.size()), out.begin()) - out.begin();
+  }
+  uint64_t Size() const override { return bytes_.size(); }
+
+ private:
+  std::vector<uint8_t> bytes_;
+};
+
+// An append changes nothing that the pack had, so the pack before it is the first part of the grown one.
+class EarlierIndex final : public Index {
+ public:
+  EarlierIndex(Manifest manifest, std::shared_ptr<const system::Store> store, std::shared_ptr<const Index> grown)
+      : Index(std::move(manifest), std::move(store)), grown_(std::move(grown)) {
+    const Description& description = this->manifest().description;
+    shard_starts_.assign(grown_->shard_starts().begin(), grown_->shard_starts().begin() + description.shard_count + 1);
+    for (uint32_t position = 0; position < shard_starts_.back(); ++position) AddLocation(grown_->location(position));
+    for (const Append& append : description.appends) group_starts_.push_back(append.shard_count);
+  }
+
+  std::vector<Details> ReadDetails(uint32_t shard) const override { return grown_->ReadDetails(shard); }
+  void ForEachHole(const HoleVisitor& visit) const override {
+    grown_->ForEachHole([&](const Hole& hole) {
+      if (hole.id < manifest().description.id_count) visit(hole);
+    });
+  }
+
+ private:
+  std::shared_ptr<const Index> grown_;
+};
+
 }  // namespace
 
 Index::Index(std::shared_ptr<const system::Store> store) : manifest_(ReadManifest(*store)), store_(std::move(store)) {
-  NamingFile(path() / manifest_.IndexName(), [this] { ReadLocations(); });
+  NamingFile(path() / index_name_, [this] { ReadLocations(); });
 }
 
 // Shards are opened later, perhaps after a change of the working directory, so the path is made absolute. Errors about
 // the manifest still name it as it was given.
-Index::Index(system::FileSystem& fs, const Path& pack)
+Index::Index(system::FileSystem& fs, const Path& pack, Loading loading)
     : manifest_(ReadManifest(system::LocalStore(fs, pack))),
       store_(std::make_shared<system::LocalStore>(fs, std::filesystem::absolute(pack))) {
-  NamingFile(path() / manifest_.IndexName(), [this] { ReadLocations(); });
+  NamingFile(path() / index_name_, [&] { ReadLocations(loading); });
 }
 
 Index::Index(Manifest manifest, std::shared_ptr<const system::Store> store)
     : manifest_(std::move(manifest)), store_(std::move(store)) {}
 
 std::shared_ptr<const Index> Index::Earlier(std::string_view fingerprint) const {
-  const std::string name = EarlierManifestName(fingerprint);
-  if (!manifest_.GrewFrom(fingerprint) || !store_->Has(name)) return nullptr;
-  std::shared_ptr<Index> earlier(new Index(ReadManifest(*store_, name), store_));
-  NamingFile(path() / earlier->manifest_.IndexName(), [&] { earlier->ReadLocations(); });
-  return earlier;
+  const Append* const append = manifest_.AppendTo(fingerprint);
+  if (append == nullptr) return nullptr;
+  Manifest earlier{manifest_.description.OfShard(append->shard_count - 1),
+                   {manifest_.shards.begin(), manifest_.shards.begin() + append->shard_count}};
+  earlier.indexed_holes = append->id_count - shard_starts_[append->shard_count];
+  return std::make_shared<EarlierIndex>(std::move(earlier), store_, shared_from_this());
 }
 
 void Index::AddLocation(const Location& location) {
@@ -48,15 +85,20 @@ void Index::AddLocation(const Location& location) {
   checksums_.push_back(location.checksum);
 }
 
-void Index::ReadLocations() {
+void Index::ReadLocations(Loading loading) {
   try {
-    file_ = store_->Open(manifest_.IndexName(), system::Caching::kKeep);
+    file_ = store_->Open(index_name_, system::Caching::kKeep);
   } catch (const IoError& error) {
     if (error.code() == ENOENT) throw CorruptDataError("the index is missing");
     throw;
   }
   if (file_->Size() != manifest_.index_bytes) {
     throw CorruptDataError(fmt::format("the index has {} bytes instead of {}", file_->Size(), manifest_.index_bytes));
+  }
+  if (loading == Loading::kWhole) {
+    std::vector<uint8_t> bytes = system::ReadExactly(*file_, 0, file_->Size());
+    if (DigestOf(bytes) != manifest_.index_digest) throw CorruptDataError("its checksum does not match");
+    file_ = std::make_unique<LoadedFile>(std::move(bytes));
   }
   const Stamp stamp = ReadStamp(*file_, 0, kIndexMagic);
   if (stamp.identity != manifest_.Fingerprint() || stamp.number != manifest_.shards.size()) {
@@ -144,7 +186,7 @@ BlockReader Index::BlocksFromDetails(uint32_t shard) const {
 }
 
 std::vector<Details> Index::ReadDetails(uint32_t shard) const {
-  return NamingFile(path() / manifest_.IndexName(), [&] {
+  return NamingFile(path() / index_name_, [&] {
     for (int fetches = 1;; ++fetches) {
       try {
         return ParseDetails(BlocksFromDetails(shard).Read(kDetailsTag), manifest_.shards[shard].records);
@@ -158,7 +200,7 @@ std::vector<Details> Index::ReadDetails(uint32_t shard) const {
 void Index::ForEachHole(const HoleVisitor& visit) const {
   for (const Hole& hole : manifest_.holes) visit(hole);
   if (manifest_.indexed_holes == 0) return;
-  NamingFile(path() / manifest_.IndexName(), [&] {
+  NamingFile(path() / index_name_, [&] {
     const Description& description = manifest_.description;
     std::vector<bool> seen(description.id_count);
     for (const uint32_t id : ids_) seen[id] = true;

@@ -29,16 +29,17 @@ bool IsDamage(const IoError& error);
 inline constexpr int kFetchesBeforeDamage = 3;
 
 // A record's position is its place in the stored order, counted over all shards. Thread-safe. Errors name the file.
-class Index {
+class Index : public std::enable_shared_from_this<Index> {
  public:
   // Reads the manifest and the locations in the index file. It opens no shard and lists no folder.
   explicit Index(std::shared_ptr<const system::Store> store);
-  // Of a local folder.
-  Index(system::FileSystem& fs, const Path& pack);
+  // Of a local folder. A caller who needs all of the index can have it read in one piece, and checked whole.
+  enum class Loading { kAsNeeded, kWhole };
+  Index(system::FileSystem& fs, const Path& pack, Loading loading = Loading::kAsNeeded);
   virtual ~Index() = default;
 
-  // The pack as it was before an append, when it had this fingerprint. Null if it never had, or a repair has removed
-  // that manifest and index.
+  // The pack as it was before an append, when it had this fingerprint, or null if it never had. The result is a view
+  // of this object, which a shared_ptr must own.
   std::shared_ptr<const Index> Earlier(std::string_view fingerprint) const;
 
   const system::Store& store() const { return *store_; }
@@ -49,6 +50,8 @@ class Index {
   }
   const Path& path() const { return store_->location(); }
   const Manifest& manifest() const { return manifest_; }
+  // The index file. A joined or an earlier pack has none.
+  const system::ReadableFile& file() const { return *file_; }
   const Digest& lineage() const { return manifest_.description.lineage; }
 
   uint32_t size() const { return static_cast<uint32_t>(ids_.size()); }
@@ -121,12 +124,13 @@ class Index {
   std::vector<uint32_t> group_starts_{0};
 
  private:
-  void ReadLocations();
+  void ReadLocations(Loading loading = Loading::kAsNeeded);
   // The index file from this shard's details on. The holes follow the last shard's.
   BlockReader BlocksFromDetails(uint32_t shard) const;
   void RequireSameRecordInStore(uint32_t position) const;
 
   Manifest manifest_;
+  std::string index_name_ = manifest_.IndexName();  // which takes a pass over all the shards to work out
   std::shared_ptr<const system::Store> store_;
   FieldValues values_{manifest_.description.fields, manifest_.description.fields};
   std::unique_ptr<system::ReadableFile> file_;

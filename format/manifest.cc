@@ -19,11 +19,9 @@ constexpr std::string_view kChecksumPrefix = "{\n  \"checksum\": \"";
 constexpr size_t kChecksumDigits = 32;
 constexpr size_t kChecksummedFrom = kChecksumPrefix.size() + kChecksumDigits;
 
-// The feature that a manifest requires where it leaves the holes to the index, and the member that counts them.
+// The features that a manifest can require. All but the last are names of its members too.
 constexpr const char* kIndexedHoles = "indexed_holes";
-// Likewise for a pack with fields. An earlier release's repair would drop their description, so it must refuse.
 constexpr const char* kFieldsFeature = "fields";
-// And for one that has grown, whose shards differ in their descriptions. An earlier release would call that damage.
 constexpr const char* kAppends = "appends";
 constexpr const char* kTilesFeature = "tiles";
 
@@ -190,21 +188,12 @@ Hole GetHole(const Json& json, const Description& description) {
 }
 
 void PutHoles(const Manifest& manifest, Json& json) {
-  if (manifest.indexed_holes > 0) {
-    json["requires"].push_back(kIndexedHoles);
-    json[kIndexedHoles] = manifest.indexed_holes;
+  if (manifest.indexed_holes == 0) {
+    json["left_out"] = Json::array();
     return;
   }
-  Json& holes = json["left_out"] = Json::array();
-  for (const Hole& hole : manifest.holes) {
-    holes.push_back({{"id", hole.id},
-                     {"label", hole.label < 0 ? Json() : Json(hole.label)},
-                     {"path", BytesToJson(hole.path)},
-                     {"cause", BytesToJson(hole.cause)}});
-    if (!hole.lost) continue;
-    holes.back()["lost"] = {
-        {"offset", hole.lost->offset}, {"bytes", hole.lost->bytes}, {"checksum", hole.lost->checksum}};
-  }
+  json["requires"].push_back(kIndexedHoles);
+  json[kIndexedHoles] = manifest.indexed_holes;
 }
 
 void GetHoles(const Json& json, Manifest& manifest) {
@@ -250,8 +239,12 @@ bool IsIndexName(std::string_view name) { return HasForm(name, "index-", 16); }
 
 std::string ShardName(uint64_t number) { return fmt::format("shard-{:05}.bin", number); }
 
-std::string EarlierManifestName(std::string_view fingerprint) {
-  return fmt::format("earlier-{}.json", fingerprint.substr(0, 16));
+std::string IndexName(const Digest& fingerprint) {
+  return fmt::format("index-{}.bin", fingerprint.Hex().substr(0, 16));
+}
+
+std::string EarlierManifestName(const Digest& fingerprint) {
+  return fmt::format("earlier-{}.json", fingerprint.Hex().substr(0, 16));
 }
 
 bool IsEarlierManifestName(std::string_view name) { return HasForm(name, "earlier-", 16, ".json"); }
@@ -273,13 +266,15 @@ Description Description::OfShard(uint32_t number) const {
 
 Digest Manifest::Fingerprint() const { return FingerprintOf(shards); }
 
-bool Manifest::GrewFrom(std::string_view fingerprint) const {
-  return std::ranges::any_of(description.appends, [&](const Append& append) {
-    return FingerprintOf(std::span(shards).first(append.shard_count)).Hex() == fingerprint;
-  });
+Digest Manifest::FingerprintBefore(const Append& append) const {
+  return FingerprintOf(std::span(shards).first(append.shard_count));
 }
 
-std::string Manifest::IndexName() const { return fmt::format("index-{}.bin", Fingerprint().Hex().substr(0, 16)); }
+const Append* Manifest::AppendTo(std::string_view fingerprint) const {
+  const auto found = std::find_if(description.appends.rbegin(), description.appends.rend(),
+                                  [&](const Append& append) { return FingerprintBefore(append).Hex() == fingerprint; });
+  return found != description.appends.rend() ? &*found : nullptr;
+}
 
 std::string EncodeDescription(const Description& description) {
   Json json;
@@ -352,15 +347,15 @@ Manifest ParseManifest(std::string_view text) {
   return manifest;
 }
 
-Manifest ReadManifest(const system::Store& pack, std::string_view name) {
+Manifest ReadManifest(const system::Store& pack) {
   std::unique_ptr<system::ReadableFile> file;
   try {
-    file = pack.Open(name, system::Caching::kKeep);
+    file = pack.Open(kManifestName, system::Caching::kKeep);
   } catch (const IoError& error) {
-    if (name == kManifestName && (error.code() == ENOENT || error.code() == ENOTDIR)) RefuseWithoutManifest(pack);
+    if (error.code() == ENOENT || error.code() == ENOTDIR) RefuseWithoutManifest(pack);
     throw;
   }
-  return NamingFile(pack.location() / name, [&] {
+  return NamingFile(pack.location() / kManifestName, [&] {
     if (file->Size() > kMaxManifestBytes) throw CorruptDataError("it is over 256 MiB");
     return ParseManifest(AsText(system::ReadExactly(*file, 0, file->Size())));
   });

@@ -29,6 +29,8 @@ struct Packing {
   std::string images;        // the pattern that chose them, if any
   std::string image_column;  // of the table that fields came from, if it was named
   bool tile = false;
+  // This is never stored. Release 0.2.0 cut any file into tiles, and a repair sets it to make such a record again.
+  bool tiles_with_loss = false;
 
   friend bool operator==(const Packing&, const Packing&) = default;
 };
@@ -71,13 +73,16 @@ struct ShardSummary {
   friend bool operator==(const ShardSummary&, const ShardSummary&) = default;
 };
 
-std::string EarlierManifestName(std::string_view fingerprint);
+// The index is named after the fingerprint, so a new one can be written beside the old, and one rename switches to it.
+std::string IndexName(const Digest& fingerprint);
+// The name under which an append keeps the manifest that it replaces.
+std::string EarlierManifestName(const Digest& fingerprint);
 bool IsEarlierManifestName(std::string_view name);
 
 struct Manifest {
   Description description;
   std::vector<ShardSummary> shards;
-  // A pack's holes are either listed here, by rising id, or counted here and listed in the index.
+  // The manifest counts the holes, and the index lists them. Releases up to 0.2.0 could list them here instead.
   std::vector<Hole> holes;
   uint32_t indexed_holes = 0;
   uint64_t index_bytes = 0;
@@ -85,12 +90,12 @@ struct Manifest {
 
   // Identifies the whole content.
   Digest Fingerprint() const;
-  // It follows the fingerprint, so a repair can write the new index beside the old and switch in one rename.
-  std::string IndexName() const;
-  // Where an append keeps this manifest, for the workers of a running loader.
-  std::string EarlierName() const { return EarlierManifestName(Fingerprint().Hex()); }
-  // Whether the pack had this fingerprint before one of its appends.
-  bool GrewFrom(std::string_view fingerprint) const;
+  std::string IndexName() const { return format::IndexName(Fingerprint()); }
+  // The fingerprint that the pack had before one of its appends.
+  Digest FingerprintBefore(const Append& append) const;
+  // The append that was made to the pack when it had this fingerprint, or null if it never had.
+  const Append* AppendTo(std::string_view fingerprint) const;
+  bool GrewFrom(std::string_view fingerprint) const { return AppendTo(fingerprint) != nullptr; }
   uint32_t record_count() const { return description.id_count - static_cast<uint32_t>(holes.size()) - indexed_holes; }
 
   friend bool operator==(const Manifest&, const Manifest&) = default;
@@ -100,12 +105,12 @@ std::string ShardName(uint64_t number);
 bool IsShardName(std::string_view name);
 bool IsIndexName(std::string_view name);
 
-// Throws Error if the text would be over the limit.
+// The manifest must not list its holes. Throws Error if the text would be over the limit.
 std::string EncodeManifest(const Manifest& manifest);
 Manifest ParseManifest(std::string_view text);
 
 // Unlike the parsers, names the file. Throws a plain Error where `pack` does not exist or has no manifest.
-Manifest ReadManifest(const system::Store& pack, std::string_view name = kManifestName);
+Manifest ReadManifest(const system::Store& pack);
 // The checksum that the manifest states, which tells cheaply whether it has changed.
 std::string ReadManifestChecksum(const system::Store& pack);
 

@@ -60,7 +60,7 @@ struct Hole {
   friend bool operator==(const Hole&, const Hole&) = default;
 };
 
-// The cause of a lost record starts with these words, by which release 0.1.0 knows it.
+// The cause of a lost record starts with these words. In a pack of release 0.1.0, nothing else marks it.
 inline constexpr std::string_view kLostCause = "lost to damage";
 // Whether a repair made the hole, and not the converter.
 inline bool IsLost(const Hole& hole) { return hole.lost || hole.cause.starts_with(kLostCause); }

@@ -21,6 +21,13 @@ namespace seekless::converter {
 // the next call. Both ways to make it throw CorruptDataError, with the cause alone, for a sample that cannot be packed.
 class SamplePreparer {
  public:
+  // The sample's image.
+  struct Target {
+    StoredPicture picture;  // as its file has it
+    Size kept;              // the top left part of that, or all of it, which is stored
+    Size size;              // that readers get
+  };
+
   // `description` must outlive the object.
   explicit SamplePreparer(const format::Description& description);
 
@@ -28,6 +35,9 @@ class SamplePreparer {
   format::Record Prepare(format::Bytes file, std::span<const SourcedValue> values);
   // The same, for an image that a Preparer has seen to. That will do unless ImagesWaitForValues.
   format::Record Complete(format::Record image, const StoredPicture& picture, std::span<const SourcedValue> values);
+
+  // The bytes that a record stores for one value.
+  std::vector<uint8_t> Encode(const Field& field, const SourcedValue& value, const Target& target);
 
   // Whether the last record has a field that is_assumed to be upright.
   bool assumed_upright() const { return assumed_upright_; }
@@ -38,17 +48,9 @@ class SamplePreparer {
   static uint64_t Cost(const format::Description& description, std::span<const SourcedValue> values);
 
  private:
-  // The sample's image.
-  struct Target {
-    StoredPicture picture;  // as its file has it
-    Size kept;              // the top left part of that, or all of it, which is stored
-    Size size;              // that readers get
-  };
-
   // Stores the top left part of the image, as a PNG unless the packing says otherwise.
   format::Record PrepareCut(format::Bytes file, Size kept, int divisor);
   format::Record AddValues(format::Record image, const Target& target, std::span<const SourcedValue> values);
-  std::vector<uint8_t> Encode(const Field& field, const SourcedValue& value, const Target& target);
   std::vector<uint8_t> EncodeMask(const Field& field, const SourcedValue& value, const Target& target);
   std::vector<uint8_t> EncodeImage(const SourcedValue& value, const Target& target);
   std::vector<uint8_t> EncodeBoxes(const SourcedValue& value, const Target& target);

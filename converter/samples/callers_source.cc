@@ -34,8 +34,12 @@ std::string NameAfterBytes(format::Bytes file) {
 
 }  // namespace
 
-CallersSource::CallersSource(SampleSource& samples, std::vector<std::string> classes, IsHeld is_held, Notice notice)
-    : samples_(samples), folders_(std::move(classes)), is_held_(std::move(is_held)), notice_(std::move(notice)) {
+CallersSource::CallersSource(SampleSource& samples, std::vector<std::string> classes, FindHolding find_holding,
+                             Notice notice)
+    : samples_(samples),
+      folders_(std::move(classes)),
+      find_holding_(std::move(find_holding)),
+      notice_(std::move(notice)) {
   const SourceInfo info = samples.Describe();
   format::Description form{.classes = info.classes};
   std::ranges::transform(info.fields, std::back_inserter(form.fields), WithImpliedType);
@@ -49,7 +53,7 @@ CallersSource::CallersSource(SampleSource& samples, std::vector<std::string> cla
 }
 
 void CallersSource::TakeUp(const std::vector<SourceFile>& saved) {
-  for (const SourceFile& file : saved) copies_.emplace(file.path, 1);
+  for (const SourceFile& file : saved) copies_[file.path].is_taken = true;
   saved_ = saved.size();
 }
 
@@ -58,10 +62,14 @@ void CallersSource::Scan(const Visitor& visitor) {
   for (uint64_t ordinal = saved_; std::optional<SourceSample> sample = samples_.Next(); ++ordinal) {
     SourceFile file{.key = {0, ordinal}, .kind = FileKind::kImage};
     SetClass(*sample, file);
-    file.path = UniquePath(*sample, file.label);
+    const std::string class_name = file.label == kNoLabel              ? file.class_name
+                                   : file.label < std::ssize(folders_) ? folders_[file.label]
+                                                                       : std::to_string(file.label);
+    const bool has_own_path = !CleanPath(sample->path).empty();
+    file.path = PathOf(*sample, class_name);
     FileContents contents = ContentsOf(std::move(*sample));
     file.bytes = contents.bytes.size() + contents.belongings.values.size();
-    if (is_held_ && is_held_(file.path, contents)) file.kind = FileKind::kHeld;
+    ChooseCopy(file, class_name, contents, has_own_path);
     if (visitor.wants(file)) visitor.take(file, std::move(contents));
   }
   copies_.clear();
@@ -93,11 +101,10 @@ void CallersSource::SetClass(const SourceSample& sample, SourceFile& file) const
   }
 }
 
-std::string CallersSource::UniquePath(const SourceSample& sample, int32_t label) {
+std::string CallersSource::PathOf(const SourceSample& sample, const std::string& class_name) const {
   std::string path = CleanPath(sample.path);
   if (path.empty()) {
-    std::string folder = sample.class_name;
-    if (label != kNoLabel) folder = label < std::ssize(folders_) ? folders_[label] : std::to_string(label);
+    std::string folder = class_name;
     std::ranges::replace(folder, '/', '_');
     path = CleanPath(JoinPath(folder, NameAfterBytes(sample.image)));
   }
@@ -105,10 +112,28 @@ std::string CallersSource::UniquePath(const SourceSample& sample, int32_t label)
     throw UnusableSourceError(
         fmt::format("the path {} in {} has over {} bytes", Quoted(path), own_.name, kMaxSourcePathBytes));
   }
-  std::string unique = path;
-  while (!copies_.emplace(unique, 1).second) unique = MarkedPath(path, fmt::format(".copy{}", ++copies_.at(path)));
-  renamed_ += unique != path;
-  return unique;
+  return path;
+}
+
+void CallersSource::ChooseCopy(SourceFile& file, const std::string& class_name, const FileContents& contents,
+                               bool has_own_path) {
+  const std::string path = file.path;
+  uint32_t& first_free = copies_[path].first_free;
+  for (uint32_t copy = first_free;; ++copy) {
+    file.path = copy == 1 ? path : MarkedPath(path, fmt::format(".copy{}", copy));
+    bool& is_taken = copies_[file.path].is_taken;
+    const bool is_first_choice = copy == first_free;
+    if (is_taken) {
+      first_free += is_first_choice;
+      continue;
+    }
+    const Holding holding = find_holding_({file.path, class_name, contents, has_own_path && is_first_choice});
+    if (holding == Holding::kAnother) continue;
+    is_taken = true;
+    if (holding == Holding::kSame) file.kind = FileKind::kHeld;
+    renamed_ += copy > 1 && holding == Holding::kNone;
+    return;
+  }
 }
 
 FileContents CallersSource::ContentsOf(SourceSample sample) const try {

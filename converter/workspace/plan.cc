@@ -18,6 +18,14 @@ bool IsUnrepeatable(std::string_view encoded) {
   return encoded.find(fmt::format(": {}\n", kUnrepeatable)) != std::string_view::npos;
 }
 
+std::string_view PackAppendedTo(std::string_view encoded) {
+  const std::string prefix = fmt::format("append: {}", kAppendsTo);
+  for (const std::string_view line : SplitLines(encoded)) {
+    if (line.starts_with(prefix)) return line.substr(prefix.size());
+  }
+  return {};
+}
+
 PlanChanges ComparePlans(std::string_view earlier_encoded, const Plan& plan) {
   const std::vector<std::string_view> lines = SplitLines(earlier_encoded);
   PlanChanges changes;

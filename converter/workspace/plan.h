@@ -17,11 +17,17 @@ struct PlanItem {
 // The value of an item that can never be the same again, so that unfinished work with it is of no use to anyone.
 inline constexpr std::string_view kUnrepeatable = "cannot be repeated";
 
+// The value of the item "append" is these words and the fingerprint of the pack that is added to.
+inline constexpr std::string_view kAppendsTo = "on, for the pack ";
+
 using Plan = std::vector<PlanItem>;
 
 std::string EncodePlan(const Plan& plan);
 
 bool IsUnrepeatable(std::string_view encoded);
+
+// The fingerprint of the pack that the work adds to. It is empty if the work is no append.
+std::string_view PackAppendedTo(std::string_view encoded);
 
 struct PlanChanges {
   std::string description;  // empty where there are none

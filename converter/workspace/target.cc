@@ -5,6 +5,7 @@
 #include <sys/statvfs.h>
 
 #include <algorithm>
+#include <functional>
 #include <set>
 
 #include "converter/source/names.h"
@@ -18,6 +19,9 @@ namespace {
 
 using std::filesystem::exists;
 
+// So many appends can be taken back. Each costs the space of a manifest and an index.
+constexpr size_t kEarlierVersionsKept = 4;
+
 bool StartsAsShard(system::FileSystem& fs, const Path& path) {
   std::vector<uint8_t> start(format::kShardMagic.size());
   return std::filesystem::is_regular_file(path) && fs.Open(path, system::Access::kRead)->ReadAt(0, start) > 0 &&
@@ -26,14 +30,42 @@ bool StartsAsShard(system::FileSystem& fs, const Path& path) {
 
 // A damaged pack is one too. Many other things have a manifest.json.
 bool HoldsPack(system::FileSystem& fs, const Path& pack, const std::vector<std::string>& names) {
+  const auto is_shard = [&](const std::string& name) {
+    return format::IsShardName(name) && StartsAsShard(fs, pack / name);
+  };
+  if (std::ranges::any_of(names, is_shard)) return true;
   try {
     format::ReadManifest(system::LocalStore(fs, pack));
     return true;
   } catch (const Error&) {
-    return std::any_of(names.begin(), names.end(), [&](const std::string& name) {
-      return format::IsShardName(name) && StartsAsShard(fs, pack / name);
-    });
+    return false;
   }
+}
+
+void CopyManifest(system::FileSystem& fs, const Path& folder, const Path& copy) {
+  const auto file = fs.Open(folder / format::kManifestName, system::Access::kRead);
+  system::ReplaceFile(fs, copy, system::ReadExactly(*file, 0, file->Size()));
+}
+
+// Removes the files of a pack that was replaced, or the oldest versions of one that has grown.
+void RemoveOutdatedFiles(system::FileSystem& fs, const Path& pack, const format::Manifest& manifest) {
+  const std::span<const format::Append> appends = manifest.description.appends;
+  std::set<std::string> kept = {manifest.IndexName()};
+  for (const format::Append& append : appends.last(std::min(appends.size(), kEarlierVersionsKept))) {
+    const format::Digest fingerprint = manifest.FingerprintBefore(append);
+    kept.insert({format::IndexName(fingerprint), format::EarlierManifestName(fingerprint)});
+  }
+  for (size_t number = 0; appends.empty() && number < manifest.shards.size(); ++number)
+    kept.insert(format::ShardName(number));
+  const auto is_outdated = [&](const std::string& name) {
+    const bool is_replaced_shard = appends.empty() && format::IsShardName(name);
+    return (is_replaced_shard || format::IsIndexName(name) || format::IsEarlierManifestName(name)) &&
+           !kept.contains(name);
+  };
+  std::vector<std::string> names = system::ListNames(pack);
+  std::erase_if(names, std::not_fn(is_outdated));
+  for (const std::string& name : names) fs.Remove(pack / name);
+  if (!names.empty()) fs.SyncDirectory(pack);
 }
 
 }  // namespace
@@ -109,38 +141,26 @@ std::string StagedShardName(uint32_t number, const format::Digest& digest) {
 void Publish(system::FileSystem& fs, const Path& pack) {
   const Path work = pack / kWorkFolderName;
   const format::Manifest manifest = format::ReadManifest(system::LocalStore(fs, work));
+  const std::vector<format::Append>& appends = manifest.description.appends;
   std::vector<std::pair<std::string, std::string>> moves = {{manifest.IndexName(), manifest.IndexName()}};
-  for (uint32_t number = 0; number < manifest.shards.size(); ++number) {
+  for (uint32_t number = appends.empty() ? 0 : appends.back().shard_count; number < manifest.shards.size(); ++number) {
     moves.emplace_back(StagedShardName(number, manifest.shards[number].digest), format::ShardName(number));
   }
-  std::set<std::string> own_names;
-  for (const auto& move : moves) own_names.insert(move.second);
   std::erase_if(moves, [&](const auto& move) { return !exists(work / move.first); });
 
-  const bool is_append = !manifest.description.appends.empty();
   if (!moves.empty()) {
-    if (is_append) {
-      const format::Manifest earlier = format::ReadManifest(system::LocalStore(fs, pack));
-      system::ReplaceFile(fs, pack / earlier.EarlierName(), format::AsBytes(format::EncodeManifest(earlier)));
-    } else {
+    if (appends.empty()) {
       // From here until the new manifest, the folder opens as no pack, and never as a mixture of two.
       fs.Remove(pack / format::kManifestName);
       fs.SyncDirectory(pack);
+    } else {
+      CopyManifest(fs, pack, pack / format::EarlierManifestName(manifest.FingerprintBefore(appends.back())));
     }
     for (const auto& move : moves) fs.Rename(work / move.first, pack / move.second);
     fs.SyncDirectory(pack);
   }
-  system::ReplaceFile(fs, pack / format::kManifestName, format::AsBytes(format::EncodeManifest(manifest)));
-  if (is_append) return;
-  bool removed = false;
-  for (const std::string& name : system::ListNames(pack)) {
-    const bool is_of_pack =
-        format::IsShardName(name) || format::IsIndexName(name) || format::IsEarlierManifestName(name);
-    if (!is_of_pack || own_names.contains(name)) continue;
-    fs.Remove(pack / name);
-    removed = true;
-  }
-  if (removed) fs.SyncDirectory(pack);
+  CopyManifest(fs, work, pack / format::kManifestName);
+  RemoveOutdatedFiles(fs, pack, manifest);
 }
 
 }  // namespace seekless::converter

@@ -35,7 +35,8 @@ uint64_t SpaceForWork(const Path& pack);
 std::string StagedShardName(uint32_t number, const format::Digest& digest);
 
 // Moves the whole pack in the work folder into place, its manifest last, and removes what is left of an earlier pack.
-// An append removes nothing, and the folder opens as a pack throughout. It can be repeated after an interruption.
+// During an append the folder opens as a pack throughout, and the last few versions of its manifest and index stay.
+// It can be repeated after an interruption.
 void Publish(system::FileSystem& fs, const Path& pack);
 
 }  // namespace seekless::converter

@@ -10,6 +10,7 @@
 #include "converter/workspace/target.h"
 #include "seekless/internal/wording.h"
 #include "seekless/text.h"
+#include "system/local_store.h"
 
 namespace seekless::converter {
 namespace {
@@ -23,6 +24,13 @@ bool PreparePackFolder(system::FileSystem& fs, const Path& pack, bool force) {
   const bool is_new = !std::filesystem::exists(pack);
   CreateFolders(fs, pack);
   return is_new;
+}
+
+// Whether the plan is that of an append to a pack which has changed since, so that its work can never be finished.
+bool IsOvertaken(system::FileSystem& fs, const Path& pack, std::string_view plan) {
+  const std::string_view before = PackAppendedTo(plan);
+  return !before.empty() && std::filesystem::exists(pack / format::kManifestName) &&
+         before != format::ReadManifest(system::LocalStore(fs, pack)).Fingerprint().Hex();
 }
 
 // NFS and FUSE keep such a file under another name, and for a moment after it is closed.
@@ -84,7 +92,7 @@ void Workspace::BeginOrResume(const Plan& plan, Permissions may, const Notice& n
   }
   resumed_ = is_same || (changes.buckets_still_serve && part_.count == 1 && !is_whole && FinishedShards().empty());
   if (is_same) return;
-  if (earlier && !resumed_ && !is_whole && !IsUnrepeatable(*earlier)) {
+  if (earlier && !resumed_ && !is_whole && !IsUnrepeatable(*earlier) && !IsOvertaken(fs_, pack_, *earlier)) {
     if (!may.force) {
       throw Error(
           fmt::format("{} is unfinished, and since it was begun {}. Run the earlier command to finish it, or add "

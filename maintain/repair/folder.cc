@@ -70,6 +70,34 @@ void RepairFolder::KeepUnreadable(const Path& shard) {
                                  Printable(aside.native())));
 }
 
+void RepairFolder::SetAsideRemains(uint32_t number, const ShardPlan& plan) {
+  constexpr uint64_t kCopiedAtOnce = 8 << 20;
+  std::map<uint64_t, uint64_t> kept = {{plan.found.bytes, 0}};  // the length of each record, by its offset
+  for (const PlannedSample& sample : plan.samples) {
+    if (sample.origin == PlannedSample::Origin::kShard) kept[sample.origin_offset] = sample.location.bytes;
+  }
+  const auto shard = fs_.Open(pack_ / ShardName(number), system::Access::kRead);
+  fs_.Remove(unfinished_remains_path());
+  const auto remains = fs_.Open(unfinished_remains_path(), system::Access::kCreate);
+  uint64_t read = 0;
+  uint64_t written = 0;
+  for (const auto& [offset, bytes] : kept) {
+    while (read < offset) {
+      const std::vector<uint8_t> piece = system::ReadExactly(*shard, read, std::min(offset - read, kCopiedAtOnce));
+      remains->WriteAt(written, piece);
+      read += piece.size();
+      written += piece.size();
+    }
+    read = offset + bytes;
+  }
+  remains->Sync();
+  // With the damaged shard's digest in the name, only a repeat of this very repair replaces the file.
+  const std::string name = fmt::format("{}.{}.set-aside", ShardName(number), plan.found.digest.Hex().substr(0, 16));
+  fs_.Rename(unfinished_remains_path(), pack_ / name);
+  fs_.SyncDirectory(pack_);
+  actions_.push_back(fmt::format("set the bytes that it gives up aside in {}; the pack does not need them", name));
+}
+
 void RepairFolder::SetAsideSurplusShards() {
   for (const uint32_t number : ListShardFiles(inventory_.store())) {
     if (number >= inventory_.description().shard_count) SetAside(number);
@@ -84,7 +112,7 @@ void RepairFolder::RemoveLeftovers(const format::Manifest& manifest) {
     const bool temporary = path.extension() == ".tmp" && (format::IsIndexName(stem) || stem == format::kManifestName ||
                                                           (stem.starts_with("shard-") && stem.ends_with(".bin")));
     const bool is_outdated = format::IsEarlierManifestName(name) || (format::IsIndexName(name) && name != index);
-    if (temporary || path == spool_path() || is_outdated) fs_.Remove(path);
+    if (temporary || path == spool_path() || path == unfinished_remains_path() || is_outdated) fs_.Remove(path);
   }
 }
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "maintain/repair/plan.h"
 #include "maintain/verify/inventory.h"
 #include "system/file.h"
 
@@ -22,11 +23,14 @@ class RepairFolder {
   void SetAsideSurplusShards();
   // Gives a shard that is about to be replaced a second name, because read errors can pass.
   void KeepUnreadable(const Path& shard);
+  // Copies all of a damaged shard but the records that the plan keeps, because an image in there may still be whole.
+  void SetAsideRemains(uint32_t number, const ShardPlan& plan);
   // Removes earlier indexes and the temporary files of an interrupted repair.
   void RemoveLeftovers(const format::Manifest& manifest);
 
   // For records that were made from the source and are not yet in their shard.
   Path spool_path() const { return pack_ / "repair.tmp"; }
+  Path unfinished_remains_path() const { return pack_ / "remains.tmp"; }
 
  private:
   const Inventory& inventory_;

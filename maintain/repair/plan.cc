@@ -39,6 +39,7 @@ void RepairPlanner::Add(const ShardCheck& check) {
 }
 
 void RepairPlanner::AddDamaged(const ShardCheck& check) {
+  plans_.back().found = {check.scan.bytes, static_cast<uint32_t>(check.scan.found.locations.size()), check.scan.digest};
   // By checksum, so that a record is found even where bytes before it were inserted or removed.
   const format::Table& found = check.scan.found;
   std::unordered_map<uint64_t, size_t> by_checksum;

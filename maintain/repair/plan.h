@@ -31,6 +31,7 @@ struct ShardPlan {
   bool had_table = false;
   bool holds_other_shard = false;  // so the file is set aside and not replaced
   bool had_read_errors = false;
+  format::ShardSummary found;  // of a damaged shard's file as it is, with the count of its intact records
   std::vector<PlannedSample> samples;
   std::vector<format::Hole> rejected;
 

@@ -25,6 +25,16 @@ namespace seekless {
 namespace maintain {
 namespace {
 
+// Whether a damaged shard's file may hold anything of a sample that the shard which replaces it does not.
+bool GivesUpBytes(const ShardPlan& plan, bool is_original) {
+  using Origin = PlannedSample::Origin;
+  if (plan.found.bytes == 0) return false;
+  // Without a table, nothing says which records the damaged stretches held.
+  return (!plan.had_table && !is_original) ||
+         std::ranges::count(plan.samples, Origin::kNowhere, &PlannedSample::origin) > 0 ||
+         std::ranges::count(plan.samples, Origin::kShard, &PlannedSample::origin) < plan.found.records;
+}
+
 class PackRepair {
  public:
   PackRepair(system::FileSystem& fs, const Path& pack, const RepairOptions& options)
@@ -57,6 +67,7 @@ class PackRepair {
   void Abandon() noexcept {
     try {
       fs_.Remove(folder_.spool_path());
+      fs_.Remove(folder_.unfinished_remains_path());
       if (!unfinished_shard_.empty()) fs_.Remove(unfinished_shard_);
     } catch (...) {
       // The next repair removes them.
@@ -126,12 +137,10 @@ class PackRepair {
       throw Error("the source does not give the bytes that the manifest lists for " + name + " of " +
                   Printable(inventory_.path().native()) + ". Give the source that was packed");
     }
-    if (plan.holds_other_shard) folder_.SetAside(number);
-    const auto is_given_up = [](const PlannedSample& sample) {
-      return sample.origin == PlannedSample::Origin::kNowhere;
-    };
-    if (plan.had_read_errors && std::any_of(plan.samples.begin(), plan.samples.end(), is_given_up)) {
-      folder_.KeepUnreadable(path);
+    if (plan.holds_other_shard) {
+      folder_.SetAside(number);
+    } else if (GivesUpBytes(plan, original)) {
+      plan.had_read_errors ? folder_.KeepUnreadable(path) : folder_.SetAsideRemains(number, plan);
     }
     fs_.Rename(unfinished_shard_, path);
     fs_.SyncDirectory(path.parent_path());
@@ -149,20 +158,23 @@ class PackRepair {
   }
 
   format::Manifest Commit() {
-    // An earlier release's manifest may list more, and a repair gives a pack its own bytes back.
-    const size_t listed_holes = inventory_.manifest() ? inventory_.manifest()->holes.size() : 0;
-    format::PackCommit commit(inventory_.description(), std::max(listed_holes, format::PackCommit::kMostListedHoles));
+    format::PackCommit commit(inventory_.description());
+    // Where every shard has its own bytes back, a sound index and manifest stay as they are.
+    bool is_current =
+        inventory_.manifest() && std::ranges::all_of(report_.before.problems, [](const Problem& problem) {
+          return problem.kind != NameOf(ProblemKind::kIndex) && problem.kind != NameOf(ProblemKind::kManifest);
+        });
     for (uint32_t number = 0; number < plans_.size(); ++number) {
       const format::ShardSummary& summary = plans_[number].sound.value();
       const auto file = fs_.Open(inventory_.path() / format::ShardName(number), system::Access::kRead);
       const format::Table table = format::ReadShardTail(*file, summary.bytes).table;
       commit.AddShard(summary, table);
+      is_current = is_current && inventory_.manifest()->shards[number] == summary;
       CountHoles(table.holes, report_.after);
       report_.after.bytes += summary.bytes;
     }
-    format::Manifest manifest = commit.Write(fs_, inventory_.path());
-    if (manifest != inventory_.manifest() || !inventory_.problems().empty())
-      report_.actions.emplace_back("rebuilt the index and the manifest");
+    format::Manifest manifest = is_current ? inventory_.manifest().value() : commit.Write(fs_, inventory_.path());
+    if (!is_current) report_.actions.emplace_back("rebuilt the index and the manifest");
     report_.after.shards = manifest.shards.size();
     report_.after.intact = manifest.record_count();
     return manifest;

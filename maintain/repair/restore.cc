@@ -14,6 +14,11 @@ namespace {
 
 bool IsUnlisted(const PlannedSample& sample) { return !sample.listed; }
 
+format::Description WithLossyTiles(format::Description description) {
+  description.packing.tiles_with_loss = true;
+  return description;
+}
+
 }  // namespace
 
 Restorer::Restorer(system::FileSystem& fs, const Inventory& inventory, const RepairOptions& options, Path spool_path)
@@ -26,6 +31,7 @@ Restorer::Restorer(system::FileSystem& fs, const Inventory& inventory, const Rep
       ids_agree_(source_.listing().images.size() == inventory.description().id_count &&
                  inventory.description().appends.empty() && source_.listing().sample_sources.empty()),
       preparer_(inventory.description()),
+      lossy_description_(WithLossyTiles(inventory.description())),
       spool_path_(std::move(spool_path)) {
   int32_t label = 0;
   for (const std::string& name : inventory.description().classes) labels_.emplace(converter::Composed(name), label++);
@@ -76,7 +82,9 @@ void Restorer::Restore(std::vector<ShardPlan>& plans) {
   source_.Read(numbers, "restoring", [&](size_t number, const converter::FileContents& contents) {
     const auto [plan, sample] = wanted.at(number);
     if (sample->origin != PlannedSample::Origin::kNowhere) return;
-    if (Spool(*sample, number, contents)) {
+    const bool may_be_lossy = sample->listed && inventory_.description().packing.tile;
+    if (Spool(*sample, number, contents, preparer_) ||
+        (may_be_lossy && Spool(*sample, number, contents, lossy_preparer_))) {
       plan->changed = true;
     } else if (!sample->listed && contents.problem.empty()) {
       // The converter would have rejected it too.
@@ -171,7 +179,8 @@ uint64_t Restorer::AppendToSpool(format::Bytes bytes) {
   return std::exchange(spool_bytes_, spool_bytes_ + bytes.size());
 }
 
-bool Restorer::Spool(PlannedSample& sample, size_t number, const converter::FileContents& contents) {
+bool Restorer::Spool(PlannedSample& sample, size_t number, const converter::FileContents& contents,
+                     converter::SamplePreparer& preparer) {
   if (!contents.problem.empty()) {
     sample.why_lost = "the source's file cannot be read: " + contents.problem;
     return false;
@@ -180,7 +189,7 @@ bool Restorer::Spool(PlannedSample& sample, size_t number, const converter::File
   try {
     std::vector<converter::SourcedValue> values = ReadValues(number);
     converter::TakeBroughtValues(contents.belongings.values, values);
-    record = preparer_.Prepare(contents.bytes, values);
+    record = preparer.Prepare(contents.bytes, values);
     contents.belongings.AttachTo(record);
   } catch (const CorruptDataError& error) {
     sample.why_lost = (sample.listed ? "the source's file has changed: " : "") + std::string(error.what());

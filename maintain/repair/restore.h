@@ -52,7 +52,8 @@ class Restorer {
   void PlaceUnlisted(std::vector<ShardPlan>& plans) const;
   void SpoolFieldFiles(std::span<const size_t> numbers);
   std::vector<converter::SourcedValue> ReadValues(size_t number) const;
-  bool Spool(PlannedSample& sample, size_t number, const converter::FileContents& contents);
+  bool Spool(PlannedSample& sample, size_t number, const converter::FileContents& contents,
+             converter::SamplePreparer& preparer);
   // Returns the offset.
   uint64_t AppendToSpool(format::Bytes bytes);
 
@@ -67,6 +68,8 @@ class Restorer {
   std::vector<Place> places_;  // by id, if the ids agree
 
   converter::SamplePreparer preparer_;
+  format::Description lossy_description_;  // for the records that release 0.2.0 cut into tiles with a loss
+  converter::SamplePreparer lossy_preparer_{lossy_description_};
   std::map<converter::FileKey, SpooledFile> field_files_;
   Path spool_path_;
   std::unique_ptr<system::File> spool_;

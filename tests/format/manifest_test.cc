@@ -17,7 +17,7 @@ Manifest SmallManifest() {
   manifest.description = {
       DigestOf(AsBytes("lineage")), 1, 4, {"cat", "\"quoted\"\n", "\xff\xfe"}, {UINT64_MAX, 1 << 20}};
   manifest.shards = {{8192, 2, DigestOf(AsBytes("shard"))}};
-  manifest.holes = {{1, -1, "", "lost"}, {3, 2, "\xff\xfe/x.jpg", "the file is empty"}};
+  manifest.indexed_holes = 2;
   manifest.index_bytes = 200;
   return manifest;
 }
@@ -34,11 +34,8 @@ TEST(Manifest, ComesBackWholeWithAnyBytesInItsNames) {
   EXPECT_EQ(ParseDescription(EncodeDescription(SmallManifest().description)), SmallManifest().description);
 }
 
-TEST(Manifest, OnlyCountsTheHolesThatTheIndexLists) {
+TEST(Manifest, RefusesAWrongCountOfHoles) {
   Manifest manifest = SmallManifest();
-  manifest.holes.clear();
-  manifest.indexed_holes = 2;
-  EXPECT_EQ(ParseManifest(EncodeManifest(manifest)), manifest);
   manifest.indexed_holes = 1;
   EXPECT_THROW(ParseManifest(EncodeManifest(manifest)), CorruptDataError);
 }

@@ -86,8 +86,8 @@ std::string ResealManifest(Bytes text) {
 SeedPack::SeedPack(bool compressed_blocks) {
   const format::Digest lineage = format::DigestOf({});
   manifest.description = {lineage, 1, 5, {"a", "\xFF"}};
-  manifest.holes = {{1, 0, "a/empty.jpg", "the file is empty"},
-                    {4, -1, "", "lost to damage: record 1f, 60 bytes at 900"}};
+  const std::vector<format::Hole> holes = {{1, 0, "a/empty.jpg", "the file is empty"},
+                                           {4, -1, "", "lost to damage: record 1f, 60 bytes at 900"}};
   const auto put_block = [&](std::string_view tag, Bytes content, Buffer& out) {
     compressed_blocks ? format::EncodeBlock(tag, content, lineage, out) : PutPlainBlock(tag, content, 0, out);
   };
@@ -107,7 +107,7 @@ SeedPack::SeedPack(bool compressed_blocks) {
   put_block(format::kDetailsTag, format::EncodeDetails(table.details), details);
   format::PutBytes(shard, locations);
   format::PutBytes(shard, details);
-  put_block(format::kHolesTag, format::EncodeHoles(manifest.holes), shard);
+  put_block(format::kHolesTag, format::EncodeHoles(holes), shard);
   shard.resize(system::kAlignment - format::kStampBytes);
   format::EncodeStamp(format::kShardEndMagic, {lineage, 0, table_offset}, shard);
   shard = Reseal(shard, lineage);
@@ -116,6 +116,9 @@ SeedPack::SeedPack(bool compressed_blocks) {
   format::EncodeStamp(format::kIndexMagic, {manifest.Fingerprint(), 1, format::kStampBytes + locations.size()}, index);
   format::PutBytes(index, locations);
   format::PutBytes(index, details);
+  put_block(format::kHolesTag, format::EncodeHoles(holes), index);
+  put_block(format::kLostTag, {}, index);
+  manifest.indexed_holes = holes.size();
   index = Reseal(index, lineage);
   manifest.index_bytes = index.size();
   manifest.index_digest = format::DigestOf(index);

@@ -1,9 +1,11 @@
 """--append. tests/converter/resume_test.cc interrupts it at every step."""
 
 import json
+import os
 import pickle
 import random
 import shutil
+import subprocess
 from pathlib import Path
 
 import every_field
@@ -121,7 +123,7 @@ def test_the_packs_options_go_on(folder, tmp_path, run):
     write_folder(folder, {"cat/large.jpg": picture("large", (100, 200))})
     assert seekless.convert(folder, pack, append=True, force=True).passed_over == 4
     assert Contents(pack).records[-1].size == (20, 40)
-    run("verify-shards", pack, "--source", folder)
+    assert "altered 2 images" in run("verify-shards", pack, "--source", folder, status=3).stdout
 
 
 def test_a_bad_file_gets_one_hole_and_a_new_id_once_it_is_good(pack, folder, append, run):
@@ -135,10 +137,9 @@ def test_a_bad_file_gets_one_hole_and_a_new_id_once_it_is_good(pack, folder, app
     run("verify-shards", pack, "--source", folder)
 
 
-def test_a_label_file_changes_no_old_label(pack, folder, append, tmp_path):
+def test_a_label_file_need_cover_only_the_new_images(pack, folder, append, tmp_path):
     write_folder(folder, MORE)
-    labels = write_file(tmp_path / "labels.csv", "image,label\n1.jpg,dog\n4.jpg,bee\n0.jpg,dog\n")
-    assert "gives 1 of the pack's samples another class" in " ".join(append(folder, "--labels", labels)["notes"])
+    append(folder, "--labels", write_file(tmp_path / "labels.csv", "image,label\n1.jpg,cat\n4.jpg,bee\n0.jpg,dog\n"))
     assert list(Contents(pack).labels.values()) == [0, 1, 1, 2, 1]
 
 
@@ -221,6 +222,37 @@ def test_an_append_can_be_taken_back(pack, folder, append, run):
     shutil.copy(*pack.glob("earlier-*.json"), pack / "manifest.json")
     run("verify-shards", pack, "--repair")
     assert {name: file for name, file in files_of(pack).items() if "set-aside" not in name} == before
+
+
+def test_only_the_last_versions_are_kept_but_a_running_job_has_its_own(pack, folder, append):
+    append(write_folder(folder, {"cat/bad.jpg": b"bad"} | MORE), status=3)
+    opened = seekless.Pack(pack)
+    paths = opened.paths
+    for number in range(7):
+        seekless.convert([(picture(str(number)), f"class{number}")], pack, append=True)
+    assert (len(list(pack.glob("earlier-*"))), len(list(pack.glob("index-*")))) == (4, 5)
+    for copy in (opened, pickle.loads(pickle.dumps(opened))):
+        assert (copy.paths, copy.classes, copy[3].data) == (paths, ["cat", "dog", "ant"], MORE["ant/4.jpg"])
+        assert sum(len(labels) for _, labels in seekless.Loader(copy, 2, decode=False, shuffle=True)) == 5
+        with pytest.raises(LookupError, match=r"bad\.jpg was left out"):
+            copy[5]
+
+
+def test_an_append_that_another_overtakes_blocks_no_later_one(pack, folder, append, tmp_path):
+    os.mkfifo(labels := tmp_path / "labels.csv")
+    source = write_folder(tmp_path / "slow", pictures("9.jpg"))
+    with subprocess.Popen(
+        ["pack-imagenet", source, pack, "--append", "--labels", labels], stderr=subprocess.PIPE, text=True
+    ) as slow:
+        with labels.open("w") as pipe:  # it reads its labels after it has opened the pack
+            append(write_folder(folder, MORE))
+            pipe.write("9.jpg,cat\n")
+        assert "Run the command again" in slow.stderr.read()
+    assert not (pack / "seekless-unfinished").exists()
+
+    (pack / "seekless-unfinished").mkdir()
+    write_file(pack / "seekless-unfinished/plan", f"append: on, for the pack {'0' * 32}\n")
+    assert append(write_folder(folder, pictures("bee/5.jpg")))["appended"] == 1
 
 
 def test_workers_that_start_after_an_append_read_the_earlier_pack(pack, folder, append):
