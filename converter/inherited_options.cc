@@ -68,8 +68,10 @@ void InheritPacking(const Sources& sources, format::Packing& packing) {
     packing.images = first.images;
     if (packing.image_column.empty()) packing.image_column = first.image_column;
   }
+  // Only a pack that is made of tiled packs alone is tiled unasked.
+  const auto is_tiled = [](const auto& pack) { return pack.first->tile; };
+  packing.tile |= packs.size() == sources.size() && std::ranges::all_of(packs, is_tiled);
   for (const auto& pack : packs) {
-    packing.tile |= pack.first->tile;
     if (packing.encoder.empty()) packing.encoder = pack.first->encoder;
   }
 }

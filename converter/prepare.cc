@@ -8,6 +8,7 @@
 #include "format/hash.h"
 #include "image/codecs/codecs.h"
 #include "image/codecs/orientation.h"
+#include "image/codecs/plain_pixels.h"
 #include "image/codecs/tiled_image.h"
 #include "image/jpeg/frame.h"
 
@@ -30,6 +31,12 @@ bool PlanesAreEqual(const image::Planes& dense) {
 
 format::Digest DigestOfPixels(const image::Planes& dense) {
   return format::DigestOf({dense.Row(0, 0), dense.Row(dense.channels, 0)});
+}
+
+// Tiles have no EXIF tag, so a turn that is not made now could never be made.
+bool FitsInTiles(const image::EncodedImage& image) {
+  return image::BeyondPlainPixels(image.codec, image.data).empty() &&
+         (image.orientation != 1 || image::ExifOrientation(image.codec, image.data) == 1);
 }
 
 }  // namespace
@@ -119,7 +126,7 @@ bool Preparer::HasPixels(const image::EncodedImage& image, const format::Digest&
 }
 
 std::optional<image::EncodedImage> Preparer::Tiled(const image::EncodedImage& image) {
-  if (!GainsFromTiles(image.codec)) return {};
+  if (!GainsFromTiles(image.codec) || !(packing_.tiles_with_loss || FitsInTiles(image))) return {};
   image::Planes pixels = PixelsOfSource(image);
   if (image.orientation != 1) {
     const image::Planes upright = pixels_.Reset(3, image.size);

@@ -1,6 +1,8 @@
 #include "maintain/source_files.h"
 
+#include <algorithm>
 #include <set>
+#include <unordered_set>
 #include <utility>
 
 #include "converter/fields/field_inputs.h"
@@ -15,7 +17,9 @@ SourceFiles::SourceFiles(const std::vector<std::filesystem::path>& paths, const 
   const converter::ListingProgress listing_progress = [this](uint64_t) { on_progress_("listing the source", 0, 0); };
   const converter::Selection selection = converter::SelectionOf(description);
   sources_ = converter::OpenSources(paths, listing_progress, selection.Endings());
-  listing_ = converter::ListSources(sources_, wanted, listing_progress, selection);
+  for (const auto& source : sources_) converter::ListFiles(*source, unlisted_, listing_progress);
+  listing_ = converter::Arrange(unlisted_, sources_, wanted, selection);
+  DropListedFiles();
   for (size_t number = 0; number < size(); ++number) {
     const std::string& path = image(number).path;
     // A pack may have a file that it once left out.
@@ -24,6 +28,27 @@ SourceFiles::SourceFiles(const std::vector<std::filesystem::path>& paths, const 
     if (std::string composed = converter::Composed(path); composed != path)
       by_composed_path_.emplace(std::move(composed), number);
   }
+}
+
+void SourceFiles::DropListedFiles() {
+  std::vector<converter::FileKey> keys;
+  for (size_t number = 0; number < size(); ++number) {
+    keys.push_back(image(number).key);
+    for (const std::optional<converter::FieldFile>& file : image(number).field_files) {
+      if (file) keys.push_back(file->key);
+    }
+  }
+  std::ranges::sort(keys);
+  // They are dropped by name, because an archive may hold the same file twice.
+  std::unordered_set<uint64_t> names;
+  for (const converter::SourceFile& file : unlisted_) {
+    if (std::ranges::binary_search(keys, file.key)) names.insert(converter::NameHash(file));
+  }
+  std::erase_if(unlisted_, [&](const converter::SourceFile& file) {
+    const bool is_content = file.kind == converter::FileKind::kImage || file.kind == converter::FileKind::kOther;
+    return !is_content || names.contains(converter::NameHash(file));
+  });
+  unlisted_.shrink_to_fit();
 }
 
 const converter::ListedImage& SourceFiles::image(size_t number) const {

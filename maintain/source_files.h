@@ -34,6 +34,9 @@ class SourceFiles {
   // Where a WebDataset key recurs, release 0.1.0 packed only the last image, under the first one's path.
   size_t LastCopyOf(size_t number) const;
 
+  // The files that are neither among those images, nor one of their fields, nor junk.
+  const std::vector<converter::SourceFile>& unlisted() const { return unlisted_; }
+
   // Reads these images, in the order that is fastest. One that has gone comes with a `problem`.
   void Read(std::span<const size_t> numbers, std::string_view stage,
             const std::function<void(size_t number, const converter::FileContents& contents)>& take) const;
@@ -43,9 +46,12 @@ class SourceFiles {
             const std::function<void(converter::FileKey key, const converter::FileContents& contents)>& take) const;
 
  private:
+  void DropListedFiles();
+
   BytesProgress on_progress_;
   converter::Sources sources_;
   converter::Listing listing_;
+  std::vector<converter::SourceFile> unlisted_;
   std::unordered_map<std::string_view, size_t> by_path_;
   std::unordered_map<std::string, size_t> by_composed_path_;  // where that differs
 };

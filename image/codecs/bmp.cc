@@ -184,6 +184,19 @@ Planes ReadBmpPixels(std::span<const uint8_t> file, const BmpHeader& header, Pla
 
 }  // namespace
 
+std::string_view BeyondPlainBmp(std::span<const uint8_t> file) {
+  const BmpHeader header = ReadBmpHeader(file);
+  if (!header.indexed()) {
+    if (header.bits == 32) return "a fourth byte in each pixel";
+    return header.bits == 24 && header.compression == kBmpPlain ? "" : kHoldsOtherDepth;
+  }
+  // The format has no other way to store grey.
+  for (size_t index = 0; index < header.palette.size(); ++index) {
+    if (std::ranges::count(header.palette[index], static_cast<uint8_t>(index)) != 3) return kHoldsPalette;
+  }
+  return {};
+}
+
 DecodingCost CostOfBmp(std::span<const uint8_t> file) { return DecodingCost::PerPixel(ReadBmpHeader(file).size, 3); }
 
 Planes DecodeBmp(std::span<const uint8_t> file, PlaneBuffer& buffer) {

@@ -12,6 +12,14 @@
 
 namespace seekless::image {
 
+// These two are behind BeyondPlainPixels, and so are the answers that several formats give.
+std::string_view BeyondPlainBmp(std::span<const uint8_t> file);
+std::string_view BeyondPlainPnm(std::span<const uint8_t> file);
+inline constexpr std::string_view kHoldsPalette = "indices into a palette";
+inline constexpr std::string_view kHoldsOtherDepth = "numbers of another depth than 8 bits";
+inline constexpr std::string_view kHoldsTransparency = "transparency";
+inline constexpr std::string_view kHoldsFurtherImages = "further frames or pages";
+
 Planes DecodePng(std::span<const uint8_t> file, PlaneBuffer& buffer);
 Planes DecodeWebp(std::span<const uint8_t> file, PlaneBuffer& buffer);
 Planes DecodeBmp(std::span<const uint8_t> file, PlaneBuffer& buffer);

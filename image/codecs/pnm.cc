@@ -86,6 +86,16 @@ Size ReadPnmSize(PnmText& text) {
 
 }  // namespace
 
+std::string_view BeyondPlainPnm(std::span<const uint8_t> file) {
+  const int kind = file[1] - '0';
+  PnmText text(file.subspan(2));
+  const int64_t samples = PixelsOf(ReadPnmSize(text)) * (kind % 3 == 0 ? 3 : 1);
+  if (kind % 3 == 1 || text.Number() != 255) return kHoldsOtherDepth;
+  if (kind < 4) return {};  // a text file holds one image
+  const std::string_view after = AsChars(text.rest().subspan(std::min<size_t>(samples, text.rest().size())));
+  return after.find('P') != std::string_view::npos ? kHoldsFurtherImages : "";
+}
+
 DecodingCost CostOfPnm(std::span<const uint8_t> file) {
   PnmText text(file.subspan(2));
   return DecodingCost::PerPixel(ReadPnmSize(text), 3);

@@ -73,7 +73,7 @@ struct ConvertOptions {
   // Add to the pack, whose ids, labels and shards stay, even with `force`. docs/growing.md has the rules.
   bool append = false;
 
-  bool tile = false;  // store PNG, BMP, TIFF and PNM images as lossless tiles, of which a crop decodes only its own
+  bool tile = false;  // store plain 8-bit PNG, BMP, TIFF and PNM images as tiles, so a crop decodes only its own
 
   // Of the text files that have no byte-order mark, by a name that iconv knows. Empty means UTF-8.
   std::string encoding;
@@ -123,7 +123,7 @@ struct ConvertResult {
   uint64_t appended = 0;     // samples
   uint64_t passed_over = 0;  // files that the pack held already
 
-  uint64_t worth_tiling = 0;  // samples that `tile` would make faster to read
+  uint64_t worth_tiling = 0;  // samples that `tile` may make faster to read
 };
 
 // A bad file is left out and listed in the result. Throws UsageError for options that cannot work, and Error for

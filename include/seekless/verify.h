@@ -22,6 +22,7 @@ namespace seekless {
 struct Problem {
   // "manifest", "index" or "shard": that file is missing, damaged or the wrong one.
   // "sample": its record is. "image": the record is intact, but decodes wrongly. "source": it differs from the source.
+  // "left_out": packing left this image of the source out. "altered": the pack holds less than all of its pixels.
   // "path": it cannot be extracted to its path.
   std::string kind;
   std::string file;  // the name in the pack; empty for a sample that the pack does not hold
@@ -43,12 +44,16 @@ struct VerifyOptions {
 };
 
 struct VerifyReport {
-  std::vector<Problem> problems;  // none in a sound pack
+  std::vector<Problem> problems;  // none in a sound pack that holds every image of the sources whole
   uint64_t shards = 0;
   uint64_t bytes = 0;     // of the shards
   uint64_t intact = 0;    // samples whose records are sound
   uint64_t rejected = 0;  // files that the converter left out
   uint64_t lost = 0;      // samples that an earlier repair gave up
+
+  // These two come from a comparison with the sources.
+  uint64_t recoded = 0;      // samples whose pixels the pack holds exactly, but not their files
+  uint64_t other_files = 0;  // files of the sources that are no images, and that the pack does not hold
 };
 
 // Reads every byte of a pack, or of one shard file, past the page cache. Damage goes in the report. Throws Error where

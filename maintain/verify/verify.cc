@@ -82,7 +82,7 @@ VerifyReport Verify(const std::shared_ptr<const system::Store>& store, const std
     if (inventory && inventory->manifest()) {
       for (const format::Hole& hole : inventory->manifest()->holes) comparison->AddHole(hole);
     }
-    for (Problem& problem : comparison->Finish()) report.problems.push_back(std::move(problem));
+    comparison->Finish(report);
   }
   return report;
 }

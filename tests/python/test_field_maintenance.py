@@ -75,6 +75,7 @@ def test_a_repair_restores_fields_from_the_source(run, fresh, tmp_path):
     assert "a field has changed" in run(*repair, "--labels", other_age, *INPUTS[2:], status=3).stdout
     assert seekless.Pack(fresh).column("age").tolist() == [-1, 0, 2]
     run(*repair, *INPUTS)
+    next(fresh.glob("*.set-aside")).unlink()
     assert files_of(fresh) == before
 
 

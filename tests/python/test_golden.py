@@ -46,7 +46,9 @@ def test_contents(name, run):
         found[sample.path] |= {"file": hashlib.sha256(sample.data).hexdigest()}
         found[sample.path] |= {"pixels": hashlib.sha256(pixels.tobytes()).hexdigest()}
     assert found == expected(f"{name}.json")
-    run("verify-shards", pack.path, "--deep", "--source", GOLDEN / "source")
+    report = run("verify-shards", pack.path, "--deep", "--source", GOLDEN / "source", "--json", status=3).stdout
+    left_out = [problem["path"] for problem in json.loads(report)["problems"] if problem["kind"] == "left_out"]
+    assert left_out == ["jpeg/truncated.jpg", "other/empty.png"]
 
 
 def test_entry_points_inside_a_row_still_serve():
@@ -89,7 +91,14 @@ def test_a_repair_keeps_the_first_form_of_lost_records(run, tmp_path):
     pack = shutil.copytree(GOLDEN / "0.1.0/repaired.pack", tmp_path / "pack")
     (pack / "manifest.json").unlink()
     run("verify-shards", pack, "--repair")
-    assert contents(pack) == contents(GOLDEN / "0.1.0/repaired.pack")
+    for option in ("--left-out", "--json"):
+        assert (
+            run("seekless", "ls", pack, option).stdout
+            == run("seekless", "ls", GOLDEN / "0.1.0/repaired.pack", option).stdout
+        )
+    assert all(
+        path.read_bytes() == (pack / path.name).read_bytes() for path in GOLDEN.glob("0.1.0/repaired.pack/shard-*")
+    )
 
 
 @pytest.mark.parametrize("path", FUTURE, ids=lambda path: path.name)

@@ -45,6 +45,7 @@ def test_damage_is_named_then_given_up_then_restored(run, pack_copy, pack_path, 
     assert "has lost it" in run("verify-shards", pack_copy, "--source", image_folder, status=1).stdout
 
     run("verify-shards", pack_copy, "--repair", "--source", image_folder)
+    next(pack_copy.glob("*.set-aside")).unlink()
     assert files_in(pack_copy) == files_in(pack_path)
 
 

@@ -1,4 +1,4 @@
-"""Packs with more holes than a manifest lists, and the reports on them."""
+"""Packs with many holes, and the reports on them."""
 
 import json
 import shutil
@@ -46,7 +46,9 @@ def test_holes_leave_the_manifest_and_every_command_still_has_them(tmp_path, run
     listed = json.loads(run("seekless", "ls", pack, "--left-out", "--json").stdout)
     assert [(file["id"], file["path"]) for file in listed] == [(number, name(number)) for number in absent]
     assert json.loads(run("seekless", "info", pack, "--json").stdout)["rejected"] == len(absent)
-    assert json.loads(run("verify-shards", pack, "--source", source, "--json").stdout)["rejected"] == len(absent)
+    assert json.loads(run("verify-shards", pack, "--source", source, "--json", status=3).stdout)["rejected"] == len(
+        absent
+    )
     assert list(seekless.Pack(pack).ids) == list(LABELLED)
     with pytest.raises(LookupError, match=r"1499\.png was left out: the label file gives it no label"):
         seekless.Pack(pack)[1499]
@@ -109,7 +111,7 @@ def test_count_of_holes_is_not_believed_beyond_what_the_index_can_hold(pack):
 
 
 @pytest.mark.parametrize("form", ["listed", "indexed"])
-def test_either_form_opens_and_keeps_its_bytes_through_a_repair(tmp_path, run, request, form):
+def test_either_form_opens_and_a_repair_writes_the_indexed_one(tmp_path, run, request, form):
     """The first release wrote listed-holes.pack."""
     golden = request.config.rootpath / "tests/golden" / f"{form}-holes.pack"
     pack = shutil.copytree(golden, tmp_path / "pack")
@@ -117,4 +119,4 @@ def test_either_form_opens_and_keeps_its_bytes_through_a_repair(tmp_path, run, r
     assert len(run("seekless", "ls", pack, "--left-out").stdout.splitlines()) == 1001
     next(pack.glob("index-*")).unlink()
     run("verify-shards", pack, "--repair")
-    assert files_of(pack) == files_of(golden) and seekless.Pack(pack)[0].path == "0.png"
+    assert files_of(pack) == files_of(golden.with_name("indexed-holes.pack")) and seekless.Pack(pack)[0].path == "0.png"

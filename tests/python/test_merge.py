@@ -90,7 +90,7 @@ def test_downscaling_a_pack_is_downscaling_its_folder(pack_path, image_folder, m
     smaller = make_pack(small, "--max-short-side", 16)
     assert {min(record.size) for record in Contents(smaller).records} == {16}
     for source in (image_folder, small):
-        run("verify-shards", smaller, "--source", source)
+        assert "altered 101 images" in run("verify-shards", smaller, "--source", source, status=3).stdout
     assert Contents(make_pack(small)).manifest["packing"] == Contents(small).manifest["packing"]
 
 
@@ -121,7 +121,7 @@ def test_a_copy_has_the_values_that_the_files_would_give(tmp_path, run, options)
     seekless.convert(folder, tmp_path / "direct", **chosen, **options)
     seekless.convert(seekless.convert(folder, tmp_path / "first", **chosen).path, tmp_path / "copy", **options)
     assert Contents(tmp_path / "copy").records == Contents(tmp_path / "direct").records
-    run("verify-shards", tmp_path / "copy", "--source", folder)
+    run("verify-shards", tmp_path / "copy", "--source", folder, status=3 if options else 0)
 
 
 def test_fields_turn_with_an_image_that_is_turned_later(tmp_path):

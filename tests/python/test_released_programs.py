@@ -10,6 +10,12 @@ import pytest
 
 GOLDEN = Path(__file__).resolve().parents[1] / "golden"
 ROUNDING = 0.001  # of the programs' fractional numbers
+# These now name the files that packing left out, as the changelog says. test_verify_source.py has their results.
+COMPARISONS_WITH_THE_SOURCE = {
+    "verify-shards holes.pack --deep --threads 2 --source source --json --quiet",
+    "verify-shards repaired.pack --deep --threads 2 --source source --json --quiet",
+    "whole again",
+}
 
 
 def differences(found, recorded, place):
@@ -35,6 +41,7 @@ def parsed(output):
 
 def assert_as_recorded(name, output):
     recorded = parsed((GOLDEN / "0.1.0" / f"{name}.txt").read_text())
+    recorded = {step: result for step, result in recorded.items() if step not in COMPARISONS_WITH_THE_SOURCE}
     broken = list(differences(parsed(output), recorded, name))
     assert not broken, "\n".join(broken)
 

@@ -36,7 +36,7 @@ def files():
     random = np.random.default_rng(0)
     files = {"a/large.png": saved(photograph("large", (700, 500))), "a/kept.jpg": picture("kept", (40, 30))}
     for number, (mode, format) in enumerate(
-        [("RGB", "PNG"), ("L", "PNG"), ("P", "PNG"), ("RGBA", "PNG"), ("RGB", "BMP"), ("RGB", "TIFF"), ("L", "PPM")] * 2
+        [("RGB", "PNG"), ("L", "PNG"), ("L", "BMP"), ("L", "TIFF"), ("RGB", "BMP"), ("RGB", "TIFF"), ("L", "PPM")] * 2
     ):
         size = tuple(random.choice([1, 15, 17, 63, 65, 128, 129, 300], 2).tolist())
         image = Image.fromarray(photograph(str(number), size)).convert(mode)
@@ -140,6 +140,28 @@ def test_it_is_suggested_and_passed_on(source, tiled, make_pack, run, tmp_path):
     run("pack-imagenet", tiled, untiled, "--append")
     for ours, theirs in zip(Contents(untiled).records[1:], seekless.Pack(tiled), strict=True):
         assert ours.codec != TILES and np.array_equal(rgb(ours.file), rgb(theirs.data))
+
+
+def test_a_file_that_tiles_cannot_hold_exactly_stays_as_it_is(tiled, make_pack, run, tmp_path):
+    colour = Image.fromarray(photograph("colour", (20, 10)))
+    deep = Image.fromarray(np.arange(200, dtype=np.uint16).reshape(10, 20) * 20)
+    pages = {"save_all": True, "append_images": [colour.rotate(9)]}
+    exif = Image.Exif()
+    exif[0x112] = 6
+    files = {f"{mode}.png": saved(colour.convert(mode)) for mode in ("RGBA", "LA", "P")}
+    files |= {f"{mode}.tif": saved(colour.convert(mode), "TIFF") for mode in ("RGBA", "CMYK", "P", "F", "I")}
+    files |= {f"{mode}.bmp": saved(colour.convert(mode), "BMP") for mode in ("RGBA", "P")}
+    files |= {"deep.png": saved(deep), "deep.tif": saved(deep, "TIFF"), "deep.pgm": saved(deep, "PPM")}
+    files |= {"pages.png": saved(colour, **pages), "pages.tif": saved(colour, "TIFF", **pages)}
+    files |= {"keyed.png": saved(colour, transparency=(1, 2, 3)), "turned.png": saved(colour, exif=exif)}
+    files = {f"c/{name}": file for name, file in (files | {"pages.ppm": saved(colour, "PPM") * 2}).items()}
+    source = write_folder(tmp_path / "source", files)
+    assert {path: file for _, path, _, file in Contents(make_pack(source, "--tile")).samples} == files
+
+    plain = {"c/plain.png": saved(colour)}
+    run("pack-imagenet", tiled, write_folder(source, plain), tmp_path / "merged")
+    merged = {path: file for _, path, _, file in Contents(tmp_path / "merged").samples}
+    assert (files | plain).items() <= merged.items()
 
 
 def test_turned_images_and_second_images(make_pack, tmp_path):

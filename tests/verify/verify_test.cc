@@ -55,8 +55,9 @@ TEST_P(VerifyAnyStore, CountsASoundPack) {
   EXPECT_THAT(report.problems, IsEmpty());
   EXPECT_EQ(std::tuple(report.intact, report.rejected, report.lost, report.shards), std::tuple(30, 2, 0, 3));
   EXPECT_EQ(std::pair(done, total), std::pair(report.bytes, report.bytes));
-  EXPECT_THAT(VerifyPack(pack_, {.sources = {source_}}).problems, IsEmpty());
-  EXPECT_THAT(VerifyPack(Shard(1), {.deep = true, .sources = {source_}}).problems, IsEmpty());
+  const auto is_left_out = ::testing::Field(&Problem::kind, "left_out");
+  EXPECT_THAT(VerifyPack(pack_, {.sources = {source_}}).problems, ElementsAre(is_left_out, is_left_out));
+  EXPECT_THAT(VerifyPack(Shard(1), {.deep = true, .sources = {source_}}).problems, ::testing::Each(is_left_out));
 }
 
 TEST_P(VerifyAnyStore, GoesOnAfterDamage) {
@@ -130,13 +131,18 @@ TEST_F(VerifyTest, NamesTheSamplesWhoseBytesAStoreHasLost) {
   EXPECT_EQ(IdsIn(report.problems), IdsOfShard(1));
 }
 
+std::vector<Problem> WithoutKind(std::string_view kind, std::vector<Problem> problems) {
+  std::erase_if(problems, [&](const Problem& problem) { return problem.kind == kind; });
+  return problems;
+}
+
 TEST_P(VerifyAnyStore, ComparesWithTheSourceBothWays) {
   FlipByte(source_ / files_[3].first, 30);
   std::filesystem::remove(source_ / files_[5].first);
   WriteFile(source_ / files_[1].first, files_[0].second);
   WriteFile(source_ / "dog/new.png", files_[0].second);
   EXPECT_THAT(
-      VerifyPack(pack_, {.sources = {source_}}).problems,
+      WithoutKind("left_out", VerifyPack(pack_, {.sources = {source_}}).problems),
       ElementsAre(SampleProblem(files_[1].first, "good image now"), SampleProblem(files_[3].first, "other bytes"),
                   SampleProblem(files_[5].first, "not in the source"),
                   SampleProblem("dog/new.png", "not in the pack")));
@@ -155,9 +161,10 @@ TEST_F(ResizedVerifyTest, ComparesWithTheOriginalFile) {
   WriteFile(source_ / "dog/z.pgm", format::AsBytes(large));
   MakePack(3, {.max_short_side = 8});
   ASSERT_GE(DescribePack(pack_).reencoded, 1);
-  EXPECT_THAT(VerifyPack(pack_, {.deep = true, .sources = {source_}}).problems, IsEmpty());
+  EXPECT_THAT(WithoutKind("left_out", VerifyPack(pack_, {.deep = true, .sources = {source_}}).problems),
+              ElementsAre(SampleProblem("dog/z.pgm", "smaller")));
   FlipByte(source_ / "dog/z.pgm", 5000);
-  EXPECT_THAT(VerifyPack(pack_, {.sources = {source_}}).problems,
+  EXPECT_THAT(WithoutKind("left_out", VerifyPack(pack_, {.sources = {source_}}).problems),
               ElementsAre(SampleProblem("dog/z.pgm", "other bytes")));
 }
 

@@ -70,7 +70,7 @@ void PrintTextReport(const Report& report) {
              FormatCount(result.fast_path, "image"));
   fmt::print("{}\n", result.reencoded > 0 ? "; " + FormatCount(result.reencoded) + " re-encoded" : "");
   if (result.worth_tiling > result.samples / 20) {
-    fmt::print("  With --tile, {} in PNG, BMP, TIFF or PNM would decode several times as fast, to the same pixels\n",
+    fmt::print("  With --tile, up to {} would decode several times as fast: those in plain 8-bit RGB or grey\n",
                FormatCount(result.worth_tiling, "image"));
   }
   if (!result.label_column.empty()) {

@@ -53,7 +53,8 @@ VerifyOutcome VerifyOrRepair(const VerifyArguments& arguments) {
 ExitStatus RunVerifyShards(const VerifyArguments& arguments) {
   const VerifyOutcome outcome = VerifyOrRepair(arguments);
   (arguments.json ? PrintVerifyJson : PrintVerifyText)(outcome);
-  if (!outcome.now.problems.empty()) return ExitStatus::kFailed;
+  if (!HasOnlyLossesOfPacking(outcome.now)) return ExitStatus::kFailed;
+  if (!outcome.now.problems.empty()) return ExitStatus::kSamplesLeftOut;
   return outcome.repair && !outcome.repair->lost.empty() ? ExitStatus::kSamplesLeftOut : ExitStatus::kClean;
 }
 
@@ -92,6 +93,8 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): definin
       ->type_name("N");
   app.add_flag("--json", arguments.json, "Print the result as JSON");
   app.add_flag("-q,--quiet", arguments.quiet, "Show no progress");
-  app.footer("Exit status: 0 sound, or fully repaired; 1 damaged, or failed; 2 wrong usage; 3 repaired with loss.");
+  app.footer(
+      "Exit status: 0 sound, or fully repaired; 1 damaged, or failed; 2 wrong usage; 3 repaired with loss, or sound "
+      "but without all of the source's images and pixels.");
   return seekless::tools::RunCommand(app, argc, argv, [&] { return seekless::tools::RunVerifyShards(arguments); });
 }

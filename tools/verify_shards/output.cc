@@ -34,8 +34,18 @@ void PrintSound(const std::string& name, const VerifyOutcome& outcome) {
              FormatCount(report.shards, "shard"), FormatBytes(report.bytes), FormatDuration(outcome.seconds));
   if (outcome.options.deep) fmt::print("Every image decodes.\n");
   if (!outcome.options.sources.empty()) {
-    fmt::print("{}\n", outcome.repair ? "It was not compared with the source: --source without --repair does that."
-                                      : "It matches the source.");
+    if (outcome.repair) {
+      fmt::print("It was not compared with the source: --source without --repair does that.\n");
+    } else if (report.recoded == 0) {
+      fmt::print("It matches the source.\n");
+    } else {
+      fmt::print("It has all the pixels of the source. Of {}, it has neither the file nor its metadata.\n",
+                 FormatCount(report.recoded, "recoded image"));
+    }
+  }
+  if (report.other_files > 0) {
+    fmt::print("Besides its images, the source has {} that the pack does not hold.\n",
+               FormatCount(report.other_files, "file"));
   }
   if (report.rejected > 0) fmt::print("It lacks {} that packing left out.\n", FormatCount(report.rejected, "file"));
   if (report.lost > 0) fmt::print("It lacks {} that a repair gave up.\n", FormatCount(report.lost, "sample"));
@@ -47,7 +57,9 @@ void PrintUnsound(const std::string& name, const VerifyOutcome& outcome) {
   PrintProblemLines(stdout, report.problems);
   const size_t differences = CountOfKind(report, "source");
   const size_t undecodable = CountOfKind(report, "image");
-  if (differences + undecodable < report.problems.size()) {
+  const size_t left_out = CountOfKind(report, "left_out");
+  const size_t altered = CountOfKind(report, "altered");
+  if (differences + undecodable + left_out + altered < report.problems.size()) {
     fmt::print("{} is DAMAGED: {} affected, {} intact.\n", name, FormatCount(CountOfKind(report, "sample"), "sample"),
                FormatCount(report.intact));
     fmt::print(
@@ -59,9 +71,17 @@ void PrintUnsound(const std::string& name, const VerifyOutcome& outcome) {
                FormatCount(undecodable, "image"));
   }
   if (differences > 0) fmt::print("{} differs from the source in {}.\n", name, FormatCount(differences, "file"));
+  if (left_out + altered == 0) return;
+  fmt::print("{} {}cannot replace the source: packing left out {} and altered {}. Keep those originals.\n", name,
+             HasOnlyLossesOfPacking(report) ? "is sound, but it " : "", FormatCount(left_out, "file"),
+             FormatCount(altered, "image"));
 }
 
 }  // namespace
+
+bool HasOnlyLossesOfPacking(const VerifyReport& report) {
+  return CountOfKind(report, "left_out") + CountOfKind(report, "altered") == report.problems.size();
+}
 
 void PrintVerifyText(const VerifyOutcome& outcome) {
   const std::string name = Printable(outcome.path.native());
@@ -83,6 +103,8 @@ void PrintVerifyJson(const VerifyOutcome& outcome) {
                    {"intact", report.intact},
                    {"rejected", report.rejected},
                    {"lost", report.lost},
+                   {"recoded", report.recoded},
+                   {"other_files", report.other_files},
                    {"seconds", outcome.seconds}},
                   "problems");
   PrintProblemsJson(report.problems);

@@ -16,6 +16,9 @@ struct VerifyOutcome {
   double seconds = 0;
 };
 
+// Whether every problem is an image that packing left out or altered, so that the pack itself is sound.
+bool HasOnlyLossesOfPacking(const VerifyReport& report);
+
 void PrintVerifyText(const VerifyOutcome& outcome);
 void PrintVerifyJson(const VerifyOutcome& outcome);
 
