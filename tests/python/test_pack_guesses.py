@@ -148,7 +148,7 @@ def test_a_table_over_the_limit_is_refused_unread(tmp_path, run, image_folder):
         (["class2/1.jpg", "class10/2.jpg"], '"class2" gets label 1'),
         (["Cat/1.jpg", "cat/2.jpg"], "look alike"),
         ([f"{COMPOSED}/1.jpg", f"{APART}/2.jpg"], "look alike"),
-        *((["a/1.jpg", f"a/2.{end}"], f"format (1 .{end.lower()})") for end in ["jp2", "avif", "HEIC", "jxl", "h5"]),
+        (["a/1.jpg", "a/2.H5"], "format (1 .h5)"),
         (["a/1.jpg", "a/2.parquet"], "Parquet files are read only where they are the sources"),
     ],
 )

@@ -69,6 +69,11 @@ def test_lost_record_is_described_by_a_structure(run, pack_copy):
     data = shard.read_bytes()
     shard.write_bytes(data.replace(first.file, bytes(len(first.file))))
     run("verify-shards", pack_copy, "--repair", status=3)
-    (hole,) = spec_reader.read_pack(pack_copy)[0]["left_out"]
-    record = data[hole["lost"]["offset"] :][: hole["lost"]["bytes"]]
-    assert record.startswith(b"SKLR" + hole["lost"]["checksum"].to_bytes(8, "little")) and record.endswith(first.file)
+    manifest, _, [(hole_id, *_)] = spec_reader.read_pack(pack_copy)
+    repaired = shard.read_bytes()
+    seed = int.from_bytes(bytes.fromhex(manifest["lineage"])[:8], "little")
+    lost = spec_reader.Cursor(repaired, repaired.rindex(b"LOST")).block(b"LOST", seed)
+    id, offset, length, checksum = struct.unpack("<IQIQ", lost)
+    record = data[offset : offset + length]
+    assert id == hole_id == first.id
+    assert record.startswith(b"SKLR" + checksum.to_bytes(8, "little")) and record.endswith(first.file)
