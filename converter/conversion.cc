@@ -137,7 +137,8 @@ class Conversion {
 
   void OpenInputs() {
     inputs_ = ReadLabelInputs(fs_, options_, fields_.TableColumns());
-    for (const Path& file : options_.coco) fields_.coco.push_back(ReadCoco(file));
+    if (growing_ != nullptr) inputs_.earlier_classes = growing_->description().classes;
+    for (const Path& file : options_.coco) fields_.coco.push_back(ReadCoco(file, options_.encoding));
     sources_ = OpenSources(options_.sources, listing_progress_, fields_.selection.Endings());
     if (options_.samples) OpenCallersSource();
     if (growing_ == nullptr) InheritPacking(sources_, settings_.packing);

@@ -18,7 +18,7 @@ struct CocoInput {
 };
 
 // The path may lead into an archive. Throws Error, naming the file.
-CocoInput ReadCoco(const std::filesystem::path& path, const std::string& encoding = {});
+CocoInput ReadCoco(const std::filesystem::path& path, const std::string& encoding);
 
 // Adds the fields that the files have between them. The inputs must outlive the sources. Throws Error where a file
 // names none of the listing's images, unless `source_may_be_partial`, and where two annotate one image.

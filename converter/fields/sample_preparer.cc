@@ -14,6 +14,7 @@
 #include "converter/source/limits.h"
 #include "image/codecs/mask.h"
 #include "image/codecs/orientation.h"
+#include "image/codecs/plain_pixels.h"
 #include "image/codecs/tiles.h"
 #include "seekless/source.h"
 
@@ -127,7 +128,15 @@ format::Record SamplePreparer::PrepareCut(format::Bytes file, Size kept, int div
   image::Decoder decoder;
   std::vector<uint8_t> entry_points;
   const image::Planes planes = decoded_.Reset(3, kept);
-  decoder.Decode(decoder.Inspect(file, entry_points), image::WholeOf(kept), planes);
+  const image::EncodedImage whole = decoder.Inspect(file, entry_points);
+  decoder.Decode(whole, image::WholeOf(kept), planes);
+  const std::string_view beyond = whole.codec == Codec::kJpeg ? "" : image::BeyondPlainPixels(whole.codec, file);
+  if (!beyond.empty()) {
+    throw CorruptDataError(
+        fmt::format("it fits its second image only if it is cut to {} x {}, but it holds {}, which the cut copy would "
+                    "lose. Crop the file to that size",
+                    kept.width, kept.height, beyond));
+  }
   Array pixels{"uint8", {kept.height, kept.width, 3}, std::vector<uint8_t>(3 * planes.plane_stride)};
   for (size_t i = 0; i < pixels.bytes.size(); ++i) pixels.bytes[i] = planes.Row(static_cast<int>(i % 3), 0)[i / 3];
   if (pixels.bytes.size() > format::kMaxFileBytes) throw CorruptDataError(kFileTooLarge);

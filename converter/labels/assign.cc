@@ -28,6 +28,13 @@ Notice DoubtsOf(const LabelInputs& inputs, const Notice& notice) {
   return LayoutDoubts(inputs.accepts_layout || inputs.classes, notice);
 }
 
+// So has whoever appends to a pack that has them all.
+Notice DoubtsOfClasses(const std::vector<std::string>& classes, const LabelInputs& inputs, const Notice& notice) {
+  const std::set<std::string_view> earlier(inputs.earlier_classes.begin(), inputs.earlier_classes.end());
+  const bool are_known = std::ranges::all_of(classes, [&](const std::string& name) { return earlier.contains(name); });
+  return are_known ? notice : DoubtsOf(inputs, notice);
+}
+
 // An unknown header, or a total at the end, can look like a row. Its class would renumber all the others.
 std::set<const LabelRow*> StrayRows(const LabelTable& table, const RowMatches& matches) {
   const auto kind_of = [](std::string_view value) { return ParseWholeNumber(value) ? 1 : IsWordNetId(value) ? 2 : 0; };
@@ -84,7 +91,7 @@ Labelling LabelFromTable(Listing& listing, const LabelTable& table, const LabelI
                                         : ClassNumbers(classes.value_or(std::vector<std::string>()));
   if (!classes) {
     NoteLookAlikes(numbers.classes(), notice);
-    CheckForTags(numbers.classes(), table.columns.label, DoubtsOf(inputs, notice));
+    CheckForTags(numbers.classes(), table.columns.label, DoubtsOfClasses(numbers.classes(), inputs, notice));
   }
   for (size_t id = 0; id < listing.images.size(); ++id) {
     const LabelRow* const row = matches.by_image[id];
@@ -138,12 +145,12 @@ Labelling LabelFromClassNumbers(Listing& listing, const LabelInputs& inputs, con
 }
 
 Labelling LabelFromFolders(Listing& listing, const LabelInputs& inputs, const Notice& notice) {
-  const Notice doubt = DoubtsOf(inputs, notice);
+  const Notice doubt = DoubtsOfClasses(listing.folders, inputs, notice);
   CheckClassFolders(listing, doubt);
   // A table chooses the images, and so leaves any masks out.
   if (!inputs.table) {
     CheckMaskFolders(listing, doubt);
-    CheckMaskFiles(listing, doubt);
+    CheckMaskFiles(listing, DoubtsOf(inputs, notice));
   }
   if (!inputs.classes) {
     NoteLookAlikes(listing.folders, notice);

@@ -23,6 +23,7 @@ struct LabelInputs {
   bool has_fields = false;
   bool images_are_selected = false;
   bool accepts_layout = false;
+  std::vector<std::string> earlier_classes;  // of the pack that is appended to
   std::string label_numbers;
   std::vector<Field> model_fields;  // of the pack that gives the classes, whose tags and names the new one follows
 

@@ -249,6 +249,14 @@ def test_coco_files_as_other_tools_write_them(pack):
         assert boxes == [[[2, 3, 12, 8]], [[2, 3, 9, 8]], []] and "1 of its annotations have an empty" in opened.stderr
 
 
+def test_a_coco_file_in_another_encoding(pack):
+    text = (
+        coco_file({"image_id": 0, "bbox": [2, 3, 10, 5], "category_id": 3}).replace('"cat"', '"élan"').encode("cp1252")
+    )
+    assert "--encoding" in pack(text, status=1)
+    assert pack(text, options=["--encoding", "cp1252"]).fields["boxes"].names[3] == "élan"
+
+
 def test_a_coco_file_of_classes_gives_the_labels(pack, tmp_path):
     text = coco_file(*({"image_id": image, "category_id": category} for image, category in [(0, 3), (1, 4), (1, 3)]))
     opened = pack(text, status=3)

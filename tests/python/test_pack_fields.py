@@ -269,6 +269,14 @@ def test_an_image_is_cut_to_fit_a_small_one_that_was_rounded_down(pack, options)
     assert opened[0].fields["b"]["boxes"].tolist() == [[0, 0, 62, 91]]
 
 
+def test_an_image_is_not_cut_where_that_would_lose_bits(pack):
+    larges = {"a": indices(1, (62, 91)), "b": indices(2, (62, 91), 4096, np.uint16)}
+    files = {f"HR/{name}.png": saved(large) for name, large in larges.items()}
+    files |= {f"LR/{name}.png": saved(indices(3, (15, 22))) for name in larges}
+    left_out = pack(files, "--images", "HR/*.png", "--field", "small:image=LR/*.png", status=3).left_out
+    assert list(left_out) == ["HR/b.png"] and "60 x 88" in left_out["HR/b.png"]
+
+
 def test_boxes_on_a_turned_photograph_that_states_its_stored_size(pack, tmp_path):
     exif = Image.Exif()
     exif[0x112] = 6

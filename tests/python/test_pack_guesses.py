@@ -108,6 +108,14 @@ def test_a_mistaken_layout_is_refused_until_it_is_confirmed(tmp_path, pack, name
         assert note in summary["notes"] and sorted(summary["labels"]) == sorted(names)
 
 
+def test_an_append_does_not_doubt_the_classes_that_its_pack_has(tmp_path, run, make_pack):
+    pack = make_pack(write_folder(tmp_path / "old", pictures("bus/1.jpg", "car/2.jpg", "train/3.jpg")))
+    run("pack-imagenet", write_folder(tmp_path / "new", pictures("train/4.jpg")), pack, "--append")
+    assert Contents(pack).labels["train/4.jpg"] == 2
+    splits = write_folder(tmp_path / "splits", pictures("train/5.jpg", "val/6.jpg"))
+    assert "looks like a split" in run("pack-imagenet", splits, pack, "--append", status=1).stderr
+
+
 def test_a_stray_image_does_not_hide_archives(tmp_path, pack):
     write_folder(tmp_path / "source", {"cat.tar": tar_bytes(pictures("1.jpg"))})
     error = pack(["preview.jpg"], status=1)
