@@ -25,7 +25,7 @@ void CheckUnreadArchives(const Listing& listing, const LabelInputs& labels, cons
   doubt(
       fmt::format("archives in a folder are read only if it has no images of its own, such as {}, so {} and any "
                   "others are ignored. To read them, move those images away, or give the archives as sources",
-                  Quoted(listing.images.back().path), Quoted(listing.unread_archive)));
+                  Quoted(listing.images[listing.whole_samples].path), Quoted(listing.unread_archive)));
 }
 
 // Null where the table holds only classes, or there is none.

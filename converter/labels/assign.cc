@@ -175,7 +175,7 @@ Labelling LabelFromFolders(Listing& listing, const LabelInputs& inputs, const No
 bool FoldersAreClasses(const Listing& listing, const LabelInputs& inputs) {
   if (inputs.images_are_selected) return false;
   return !inputs.has_fields || inputs.classes || std::ranges::any_of(listing.images, [&](const ListedImage& image) {
-    return TopFolder(image.path) != TopFolder(listing.images[0].path);
+    return image.problem.empty() && TopFolder(image.path) != TopFolder(listing.images[0].path);
   });
 }
 
@@ -187,20 +187,21 @@ Labelling ChooseAndLabel(Listing& listing, const LabelInputs& inputs, const Noti
       return LabelFromTable(listing, DevkitLabels(*inputs.devkit, listing.images, notice), inputs, notice);
     });
   }
+  size_t usable = 0;
   size_t numbered = 0;
   size_t in_folders = 0;
   for (const ListedImage& image : listing.images) {
+    usable += image.problem.empty();
     numbered += image.class_file != ClassFile::kNone;
     in_folders += image.problem.empty() && !TopFolder(image.path).empty();
   }
   if (!FoldersAreClasses(listing, inputs)) in_folders = 0;
   // A few stray .cls files do not outweigh class folders.
-  if (numbered > 0 && (in_folders == 0 || 2 * numbered >= listing.images.size())) {
+  if (numbered > 0 && (in_folders == 0 || 2 * numbered >= usable)) {
     return LabelFromClassNumbers(listing, inputs, notice);
   }
   if (numbered > 0) {
-    notice(fmt::format("only {} of the {} images have a .cls file, so the folders are the classes", numbered,
-                       listing.images.size()));
+    notice(fmt::format("only {} of the {} images have a .cls file, so the folders are the classes", numbered, usable));
   }
   if (in_folders > 0) return LabelFromFolders(listing, inputs, notice);
   if (!inputs.table) CheckMaskFiles(listing, DoubtsOf(inputs, notice));

@@ -203,7 +203,8 @@ void CheckMaskFolders(const Listing& listing, const Notice& doubt) {
 void CheckClassFolders(const Listing& listing, const Notice& doubt) {
   CheckFolderNames(listing, doubt);
   CheckRepeatedSubfolders(listing, doubt);
-  if (listing.has_webdataset || std::ranges::all_of(listing.images, IsInShardFolder)) {
+  const auto fits_shards = [](const ListedImage& image) { return !image.problem.empty() || IsInShardFolder(image); };
+  if (listing.has_webdataset || std::ranges::all_of(listing.images, fits_shards)) {
     const std::string& path = listing.images[0].path;
     const std::string ending = listing.has_webdataset ? path.substr(KeyOf(path).size()) : "";
     doubt(fmt::format(
@@ -216,8 +217,9 @@ void CheckClassFolders(const Listing& listing, const Notice& doubt) {
 void CheckMaskFiles(const Listing& listing, const Notice& doubt) {
   const auto examined = std::span(listing.images).first(std::min(listing.images.size(), kMostImagesExamined));
   std::map<std::string_view, std::vector<std::string_view>> by_stem;
-  for (const ListedImage& image : examined)
-    by_stem[WithoutMaskWord(WithoutExtension(image.path))].push_back(image.path);
+  for (const ListedImage& image : examined) {
+    if (image.problem.empty()) by_stem[WithoutMaskWord(WithoutExtension(image.path))].push_back(image.path);
+  }
   std::pair<std::string_view, std::string_view> example;
   size_t masks = 0;
   for (auto& entry : by_stem) {

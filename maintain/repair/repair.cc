@@ -26,9 +26,9 @@ namespace maintain {
 namespace {
 
 // Whether a damaged shard's file may hold anything of a sample that the shard which replaces it does not.
-bool GivesUpBytes(const ShardPlan& plan, bool is_original) {
+bool GivesUpBytes(const ShardPlan& plan, const format::ShardSummary& replacement, bool is_original) {
   using Origin = PlannedSample::Origin;
-  if (plan.found.bytes == 0) return false;
+  if (plan.found.bytes == 0 || plan.found.digest == replacement.digest) return false;
   // Without a table, nothing says which records the damaged stretches held.
   return (!plan.had_table && !is_original) ||
          std::ranges::count(plan.samples, Origin::kNowhere, &PlannedSample::origin) > 0 ||
@@ -139,7 +139,7 @@ class PackRepair {
     }
     if (plan.holds_other_shard) {
       folder_.SetAside(number);
-    } else if (GivesUpBytes(plan, original)) {
+    } else if (GivesUpBytes(plan, summary, original)) {
       plan.had_read_errors ? folder_.KeepUnreadable(path) : folder_.SetAsideRemains(number, plan);
     }
     fs_.Rename(unfinished_shard_, path);

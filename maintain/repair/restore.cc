@@ -62,6 +62,10 @@ void Restorer::Restore(std::vector<ShardPlan>& plans) {
       const std::optional<size_t> number = source_.Find(sample.path);
       if (!sample.listed && !ids_agree_) {
         sample.why_lost = "no table lists it, and the source's ids or labels are not the pack's";
+      } else if (!sample.listed && !source_.image(sample.location.id).problem.empty()) {
+        // The listing shows why the converter left it out, whatever its bytes.
+        plan.rejected.push_back(
+            {sample.location.id, converter::kNoLabel, sample.path, source_.image(sample.location.id).problem});
       } else if (!number || !wanted.emplace(*number, std::pair(&plan, &sample)).second) {
         sample.why_lost = "it is not in the source";
       } else {

@@ -49,14 +49,14 @@ TEST(Manifest, RefusesALaterVersionOrFeatureByName) {
               ThrowsMessage<UnsupportedError>(HasSubstr("version 2")));
   EXPECT_THAT([] { ParseManifest(Edited("\"version\": 1", "\"version\": 2", false)); },
               ThrowsMessage<CorruptDataError>(HasSubstr("version 2")));
-  EXPECT_THAT([] { ParseManifest(Edited("\"requires\": []", "\"requires\": [\"appended\"]", true)); },
+  EXPECT_THAT([] { ParseManifest(Edited("\"requires\": [", "\"requires\": [\"appended\",", true)); },
               ThrowsMessage<UnsupportedError>(HasSubstr("appended")));
 }
 
 TEST(Manifest, RefusesValuesThatContradictEachOther) {
   EXPECT_THROW(ParseManifest(Edited("\"id_count\": 4", "\"id_count\": 5", true)), CorruptDataError);
   EXPECT_THROW(ParseManifest(Edited("\"bytes\": 8192", "\"bytes\": -1", true)), CorruptDataError);
-  EXPECT_THROW(ParseManifest(Edited("\"label\": 2", "\"label\": 3", true)), CorruptDataError);
+  EXPECT_THROW(ParseManifest(Edited("\"samples\": 2", "\"samples\": 3", true)), CorruptDataError);
   EXPECT_THROW(ParseManifest(Edited("shard-00000.bin", "../elsewhere", true)), CorruptDataError);
 }
 

@@ -92,6 +92,12 @@ def test_joined_tars_with_equal_names_lose_no_file_in_silence(tmp_path, make_pac
     assert list(pack.left_out) == ["c0/0.jpg"] and "later file of this name" in pack.left_out["c0/0.jpg"]
 
 
+def test_joined_tars_with_only_equal_names_are_not_taken_for_images_and_masks(tmp_path, make_pack):
+    tars = [tar_bytes({name: picture(part + name, format="PNG") for name in ("a/1.png", "b/2.png")}) for part in "xy"]
+    pack = Contents(make_pack(write_file(tmp_path / "set.tar", b"".join(tars)), status=3))
+    assert list(pack.labels) == list(pack.left_out) == ["a/1.png", "b/2.png"]
+
+
 def test_padded_gzip_files_that_were_joined(tmp_path, make_pack):
     joined = b"".join(gzip.compress(tar_bytes({name: content})) + bytes(300) for name, content in FILES.items())
     assert set(Contents(make_pack(write_file(tmp_path / "set.tgz", joined))).labels) == set(FILES)

@@ -31,12 +31,18 @@ def findings(run):
 
 
 @pytest.mark.parametrize("form", ["folder", "tar"])
-def test_images_that_cannot_be_packed_are_left_out_and_named(tmp_path, make_pack, findings, form):
+def test_images_that_cannot_be_packed_are_left_out_and_named(tmp_path, make_pack, findings, run, form):
     files = GOOD | UNPACKABLE | {".git/logo.png": picture("logo"), "cat/._1.jpg": b"", "README.md": b"text"}
     source = write_folder(tmp_path, files) if form == "folder" else write_file(tmp_path / "a.tar", tar_bytes(files))
     pack = make_pack(source, status=3)
     assert Contents(pack).left_out.keys() == UNPACKABLE.keys() and Contents(pack).classes == ["cat", "dog"]
     assert findings(pack, source) == dict.fromkeys(UNPACKABLE, "left_out")
+
+    original = files_of(pack)
+    for path in list(pack.glob("*.bin")):
+        path.unlink()
+    run("verify-shards", pack, "--repair", "--source", source)
+    assert files_of(pack) == original
 
 
 def test_images_of_which_the_pack_has_no_trace(tmp_path, make_pack, findings, run):

@@ -166,7 +166,9 @@ TEST_F(RepairTest, GuessesNoIdFromASourceThatHasShifted) {
   remove(IndexFile());
   remove(Shard(1));
   std::filesystem::rename(source_ / files_[0].first, source_ / "dog/zzz.png");
-  EXPECT_EQ(IdsIn(RepairPack(pack_, {.sources = {source_}}).lost), IdsOfShard(1));
+  const RepairReport report = RepairPack(pack_, {.sources = {source_}});
+  EXPECT_EQ(report.restored, 0);
+  EXPECT_EQ(AllIdsBut(IdsIn(report.lost)), AllIdsBut(IdsOfShard(1)));
   EXPECT_EQ(ReadableIds(), AllIdsBut(IdsOfShard(1)));
 }
 
