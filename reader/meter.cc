@@ -21,7 +21,7 @@ double Fraction(std::chrono::nanoseconds part, std::chrono::nanoseconds whole) {
 }  // namespace
 
 void Meter::CountBatch(size_t images, size_t replaced, const DecodeTimes& times, const ReadCounters& counters) {
-  if (++batches_ == 2) first_ = last_;
+  if (++batches_ == 2 && reading_ != Reading::kSwept) first_ = last_;
   last_ = {Clock::now() - start_, waited_, times};
   counts_.images += images;
   counts_.replaced += replaced;
@@ -43,6 +43,7 @@ void Meter::CountBatch(size_t images, size_t replaced, const DecodeTimes& times,
 ReaderStats Meter::Stats(int threads) const {
   ReaderStats stats = counts_;
   stats.threads = threads;
+  stats.reading = NameOf(reading_);
   if (batches_ == 0) {
     stats.verdict = "unknown";
     stats.advice = "No batch has been delivered yet.";

@@ -14,12 +14,14 @@ class Meter {
  public:
   using Clock = std::chrono::steady_clock;
 
+  explicit Meter(Reading reading = Reading::kRuns) : reading_(reading) {}
+
   void CountWait(Clock::duration waited) { waited_ += waited; }
   void CountBatch(size_t images, size_t replaced, const DecodeTimes& times, const ReadCounters& counters);
   ReaderStats Stats(int threads) const;
 
  private:
-  struct Reading {
+  struct Moment {
     Clock::duration elapsed{};
     Clock::duration waited{};
     DecodeTimes times;
@@ -27,11 +29,13 @@ class Meter {
 
   void Judge(ReaderStats& stats) const;
 
+  Reading reading_;
   Clock::time_point start_ = Clock::now();
   Clock::duration waited_{};
   uint64_t batches_ = 0;
-  Reading first_;  // at the first batch. The verdict leaves that out, since it always waits for the window to fill.
-  Reading last_;
+  // At the first batch. The verdict leaves that out, since it always waits for the window to fill. A sweep does count.
+  Moment first_;
+  Moment last_;
   ReaderStats counts_;
 };
 

@@ -36,7 +36,8 @@ class Reader::Impl {
  public:
   Impl(Pack pack, ReaderOptions given)
       : options(Checked(std::move(given))),
-        settings{options.shuffle, options.drop_last, options.seed, options.window_bytes, options.repeats},
+        settings{options.shuffle,      options.drop_last, options.seed,
+                 options.window_bytes, options.repeats,   options.by_id && !options.shuffle},
         selection(std::make_shared<reader::Selection>(std::move(pack), options)),
         output(std::make_unique<reader::Output>(*selection, options, options.transform)) {
     options.indices.reset();  // the selection has made its own, smaller form of these
@@ -84,16 +85,20 @@ class Reader::Impl {
 
   void Start() {
     reader::Progress progress = Upcoming();
-    meter = {};
+    meter = reader::Meter();
     damage_warnings_ = 0;
+    goes_on_after_errors_ = false;
     std::unique_ptr<reader::Stream> stream = std::exchange(Running(), nullptr);
     if (stream && stream->LeadsTo(progress.epoch) && progress.Steps() == 0 && !progress.ended) {
       stream->Advance();
+    } else if (settings.by_id) {
+      stream.reset();
+      stream = StreamInOrder(PlanFrom(progress), progress.epoch, false, options.placement.local_ranks > 1);
     } else {
       stream.reset();
       const reader::Stretch whole{progress.stretches.back().world_size, options.batch_size, 0};
       stream = std::make_unique<reader::Stream>(
-          selection, *output, options, reader::Schedule(selection->index(), PlanFrom(progress), progress.epoch),
+          selection, *output, options, reader::AccessForPlan(*selection, options), PlanFrom(progress), progress.epoch,
           [selection = selection, settings = settings, whole, rank = options.placement.rank](uint64_t epoch) {
             return reader::PlanEpoch(selection->population(), settings, epoch, {&whole, 1}, rank);
           });
@@ -104,12 +109,8 @@ class Reader::Impl {
   void Start(const internal::GivenOrder& order) {
     Stop();
     options.seed = order.seed;
-    reader::Schedule schedule(selection->index(), reader::PlanOf(selection->index(), order), 0);
-    schedule.whole_records = order.whole_records;
-    const auto nothing_follows = [](uint64_t) { return reader::Plan(); };
-    meter = {};
-    Begin(std::make_unique<reader::Stream>(selection, *output, options, std::move(schedule), nothing_follows),
-          Upcoming());
+    goes_on_after_errors_ = true;
+    Begin(StreamInOrder(reader::PlanOf(selection->index(), order), 0, order.is_arranged, order.is_shared), Upcoming());
   }
 
   bool Wait(std::chrono::milliseconds timeout) {
@@ -129,15 +130,18 @@ class Reader::Impl {
       cursor.End();
       return std::nullopt;
     }
+    std::exception_ptr error;
     try {
       reader::DecodedBatch decoded = pool.Take();
+      error = decoded.error;
+      if (error) std::rethrow_exception(error);
       for (const reader::Failure& failure : decoded.replaced) WarnOfReplacement(failure);
       WarnIfRangesAreIgnored(stream_->counters());
       meter.CountBatch(decoded.batch.size(), decoded.replaced.size(), pool.times(), stream_->counters());
       cursor.CountBatch();
       return std::move(decoded.batch);
     } catch (...) {
-      Stop();
+      if (!error || !goes_on_after_errors_) Stop();
       throw;
     }
   }
@@ -153,6 +157,12 @@ class Reader::Impl {
   int threads = 0;  // of the last Start
 
  private:
+  std::unique_ptr<reader::Stream> StreamInOrder(reader::Plan plan, uint64_t epoch, bool is_arranged, bool is_shared) {
+    const reader::Access access = reader::AccessForOrder(*selection, options, is_arranged, is_shared, plan);
+    meter = reader::Meter(access.reading);
+    return std::make_unique<reader::Stream>(selection, *output, options, access, std::move(plan), epoch, nullptr);
+  }
+
   void Begin(std::unique_ptr<reader::Stream> stream, reader::Progress progress) {
     threads = stream->threads();
     stream_ = std::move(stream);
@@ -192,6 +202,7 @@ class Reader::Impl {
   pid_t stream_process_ = 0;
   int damage_warnings_ = 0;
   bool has_warned_of_ranges_ = false;
+  bool goes_on_after_errors_ = false;  // see GivenOrder
 };
 
 Reader::Reader(Pack pack, ReaderOptions options) : impl_(std::make_unique<Impl>(std::move(pack), std::move(options))) {}

@@ -12,13 +12,13 @@ namespace seekless::reader {
 // from one thread at a time.
 class Stream {
  public:
-  // `output` and `options` outlive the stream.
-  Stream(std::shared_ptr<const Selection> selection, const Output& output, const ReaderOptions& options, Schedule first,
-         ReadAhead::WholeEpochPlanner planner);
+  // `output` and `options` outlive the stream. Without a planner, no epoch follows the first.
+  Stream(std::shared_ptr<const Selection> selection, const Output& output, const ReaderOptions& options,
+         const Access& access, Plan first, uint64_t epoch, ReadAhead::WholeEpochPlanner planner);
   ~Stream() { read_ahead_.Cancel(); }
 
   // Whether Advance would begin this epoch.
-  bool LeadsTo(uint64_t epoch) const { return pool_.done() && epoch == read_ahead_.schedule().epoch + 1; }
+  bool LeadsTo(uint64_t epoch) const { return leads_on_ && pool_.done() && epoch == read_ahead_.schedule().epoch + 1; }
   void Advance() {
     read_ahead_.Advance();
     pool_.Begin();
@@ -30,6 +30,7 @@ class Stream {
 
  private:
   std::shared_ptr<const Selection> selection_;
+  bool leads_on_;
   ReadAhead read_ahead_;
   DecodePool pool_;
 };

@@ -38,23 +38,6 @@ std::chrono::nanoseconds TimeWithoutCore() {
   return std::chrono::nanoseconds(waiting);
 }
 
-// Times up to three reads, and goes by the majority.
-bool RandomReadsAreSlow(const ReadableFile& file) {
-  using Clock = std::chrono::steady_clock;
-  const AlignedBuffer page(kAlignment);
-  internal::Random random({static_cast<uint64_t>(Clock::now().time_since_epoch().count())});
-  int slow = 0;
-  for (int fast = 0; slow < 2 && fast < 2;) {
-    const uint64_t offset = AlignDown(random.Below(file.Size()));
-    const std::chrono::nanoseconds without_core = TimeWithoutCore();
-    const Clock::time_point start = Clock::now();
-    file.ReadAt(offset, page.span());
-    const Clock::duration elapsed = Clock::now() - start;
-    ++(elapsed - (TimeWithoutCore() - without_core) > kSeekThreshold ? slow : fast);
-  }
-  return slow == 2;
-}
-
 Path TopFolder(const Path& path) {
   std::error_code error;
   Path point = std::filesystem::canonical(path, error);
@@ -97,6 +80,22 @@ Disk DiskOf(int descriptor) {
   Disk disk{.name = folder, .local = local, .folder = folder};
   if (bool rotational = false; std::ifstream(folder / "queue/rotational") >> rotational) disk.rotational = rotational;
   return disk;
+}
+
+bool RandomReadsAreSlow(const ReadableFile& file) {
+  using Clock = std::chrono::steady_clock;
+  const AlignedBuffer page(kAlignment);
+  internal::Random random({static_cast<uint64_t>(Clock::now().time_since_epoch().count())});
+  int slow = 0;
+  for (int fast = 0; slow < 2 && fast < 2;) {
+    const uint64_t offset = AlignDown(random.Below(file.Size()));
+    const std::chrono::nanoseconds without_core = TimeWithoutCore();
+    const Clock::time_point start = Clock::now();
+    file.ReadAt(offset, page.span());
+    const Clock::duration elapsed = Clock::now() - start;
+    ++(elapsed - (TimeWithoutCore() - without_core) > kSeekThreshold ? slow : fast);
+  }
+  return slow == 2;
 }
 
 bool Seeks(const Disk& disk, const ReadableFile& file) {

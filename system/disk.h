@@ -27,6 +27,9 @@ Disk DiskOf(int descriptor);
 // encryption) that lie on one disk.
 Path WholeDisk(const Path& device);
 
+// Times up to three small reads, and goes by the majority. `file` was opened with Caching::kBypass.
+bool RandomReadsAreSlow(const ReadableFile& file);
+
 // Whether this is a local disk with a moving head. Virtual disks often claim to be, so a few small reads are timed.
 // `file` was opened with Caching::kBypass.
 bool Seeks(const Disk& disk, const ReadableFile& file);

@@ -19,10 +19,9 @@ class PageCache final : public FileCache {
   Residency ResidencyOf(uint64_t begin, uint64_t end) const override;
   bool WasMiss(std::chrono::nanoseconds elapsed) const override;
   void Prefetch(uint64_t begin, uint64_t end) const override;
+  void Drop(uint64_t offset, uint64_t bytes) const override;
 
   void StopReadAhead() const;
-  // Asks the kernel to forget the pages in a range. It keeps those that are not yet written.
-  void Drop(uint64_t offset, uint64_t bytes) const;
   void StartWriteBack(uint64_t offset, uint64_t bytes) const;
   // Waits until the range is on its way to the platter. Returns the errno value if it was lost, which a later sync
   // would not report again, and otherwise 0.

@@ -53,6 +53,8 @@ class FileCache {
   virtual bool WasMiss(std::chrono::nanoseconds /*elapsed*/) const { return false; }
   // Starts to load a range, and does not wait.
   virtual void Prefetch(uint64_t /*begin*/, uint64_t /*end*/) const {}
+  // Forgets a range, but not what is still to be written.
+  virtual void Drop(uint64_t /*offset*/, uint64_t /*bytes*/) const {}
 };
 
 // Methods are thread-safe, and throw IoError with the file's name.

@@ -72,6 +72,10 @@ struct ReaderOptions {
   // The fields to deliver, and "path". Masks, second images and boxes follow the transform's geometry.
   std::vector<std::string> targets;
   bool stack = true;  // false: each image has memory of its own, so that their sizes may differ
+  // Without shuffling, delivers by rising id and not in the stored order. From a slow disk, the records are first swept
+  // into the page cache, and if they do not fit there, each costs a seek.
+  bool by_id = false;
+  bool whole_records = false;  // For Seekless itself: without decoding, each of a batch's files is its whole record.
 };
 
 // Counted from the last Start.
@@ -92,6 +96,9 @@ struct ReaderStats {
   std::string advice;                // the verdict and its remedy, in plain words
   uint64_t network_bytes = 0;        // the part of bytes_read that came from a URL or a Store
   uint64_t cache_dir_hit_bytes = 0;  // and the part that the cache folder held
+  // "runs" for long reads. An order that jumps around is "scattered" where that is cheap. Otherwise it is "swept" into
+  // a cache first, or "seeking" if it does not fit there.
+  std::string reading;
 };
 
 // Use it from one thread at a time. It starts no thread before Start, and a forked child may use its copy.

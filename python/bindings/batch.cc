@@ -1,5 +1,6 @@
 
 #include <nanobind/stl/string.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -75,6 +76,18 @@ nb::tuple ValuesToPython(const Values& values) {
   return nb::make_tuple(nb::cast(bytes).attr("view")(values.dtype).attr("reshape")(shape), OwnerOf(values.data));
 }
 
+// Writes them back to back from the start of the file, and returns how many bytes of each arrived.
+std::vector<size_t> WriteFiles(const Batch& batch, int descriptor) {
+  std::vector<size_t> lengths;
+  off_t offset = 0;
+  for (const EncodedFile& file : batch.files()) {
+    const bool is_whole = pwrite(descriptor, file.data.data(), file.data.size(), offset) == std::ssize(file.data);
+    lengths.push_back(is_whole ? file.data.size() : 0);
+    offset += static_cast<off_t>(lengths.back());
+  }
+  return lengths;
+}
+
 }  // namespace
 
 nb::list TargetToPython(std::span<const Target> targets, const std::string& name) {
@@ -137,8 +150,11 @@ void BindBatch(nb::module_& m) {
            [](const Batch& batch) {
              return ListOf(batch.files(), [](const EncodedFile& f) { return nb::bytes(f.data.data(), f.data.size()); });
            })
-      .def("orientations",
-           [](const Batch& batch) { return ListOf(batch.files(), [](const EncodedFile& f) { return f.orientation; }); })
+      .def("write_files",
+           [](const Batch& batch, int descriptor) {
+             return ListOf(WithoutGil([&] { return WriteFiles(batch, descriptor); }),
+                           [](size_t bytes) { return bytes; });
+           })
       .def("repeats",
            [](const Batch& batch) { return ListOf(batch.files(), [](const EncodedFile& f) { return f.repeat; }); });
 }

@@ -52,7 +52,7 @@ void WordForPython() {
   internal::wording.remedy = [](internal::Cause cause) {
     return cause == internal::Cause::kStepOrder
                ? ". To keep this order, run torchvision's transforms with seekless.torch.Loader(..., workers=N)"
-               : ", as pack.ids does and dataset.targets does not. Use class_weights[pack.labels], or "
+               : ", as pack.ids does. Use class_weights[pack.labels], or "
                  "weights=\"balanced\"";
   };
 }

@@ -15,6 +15,8 @@ namespace nb = nanobind;
 namespace seekless::python {
 namespace {
 
+using Ids = nb::ndarray<const int64_t, nb::ndim<1>, nb::c_contig>;
+
 constexpr std::chrono::milliseconds kSignalInterval{50};
 
 // A Reader that Python's threads may share. Its methods run without the GIL.
@@ -119,8 +121,10 @@ ReaderOptions OptionsFrom(const nb::kwargs& given) {
   take("channels_last", options.channels_last);
   take("reducing_gap", options.reducing_gap);
   take("defer_normalization", options.defer_normalization);
-  if (given.contains("targets")) take("targets", options.targets);
-  if (given.contains("stack")) take("stack", options.stack);
+  take("targets", options.targets);
+  take("stack", options.stack);
+  take("by_id", options.by_id);
+  take("whole_records", options.whole_records);
   options.indices = VectorOrNone<int64_t>(given["indices"]);
   options.weights = VectorOrNone<double>(given["weights"]);
   if (!given["classes"].is_none()) {
@@ -140,11 +144,11 @@ void StartInOrder(SharedReader& self, const nb::kwargs& given) {
     return VectorOrNone<int64_t>(given[name]).value_or(std::vector<int64_t>());
   };
   const internal::GivenOrder order{vector("ids"),
-                                   vector("read_keys"),
                                    vector("repeats"),
                                    vector("batch_sizes"),
                                    nb::cast<uint64_t>(given["seed"]),
-                                   nb::cast<bool>(given["whole_records"])};
+                                   nb::cast<bool>(given["is_arranged"]),
+                                   nb::cast<bool>(given["is_shared"])};
   self.Change([&](Reader& r) { r.Start(order); });
 }
 
@@ -166,6 +170,7 @@ nb::dict StatsOf(SharedReader& self) {
   out["advice"] = stats.advice;
   out["network_bytes"] = stats.network_bytes;
   out["cache_dir_hit_bytes"] = stats.cache_dir_hit_bytes;
+  out["reading"] = stats.reading;
   return out;
 }
 
@@ -182,6 +187,21 @@ nb::list DeferredNormalizationOf(SharedReader& self) {
 
 void BindReader(nb::module_& m) {
   BindBatch(m);
+  m.def("arrange", [](const Pack& pack, const Ids& ids, uint64_t seed, uint64_t window_bytes, uint64_t plans) {
+    return ToNumpy(WithoutGil([&] {
+      return internal::Arrange(pack, {ids.data(), ids.size()}, seed, window_bytes, plans);
+    }));
+  });
+  nb::enum_<internal::Seeking>(m, "Seeking")
+      .value("cheap", internal::Seeking::kCheap)
+      .value("until_cached", internal::Seeking::kUntilCached)
+      .value("always", internal::Seeking::kAlways);
+  m.def(
+      "cost_of_seeking",
+      [](const Pack& pack, const Ids& ids, std::optional<uint64_t> cache_bytes) {
+        return WithoutGil([&] { return internal::CostOfSeeking(pack, {ids.data(), ids.size()}, cache_bytes); });
+      },
+      nb::arg(), nb::arg(), nb::arg().none());
   nb::class_<SharedReader>(m, "Reader")
       .def("__init__", [](SharedReader* self, const Pack& pack,
                           const nb::kwargs& options) { new (self) SharedReader(pack, OptionsFrom(options)); })
@@ -192,11 +212,9 @@ void BindReader(nb::module_& m) {
       .def("take_warnings", &SharedReader::TakeWarnings)
       .def("size", Shared(&Reader::size))
       .def("order", SharedArray(&Reader::Order))
-      .def("epoch", Shared(&Reader::epoch))
-      .def("step", Shared(&Reader::step))
       .def("next_epoch", Shared(&Reader::next_epoch))
       .def("set_epoch", Shared(&Reader::SetEpoch))
-      .def("save_state", Shared(&Reader::SaveState), nb::arg("batches_consumed").none())
+      .def("save_state", [](SharedReader& self) { return self.Look([](const Reader& r) { return r.SaveState(); }); })
       .def("load_state",
            [](SharedReader& self, const std::string& state) { self.Change([&](Reader& r) { r.LoadState(state); }); })
       .def("set_placement",

@@ -1,10 +1,9 @@
-// Finding, ordering and transforming single samples, for seekless.torch.ImageFolder and DataLoader.
+// Finding and transforming single samples, for seekless.torch.ImageFolder and DataLoader.
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
 #include "common.h"
-#include "seekless/internal/given_order.h"
 #include "seekless/internal/names.h"
 #include "seekless/internal/sample_transform.h"
 
@@ -15,9 +14,6 @@ namespace {
 
 using internal::SampleTransform;
 using internal::TransformedSample;
-using Ids = nb::ndarray<const int64_t, nb::ndim<1>, nb::c_contig>;
-
-std::span<const int64_t> IdsIn(const Ids& ids) { return {ids.data(), ids.size()}; }
 
 }  // namespace
 
@@ -52,22 +48,6 @@ void BindSamples(nb::module_& m) {
     names.reserve(given.size());
     for (const nb::bytes& name : given) names.emplace_back(name.c_str(), name.size());
     return ToNumpy(WithoutGil([&] { return internal::FindNames(pack.Paths(), names); }));
-  });
-  m.def("arrange", [](const Pack& pack, const Ids& ids, uint64_t seed, uint64_t window_bytes, int rank, int ranks) {
-    internal::Arrangement share = WithoutGil([&] {
-      return internal::Arrange(pack, IdsIn(ids), seed, window_bytes, {rank, ranks});
-    });
-    return nb::make_tuple(ToNumpy(std::move(share.places)), ToNumpy(std::move(share.read_keys)));
-  });
-  m.def("sorted_read_keys", [](const Pack& pack, const Ids& ids, uint64_t group_bytes) {
-    return ToNumpy(WithoutGil([&] { return internal::SortedReadKeys(pack, IdsIn(ids), group_bytes); }));
-  });
-  nb::enum_<internal::Seeking>(m, "Seeking")
-      .value("cheap", internal::Seeking::kCheap)
-      .value("until_cached", internal::Seeking::kUntilCached)
-      .value("always", internal::Seeking::kAlways);
-  m.def("cost_of_seeking", [](const Pack& pack, const Ids& ids) {
-    return WithoutGil([&] { return internal::CostOfSeeking(pack, IdsIn(ids)); });
   });
 }
 

@@ -13,24 +13,16 @@ namespace {
 
 // Python hides the exception from __del__ and from weak references' callbacks, but not from a capsule's destructor.
 void ReportUnwinding(PyObject* capsule) {
-  const nb::object callback = nb::steal(static_cast<PyObject*>(PyCapsule_GetPointer(capsule, nullptr)));
+  const nb::object notes = nb::steal(static_cast<PyObject*>(PyCapsule_GetPointer(capsule, nullptr)));
   if (PyErr_Occurred() == nullptr) return;
-  PyObject* type = nullptr;
-  PyObject* error = nullptr;
-  PyObject* traceback = nullptr;
-  PyErr_Fetch(&type, &error, &traceback);
-  PyErr_NormalizeException(&type, &error, &traceback);
-  if (traceback != nullptr) PyException_SetTraceback(error, traceback);
-  const nb::object result =
-      nb::steal(TakeGilOrSleep([&] { return PyObject_CallFunctionObjArgs(callback.ptr(), error, nullptr); }));
-  if (!result.is_valid()) PyErr_WriteUnraisable(callback.ptr());
-  PyErr_Restore(type, error, traceback);
+  const nb::error_scope set_aside;
+  if (PyList_Append(notes.ptr(), Py_True) != 0) PyErr_Clear();
 }
 
-nb::object WatchUnwinding(const nb::callable& callback) {
-  PyObject* capsule = PyCapsule_New(callback.ptr(), nullptr, ReportUnwinding);
+nb::object WatchUnwinding(const nb::list& notes) {
+  PyObject* capsule = PyCapsule_New(notes.ptr(), nullptr, ReportUnwinding);
   if (capsule == nullptr) nb::raise_python_error();
-  callback.inc_ref();
+  notes.inc_ref();
   return nb::steal(capsule);
 }
 

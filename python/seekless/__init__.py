@@ -1,6 +1,5 @@
 """Seekless feeds image datasets to a trainer at the speed of the disk. For PyTorch tensors, import seekless.torch."""
 
-from seekless import _renamed as _renamed
 from seekless import transforms
 from seekless._convert.convert import convert
 from seekless._convert.job import ConvertResult, LeftOutError

@@ -4,7 +4,6 @@ import enum
 import numbers
 import operator
 import os
-import warnings
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -94,13 +93,12 @@ def weights(values: Any) -> NDArray[np.float64]:
     return _vector("weights", values, "biuf", '"balanced", or a sequence of numbers').astype(np.float64)
 
 
-def warn_if_pandas(name: str, values: object, remedy: str) -> None:
+def refuse_pandas(name: str, values: object, remedy: str) -> None:
     """A table's rows are rarely in the order of a pack's ids."""
     if type(values).__module__.partition(".")[0] == "pandas":
-        warnings.warn(
+        raise UsageError(
             f"{name}= goes by the pack's ids, not by a table's rows, but is a pandas {type(values).__name__}. "
-            f"{remedy}. If its values are right as they are, pass .to_numpy()",
-            stacklevel=3,
+            f"{remedy}. If its values are right as they are, pass .to_numpy()"
         )
 
 

@@ -1,10 +1,12 @@
 """Streams a pack as batches."""
 
+import functools
 import inspect
 import json
 import os
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+import weakref
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -13,11 +15,17 @@ from numpy.typing import ArrayLike, NDArray
 from seekless import _arguments, _native
 from seekless._arguments import INT32_MAX, UINT64_MAX, choice, flag, integer
 from seekless._errors import UsageError
-from seekless._handover import EpochIterator, Handover
 from seekless._pack import Pack, name_of, open_pack
-from seekless._rank import RankInJob, find_rank
+from seekless._pipeline import read
+from seekless._pipeline.batches.arrays import Arrays
+from seekless._pipeline.count.loader_state import count_from, state_after
+from seekless._pipeline.count.meter import Meter
+from seekless._pipeline.count.position import Count
+from seekless._pipeline.epoch import Epoch, Stages
+from seekless._pipeline.items import Read, one_by_one
+from seekless._pipeline.order.ranks import RankInJob, find_rank
 from seekless._stats import Stats
-from seekless._targets import Targets, by_view, kinds_of, parse_json
+from seekless._targets import Targets, kinds_of
 from seekless.transforms._convert import to_native
 
 _DTYPES = ("uint8", "float32", "float16", "bfloat16")
@@ -46,11 +54,13 @@ class Loader(GuardedAttributes):
     docs/targets.md how `target` puts masks, boxes, captions and other fields in the labels' place.
     """
 
-    _handover: Handover  # see _record
+    # A copy, which opens its own pack and reader, starts with these.
+    _open_pack: Pack | None = None
+    _open_reader: _native.Reader | None = None
     _rank = RankInJob()
-    # Loaders that an earlier release pickled lack these.
-    _targets: Targets | None = None
-    _stack = True
+    _count: Count | None = None  # the one record of the trainer's position, which the reader may be ahead of
+    _meter: Meter | None = None
+    _running: "weakref.ref[Epoch] | None" = None
 
     def __init__(
         self,
@@ -59,7 +69,8 @@ class Loader(GuardedAttributes):
         transform: Any = None,
         *,
         shuffle: bool = False,
-        seed: int = 0,
+        order: Literal["id", "stored"] = "id",
+        seed: int | None = None,
         drop_last: bool = False,
         distributed: bool | None = None,
         rank: int | None = None,
@@ -84,15 +95,14 @@ class Loader(GuardedAttributes):
     ) -> None:
         if isinstance(reducing_gap, bool | np.bool_):  # True would pass for 1, the gap that costs the most quality
             raise UsageError(f"reducing_gap must be a number, not {reducing_gap!r}")
-        _arguments.warn_if_pandas("indices", indices, 'Use pack.ids_of(table["image"])')
-        _arguments.warn_if_pandas(
-            "weights", weights, 'Put them in the order of np.argsort(pack.ids_of(table["image"]))'
-        )
+        _arguments.refuse_pandas("indices", indices, 'Use pack.ids_of(table["image"])')
+        _arguments.refuse_pandas("weights", weights, 'Put them in the order of np.argsort(pack.ids_of(table["image"]))')
         balanced = isinstance(weights, str) and weights == "balanced"
         self._options: dict[str, Any] = {
             "batch_size": integer("batch_size", batch_size, 1, INT32_MAX),
             "shuffle": flag("shuffle", shuffle),
-            "seed": integer("seed", seed, -(2**63), UINT64_MAX) % 2**64,
+            "by_id": choice("order", order, ("id", "stored")) == "id",
+            "seed": self._own_seed() if seed is None else integer("seed", seed, -(2**63), UINT64_MAX) % 2**64,
             "drop_last": flag("drop_last", drop_last),
             "threads": 0 if threads is None else integer("threads", threads, 1, INT32_MAX),
             "window_bytes": integer("window_bytes", window_bytes, 1, UINT64_MAX),
@@ -107,17 +117,16 @@ class Loader(GuardedAttributes):
             "dtype": None if dtype is None else choice("dtype", _arguments.dtype_name(dtype), _DTYPES),
             "reducing_gap": None if reducing_gap is None else _arguments.number("reducing_gap", reducing_gap),
             "on_damage": choice("on_damage", on_damage, ("raise", "replace")),
+            "stack": flag("stack", stack),
         }
+        self._has_given_seed = self._is_seeded = seed is not None
         self._transform = transform
         self._with_ids = flag("with_ids", with_ids)
         self._distributed = None if distributed is None else flag("distributed", distributed)
         self._given_rank = _checked_rank(rank, world_size, self._distributed)
-        self._open_pack: Pack | None = open_pack(pack, cache_dir, cache_dir_bytes)
+        self._open_pack = open_pack(pack, cache_dir, cache_dir_bytes)
         self._pack_path = self._open_pack._source
         self._targets = None if target is None else Targets(target, self._open_pack)
-        self._stack = flag("stack", stack)
-        self._open_reader: _native.Reader | None = None
-        self._iterations = 0
         # What a new reader starts from, such as a pickled copy's.
         self._restored_state: str | None = None
         self._first_epoch = 0
@@ -159,7 +168,7 @@ class Loader(GuardedAttributes):
     @property
     def epoch(self) -> int:
         """The epoch in progress, just ended, restored or chosen."""
-        return self._reader().epoch()
+        return int(self._position().write(0, False)["epoch"])
 
     @property
     def next_epoch(self) -> int:
@@ -169,7 +178,7 @@ class Loader(GuardedAttributes):
     @property
     def step(self) -> int:
         """How many batches of `epoch` were handed over, including those before a restored state."""
-        return self._record().position.step
+        return self._position().steps
 
     def __len__(self) -> int:
         """The batches that this rank gets in a whole epoch."""
@@ -177,35 +186,39 @@ class Loader(GuardedAttributes):
 
     def __iter__(self) -> Iterator[tuple[Any, ...]]:
         """Starts the next epoch if the previous iterator yielded anything, unless one was chosen or restored since."""
-        handover = Handover()
-        return EpochIterator(self._epoch(handover), handover, self._keep_unread_epoch)
+        return Epoch(self._begin)
 
     def order(self) -> NDArray[np.int64]:
         """The ids that the next iterator will deliver on this rank, in order."""
-        return self._ranked_reader().order()
+        return self._seeded_reader().order()
 
     def set_epoch(self, epoch: int) -> None:
         """Chooses the next iterator's epoch. Choosing the restored epoch keeps the restored position."""
         self._reader().set_epoch(integer("epoch", epoch, 0, 2**63))
-        self._handover.move_to(self._reader().save_state(None))
+        self._count = count_from(self._reader().save_state())
 
     def set_transform(self, transform: Any) -> None:
         """Changes the transform between epochs, to raise the resolution for example."""
         self._reader().set_transform(to_native(transform, kinds_of(self._targets)))
         self._transform = transform
+        self._abandon_epoch()
 
     def state_dict(self, batches_consumed: int | None = None) -> dict[str, Any]:
         """The position, as small JSON-serialisable data that restores any rank.
 
-        It counts the batches that were handed over, except one whose step a signal may have cut short. A trainer that
-        fetches ahead, or knows better, passes how many of this epoch's batches it has used, counted as `step` is.
+        It counts the batches that were handed over, except one whose step a signal or an exception may have cut short.
+        A trainer that fetches ahead, or knows better, passes how many batches it has used, counted as `step` is.
         """
+        if self._options["shuffle"] and not self._is_seeded:
+            self._seeded_reader()
+        count = self._position()
         if batches_consumed is None:
-            text = self._record().state_to_save()
-        else:
-            text = self._state_after(integer("batches_consumed", batches_consumed, 0, UINT64_MAX))
-        state: dict[str, Any] = json.loads(text)
-        return state
+            return count.state()
+        if (steps := integer("batches_consumed", batches_consumed, 0, UINT64_MAX)) > count.steps:
+            raise UsageError(
+                f"batches_consumed is {steps}, but only {count.steps} batches of epoch {self.epoch} were handed over"
+            )
+        return count.write(steps, count.ended and steps == count.steps)
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Continues from a state. The world size and the batch size may have changed since."""
@@ -213,16 +226,23 @@ class Loader(GuardedAttributes):
             text = json.dumps(dict(state))
         except (TypeError, ValueError, RecursionError) as error:
             raise UsageError(f"this is not a Seekless loader's state: {error}") from None
+        kept = _kept_settings(state, takes_seed=not self._has_given_seed)
+        if any(self._options[name] != value for name, value in kept.items()):
+            read.open_reader(self.pack, **self._reader_options() | kept).load_state(text)  # it may refuse
+            self._change_options(**kept)
         self._restore(text)
+        self._is_seeded |= "seed" in kept
+        self._abandon_epoch()
 
     def stats(self) -> Stats:
         """The rates of the latest epoch, and a verdict on what limits them."""
-        return self._reader().stats()
+        return (self._meter or Meter(self._reader())).stats()
 
     def close(self) -> None:
         """Frees the threads and the window now. Iterating again starts them anew, on `next_epoch`."""
         if self._open_reader is not None:
             self._open_reader.stop()
+        self._abandon_epoch()
 
     def __repr__(self) -> str:
         """It opens no pack and looks up no rank."""
@@ -234,25 +254,29 @@ class Loader(GuardedAttributes):
     def __getstate__(self) -> dict[str, Any]:
         """A copy starts where this loader's next iterator would, and finds its own rank."""
         first_epoch = self._first_epoch if self._open_reader is None else self._open_reader.next_epoch()
-        closed = {"_open_pack": None, "_open_reader": None, "_rank": RankInJob(), "_first_epoch": first_epoch}
-        return {name: value for name, value in self.__dict__.items() if name != "_handover"} | closed
+        left_out = ("_open_pack", "_open_reader", "_rank", "_count", "_meter", "_running")
+        return {name: value for name, value in vars(self).items() if name not in left_out} | {
+            "_first_epoch": first_epoch
+        }
 
     def _reader(self) -> _native.Reader:
         if self._open_reader is None:
-            reader = _native.Reader(self.pack._native, **self._reader_options())
+            reader = read.open_reader(self.pack, **self._reader_options())
             if self._restored_state is not None:
                 reader.load_state(self._restored_state)
             reader.set_epoch(self._first_epoch)
-            self.__dict__.setdefault("_handover", Handover(reader.save_state(None)))
             self._open_reader = reader
-            _warn(reader, stacklevel=4)
+            read.pass_on_warnings(reader, stacklevel=4)
         return self._open_reader
 
-    def _replace_reader(self) -> None:
+    def _change_options(self, **options: Any) -> None:
         """The next use opens a new reader, which starts where this one's next epoch would."""
         self._first_epoch = self._reader().next_epoch()
         self._reader().stop()
+        self._options = self._options | options
         self._open_reader, self._rank = None, RankInJob()
+        if options:
+            self._count = self._restored_state = None
 
     def _ranked_reader(self) -> _native.Reader:
         """The reader, with the rank that this process has now."""
@@ -264,90 +288,74 @@ class Loader(GuardedAttributes):
             self._rank = rank
         return reader
 
-    def _record(self) -> Handover:
-        """The one record of the trainer's position. The reader's own count may be ahead of it."""
-        self._reader()  # a pickled copy gets its record along with its reader
-        return self._handover
+    def _seeded_reader(self) -> _native.Reader:
+        """Without seed=, the seed stays open until an epoch begins or a state brings one."""
+        self._ranked_reader()
+        if not self._is_seeded and (seed := self._default_seed()) != self._options["seed"]:
+            restored = self._restored_state  # one that has no seed
+            self._change_options(seed=seed)
+            self._restored_state = restored
+        return self._ranked_reader()
 
-    def _state_after(self, steps: int) -> str:
-        position = self._record().position
-        if steps > position.step:
-            raise UsageError(
-                f"batches_consumed is {steps}, but only {position.step} batches of epoch {self.epoch} were handed over"
-            )
-        return position.state if steps == position.step else self._reader().save_state(steps)
+    def _position(self) -> Count:
+        if self._count is None:
+            self._count = count_from(self._reader().save_state())
+        return self._count
 
     def _restore(self, state: str) -> None:
         self._reader().load_state(state)
-        self._restored_state, self._handover = state, Handover(self._reader().save_state(None))
+        self._restored_state, self._count = state, count_from(self._reader().save_state())
 
-    def _keep_unread_epoch(self, failed: Handover) -> None:
-        """If the reader has moved and the trainer has not, the next iterator must not skip this epoch."""
-        if failed is self._handover and failed.position is failed.start and self._reader().step() > failed.start.step:
-            self._restore(failed.start.state)
+    def _abandon_epoch(self) -> None:
+        if self._running is not None and (epoch := self._running()) is not None:
+            epoch.abandon()
 
-    def _batches(self, handover: Handover) -> Iterator[_native.Batch]:
-        """One epoch. It starts at the first next(), since Lightning calls set_epoch after iter()."""
-        reader = self._ranked_reader()
-        self._iterations = iteration = self._iterations + 1
+    def _begin(self, epoch: Epoch) -> Stages:
+        self._abandon_epoch()
+        reader = self._seeded_reader()
         reader.start()
-        handover.begin(reader.save_state(None))
-        self._handover = handover
-        while True:
-            if iteration != self._iterations:
-                raise UsageError("a newer iterator has taken over this loader; make a second loader to read twice")
-            batch = [reader.next()]
-            self._restored_state = None
-            _warn(reader, stacklevel=4)
-            if batch[0] is None:
-                handover.note_end(reader.save_state(None))
-                return
-            handover.note_fetched(reader.save_state(None))
-            # Popped, so that this frame does not keep a batch that the caller has dropped.
-            yield batch.pop()  # type: ignore[misc]
+        start = reader.save_state()
+        write = functools.partial(state_after, json.loads(start), self._rank.world_size, self.batch_size)
+        count, meter = Count(write, count_from(start).steps), Meter(reader)
+        if reader.stats()["reading"] == "seeking":
+            remedy = 'Pass order="stored", and match the results to the samples by id'
+            meter.reasons.append(
+                read.cannot_read_sequentially(self.pack, "they come in the order of their ids", remedy)
+            )
+            warnings.warn(meter.reasons[0], stacklevel=4)
+        self._count, self._meter, self._running, self._is_seeded = count, meter, weakref.ref(epoch), True
 
-    def _to_tuple(self, batch: _native.Batch) -> tuple[Any, ...]:
-        ids = batch.ids()
-        images = self._by_view(self._wrap_views(batch), len(ids)) if self._options["decode"] else batch.files()
-        if self._targets is None:
-            labels = self._wrap_integers(batch.labels())
-        else:
-            kinds = self._targets.kinds
-            labels = self._targets.arranged({name: self._target(batch, name, kind) for name, kind in kinds.items()})
-        return (images, labels, self._wrap_integers(ids)) if self._with_ids else (images, labels)
+        def on_move() -> None:
+            self._count, self._restored_state = count, None
 
-    def _target(self, batch: _native.Batch, name: str, kind: str) -> Any:
-        if name in ("label", "id"):
-            return self._wrap_integers(batch.labels() if name == "label" else batch.ids())
-        items = batch.target(name)
-        if kind in ("text", "json"):
-            return parse_json(items) if kind == "json" else items
-        if kind == "boxes":
-            dicts = [{key: self._wrap_array(array, None) for key, array in boxes.items()} for boxes in items]
-            return self._one_or_all(by_view(dicts, len(batch.ids())))
-        wrap = self._wrap_second_image if kind == "image" else self._wrap_array
-        arrays = [wrap(array, owner) for array, owner in items]
-        return self._by_view(arrays, len(batch.ids())) if kind in ("mask", "image") else arrays[0]
+        def on_leave() -> None:
+            # The reader may have moved though the trainer has not, and the next iterator must not skip this epoch.
+            if self._count is count and count.steps == count.first_step and not count.ended:
+                self._restore(start)
 
-    def _by_view(self, arrays: list[Any], samples: int) -> Any:
-        """Unless they are stacked, each of the arrays is a batch of one."""
-        is_stacked = self._stack and self._options["decode"]
-        return self._one_or_all(arrays if is_stacked else by_view([array[0] for array in arrays], samples))
-
-    def _one_or_all(self, views: list[Any]) -> Any:
-        return tuple(views) if self._reader().has_views() else views[0]
+        make = functools.partial(one_by_one, self._arrays(reader).make)
+        return Stages(_reads(reader), make, iter, count, meter, on_move, on_leave)
 
     # The rest is for subclasses to override.
 
-    def _epoch(self, handover: Handover) -> Iterator[tuple[Any, ...]]:
-        """One item for each of `_batches`, in order. Once it has lost one, it must yield no other."""
-        return map(self._to_tuple, self._batches(handover))
+    def _own_seed(self) -> int:
+        return 0
+
+    def _default_seed(self) -> int:
+        """The one that all ranks have."""
+        return 0
+
+    def _arrays(self, reader: _native.Reader) -> Arrays:
+        return Arrays(reader, self._targets, self._options["decode"], self._options["stack"], self._with_ids)
 
     def _shown_arguments(self) -> dict[str, str]:
         """The batch size, and the other arguments that differ from their defaults."""
-        given = self._options | {"with_ids": self._with_ids, "distributed": self._distributed}
-        given |= {"target": self._targets, "stack": self._stack}
+        given = self._options | {"with_ids": self._with_ids, "distributed": self._distributed, "target": self._targets}
         given["rank"], given["world_size"] = self._given_rank or (None, None)
+        given["order"], given["seed"] = (
+            "id" if given["by_id"] else "stored",
+            given["seed"] if self._has_given_seed else None,
+        )
         given["threads"] = given["threads"] or None
         given["weights"] = "balanced" if given["balance_classes"] else given["weights"]
         shown = {"batch_size": str(self.batch_size)}
@@ -360,31 +368,28 @@ class Loader(GuardedAttributes):
         return shown if self._transform is None else shown | {"transform": repr(self._transform)}
 
     def _reader_options(self) -> dict[str, Any]:
-        """`allocate(bytes)` returns (owner, address). It must not refer to the loader, or neither is ever freed."""
-        allocate: Callable[[int], tuple[Any, int]] | None = None
         transform = to_native(self._transform, kinds_of(self._targets))
-        native = {"transform": transform, "allocate": allocate, "defer_normalization": False}
-        return {**self._options, **self._target_options(), **native}
-
-    def _target_options(self) -> dict[str, Any]:
-        return {"targets": self._targets.stored if self._targets else [], "stack": self._stack}
+        return self._options | {"transform": transform, "targets": self._targets.stored if self._targets else []}
 
     def _check_dtype(self, name: str) -> None:
         if name == "bfloat16":
             raise UsageError("NumPy has no bfloat16; use float16, or seekless.torch.Loader")
 
-    def _wrap_views(self, batch: _native.Batch) -> list[Any]:
-        return batch.views()
 
-    def _wrap_integers(self, values: NDArray[np.int64]) -> Any:
-        return values
+def _reads(reader: _native.Reader) -> Generator[Read, None, None]:
+    while (records := [reader.next()]) != [None]:
+        yield Read(None, records.pop())  # popped, so that this frame does not keep a batch that the caller has dropped
 
-    def _wrap_array(self, array: NDArray[Any], owner: Any) -> Any:
-        """`owner` is what `allocate` returned for the array's memory, or None."""
-        return array
 
-    def _wrap_second_image(self, array: NDArray[Any], owner: Any) -> Any:
-        return array
+def _kept_settings(state: Mapping[str, Any], takes_seed: bool) -> dict[str, Any]:
+    """The options that a loader takes from a state: an unshuffled one keeps its order, and a shuffled one its seed."""
+    settings = state.get("settings") if isinstance(state, Mapping) else None
+    if not isinstance(settings, Mapping):
+        return {}
+    if settings.get("shuffle") is False:
+        return {"by_id": settings.get("order") == "id"}
+    seed = settings.get("seed")
+    return {"seed": seed} if takes_seed and type(seed) is int and 0 <= seed <= UINT64_MAX else {}
 
 
 def _checked_rank(rank: int | None, world_size: int | None, distributed: bool | None) -> tuple[int, int] | None:
@@ -396,8 +401,3 @@ def _checked_rank(rank: int | None, world_size: int | None, distributed: bool | 
     if distributed is False and world_size > 1:
         raise UsageError(f"distributed=False contradicts world_size={world_size}")
     return integer("rank", rank, 0, world_size - 1), world_size
-
-
-def _warn(reader: _native.Reader, stacklevel: int) -> None:
-    for text in reader.take_warnings():
-        warnings.warn(text, RuntimeWarning, stacklevel=stacklevel)

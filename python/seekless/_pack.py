@@ -227,7 +227,7 @@ class Pack:
             first_ids = self.first_ids
             number = bisect.bisect_right(first_ids, id) - 1
             part, id = self._parts[number], id - first_ids[number]
-        return StoredFile(part._native, id, _handed.take(part.fingerprint, id).record)
+        return StoredFile(part._native, id, _handed.take(part, id).record)
 
     @cached_property
     def _ids_by_path(self) -> dict[str, int | None]:

@@ -153,7 +153,7 @@ DecodedBatch DecodePool::Take() {
   }
   slot.batch.views_ = std::move(slot.arrays.views);
   slot.batch.targets_ = std::move(slot.arrays.targets);
-  return {std::move(slot.batch), std::move(slot.failures)};
+  return {std::move(slot.batch), std::move(slot.failures), std::move(slot.error)};
 }
 
 DecodeTimes DecodePool::times() const {
@@ -180,6 +180,8 @@ void DecodePool::RunTask(size_t step, size_t task, DecodeScratch& scratch) {
             slot, place, scratch, times);
     } catch (const CorruptDataError& error) {
       tally.failures.push_back({place, position, error.what()});
+    } catch (const UsageError&) {
+      tally.failures.push_back({place, position, {}, std::current_exception()});
     }
   }
   times.working = std::chrono::steady_clock::now() - start - times.waiting_for_disk - times.waiting_for_memory;
@@ -265,8 +267,9 @@ void DecodePool::Write(const GetRecord& get_record, uint32_t position, uint32_t 
         .Write(image, {context_.options.seed, schedule_->epoch, record.id, repeat});
     if (!context_.output.pipeline) {
       const format::Bytes whole = StoredBytes(record);
-      batch.files_[place] = {schedule_->whole_records ? std::vector(whole.begin(), whole.end()) : FileOfImage(image),
-                             image.orientation, repeat};
+      batch.files_[place] = {
+          context_.options.whole_records ? std::vector(whole.begin(), whole.end()) : FileOfImage(image),
+          image.orientation, repeat};
     }
   } catch (const UsageError& error) {
     ThrowRefusal(record.path, record.size, error);
@@ -283,15 +286,19 @@ void DecodePool::Write(const GetRecord& get_record, uint32_t position, uint32_t 
 // Deals with failures in the order of the batch, so that the outcome does not depend on the threads.
 void DecodePool::Finish(Slot& slot, DecodeScratch& scratch) {
   std::ranges::sort(slot.failures, {}, &Failure::place);
-  if (!slot.failures.empty()) {
+  if (const auto refused = std::ranges::find_if(slot.failures, [](const Failure& each) { return bool(each.refusal); });
+      refused != slot.failures.end()) {
+    slot.error = refused->refusal;
+  } else if (!slot.failures.empty()) {
     // Called even where samples are replaced, because Damage throws if the whole pack was replaced on the disk.
     const Failure& first = slot.failures.front();
     const CorruptDataError damage = context_.selection.index().Damage(first.position, first.cause);
-    if (context_.options.on_damage == OnDamage::kRaise) throw CorruptDataError(damage);
+    if (context_.options.on_damage == OnDamage::kRaise) slot.error = std::make_exception_ptr(damage);
   }
+  if (slot.error) slot.failures.clear();
   for (const Failure& failure : slot.failures) Replace(slot, failure, scratch);
   context_.read_ahead.Release(slot.deliveries);
-  if (!context_.output.shapes_vary()) return;
+  if (slot.error || !context_.output.shapes_vary()) return;
   ForEachPixelBuffer(slot.arrays, [&](const auto& /*data*/, size_t bytes, const Shape&) { slot.own_bytes += bytes; });
   const system::MutexLock lock(mutex_);
   ready_own_bytes_ += slot.own_bytes;

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <chrono>
 #include <cstdint>
+#include <exception>
 #include <memory>
 #include <string>
 #include <vector>
@@ -25,11 +26,13 @@ struct Failure {
   size_t place = 0;  // in the batch
   uint32_t position = 0;
   std::string cause;
+  std::exception_ptr refusal;  // if the record is good, but the transform cannot work on it
 };
 
 struct DecodedBatch {
   Batch batch;
   std::vector<Failure> replaced;
+  std::exception_ptr error;  // of a sample that spoils this batch, and no other
 };
 
 // Summed over the threads.
@@ -63,7 +66,7 @@ class DecodePool {
   void Begin();
   // Whether the next batch is ready.
   bool Wait(std::chrono::milliseconds timeout);
-  // Takes the batch that is ready, or throws what went wrong with it.
+  // Takes the batch that is ready, or throws an error that ends the epoch.
   DecodedBatch Take();
 
   // Since the schedule began.
@@ -76,6 +79,7 @@ class DecodePool {
     BatchArrays arrays;  // which the batch gets as it is taken
     std::span<const Delivery> deliveries;
     std::vector<Failure> failures;
+    std::exception_ptr error;
     uint64_t own_bytes = 0;  // of arrays that are in own_allocator_'s memory
   };
 

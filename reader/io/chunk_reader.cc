@@ -46,6 +46,9 @@ void ChunkReader::Read(Load& load) {
 
 void ChunkReader::ReadWhole(Load& load) {
   const Chunk& chunk = *load.chunk;
+  if (chunk.shared_end > 0 && load.route == Route::kCaching) {
+    files_.Get(chunk.shard, system::Caching::kKeep)->cache().Prefetch(chunk.shared_begin, chunk.shared_end);
+  }
   if (!chunk.has_gaps) return ReadRange(load, chunk.first_read, chunk.end_read, {load.memory, chunk.MemoryBytes()});
   const std::vector<uint32_t>& reads = load.schedule->plan.reads;
   const bool fills_page_cache = load.route != Route::kUncached && !style_.is_remote;

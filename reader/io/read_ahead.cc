@@ -1,5 +1,6 @@
 #include "reader/io/read_ahead.h"
 
+#include <algorithm>
 #include <exception>
 #include <thread>
 #include <utility>
@@ -18,6 +19,7 @@ namespace {
 constexpr uint64_t kNextEpochDivisor = 16;
 constexpr uint64_t kRemoteNextEpochDivisor = 64;  // those bytes may be paid for
 constexpr int kDecodersPerCopier = 8;             // a copier moves records from the page cache into the window
+constexpr uint64_t kSweepBytesInFlight = 64 << 20;
 constexpr std::chrono::milliseconds kStuckAfter{500};
 constexpr std::chrono::seconds kIdleAfter{1};
 
@@ -47,18 +49,20 @@ struct Epoch {
 // owning the engine, so that one which is stuck in a read can outlive the ReadAhead.
 class ReadAhead::Engine : public std::enable_shared_from_this<Engine> {
  public:
-  Engine(Pack pack, const ReadAheadSettings& settings, Schedule first)
+  Engine(Pack pack, const Access& access, int decode_threads, Schedule first)
       : pack_(std::move(pack)),
-        workers_{"seekless-read", settings.decode_threads, "threads"},
-        ring_(system::AlignUp(settings.memory_bytes)),
+        workers_{"seekless-read", decode_threads, "threads"},
+        ring_(system::AlignUp(access.memory_bytes)),
+        sweep_(access.reading == Reading::kSwept ? SweepOf(pack_.index(), first.plan, access) : nullptr),
         current_(std::make_unique<Epoch>(std::move(first))),
         delivering_(current_.get()),
-        queues_(pack_.index(), settings.cached_end, 1 + settings.decode_threads / kDecodersPerCopier,
+        queues_(pack_.index(), access.cached_end, 1 + decode_threads / kDecodersPerCopier,
                 {[this](std::function<void()> work) { StartThread(std::move(work)); },
                  [this](Load load) { MarkReady(std::move(load)); }, cancelled_}) {}
 
   void Begin(WholeEpochPlanner planner) {
     StartThread([this, epoch = delivering_, planner = std::move(planner)]() mutable {
+      if (sweep_) Sweep(epoch->counters);
       for (uint64_t earlier_epochs = 0;; ++earlier_epochs) {
         Admit(*epoch, BytesToReadEarly(epoch->schedule, earlier_epochs));
         const uint64_t number = epoch->schedule.epoch + 1;
@@ -126,6 +130,7 @@ class ReadAhead::Engine : public std::enable_shared_from_this<Engine> {
       ChunkState& chunk = delivering_->chunks[number];
       SEEKLESS_ASSERT(chunk.ready);
       if (++chunk.released < schedule.chunks[number].deliveries) continue;
+      queues_.Finish(chunk.load);
       if (chunk.overflow.size() > 0) {
         chunk.overflow = {};
         continue;
@@ -160,6 +165,36 @@ class ReadAhead::Engine : public std::enable_shared_from_this<Engine> {
   }
 
  private:
+  static std::unique_ptr<Epoch> SweepOf(const format::Index& index, const Plan& plan, const Access& access) {
+    Plan sorted{.reads = plan.reads};
+    std::sort(sorted.reads.begin(), sorted.reads.end());
+    sorted.reads.erase(std::unique(sorted.reads.begin(), sorted.reads.end()), sorted.reads.end());
+    return std::make_unique<Epoch>(Schedule(index, std::move(sorted), 0, access.shared_gap_bytes));
+  }
+
+  // Reads for the sake of the cache alone. Damage is left for the epoch to meet.
+  void Sweep(ReadCounters& counters) {
+    for (const Turn& turn : sweep_->schedule.turns) {
+      AwaitSweep(kSweepBytesInFlight);
+      std::vector<Load> loads;
+      for (size_t i = turn.first_chunk; i < turn.end_chunk; ++i) {
+        const Chunk& chunk = sweep_->schedule.chunks[i];
+        const system::AlignedBuffer& memory = sweep_->chunks[i].overflow = system::AlignedBuffer(chunk.MemoryBytes());
+        loads.push_back({&sweep_->schedule, &chunk, &counters, memory.data()});
+        const MutexLock lock(mutex_);
+        sweeping_bytes_ += chunk.MemoryBytes();
+      }
+      queues_.Submit(std::move(loads));
+    }
+    AwaitSweep(0);
+  }
+
+  void AwaitSweep(uint64_t most_bytes) {
+    const MutexLock lock(mutex_);
+    ThrowIfCancelled();
+    while (sweeping_bytes_ > most_bytes) AwaitProgress();
+  }
+
   void ThrowIfCancelled() const SEEKLESS_REQUIRES(mutex_) {
     if (cancelled_) std::rethrow_exception(reason_);
   }
@@ -198,6 +233,11 @@ class ReadAhead::Engine : public std::enable_shared_from_this<Engine> {
 
   void MarkReady(Load load) {
     const MutexLock lock(mutex_);
+    if (sweep_ && load.schedule == &sweep_->schedule) {
+      sweep_->chunks[load.chunk - sweep_->schedule.chunks.data()].overflow = {};
+      sweeping_bytes_ -= load.chunk->MemoryBytes();
+      return progressed_.NotifyAll();
+    }
     Epoch& epoch = load.schedule == &current_->schedule ? *current_ : *next_;
     ChunkState& chunk = epoch.chunks[load.chunk - epoch.schedule.chunks.data()];
     SEEKLESS_ASSERT(!chunk.ready);
@@ -257,6 +297,8 @@ class ReadAhead::Engine : public std::enable_shared_from_this<Engine> {
   system::ConditionVariable progressed_;
   std::exception_ptr reason_ SEEKLESS_GUARDED_BY(mutex_);
   Ring ring_ SEEKLESS_GUARDED_BY(mutex_);
+  const std::unique_ptr<Epoch> sweep_;
+  uint64_t sweeping_bytes_ SEEKLESS_GUARDED_BY(mutex_) = 0;
   std::unique_ptr<Epoch> current_ SEEKLESS_GUARDED_BY(mutex_);
   std::unique_ptr<Epoch> next_ SEEKLESS_GUARDED_BY(mutex_);
   size_t chunks_demanded_ SEEKLESS_GUARDED_BY(mutex_) = 0;  // decoders have waited for none beyond these
@@ -267,8 +309,9 @@ class ReadAhead::Engine : public std::enable_shared_from_this<Engine> {
   ReadQueues queues_;
 };
 
-ReadAhead::ReadAhead(const Pack& pack, const ReadAheadSettings& settings, Schedule first, WholeEpochPlanner planner)
-    : engine_(std::make_shared<Engine>(pack, settings, std::move(first))) {
+ReadAhead::ReadAhead(const Pack& pack, const Access& access, int decode_threads, Schedule first,
+                     WholeEpochPlanner planner)
+    : engine_(std::make_shared<Engine>(pack, access, decode_threads, std::move(first))) {
   engine_->Begin(std::move(planner));
 }
 

@@ -7,16 +7,11 @@
 #include <span>
 #include <vector>
 
+#include "reader/io/access.h"
 #include "reader/io/load.h"
 #include "seekless/pack.h"
 
 namespace seekless::reader {
-
-struct ReadAheadSettings {
-  uint64_t memory_bytes = 0;  // the window and the read-ahead together
-  uint32_t cached_end = 0;    // records before this position are read through the page cache
-  int decode_threads = 1;
-};
 
 // Reads a schedule's chunks into bounded memory, ahead of their use, and then the start of the next epoch's. It owns
 // the schedules, and all that changes while they are read.
@@ -25,7 +20,7 @@ class ReadAhead {
   // Called on a thread that may outlive this object, so it owns all that it uses.
   using WholeEpochPlanner = std::function<Plan(uint64_t epoch)>;
 
-  ReadAhead(const Pack& pack, const ReadAheadSettings& settings, Schedule first, WholeEpochPlanner planner);
+  ReadAhead(const Pack& pack, const Access& access, int decode_threads, Schedule first, WholeEpochPlanner planner);
   ReadAhead(const ReadAhead&) = delete;
   // Leaves behind a thread that is stuck in a read, to end by itself.
   ~ReadAhead();

@@ -19,10 +19,11 @@ ReadQueues::ReadQueues(const format::Index& index, uint32_t cached_end, int copy
 Route ReadQueues::RouteOf(const Load& load, bool& sought) {
   const Chunk& chunk = *load.chunk;
   const uint32_t last = load.schedule->plan.reads[chunk.end_read - 1];
-  if (last >= cached_end_) return Route::kUncached;
+  const bool is_shared = chunk.shared_end > 0;
+  if (last >= cached_end_ && !is_shared) return Route::kUncached;
   if (sought) return Route::kCaching;
   // The gaps are not cached, so where there are any, one record stands for all.
-  const uint64_t begin = chunk.has_gaps ? index_.location(last).offset : chunk.file_begin;
+  const uint64_t begin = chunk.has_gaps && !is_shared ? index_.location(last).offset : chunk.file_begin;
   try {
     const auto file = files_.Get(chunk.shard, system::Caching::kKeep);
     const system::Residency residency = file->cache().ResidencyOf(begin, chunk.file_end);
@@ -32,6 +33,17 @@ Route ReadQueues::RouteOf(const Load& load, bool& sought) {
     // The read will meet it again, and retry or report it.
   }
   return Route::kCaching;
+}
+
+void ReadQueues::Finish(const Load& load) {
+  const Chunk& chunk = *load.chunk;
+  if (chunk.shared_end == 0 || load.schedule->plan.reads[chunk.end_read - 1] < cached_end_) return;
+  try {
+    const auto file = files_.Get(chunk.shard, system::Caching::kKeep);
+    file->cache().Drop(chunk.shared_begin, chunk.file_end - chunk.shared_begin);
+  } catch (const IoError&) {
+    // The kernel will evict it when it needs the room.
+  }
 }
 
 ReadQueues::Queue& ReadQueues::QueueOf(uint32_t shard) {

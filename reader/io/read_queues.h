@@ -29,6 +29,9 @@ class ReadQueues {
 
   // Queues the loads of a turn, each of which comes back through `on_read`. Call it from one thread.
   void Submit(std::vector<Load> turn);
+  // Once a shared chunk has been delivered, the other ranks have read it too. So it leaves the page cache, unless it is
+  // to stay there. Thread-safe.
+  void Finish(const Load& load);
   // Lets the threads see that the host has cancelled.
   void Wake();
   // A later read opens its file again.

@@ -26,6 +26,9 @@ struct Chunk {
   uint32_t deliveries = 0;  // of its records, which repeats may deliver more than once
   // With gaps, memory holds the records back to back. Without, it holds the whole range of the file.
   bool has_gaps = false;
+  // The range that is read for the machine's other ranks too. It is empty unless the reads are shared.
+  uint64_t shared_begin = 0;
+  uint64_t shared_end = 0;
 
   uint64_t MemoryBytes() const { return has_gaps ? system::AlignUp(record_bytes) : file_end - file_begin; }
 };
@@ -38,7 +41,8 @@ struct Turn {
 };
 
 struct Schedule {
-  Schedule(const format::Index& index, Plan plan, uint64_t epoch);
+  // Access explains `shared_gap_bytes`.
+  Schedule(const format::Index& index, Plan plan, uint64_t epoch, uint64_t shared_gap_bytes = 0);
 
   struct Place {
     uint32_t chunk;
@@ -51,7 +55,6 @@ struct Schedule {
   std::vector<Chunk> chunks;
   std::vector<Turn> turns;
   uint64_t bytes = 0;
-  bool whole_records = false;  // see GivenOrder
 };
 
 }  // namespace seekless::reader

@@ -1,7 +1,6 @@
 #include "reader/plan/given_order.h"
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
 namespace seekless {
@@ -26,25 +25,19 @@ reader::Plan reader::PlanOf(const format::Index& index, const internal::GivenOrd
     if (size < 1) throw UsageError("a batch cannot be empty");
     plan.batch_starts.push_back(plan.batch_starts.back() + size);
   }
-  if (plan.batch_starts.back() != count || order.read_keys.size() != count || order.repeats.size() != count) {
+  if (plan.batch_starts.back() != count || order.repeats.size() != count) {
     throw UsageError("the parts of the order differ in length");
   }
-  std::vector<uint32_t> by_key(count);
-  std::iota(by_key.begin(), by_key.end(), 0);
-  const auto key_of = [&](uint32_t i) { return std::pair(order.read_keys[i], order.ids[i]); };
-  std::sort(by_key.begin(), by_key.end(), [&](uint32_t a, uint32_t b) { return key_of(a) < key_of(b); });
-  plan.deliveries.resize(count);
-  for (size_t n = 0; n < count; ++n) {
-    const uint32_t i = by_key[n];
-    if (n == 0 || key_of(i) != key_of(by_key[n - 1])) plan.reads.push_back(index.PositionOf(order.ids[i]));
-    plan.deliveries[i] = {static_cast<uint32_t>(plan.reads.size() - 1), static_cast<uint32_t>(order.repeats[i])};
+  for (uint32_t i = 0; i < count; ++i) {
+    plan.reads.push_back(index.PositionOf(order.ids[i]));
+    plan.deliveries.push_back({i, static_cast<uint32_t>(order.repeats[i])});
   }
   return plan;
 }
 
 // With each sample's count as its weight, and as many draws as the counts add up to, the planner draws exactly those.
-internal::Arrangement internal::Arrange(const Pack& pack, std::span<const int64_t> ids, uint64_t seed,
-                                        uint64_t window_bytes, const Placement& placement) {
+std::vector<int64_t> internal::Arrange(const Pack& pack, std::span<const int64_t> ids, uint64_t seed,
+                                       uint64_t window_bytes, uint64_t plans) {
   if (ids.empty()) return {};
   const format::Index& index = pack.index();
   const std::vector<std::pair<uint32_t, uint32_t>> places = PlacesByPosition(index, ids);
@@ -57,33 +50,16 @@ internal::Arrangement internal::Arrange(const Pack& pack, std::span<const int64_
     selected.push_back(position);
     first_place[position] = i;
   }
-  const reader::Stretch one_batch{static_cast<uint64_t>(placement.world_size), ids.size(), 0};
-  const reader::Plan plan = reader::PlanEpoch(
-      {index.record_bytes(), index.shard_starts(), selected, counts, ids.size(), index.group_starts()},
-      {.shuffle = true, .seed = seed, .window_bytes = window_bytes}, 0, {&one_batch, 1}, placement.rank);
-  Arrangement arrangement;
-  for (const reader::Delivery& delivery : plan.deliveries) {
-    arrangement.places.push_back(places[first_place[plan.reads[delivery.read]] + delivery.repeat].second);
-    arrangement.read_keys.push_back(delivery.read);
+  std::vector<int64_t> arranged;
+  arranged.reserve(ids.size());
+  for (const reader::Plan& plan : reader::PlanAllRanks(
+           {index.record_bytes(), index.shard_starts(), selected, counts, ids.size(), index.group_starts()},
+           {.shuffle = true, .seed = seed, .window_bytes = window_bytes}, std::clamp<uint64_t>(plans, 1, ids.size()))) {
+    for (const reader::Delivery& delivery : plan.deliveries) {
+      arranged.push_back(places[first_place[plan.reads[delivery.read]] + delivery.repeat].second);
+    }
   }
-  return arrangement;
-}
-
-std::vector<int64_t> internal::SortedReadKeys(const Pack& pack, std::span<const int64_t> ids, uint64_t group_bytes) {
-  const format::Index& index = pack.index();
-  std::vector<int64_t> keys;
-  keys.reserve(ids.size());
-  int64_t group = 0;
-  uint64_t bytes = 0;
-  for (const int64_t id : ids) {
-    const uint32_t position = index.PositionOf(id);
-    keys.push_back(group << 32 | position);
-    bytes += index.record_bytes()[position];
-    if (bytes < group_bytes) continue;
-    ++group;
-    bytes = 0;
-  }
-  return keys;
+  return arranged;
 }
 
 }  // namespace seekless

@@ -134,4 +134,13 @@ Plan PlanEpoch(const Population& population, const PlanSettings& settings, uint6
   return planner.Rest(stretches.back(), rank);
 }
 
+std::vector<Plan> PlanAllRanks(const Population& population, const PlanSettings& settings, uint64_t world_size) {
+  const Planner planner(population, settings, 0);
+  std::vector<Plan> plans;
+  plans.reserve(world_size);
+  for (uint64_t rank = 0; rank < world_size; ++rank)
+    plans.push_back(planner.Rest({world_size, population.samples}, rank));
+  return plans;
+}
+
 }  // namespace seekless::reader

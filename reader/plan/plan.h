@@ -23,6 +23,7 @@ struct Population {
   std::span<const uint32_t> weights;         // by position, or empty
   uint64_t samples = selected.size();        // in an epoch. Another number needs weights.
   std::span<const uint32_t> group_starts{};  // see Index::group_starts; one group may be left out
+  std::span<const uint32_t> ids{};           // by position. Only PlanSettings::by_id needs them.
 };
 
 struct PlanSettings {
@@ -31,6 +32,7 @@ struct PlanSettings {
   uint64_t seed = 0;
   uint64_t window_bytes = 0;
   uint32_t repeats = 1;
+  bool by_id = false;  // without shuffling
 };
 
 // A part of an epoch with one world size and batch size. Saved states list them as "stages".
@@ -61,5 +63,8 @@ struct Plan {
 // What `rank` has still to deliver after the steps of all stretches, at the world size and batch size of the last.
 Plan PlanEpoch(const Population& population, const PlanSettings& settings, uint64_t epoch,
                std::span<const Stretch> stretches, uint64_t rank);
+
+// The plans of all ranks for a whole epoch, each as one batch.
+std::vector<Plan> PlanAllRanks(const Population& population, const PlanSettings& settings, uint64_t world_size);
 
 }  // namespace seekless::reader

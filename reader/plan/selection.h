@@ -21,8 +21,8 @@ class Selection {
   const Pack& pack() const { return pack_; }
   const format::Index& index() const { return pack_.index(); }
   Population population() const {
-    return {index().record_bytes(), index().shard_starts(), positions_, weights_,
-            positions_.size(),      index().group_starts()};
+    return {index().record_bytes(), index().shard_starts(), positions_,   weights_,
+            positions_.size(),      index().group_starts(), index().ids()};
   }
   const std::vector<uint32_t>& positions() const { return positions_; }
   const std::vector<std::string>& classes() const { return classes_; }

@@ -218,6 +218,7 @@ std::vector<Item> EpochSequence(const Population& population, const PlanSettings
   if (!settings.shuffle) {
     items.reserve(population.selected.size());
     for (const uint32_t position : population.selected) items.push_back({position, 0});
+    if (settings.by_id) std::ranges::sort(items, {}, [&](const Item& item) { return population.ids[item.position]; });
     return items;
   }
   // With repeats, consecutive epochs take the slices of one sequence, so that together they cover every sample.

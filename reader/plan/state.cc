@@ -13,13 +13,15 @@ using format::Json;
 
 // Only what shapes the plan: without shuffling, neither the seed nor the window does.
 Json SettingsJson(const Selection& selection, const PlanSettings& settings) {
-  return {{"shuffle", settings.shuffle},
-          {"seed", settings.shuffle ? settings.seed : 0},
-          {"window_bytes", settings.shuffle ? settings.window_bytes : 0},
-          {"drop_last", settings.drop_last},
-          {"repeats", settings.repeats},
-          {"subset", selection.subset_digest()},
-          {"weights", selection.weights_digest()}};
+  Json json{{"shuffle", settings.shuffle},
+            {"seed", settings.shuffle ? settings.seed : 0},
+            {"window_bytes", settings.shuffle ? settings.window_bytes : 0},
+            {"drop_last", settings.drop_last},
+            {"repeats", settings.repeats},
+            {"subset", selection.subset_digest()},
+            {"weights", selection.weights_digest()}};
+  if (settings.by_id) json["order"] = "id";
+  return json;
 }
 
 void CheckStateFits(const Json& state, const Selection& selection, const PlanSettings& settings) {
@@ -41,6 +43,7 @@ void CheckStateFits(const Json& state, const Selection& selection, const PlanSet
   }
   const Json ours = SettingsJson(selection, settings);
   for (const auto& setting : ours.items()) {
+    if (setting.key() == "order") continue;
     const Json& saved = format::Member(format::Member(state, "settings"), setting.key().c_str());
     if (saved == setting.value()) continue;
     const std::string difference = setting.value().is_string()
@@ -49,6 +52,10 @@ void CheckStateFits(const Json& state, const Selection& selection, const PlanSet
                                                      Printable(saved.dump().substr(0, 80)), setting.value().dump());
     throw UsageError(fmt::format(
         "the state was saved with {}. Use the same setting, or leave the state and call set_epoch", difference));
+  }
+  if (const Json& saved = format::Member(state, "settings");
+      saved.contains("order") != settings.by_id || (settings.by_id && saved["order"] != ours["order"])) {
+    throw UsageError("the state was saved with another order. Use the same one, or leave the state and call set_epoch");
   }
 }
 

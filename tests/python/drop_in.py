@@ -36,6 +36,17 @@ def augment(size=8, *python_steps):
     return v1.Compose([v1.RandomResizedCrop(size), v1.RandomHorizontalFlip(), *python_steps, v1.ToTensor()])
 
 
+def numbered(pack_path, transform=None):
+    """A dataset whose labels are its indices."""
+    dataset = seekless.torch.ImageFolder(pack_path, transform or centre())
+    dataset.samples = [(path, index) for index, (path, _) in enumerate(dataset.samples)]
+    return dataset
+
+
+def indices_of(loader):
+    return [index for _, labels in loader for index in labels.tolist()]
+
+
 def name_of(path):
     return "/".join(os.fspath(path).split("/")[-2:])
 

@@ -128,7 +128,7 @@ class FakeCuda(TorchFunctionMode):
             return self._pin(function(*args, **kwargs))
         if name == "pin_memory":
             return self._pin(args[0].clone())
-        if name == "to" and isinstance(args[1], torch.device) and args[1].type == "cuda":
+        if name == "to" and args[1:] and isinstance(args[1], torch.device) and args[1].type == "cuda":
             if kwargs.get("non_blocking"):
                 self.copies.append((args[0].dtype, self.is_pinned(args[0]), args[1]))
             return self._later(args[0], lambda: args[0])

@@ -24,6 +24,7 @@ from fake_cuda import FakeCuda
 import seekless
 import seekless.torch
 from seekless import transforms as T
+from seekless._pipeline import upload
 
 EPOCHS = 2
 KINDS = {
@@ -43,7 +44,7 @@ def make(pack, kind, batch_size=8, **options):
 def machine_for(kind):
     with pytest.MonkeyPatch.context() as patch, FakeCuda(patch) if kind == "device" else contextlib.nullcontext():
         yield
-    seekless.torch._upload._side_stream.cache_clear()
+    upload._side_stream.cache_clear()
 
 
 def train(loader, trained, step=lambda: None):

@@ -1,6 +1,7 @@
 """What seekless.torch.DataLoader promises beyond its batches' contents: randomness, workers, errors and resuming."""
 
 import collections
+import dataclasses
 import itertools
 import json
 import multiprocessing
@@ -11,26 +12,18 @@ import random
 import numpy as np
 import pytest
 import torch
-from drop_in import augment, centre, plain
+from drop_in import augment, centre, indices_of, numbered, plain
 from fake_cuda import FakeCuda
+from torch.nn.utils.rnn import PackedSequence, pack_sequence
 from torch.utils import data
+from torch.utils.data._utils.collate import default_collate_fn_map
 
 import seekless
-from seekless._native import Seeking
-from seekless.torch import DataLoader, ImageFolder, _seeking
+from seekless import transforms as T
+from seekless._pipeline import upload
+from seekless.torch import DataLoader, ImageFolder
 
 pytestmark = pytest.mark.filterwarnings("ignore:This DataLoader will create")
-
-
-def numbered(pack_path, transform=None):
-    """A dataset whose labels are its indices."""
-    dataset = ImageFolder(pack_path, transform or centre())
-    dataset.samples = [(path, index) for index, (path, _) in enumerate(dataset.samples)]
-    return dataset
-
-
-def indices_of(loader):
-    return [index for _, labels in loader for index in labels.tolist()]
 
 
 def jitter(image):
@@ -155,8 +148,7 @@ def test_a_sampler_that_decides_as_it_goes_is_not_read_ahead(pack_path):
     assert next(batches)[1].tolist() == [9, 9]
     with pytest.warns(UserWarning, match="cannot be resumed.*decides as it goes"):
         loader.state_dict()
-    with pytest.raises(seekless.UsageError, match="no stats"):
-        loader.stats()
+    assert "decide as it goes" in loader.stats()["reasons"][0] and not loader.stats()["sequential"]
     endless = data.RandomSampler(loader.dataset, replacement=True, num_samples=10**12)
     assert len(next(iter(DataLoader(loader.dataset, 5, sampler=endless)))[1]) == 5
 
@@ -270,33 +262,140 @@ def test_batches_arrive_on_the_device(pack_path, monkeypatch, collate):
         batches = list(DataLoader(dataset, 32, collate_fn=collate, device="cuda"))
         cuda.trainer.synchronize()
         assert all(cuda.is_on_device(batch["images" if collate else 0]) for batch in batches)
-    seekless.torch._upload._side_stream.cache_clear()
+    upload._side_stream.cache_clear()
     assert plain(batches) == plain(expected)
     crossing = {torch.float32} if collate else {torch.uint8, torch.int64}
     assert set(cuda.copies) == {(dtype, True, torch.device("cuda:1")) for dtype in crossing}
 
 
-class Lazy(data.SequentialSampler):
+def test_a_pack_is_no_dataset(pack_path):
+    for pack in (pack_path, str(pack_path), seekless.Pack(pack_path)):
+        with pytest.raises(seekless.UsageError, match=r"takes a dataset.*ImageFolder\(pack"):
+            DataLoader(pack)
+
+
+def test_the_stats_say_where_batches_are_made_and_why(pack_path):
+    def stats(dataset, **options):
+        loader = DataLoader(dataset, 32, **options)
+        list(loader)
+        stats = loader.stats()
+        assert stats["images"] == stats["from_pack"] == 101
+        return stats["made_in"], " ".join(stats["reasons"])
+
+    assert stats(numbered(pack_path), num_workers=1) == ("decode pool", "")
+    for dataset, options, place, reason in [
+        (numbered(pack_path, centre(8, jitter)), {}, "this process", "cannot run"),
+        (numbered(pack_path), {"num_workers": 1, "collate_fn": list}, "workers", "collate_fn"),
+        (Where(pack_path, centre()), {}, "this process", "Where makes its samples with code of its own"),
+    ]:
+        found = stats(dataset, **options)
+        assert found[0] == place and reason in found[1]
+
+
+def test_a_damaged_batch_does_not_make_the_window_be_read_again(pack_copy):
+    shard = pack_copy / "shard-00000.bin"
+    content = bytearray(shard.read_bytes())
+    content[content.index(seekless.Pack(pack_copy)[20].data) + 700] ^= 1
+    shard.write_bytes(content)
+    loader = DataLoader(numbered(pack_copy), 16)
+    batches = iter(loader)
+    next(batches)
+    with pytest.raises(seekless.CorruptDataError):
+        next(batches)
+    list(batches)
+    assert loader.stats()["images"] == 101 - 16  # a reader that had started again would have lost the first batch
+
+
+def fail_at_class_2(label):
+    if label == 2:
+        raise KeyError(label)
+    return label
+
+
+def test_persistent_workers_do_not_multiply_after_errors_and_end_with_their_loader(pack_path):
+    dataset, errors = ImageFolder(pack_path, centre(8, jitter), fail_at_class_2), []
+    loader = DataLoader(dataset, 16, num_workers=2, persistent_workers=True)
+    for _ in range(3):
+        try:
+            list(loader)
+        except KeyError as error:
+            errors.append(error)
+        assert len(multiprocessing.active_children()) == 2
+    assert len(errors) == 3
+    del loader, errors
+    assert not multiprocessing.active_children()
+
+
+class Forever:
+    def __init__(self, batches):
+        self.batches = batches
+
     def __iter__(self):
-        yield from super().__iter__()
+        while True:
+            yield from self.batches
 
 
-@pytest.mark.parametrize("sampler", [data.SequentialSampler, Lazy])
-def test_on_a_hard_disk_an_exact_order_is_swept_or_sorted(pack_path, monkeypatch, recwarn, sampler):
-    dataset, swept, sweep = numbered(pack_path), [], _seeking.sweep
-    monkeypatch.setattr(_seeking, "sweep", lambda pack, ids: (swept.append(len(ids)), sweep(pack, ids)))
-    loader = DataLoader(dataset, 16, sampler=sampler(dataset), window_bytes=100_000)
-    monkeypatch.setattr(seekless._native, "cost_of_seeking", lambda *_: Seeking.until_cached)
-    assert (indices_of(loader), swept, len(recwarn)) == (list(range(101)), [101], 0)
+class Reusing(DataLoader):
+    """As timm's and ultralytics' loaders, it keeps one endless iterator."""
 
-    monkeypatch.setattr(seekless._native, "cost_of_seeking", lambda *_: Seeking.always)
-    assert indices_of(loader) == indices_of(loader) == list(range(101))
-    assert (swept, loader.stats()["images"]) == ([101], 101)
-    assert ["hard disk" in str(w.message) and "shuffle=True" in str(w.message) for w in recwarn] == [True]
+    def __init__(self, *arguments, **options):
+        super().__init__(*arguments, **options)
+        object.__setattr__(self, "batch_sampler", Forever(self.batch_sampler))
+        self.kept = super().__iter__()
 
 
-def test_on_a_hard_disk_torchs_own_loader_is_warned_once(pack_path, monkeypatch, recwarn):
-    monkeypatch.setattr(seekless._native, "cost_of_seeking", lambda *_: Seeking.until_cached)
-    loader = data.DataLoader(numbered(pack_path), 16)
-    assert [len(indices_of(loader)) for _ in range(5)] == [101] * 5
-    assert ["seekless.torch.DataLoader reads it in long runs" in str(w.message) for w in recwarn] == [True]
+@pytest.mark.parametrize("transform", [centre(), centre(8, jitter)], ids=["native", "python"])
+def test_a_loader_that_keeps_an_endless_iterator_reads_in_runs_and_leaves_no_workers(pack_path, transform):
+    loader = Reusing(numbered(pack_path, transform), 16, shuffle=True, num_workers=2)
+    epochs = [indices_of(itertools.islice(loader.kept, 7)) for _ in range(3)]
+    assert [sorted(epoch) for epoch in epochs] == [list(range(101))] * 3 and epochs[0] != epochs[1]
+    assert loader.stats()["sequential"]
+    del loader
+    assert not multiprocessing.active_children()
+
+
+def test_pytorchs_collation_is_left_as_it_is(pack_path):
+    list(DataLoader(numbered(pack_path, centre(8, jitter)), 50, num_workers=1))
+    assert not [kind for kind in default_collate_fn_map if "seekless" in getattr(kind, "__module__", "")]
+
+
+def test_batches_that_the_trainer_holds_are_not_overwritten(pack_path):
+    dataset = numbered(pack_path, centre(16, lambda image: image))
+    for collate in (None, lambda samples: {"images": [image for image, _ in samples]}):
+        expected = plain(list(data.DataLoader(dataset, 4, collate_fn=collate)))
+        assert plain(list(DataLoader(dataset, 4, num_workers=1, collate_fn=collate))) == expected
+
+
+@dataclasses.dataclass(frozen=True)
+class Pair:
+    images: torch.Tensor
+    words: PackedSequence
+
+
+def test_a_dataclass_and_a_packed_sequence_reach_the_device(pack_path, monkeypatch):
+    def collate(samples):
+        return Pair(samples[0][0], pack_sequence([torch.ones(2), torch.ones(3)], enforce_sorted=False))
+
+    with FakeCuda(monkeypatch) as cuda:
+        batch = next(iter(DataLoader(numbered(pack_path), 4, collate_fn=collate, device="cuda")))
+        tensors = batch.images, batch.words.data, batch.words.sorted_indices, batch.words.batch_sizes
+        assert list(map(cuda.is_on_device, tensors)) == [True, True, True, False]
+    upload._side_stream.cache_clear()
+
+
+def test_each_view_is_normalised_by_its_own_rule_on_the_device(pack_path, monkeypatch):
+    """Up to PyTorch 2.9, pinning turns the tuple of views into a list."""
+    views = T.Views(*([T.CenterCrop(8), T.ToTensor(), T.Normalize([mean], [0.5])] for mean in (0.1, 0.9)))
+    expected = list(DataLoader(numbered(pack_path, views), 32))
+    with FakeCuda(monkeypatch) as cuda:
+        batches = list(DataLoader(numbered(pack_path, views), 32, device="cuda"))
+        cuda.trainer.synchronize()
+    upload._side_stream.cache_clear()
+    assert plain(batches) == plain(expected)
+
+
+@pytest.mark.parametrize("workers", [0, 1])
+def test_another_default_device_does_not_disturb_the_generators(pack_path, workers):
+    loader = DataLoader(numbered(pack_path, augment(8, lambda image: image)), 32, True, num_workers=workers)
+    with torch.device("meta"):
+        assert sum(len(images) for images, _ in loader) == 101

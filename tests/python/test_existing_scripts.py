@@ -10,6 +10,7 @@ import torch
 from drop_in import augment
 from packing import pictures, write_folder
 
+import seekless
 from seekless.torch import DataLoader, ImageFolder
 
 IMPORTS = {
@@ -105,13 +106,16 @@ def test_lightning_resumes_within_an_epoch_and_at_its_end(pack_path, tmp_path, s
         def configure_optimizers(self):
             return torch.optim.SGD(self.parameters(), lr=0)
 
-    def fit(resume=None):
+    def fit(resume=None, batch_size=24):
         saver = lightning.pytorch.callbacks.ModelCheckpoint(tmp_path, "{step}", every_n_train_steps=1, save_top_k=-1)
         quiet = {"logger": False, "enable_progress_bar": False, "enable_model_summary": False}
         trainer, model = lightning.Trainer(max_epochs=2, callbacks=[saver], accelerator="cpu", **quiet), Recorder()
-        trainer.fit(model, DataLoader(ImageFolder(pack_path, augment()), 24, shuffle=True), ckpt_path=resume)
+        trainer.fit(model, DataLoader(ImageFolder(pack_path, augment()), batch_size, shuffle=True), ckpt_path=resume)
         return model.sums
 
     whole, resumed = fit(), fit(tmp_path / f"step={step}.ckpt")
     assert len(resumed) == 10 - step
     assert resumed[: 5 - step] == whole[step:5]
+    if step < 5:
+        with pytest.raises(seekless.UsageError, match="of other batches"):
+            fit(tmp_path / f"step={step}.ckpt", batch_size=8)

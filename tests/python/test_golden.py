@@ -28,7 +28,8 @@ def contents(folder):
 
 
 def two_epochs(case, rank):
-    options = {"world_size": 1, **case["options"]}
+    # A state brings its own order. Without one, the first release's has to be asked for.
+    options = {"world_size": 1, "order": "id" if "state" in case else "stored", **case["options"]}
     loader = seekless.Loader(PLAIN, rank=rank, decode=False, with_ids=True, **options)
     if "state" in case:
         loader.load_state_dict(case["state"])

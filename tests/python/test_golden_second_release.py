@@ -1,4 +1,4 @@
-"""The packs that release 0.2.0 wrote, with its fields, tiles, appends and holes."""
+"""The packs that release 0.2.0 wrote, with its fields, tiles, appends and holes, and its DataLoader states."""
 
 import json
 import runpy
@@ -12,6 +12,7 @@ import seekless
 
 GOLDEN = Path(__file__).parents[1] / "golden"
 RECORDED = json.loads((GOLDEN / "0.2.0/contents.json").read_text())
+STATES = json.loads((GOLDEN / "0.2.0/data_loader_states.json").read_text())
 contents = runpy.run_path(GOLDEN / "record_packs.py")["contents"]
 
 
@@ -39,3 +40,11 @@ def test_a_repair_rebuilds_it_from_its_shards(pack, run, lost):
 
 def test_it_can_be_the_source_of_a_new_pack(pack, make_pack):
     assert contents(make_pack(pack, status=3)) == RECORDED[pack.name]
+
+
+@pytest.mark.filterwarnings("ignore:.*--keep-order")
+@pytest.mark.parametrize("case", STATES)
+def test_a_data_loaders_state_resumes_on_the_same_samples(case):
+    loader = runpy.run_path(GOLDEN / "record_data_loader_states.py")["make"](case)
+    loader.load_state_dict(STATES[case]["state"])
+    assert [labels.tolist() for _, labels in loader] == STATES[case]["rest"]

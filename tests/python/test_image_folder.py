@@ -217,11 +217,12 @@ def doubled(samples):
 def test_workers_reuse_only_the_memory_of_batches_that_are_gone(pack_path, collate_fn):
     def make(workers):
         dataset = ImageFolder(pack_path, centre(224))
-        return torch.utils.data.DataLoader(dataset, 4, num_workers=workers, collate_fn=collate_fn)
+        return DataLoader(dataset, 4, num_workers=workers, collate_fn=collate_fn, worker_init_fn=abs)
 
     kept, files = {}, []
     for step, (images, _) in enumerate(make(1)):
-        files.append(os.fstat(images.untyped_storage()._get_shared_fd()).st_ino)
+        with open("/proc/self/maps") as maps:
+            files += [line.split()[4] for line in maps if line.startswith(f"{images.data_ptr():x}-")]
         if step % 7 == 0:
             kept[step] = images[1].numpy()
     assert len(set(files)) < len(files) // 2

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 import seekless
-from seekless._rank import RankInJob, find_rank
+from seekless._pipeline.order.ranks import RankInJob, find_rank
 
 STEP = {"SLURM_PROCID": 0, "SLURM_STEP_NUM_TASKS": 8, "SLURM_STEP_TASKS_PER_NODE": 8, "SLURM_NODEID": 0}
 SHELL = STEP | {"SLURM_PTY_PORT": 40405}
@@ -32,7 +32,7 @@ def ids_of(loader):
 
 
 def placement():
-    return find_rank(distributed=None, given=None, shuffle=True)
+    return find_rank(distributed=True, given=None, shuffle=True)
 
 
 @pytest.mark.parametrize(
@@ -40,7 +40,6 @@ def placement():
     [
         {"RANK": 1, "WORLD_SIZE": 3, "LOCAL_WORLD_SIZE": 3},
         {"OMPI_COMM_WORLD_RANK": 1, "OMPI_COMM_WORLD_SIZE": 3},
-        {"SLURM_PROCID": 1, "SLURM_STEP_NUM_TASKS": 3, "SLURM_STEP_TASKS_PER_NODE": "2(x1),1"},
     ],
 )
 def test_the_launchers_rank_is_found_when_it_is_needed(pack_path, launch, variables):
@@ -52,6 +51,15 @@ def test_the_launchers_rank_is_found_when_it_is_needed(pack_path, launch, variab
         len(validation)
     assert len(ids_of(make(pack_path, shuffle=False, distributed=True))) == 34
     assert len(ids_of(make(pack_path, shuffle=False, distributed=False))) == 101
+
+
+@pytest.mark.parametrize("more", [{}, {"PMI_RANK": 1, "PMI_SIZE": 3}], ids=["plain", "pmi2"])
+def test_slurms_tasks_must_say_whether_they_train_together(pack_path, launch, more):
+    launch({"SLURM_PROCID": 1, "SLURM_STEP_NUM_TASKS": 3, "SLURM_STEP_TASKS_PER_NODE": "2(x1),1"} | more)
+    with pytest.raises(seekless.UsageError, match=r"task 1 of 3.*distributed=True.*distributed=False"):
+        ids_of(make(pack_path))
+    assert ids_of(make(pack_path, distributed=True)) == ids_of(make(pack_path, rank=1, world_size=3))
+    assert len(ids_of(make(pack_path, distributed=False))) == 101
 
 
 def test_a_slurm_batch_script_is_one_process(pack_path, launch):

@@ -73,7 +73,7 @@ def test_what_is_no_pack_is_named(tmp_path, image_folder):
 
 def test_class_weights_must_follow_the_ids_and_not_the_stored_order(pack_path):
     pack, class_weights = seekless.Pack(pack_path), np.array([1, 0, 0, 0, 3])
-    stored_labels = pack.labels[seekless.Loader(pack, decode=False).order()]
+    stored_labels = pack.labels[seekless.Loader(pack, decode=False, order="stored").order()]
     with pytest.raises(seekless.UsageError, match=r"stored order.*pack\.labels"):
         seekless.Loader(pack, shuffle=True, decode=False, weights=class_weights[stored_labels])
     loader = seekless.Loader(pack, shuffle=True, decode=False, weights=class_weights[pack.labels])
@@ -99,10 +99,10 @@ def test_names_give_ids_as_a_label_files_rows_would(make_pack, tmp_path):
             pack.ids_of(wrong)
 
 
-def test_a_tables_rows_are_not_taken_for_ids_in_silence(pack_path, recwarn):
+def test_a_tables_rows_are_not_taken_for_ids(pack_path, recwarn):
     table = pytest.importorskip("pandas").DataFrame({"weight": np.ones(101)})
     seekless.Loader(pack_path, indices=table.index.to_numpy(), decode=False)
     assert not recwarn
     for options in ({"indices": table.index[:5]}, {"weights": table["weight"]}):
-        with pytest.warns(UserWarning, match=r"not by a table's rows.*ids_of"):
+        with pytest.raises(seekless.UsageError, match=r"not by a table's rows.*ids_of"):
             seekless.Loader(pack_path, shuffle=True, decode=False, **options)

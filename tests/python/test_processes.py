@@ -17,6 +17,7 @@ import pytest
 
 import seekless
 from seekless import transforms as T
+from seekless._pipeline.batches.arrays import Arrays
 
 
 def make(pack, batch_size=4, **options):
@@ -96,8 +97,8 @@ def test_another_thread_may_save_the_state_during_an_epoch(pack_path):
 @pytest.mark.parametrize("kind", ["numpy", "torch"])
 def test_threads_that_share_an_iterator_take_turns(pack_path, monkeypatch, kind):
     loader = interrupted_trainer.make(pack_path, kind, 4)
-    wrap_views = loader._wrap_views
-    monkeypatch.setattr(loader, "_wrap_views", lambda batch: (time.sleep(0.002), wrap_views(batch))[1])  # to overlap
+    views = Arrays.views
+    monkeypatch.setattr(Arrays, "views", lambda *given: (time.sleep(0.002), views(*given))[1])  # to overlap
     with ThreadPoolExecutor(3) as pool:
         shares = list(pool.map(ids_of, [iter(loader)] * 3))
     assert sorted(id for share in shares for id in share) == list(range(101))

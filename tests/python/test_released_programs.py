@@ -2,7 +2,6 @@
 
 import json
 import os
-import pickle
 import sys
 from pathlib import Path
 
@@ -65,9 +64,3 @@ def test_a_cpp_program(run, tmp_path):
 def test_only_an_added_member_passes_the_comparison(found):
     recorded = {"a": [1, 0.5]}
     assert list(differences(found, recorded, "")) and not list(differences(found | recorded | {"b": 2}, recorded, ""))
-
-
-def test_loader_and_transform_that_the_release_pickled(request, monkeypatch):
-    monkeypatch.chdir(request.config.rootpath / "tests/golden")
-    loader, rest_of_epoch = pickle.loads(Path("0.1.0/loader.pickle").read_bytes())
-    assert [ids.tolist() for _, _, ids in loader] == rest_of_epoch

@@ -153,8 +153,7 @@ def test_concat_dataset_is_read_on_the_plan(two, steps, workers):
     samples = [(image, int(label)) for batch in loader for image, label in zip(*batch, strict=True)]
     assert sorted(map(plain, samples)) == sorted(map(plain, theirs))
     assert loader.stats()["images"] == 359
-    if not workers:
-        assert [dataset._files._own_reads for dataset in ours.datasets] == [0, 0]
+    assert loader.stats()["sequential"]
 
     transform = augment(16, *steps)
     twins = [torch.utils.data.Subset(seekless.torch.ImageFolder(pack, transform), [0]) for pack in two[0]]

@@ -5,6 +5,7 @@ import functools
 import itertools
 import json
 import multiprocessing
+import operator
 import os
 import signal
 import sys
@@ -14,16 +15,20 @@ from pathlib import Path
 import interrupted_trainer
 import jobs
 import pytest
+from drop_in import centre
 from interrupted_trainer import KINDS, STYLES, Preempted, lost_and_repeated, machine_for, make, preempt, train
+from tqdm import tqdm
 
 import seekless
+from seekless._pipeline.batches.arrays import Arrays
+from seekless.torch import DataLoader, ImageFolder
 
 pytestmark = pytest.mark.filterwarnings("ignore:This DataLoader will create")
 
 SIGNAL = signal.SIGUSR1
 FEW = {"batch_size": 2, "indices": range(5), "threads": 1}
 TRACED = (str(Path(seekless.__file__).parent), interrupted_trainer.__file__)
-HAND_OVER = {"train", "__next__", "confirm", "give", "finish", "_batches", "_run_pipeline", "to_device"}
+HAND_OVER = {"train", "__next__", "_fetch", "confirm", "give", "finish", "on_move", "_reads", "_run", "to_device"}
 
 
 @pytest.fixture(autouse=True)
@@ -133,7 +138,7 @@ def test_a_signal_while_the_trainer_waits_repeats_nothing(pack_path, monkeypatch
 
     def step():
         if len(trained) == 2:
-            monkeypatch.setattr(loader, "_wrap_views", lambda _batch: signal.raise_signal(SIGNAL))
+            monkeypatch.setattr(Arrays, "views", lambda *_: signal.raise_signal(SIGNAL))
 
     def save():
         states.append(loader.state_dict())
@@ -189,11 +194,33 @@ def test_a_state_that_is_saved_the_ordinary_way_counts_the_batch(pack_path):
         raise KeyboardInterrupt
     except KeyboardInterrupt:
         one_step(save)  # or within an except block
-    try:
-        one_step(sys.exit)
-    except SystemExit:
-        save()  # the trainer's own way out
+    one_step(lambda: None)
+    save()  # after a break
     assert steps == [0] * 5
+
+
+@pytest.mark.parametrize("where", ["finally", "afterwards"])
+@pytest.mark.parametrize("wrap", [iter, functools.partial(tqdm, disable=False)], ids=["plain", "tqdm"])
+@pytest.mark.parametrize("error", [KeyboardInterrupt, MemoryError, SystemExit])
+@pytest.mark.parametrize("kind", ["numpy", "DataLoader"])
+def test_a_step_that_any_exception_cut_short_comes_again(pack_path, kind, error, wrap, where):
+    loader = make(pack_path, kind) if kind == "numpy" else DataLoader(ImageFolder(pack_path, centre()), 8)
+    states = {}
+    with contextlib.suppress(error):
+        try:
+            for step, _ in enumerate(wrap(loader)):
+                if step == 3:
+                    raise error
+        finally:
+            states["finally"] = loader.state_dict()
+    states["afterwards"] = loader.state_dict()
+    assert (steps_of if kind == "numpy" else operator.itemgetter("steps"))(states[where]) == 3
+
+
+def test_a_script_still_finds_its_own_handler(pack_path):
+    signal.signal(SIGNAL, preempt)
+    next(iter(make(pack_path, "numpy")))
+    assert signal.getsignal(SIGNAL) == preempt
 
 
 @pytest.mark.parametrize("kind", ["numpy", "torch"])
@@ -201,7 +228,7 @@ def test_an_epoch_whose_first_batch_never_came_is_not_skipped(pack_path, monkeyp
     loader = make(pack_path, kind)
     order = loader.order().tolist()
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(loader, "_wrap_views", lambda _batch: signal.default_int_handler(signal.SIGINT, None))
+        patch.setattr(Arrays, "views", lambda *_: signal.default_int_handler(signal.SIGINT, None))
         next(iter(loader))
     assert [id for *_, ids in loader for id in ids.tolist()] == order
 
@@ -235,14 +262,15 @@ def test_a_script_that_ends_in_mid_epoch_still_ends_its_workers_and_may_save_at_
 def test_a_worker_whose_trainer_ended_while_it_started_does_not_stay(run):
     script = """
         import os, time
-        from seekless.torch._shield import Shield
+        from seekless._pipeline.batches.shield import Shield
         shield, trainer = Shield(), os.getpid()
         if os.fork() == 0:
             while os.getppid() == trainer:
                 time.sleep(0.01)
             print("starting", flush=True)
-            shield.enter_worker(0)
+            shield.enter_worker()
             print("waiting for tasks", flush=True)
         os._exit(0)
     """
-    assert run(sys.executable, "-c", textwrap.dedent(script)).stdout == "starting\n"
+    result = run(sys.executable, "-c", textwrap.dedent(script))
+    assert (result.stdout, result.stderr) == ("starting\n", "")

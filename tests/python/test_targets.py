@@ -11,6 +11,7 @@ from transform_support import planes
 
 import seekless
 from seekless import transforms as T
+from seekless._pipeline import upload
 
 torch = pytest.importorskip("torch")
 v2 = pytest.importorskip("torchvision.transforms.v2")
@@ -126,11 +127,11 @@ def test_targets_reach_the_device(target_pack, monkeypatch, stack, target):
         batches = list(torch_loaders.Loader(target_pack, 7, steps, device="cuda", **options))
         cuda.trainer.synchronize()
         tensors = []
-        torch_loaders._upload.map_tensors(tensors.append, batches)
+        upload.map_tensors(tensors.append, batches)
         assert all(cuda.is_on_device(tensor) for tensor in tensors if tensor.numel())
         assert all(is_pinned for dtype, is_pinned, _ in cuda.copies if dtype == torch.uint8)
         assert plain(batches) == plain(expected)
-    torch_loaders._upload._side_stream.cache_clear()
+    upload._side_stream.cache_clear()
 
 
 def with_labels(sample):

@@ -15,6 +15,7 @@ from torchvision.transforms import v2
 
 import seekless
 from seekless import transforms as T
+from seekless._pipeline.batches.arrays import Arrays
 from seekless.torch import Loader
 
 MEAN, STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
@@ -53,13 +54,14 @@ def test_views_and_files(pack_path):
     assert files == [seekless.Pack(pack_path)[sample].data for sample in ids]
 
 
+@pytest.mark.parametrize("order", ["id", "stored"])
 @pytest.mark.parametrize("options", [{}, {"classes": ["class3", "class1"]}, {"indices": range(7, 60, 3)}])
-def test_the_dataset_is_in_the_order_of_unshuffled_delivery(pack_path, image_folder, options):
-    reference = datasets.ImageFolder(image_folder)
+def test_the_dataset_is_in_the_order_of_unshuffled_delivery(pack_path, image_folder, options, order):
+    reference, options = datasets.ImageFolder(image_folder), options | {"order": order}
     _, labels, ids = next(iter(Loader(pack_path, 101, AUGMENT, with_ids=True, **options)))
     loader = Loader(pack_path, 101, AUGMENT, shuffle=True, with_ids=True, **options)
     dataset = loader.dataset
-    assert len(dataset) == len(ids)
+    assert len(dataset) == len(ids) and (ids.tolist() == sorted(ids.tolist())) == (order == "id")
     assert dataset.classes == options.get("classes", reference.classes)
     assert dataset.class_to_idx == {name: label for label, name in enumerate(dataset.classes)}
     assert dataset.targets == labels.tolist()
@@ -69,15 +71,39 @@ def test_the_dataset_is_in_the_order_of_unshuffled_delivery(pack_path, image_fol
     assert dataset.ids[list(loader.sampler)].tolist() == next(iter(loader))[2].tolist()
 
 
-def test_places_in_the_dataset_convert_to_indices_and_weights(pack_path):
-    dataset = Loader(pack_path, 101, AUGMENT).dataset
-    chosen = np.array(dataset.targets) == 2
-    for options in (
-        {"indices": dataset.ids[np.flatnonzero(chosen)]},
-        {"weights": 1.0 * chosen[np.argsort(dataset.ids)]},
-    ):
+def test_the_targets_the_indices_and_the_weights_share_one_order(pack_path, image_folder):
+    targets = Loader(pack_path, 101, AUGMENT).dataset.targets
+    assert targets == datasets.ImageFolder(image_folder).targets
+    chosen = np.array(targets) == 2
+    for options in ({"indices": np.flatnonzero(chosen)}, {"weights": chosen * np.linspace(0.9, 1, 101)}):
         _, labels = next(iter(Loader(pack_path, 101, AUGMENT, shuffle=True, **options)))
         assert set(labels.tolist()) == {2}
+
+
+def test_an_unshuffled_state_keeps_the_order_that_it_had(pack_path):
+    for saved, other in (("stored", "id"), ("id", "stored")):
+        loader, resumed = (Loader(pack_path, 40, AUGMENT, with_ids=True, order=order) for order in (saved, other))
+        assert resumed.dataset.targets != loader.dataset.targets
+        batches = iter(loader)
+        next(batches)
+        resumed.load_state_dict(loader.state_dict())
+        torch.testing.assert_close(list(resumed), list(batches))
+        assert resumed.dataset.targets == loader.dataset.targets
+
+
+def test_without_a_seed_it_follows_torchs_and_a_state_brings_its_own(pack_path):
+    def epoch(torch_seed, state=None, **options):
+        loader = Loader(pack_path, 40, AUGMENT, shuffle=True, **options)
+        torch.manual_seed(torch_seed)
+        if state:
+            loader.load_state_dict(state)
+        return [(images.numpy().tobytes(), loader.state_dict()) for images, _ in loader]
+
+    first = epoch(1)
+    assert first == epoch(1) == epoch(2, seed=1) != epoch(2)
+    assert epoch(2, first[0][1]) == first[1:]
+    # Without a process group, ranks could not learn each other's seeds.
+    assert epoch(1, rank=0, world_size=2) == epoch(2, rank=0, world_size=2)
 
 
 @pytest.mark.parametrize(
@@ -127,7 +153,7 @@ def test_the_datasets_ids_are_read_only(pack_path):
 
 @pytest.mark.parametrize("kind", [seekless.Loader, Loader], ids=["numpy", "torch"])
 def test_an_interrupted_iterator_stays_failed_and_a_finished_one_stays_finished(pack_path, monkeypatch, kind):
-    def interrupt(_batch):
+    def interrupt(*_):
         raise KeyboardInterrupt
 
     loader = kind(pack_path, 40, AUGMENT)
@@ -135,7 +161,7 @@ def test_an_interrupted_iterator_stays_failed_and_a_finished_one_stays_finished(
     dropped = weakref.ref(next(batches)[0])
     assert dropped() is None
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(loader, "_wrap_views", interrupt)
+        patch.setattr(Arrays, "views", interrupt)
         next(batches)
     with pytest.raises(seekless.UsageError, match=r"cut short by KeyboardInterrupt.*load_state_dict") as caught:
         next(batches)
@@ -170,7 +196,7 @@ def test_a_copy_finds_its_own_rank(pack_path):
     assert len(pickle.dumps(loader)) < 5000
     torch.testing.assert_close(list(copy.deepcopy(loader)), list(pickle.loads(pickle.dumps(loader))))
 
-    expected = Loader(pack_path, 10, CLASSIC, shuffle=True, rank=1, world_size=2)
+    expected = Loader(pack_path, 10, CLASSIC, shuffle=True, seed=torch.initial_seed(), rank=1, world_size=2)
     expected.set_epoch(1)
     context = multiprocessing.get_context("fork")
     results = context.Queue()
@@ -199,7 +225,6 @@ def test_a_dropped_loader_is_freed_without_the_garbage_collector(pack_path):
         ({"pin_memory": "yes"}, "pin_memory must be"),
         ({"workers": -1}, "workers is -1"),
         ({"workers": 1}, "needs a transform"),
-        ({"workers": 1, "transform": AUGMENT}, "RandomResizedCrop runs in the decode pool"),
         ({"workers": 1, "transform": [v1.ToTensor(), 3]}, "3 is not"),
         ({"workers": 1, "transform": CLASSIC, "decode": False}, "contradicts decode=False"),
     ],

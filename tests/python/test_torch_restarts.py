@@ -9,7 +9,7 @@ import torch.distributed as dist
 from torch.testing._internal.distributed import fake_pg  # noqa: F401  # registers the backend "fake"
 
 import seekless.torch
-from seekless.torch import _agreement
+from seekless._pipeline.order import agreement
 
 # Each attempt starts from another line of a test, so a conflict with an earlier one would only be a warning.
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning", "error::RuntimeWarning")
@@ -35,7 +35,7 @@ def attempt(pack_path, tmp_path, monkeypatch):
     store = dist.FileStore(str(tmp_path / "store"))  # its last user would remove the file
 
     def attempt(*ranks, patience=20):
-        monkeypatch.setattr(_agreement, "PATIENCE_SECONDS", patience)
+        monkeypatch.setattr(agreement, "PATIENCE_SECONDS", patience)
         keys_before = store.num_keys()
         results = CONTEXT.SimpleQueue()
         processes = [

@@ -6,6 +6,8 @@ from fake_cuda import FakeCuda, address
 
 import seekless
 from seekless import transforms as T
+from seekless._pipeline import upload
+from seekless._pipeline.batches.tensors import Tensors
 from seekless.torch import Loader
 
 MEAN, STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
@@ -38,7 +40,7 @@ def assert_same(actual, expected):
 def cuda(monkeypatch):
     with FakeCuda(monkeypatch) as fake:
         yield fake
-    seekless.torch._upload._side_stream.cache_clear()
+    upload._side_stream.cache_clear()
 
 
 @each_case
@@ -96,7 +98,7 @@ def test_an_error_comes_after_the_good_batch_before_it(pack_path, cuda, monkeypa
     loader = Loader(pack_path, 8, CLASSIC, device="cuda")
     batches = iter(loader)
     next(batches)
-    monkeypatch.setattr(loader, "_wrap_views", lambda batch: 1 / 0)
+    monkeypatch.setattr(Tensors, "views", lambda *_: 1 / 0)
     next(batches)
     with pytest.raises(ZeroDivisionError):
         next(batches)

@@ -95,7 +95,7 @@ def test_exif_rotation_is_that_of_the_decode_pool(tmp_path, make_pack):
         for extension in ("jpg", "tif"):
             Image.fromarray(pixels).save(tmp_path / "class" / f"{orientation}.{extension}", exif=exif)
     for options in ([], ["--exif-rotate"]):
-        pack = seekless.Pack(make_pack(tmp_path, *options))
+        pack = seekless.Pack(make_pack(tmp_path, "--accept-layout", *options))
         for images, _, ids in Loader(pack, 1, np.array, workers=1, with_ids=True):
             assert np.array_equal(images[0].numpy(), pack.decode(ids[0]))
 

@@ -33,16 +33,13 @@ def test_each_sample_comes_once_and_a_killed_run_resumes_to_the_same_weights(run
 
 
 AGREEMENT_SCRIPT = """
-import json, sys, warnings
-import torch.distributed as dist
+import json, random, sys, warnings
+import torch, torch.distributed as dist
 import seekless, seekless.torch
 from seekless import transforms as T
 
 def make(batch_size=8, **options):
     return seekless.torch.Loader(sys.argv[1], batch_size, [T.CenterCrop(8)], **{"shuffle": True, **options})
-
-def make_elsewhere(**options):
-    return make(**options)
 
 def read(case, loader):
     with warnings.catch_warnings(record=True) as caught:
@@ -52,6 +49,8 @@ def read(case, loader):
         except seekless.Error as error:
             outcome = str(error)
     results[case] = [outcome, *(str(warning.message) for warning in caught)]
+    if case not in ("validation on one rank", "nobody else comes"):
+        dist.barrier()
     return loader
 
 early = make()
@@ -61,10 +60,37 @@ read("made before the group", early)
 read("seed + rank", make(seed=rank))
 read("batch size", make(batch_size=8 + rank))
 read("indices", make(indices=range(rank, 50 + rank)))
-read("other lines", make_elsewhere(seed=1) if rank else make())
 read("on its own", make(seed=rank, distributed=False))
 if rank == 0:
     read("validation on one rank", make(shuffle=False, distributed=False))
+torch.manual_seed(rank + 7)
+unseeded = make(with_ids=True)
+if rank == 0:
+    next(iter(unseeded))
+results["peek"] = [[id for *_, ids in unseeded for id in ids.tolist()] for _ in range(2)]
+results["seed"] = unseeded.state_dict()["settings"]["seed"]
+passed = make()
+if rank == 0:
+    list(passed)
+dist.barrier()
+read("a pass on one rank", passed)
+
+class Changeable(torch.utils.data.Dataset):
+    # It opens other files on each rank, so each would plan another order.
+    pack = seekless.Pack(sys.argv[1])
+    files = random.Random(rank).sample(range(101), 101)
+    def __len__(self):
+        return 101
+    def __getitem__(self, index):
+        return len(self.pack.read(self.files[index])), index
+
+class Own(torch.utils.data.DistributedSampler):
+    pass
+
+dataset = Changeable()
+for seed, kind in enumerate((torch.utils.data.DistributedSampler, Own)):
+    loader = seekless.torch.DataLoader(dataset, 8, sampler=kind(dataset, seed=seed))
+    results[kind.__name__] = [index for _, indices in loader for index in indices.tolist()]
 early.set_epoch(5 + rank)
 read("epoch + rank", early)
 if rank == 0:
@@ -100,14 +126,19 @@ def test_both_ranks_are_told_that_their_plans_differ(outcomes, case, cause):
         assert cause in error
 
 
-def test_loaders_from_different_lines_only_get_a_warning(outcomes):
-    for samples, warning in outcomes["other lines"]:
-        assert samples in (50, 51)
-        assert "plan different epochs" in warning
+@pytest.mark.parametrize("case", ["epoch + rank", "a pass on one rank"])
+def test_ranks_in_different_epochs_stop_before_the_first_batch(outcomes, case):
+    assert ["set_epoch with the same number" in str(error) for (error,) in outcomes[case]] == [True, True]
 
 
-def test_ranks_in_different_epochs_are_warned(outcomes):
-    assert any("set_epoch with the same number" in str(outcome) for outcome in outcomes["epoch + rank"])
+def test_ranks_take_rank_0s_seed_and_a_peek_loses_nothing(outcomes):
+    assert outcomes["seed"] == [7, 7]
+    assert [sorted(one + other) for one, other in zip(*outcomes["peek"], strict=True)] == [list(range(101))] * 2
+
+
+@pytest.mark.parametrize("sampler", ["DistributedSampler", "Own"])
+def test_ranks_that_learn_other_files_still_share_one_permutation(outcomes, sampler):
+    assert set(outcomes[sampler][0] + outcomes[sampler][1]) == set(range(101))
 
 
 def test_a_rank_that_reads_alone_is_neither_stopped_nor_warned(outcomes):

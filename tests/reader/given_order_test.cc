@@ -31,19 +31,24 @@ class GivenOrders : public ReaderFixture {
     return ids;
   }
 
-  // Checks that the ids are delivered as they are given, and returns how many reads that took.
-  int Deliver(const Pack& pack, const std::vector<int64_t>& ids, const std::vector<int64_t>& read_keys) {
+  // Checks that the ids are delivered as they are given. It notes how many reads that took, and returns their kind.
+  std::string Deliver(const Pack& pack, const std::vector<int64_t>& ids, ReaderOptions options, bool is_arranged) {
     reads_ = 0;
-    Reader reader(pack, {.batch_size = ids.size(), .shuffle = true, .cache_bytes = 0, .decode = false});
-    const auto count = static_cast<int64_t>(ids.size());
-    reader.Start({ids, read_keys, std::vector<int64_t>(count), {1, count - 1}});
+    options.batch_size = 20;
+    options.decode = false;
+    Reader reader(pack, options);
+    std::vector<int64_t> sizes(ids.size() / 20, 20);
+    if (ids.size() % 20 > 0) sizes.push_back(static_cast<int64_t>(ids.size() % 20));
+    reader.Start({ids, std::vector<int64_t>(ids.size()), sizes, 0, is_arranged});
     std::vector<int64_t> delivered;
     while (const std::optional<Batch> batch = reader.Next()) {
       delivered.insert(delivered.end(), batch->ids().begin(), batch->ids().end());
     }
     EXPECT_EQ(delivered, ids);
-    return reads_;
+    return reader.Stats().reading;
   }
+
+  void UseHardDisk() { memory_->medium = std::make_shared<system::Medium>(system::ReadingStyle{1, 1 << 20, true}); }
 
   Pack MakeWatchedPack() {
     fs_.before_read = [this](const Path&, uint64_t, size_t) { ++reads_; };
@@ -53,16 +58,11 @@ class GivenOrders : public ReaderFixture {
   std::atomic<int> reads_ = 0;
 };
 
-TEST_F(GivenOrders, TheRanksShareEachPlaceOnce) {
+TEST_F(GivenOrders, AnArrangementHasEachPlaceOnce) {
   const Pack pack = MakePack();
-  for (const int ranks : {1, 2, 7}) {
-    const std::vector<int64_t> ids = Draw(700, ranks);
-    std::vector<int64_t> places;
-    for (int rank = 0; rank < ranks; ++rank) {
-      const internal::Arrangement share = internal::Arrange(pack, ids, 1, 1 << 20, {rank, ranks});
-      EXPECT_EQ(share.places.size(), ids.size() / ranks);
-      places.insert(places.end(), share.places.begin(), share.places.end());
-    }
+  for (const uint64_t plans : {1, 2, 7, 1000}) {
+    const std::vector<int64_t> ids = Draw(700, plans);
+    std::vector<int64_t> places = internal::Arrange(pack, ids, 1, 1 << 20, plans);
     std::vector<int64_t> all(ids.size());
     std::iota(all.begin(), all.end(), 0);
     EXPECT_NE(places, all);
@@ -71,31 +71,48 @@ TEST_F(GivenOrders, TheRanksShareEachPlaceOnce) {
   }
 }
 
-TEST_F(GivenOrders, AnArrangedOrderIsReadInRuns) {
+TEST_F(GivenOrders, TheRunsOfAnArrangedOrderAreFoundWhateverASamplerRepeatsOrLeavesOut) {
   const Pack pack = MakeWatchedPack();
+  const uint64_t window_bytes = pack.record_bytes() / 8;
   std::vector<int64_t> ids = pack.Ids();
   std::erase_if(ids, [](int64_t id) { return id % 5 == 0; });
-  const internal::Arrangement share = internal::Arrange(pack, ids, 1, 1 << 30, {});
-  std::vector<int64_t> arranged;
-  arranged.reserve(ids.size());
-  for (const int64_t place : share.places) arranged.push_back(ids[place]);
-  EXPECT_LE(Deliver(pack, arranged, share.read_keys), 36);  // a small pack has 32 runs, and one wraps in each shard
+  const std::vector<int64_t> places = internal::Arrange(pack, ids, 1, window_bytes, 1);
+  for (const auto& [repeats, stride] : {std::pair(1, 1), std::pair(3, 1), std::pair(3, 2), std::pair(1, 2)}) {
+    std::vector<int64_t> order;
+    for (size_t i = 0; i < places.size() * repeats; i += stride) order.push_back(ids[places[i / repeats]]);
+    EXPECT_EQ(Deliver(pack, order, {.window_bytes = window_bytes, .cache_bytes = 0}, true), "runs");
+    EXPECT_LE(reads_, 45);  // a small pack has 32 runs, and one wraps in each shard
+  }
 }
 
-TEST_F(GivenOrders, AnExactOrderTakesFewerReadsInLargerGroups) {
+TEST_F(GivenOrders, AnOrderThatJumpsIsSweptOrSortedOnlyOnASlowDisk) {
   const Pack pack = MakeWatchedPack();
-  const std::vector<int64_t> ids = Draw(700, 1);
-  EXPECT_GT(Deliver(pack, ids, internal::SortedReadKeys(pack, ids, 1)), 300);
-  EXPECT_EQ(Deliver(pack, ids, internal::SortedReadKeys(pack, ids, 1 << 30)), 2);
+  const std::vector<int64_t> jumping = Draw(700, 1);
+  const uint64_t window_bytes = pack.record_bytes() / 8;
+  EXPECT_EQ(Deliver(pack, jumping, {.window_bytes = window_bytes}, false), "scattered");
+  EXPECT_EQ(internal::CostOfSeeking(pack, jumping, {}), internal::Seeking::kCheap);
+  UseHardDisk();
+  EXPECT_EQ(Deliver(pack, jumping, {.window_bytes = window_bytes}, false), "swept");
+  EXPECT_EQ(internal::CostOfSeeking(pack, jumping, {}), internal::Seeking::kUntilCached);
+  EXPECT_EQ(Deliver(pack, jumping, {.window_bytes = window_bytes, .cache_bytes = 0}, false), "seeking");
+  EXPECT_LT(reads_, 60);  // each window is read in the stored order, through its gaps
+  EXPECT_EQ(internal::CostOfSeeking(pack, jumping, 0), internal::Seeking::kAlways);
+  EXPECT_EQ(Deliver(pack, jumping, {.cache_bytes = 0}, false), "runs");  // all of it fits in the window
+  EXPECT_EQ(reads_, 2);
 }
 
-TEST_F(GivenOrders, OnlyAnOrderThatJumpsOnAHardDiskIsCostly) {
+TEST_F(GivenOrders, RanksThatReadByIdShareTheIdsInOrderAndAStateKnowsItsOrder) {
   const Pack pack = MakePack();
-  const std::vector<int64_t> jumping = Draw(700, 1);
-  EXPECT_EQ(internal::CostOfSeeking(pack, jumping), internal::Seeking::kCheap);
-  memory_->medium = std::make_shared<system::Medium>(system::ReadingStyle{.in_turns = true});
-  EXPECT_EQ(internal::CostOfSeeking(pack, jumping), internal::Seeking::kUntilCached);
-  EXPECT_EQ(internal::CostOfSeeking(pack, Reader(pack, {.decode = false}).Order()), internal::Seeking::kCheap);
+  std::vector<int64_t> delivered;
+  for (const int rank : {0, 1, 2}) {
+    Reader reader(pack, {.batch_size = 7, .placement = {rank, 3, 3}, .decode = false, .by_id = true});
+    for (reader.Start(); const std::optional<Batch> batch = reader.Next();) {
+      delivered.insert(delivered.end(), batch->ids().begin(), batch->ids().end());
+    }
+    EXPECT_THROW(Reader(pack, {.decode = false}).LoadState(reader.SaveState()), UsageError);
+    EXPECT_THROW(reader.LoadState(Reader(pack, {.decode = false}).SaveState()), UsageError);
+  }
+  EXPECT_EQ(delivered, pack.Ids());
 }
 
 }  // namespace

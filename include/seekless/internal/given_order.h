@@ -2,45 +2,37 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "seekless/pack.h"
-#include "seekless/reader.h"
 
 namespace seekless::internal {
 
-// What Reader::Start takes in place of its own plan. The first three are aligned, in the order of delivery.
+// What Reader::Start takes in place of its own plan. After a batch with a damaged or refused sample, for which Next
+// throws, the reader goes on with the next batch.
 struct GivenOrder {
-  std::vector<int64_t> ids;
-  // Records are read by rising key. Deliveries of one id with the same key share a read.
-  std::vector<int64_t> read_keys;
-  std::vector<int64_t> repeats;  // tell apart the copies of a sample, for their draws
+  std::vector<int64_t> ids;      // in the order of delivery
+  std::vector<int64_t> repeats;  // aligned with the ids. They tell apart the copies of a sample, for their draws.
   std::vector<int64_t> batch_sizes;
-  uint64_t seed = 0;           // of the draws
-  bool whole_records = false;  // without decoding, each of a batch's files is its record, for SampleTransform
+  uint64_t seed = 0;         // of the draws
+  bool is_arranged = false;  // whether the order was taken from what Arrange returned
+  bool is_shared = false;    // whether other ranks of this machine read the records in between at the same time
 };
 
-struct Arrangement {
-  std::vector<int64_t> places;  // in the list of ids, in the order of delivery
-  std::vector<int64_t> read_keys;
-};
-
-// A rank's share of `ids`, which may repeat, in a random order that is read in long runs. Shares are as equal as can
-// be.
-Arrangement Arrange(const Pack& pack, std::span<const int64_t> ids, uint64_t seed, uint64_t window_bytes,
-                    const Placement& placement);
-
-// Keys that read `ids` in groups of about `group_bytes`, each in the stored order.
-std::vector<int64_t> SortedReadKeys(const Pack& pack, std::span<const int64_t> ids, uint64_t group_bytes);
+// The places in `ids`, which may repeat, in a random order that is read in long runs. That order is `plans` plans, one
+// after the other, as equal in length as can be. Each covers its own part of the pack.
+std::vector<int64_t> Arrange(const Pack& pack, std::span<const int64_t> ids, uint64_t seed, uint64_t window_bytes,
+                             uint64_t plans);
 
 enum class Seeking {
-  kCheap,        // the records are cached, or in order, or on a medium without a head to move
-  kUntilCached,  // they are on a hard disk or a server, and would fit in the cache
+  kCheap,        // the records are cached, or on a medium that answers at once
+  kUntilCached,  // they are on a slow disk or a server, and would fit in the cache
   kAlways,
 };
 
-// What it costs to read `ids` in their order.
-Seeking CostOfSeeking(const Pack& pack, std::span<const int64_t> ids);
+// What it costs to read `ids` in a random order. `cache_bytes` is as in ReaderOptions.
+Seeking CostOfSeeking(const Pack& pack, std::span<const int64_t> ids, std::optional<uint64_t> cache_bytes);
 
 }  // namespace seekless::internal

@@ -106,6 +106,7 @@ class Sampler(GuardedAttributes):
     def __iter__(self) -> Iterator[int]:
         """Their indices in `dataset.samples`, in order."""
         ids = self._loader._reader().selected_ids()
+        ids = np.sort(ids) if self._loader._options["by_id"] else ids
         by_id = np.argsort(ids)
         indices: list[int] = by_id[np.searchsorted(ids, self._loader.order(), sorter=by_id)].tolist()
         return iter(indices)

@@ -1,28 +1,27 @@
 """The Loader for PyTorch."""
 
 import contextlib
-import inspect
-import itertools
+import functools
 import os
-import time
-import weakref
 from collections.abc import Generator, Iterator, Mapping, Sequence
-from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 
 import seekless
 from seekless import _native
 from seekless._arguments import flag, integer
 from seekless._errors import UsageError
-from seekless._handover import Handover
 from seekless._loader import new_loader_advice
-from seekless.torch import _upload, _workers
-from seekless.torch._agreement import Agreement, calling_lines
+from seekless._pipeline import read, upload
+from seekless._pipeline.batches.tensors import Samples, Tensors
+from seekless._pipeline.batches.workers import Workers
+from seekless._pipeline.epoch import Epoch, Stages
+from seekless._pipeline.items import Made, Read
+from seekless._pipeline.order.agreement import Agreement
 from seekless.torch._facades import Dataset, Sampler
+from seekless.transforms import Transform
 
 _MAX_WORKERS = 1024
 
@@ -36,8 +35,6 @@ _INSTEAD_OF_DATALOADER_ARGUMENTS = {
     "persistent_workers": "leave it out",
     "prefetch_factor": "leave it out",
 }
-
-_Batches = Generator[tuple[Any, ...], None, None]
 
 
 class Loader(seekless.Loader):
@@ -75,21 +72,26 @@ class Loader(seekless.Loader):
     ) -> None:
         for name in sorted(options.keys() & _INSTEAD_OF_DATALOADER_ARGUMENTS.keys()):
             raise UsageError(f"{name}= is DataLoader's, and not needed here: {_INSTEAD_OF_DATALOADER_ARGUMENTS[name]}")
-        self._device = _upload.parse_device(device)
+        self._device = upload.parse_device(device)
         self._pin_memory = None if pin_memory is None else flag("pin_memory", pin_memory)
         self._pinned = self._on_cuda if self._pin_memory is None else self._pin_memory
         self._workers = 0 if workers is None else integer("workers", workers, 0, _MAX_WORKERS)
         if self._workers:
-            _workers.check_arguments(transform, options)
-        self._pipeline: weakref.ref[_Batches] | None = None
-        self._wait_seconds = 0.0
+            _check_python_steps(transform)
+            if not options.get("decode", True):
+                raise UsageError("workers= decodes and transforms images, which contradicts decode=False")
+            if options.get("reducing_gap") is not None:
+                raise UsageError("reducing_gap= needs the decode pool, so leave out either that or workers=")
         super().__init__(pack, batch_size, transform, **options)
-        self._agreement = Agreement(calling_lines(), self._options["shuffle"])
+        self._agreement = Agreement(self._options["shuffle"])
+        self._has_peeked = False
 
-    @cached_property
+    @functools.cached_property
     def dataset(self) -> Dataset:
         reader = self._reader()
-        return Dataset(self.pack, reader.selected_ids(), reader.selected_labels(), reader.classes(), self._transform)
+        ids, labels = reader.selected_ids(), reader.selected_labels()
+        places = np.argsort(ids) if self._options["by_id"] else slice(None)
+        return Dataset(self.pack, ids[places], labels[places], reader.classes(), self._transform)
 
     @property
     def sampler(self) -> Sampler:
@@ -101,94 +103,97 @@ class Loader(seekless.Loader):
 
     def set_transform(self, transform: Any) -> None:
         if self._workers:
-            _workers.python_steps(transform)
+            _check_python_steps(transform)
             self._transform = transform
+            self._abandon_epoch()
         else:
             super().set_transform(transform)
         if isinstance(dataset := self.__dict__.get("dataset"), Dataset):
             dataset._transform = transform
-        self._abandon_epoch()
 
-    def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        super().load_state_dict(state)
-        self._abandon_epoch()
-
-    def stats(self) -> seekless.Stats:
-        stats = super().stats()
-        return _workers.correct_stats(stats, self._wait_seconds, self._workers) if self._workers else stats
-
-    def close(self) -> None:
-        self._abandon_epoch()
-        super().close()
+    def __iter__(self) -> Iterator[tuple[Any, ...]]:
+        upload.resolve_device(self._device)  # for its refusal
+        return super().__iter__()
 
     def __getstate__(self) -> dict[str, Any]:
-        state = {**super().__getstate__(), "_pipeline": None}
-        state.pop("dataset", None)
-        return state
+        return {name: value for name, value in super().__getstate__().items() if name != "dataset"}
 
     @property
     def _on_cuda(self) -> bool:
         return self._device is not None and self._device.type == "cuda"
 
-    def _epoch(self, handover: Handover) -> Iterator[tuple[Any, ...]]:
-        return self._run_pipeline(handover, _upload.resolve_device(self._device))
+    def _change_options(self, **options: Any) -> None:
+        super()._change_options(**options)
+        if "by_id" in options and isinstance(vars(self).get("dataset"), Dataset):
+            del self.dataset  # it lists the samples in that order
 
-    def _run_pipeline(self, handover: Handover, device: torch.device | None) -> _Batches:
-        self._abandon_epoch()
-        self._choose_pinning()
-        reader = self._ranked_reader()
+    def _own_seed(self) -> int:
+        return torch.initial_seed()
+
+    def _default_seed(self) -> int:
         rank, world_size, _ = self._rank
-        self._agreement.check_plan(rank, world_size, reader.plan_signature())
-        epoch = reader.next_epoch()
-        self._wait_seconds = 0.0
+        if world_size == 1 or not self._options["shuffle"]:
+            return torch.initial_seed()
+        return self._agreement.first_seed(rank, world_size, torch.initial_seed())
 
-        pipeline = self._make_pipeline(self._batches(handover), epoch, device)
-        self._pipeline = mine = weakref.ref(pipeline)
-        with contextlib.closing(pipeline):
-            for count in itertools.count():
-                if self._pipeline is not mine:
-                    raise UsageError(
-                        "this iterator's epoch was abandoned, by a newer iterator, load_state_dict, set_transform or "
-                        "close. To read twice at once, make a second loader"
-                    )
-                asked = time.perf_counter()
-                batch = [next(pipeline, None)]
-                if batch[0] is None:
-                    break
-                if count > 0:  # the first wait includes starting up
-                    self._wait_seconds += time.perf_counter() - asked
-                yield batch.pop()  # type: ignore[misc]  # popped, so that this frame does not keep the batch
-        self._agreement.check_finished_epoch(rank, world_size, epoch)
-
-    def _make_pipeline(self, source: Iterator[_native.Batch], epoch: int, device: torch.device | None) -> _Batches:
-        """The stages from the reader to the trainer."""
-        if self._workers:
-            maker = _workers.BatchMaker(self._transform, self._options, self._targets, self._stack)
-            made = _workers.run_in_workers(source, epoch, maker, self._workers, self._pinned)
-            batches = map(self._from_workers, made)
-        else:
-            batches = map(self._to_tuple, source)
-        return _upload.to_device(batches, device, self._reader().deferred_normalization())
-
-    def _abandon_epoch(self) -> None:
-        """Ends the workers, and drops the batches that were fetched ahead."""
-        pipeline = None if self._pipeline is None else self._pipeline()
-        # A signal's handler may be running inside the pipeline, which then ends at its next step.
-        if pipeline is not None and inspect.getgeneratorstate(pipeline) != inspect.GEN_RUNNING:
-            pipeline.close()
-        self._pipeline = None
-
-    def _choose_pinning(self) -> None:
-        """Left until iteration: this loader may come from a process without a GPU, and CUDA does not survive fork."""
-        pinned = _upload.should_pin(self._pin_memory, self._device, was_pinned=self._pinned)
-        if pinned != self._pinned:
+    def _begin(self, epoch: Epoch) -> Stages:
+        self._abandon_epoch()
+        # Left until now: this loader may come from a process without a GPU, and CUDA does not survive fork.
+        if (pinned := upload.should_pin(self._pin_memory, self._device, was_pinned=self._pinned)) != self._pinned:
             self._pinned = pinned
-            self._replace_reader()  # since a reader keeps its allocator
+            self._change_options()  # since a reader keeps its allocator
+        stages = super()._begin(epoch)
+        reader, count, start = self._reader(), stages.count, self._reader().save_state()
+        self._agreement.begin(*self._rank[:2], reader.plan_signature(), self.epoch, count.steps)
 
-    def _from_workers(self, batch: tuple[Any, ...]) -> tuple[Any, ...]:
-        images, labels, ids = batch
-        labels = self._wrap_integers(labels) if self._targets is None else labels
-        return (images, labels, self._wrap_integers(ids)) if self._with_ids else (images, labels)
+        def on_move() -> None:
+            self._agreement.check(count.steps - count.first_step + 1)
+            stages.on_move()
+
+        def on_leave() -> None:
+            stages.on_leave()
+            steps = count.steps - count.first_step
+            # A rank that looks at one batch, to log a few images, must stay in the epoch of the others.
+            is_peek = self._agreement.leave(steps) and steps == 1 and count.steps < reader.size()
+            if is_peek and not self._has_peeked and self._count is count:
+                reader.load_state(start)
+            self._has_peeked = is_peek
+
+        to_device = functools.partial(upload.to_device, upload.resolve_device(self._device))
+        own = stages._replace(upload=to_device, on_move=on_move, on_leave=on_leave)
+        return self._with_workers(own) if self._workers else own
+
+    def _with_workers(self, stages: Stages) -> Stages:
+        options, tensors = self._options, self._arrays(self._reader())
+        layout = options["stack"], options["dtype"] and getattr(torch, options["dtype"]), options["channels_last"]
+        samples = Samples(self.pack, self._transform, self._targets, (options["seed"], self.epoch), *layout)
+        meter = stages.meter
+        meter.made_in, meter.workers = "workers", self._workers
+        meter.native, meter.python = samples.recipe.native, samples.recipe.python
+        meter.reasons.append(f"The loader was made with workers={self._workers}.")
+
+        def with_indices(read: Read) -> Read:
+            records: _native.Batch = read.records  # type: ignore[assignment]
+            indices = zip(records.ids().tolist(), records.labels().tolist(), records.repeats(), strict=True)
+            return read._replace(indices=list(indices))
+
+        def arranged(made: Made) -> Made:
+            if made.error is not None:
+                return made._replace(ends_epoch=True)
+            images, labels, ids = made.batch
+            return made._replace(batch=(images, labels), ids=tensors.array(ids, None) if tensors.with_ids else None)
+
+        def make(reads: Iterator[Read]) -> Generator[Made, None, None]:
+            workers = Workers(samples, True, samples.collate, num_workers=meter.workers, pin_memory=tensors.is_pinned)
+            with contextlib.closing(workers.make([(samples.pack.fingerprint, 0)], 0, map(with_indices, reads))) as made:
+                yield from map(arranged, made)
+
+        return stages._replace(make=make)
+
+    def _arrays(self, reader: _native.Reader) -> Tensors:
+        return Tensors(
+            **vars(super()._arrays(reader)), channels_last=self._options["channels_last"], is_pinned=self._pinned
+        )
 
     def _shown_arguments(self) -> dict[str, str]:
         own = {
@@ -200,24 +205,18 @@ class Loader(seekless.Loader):
 
     def _reader_options(self) -> dict[str, Any]:
         if self._workers:
-            files = {"decode": False, "transform": [], "dtype": None, "channels_last": False}
-            return {**self._options, **self._target_options(), **files, "allocate": None, "defer_normalization": False}
-        allocate = _upload.allocate_pinned if self._pinned else None
-        return {**super()._reader_options(), "allocate": allocate, "defer_normalization": self._on_cuda}
+            return self._options | read.RECORDS_ONLY
+        allocate = upload.allocate_pinned if self._pinned else None
+        return super()._reader_options() | {"allocate": allocate, "defer_normalization": self._on_cuda}
 
     def _check_dtype(self, name: str) -> None:
         """PyTorch has all of them."""
 
-    def _wrap_views(self, batch: _native.Batch) -> list[Any]:
-        return _upload.as_tensors(batch, self._options["channels_last"])
 
-    def _wrap_integers(self, values: NDArray[np.int64]) -> Any:
-        return self._wrap_array(np.asarray(values, np.int64), None)
-
-    def _wrap_array(self, array: NDArray[Any], owner: Any) -> Any:
-        with torch.inference_mode(False):  # ids stay on the host, and may be fetched ahead for a training step
-            tensor = _upload.as_tensor(array, owner, getattr(torch, array.dtype.name))
-            return tensor.pin_memory() if self._pinned and owner is None else tensor
-
-    def _wrap_second_image(self, array: NDArray[Any], owner: Any) -> Any:
-        return _upload.as_images(array, owner, self._reader().dtype(), self._options["channels_last"])
+def _check_python_steps(transform: Any) -> None:
+    steps = list(transform) if isinstance(transform, list | tuple) else [transform]
+    if transform is None or not steps:
+        raise UsageError("workers= needs a transform that turns a PIL image into a tensor")
+    for step in steps:
+        if not callable(step) and not isinstance(step, Transform):
+            raise UsageError(f"with workers=, each step of the transform must be callable, and {step!r} is not")

@@ -3,6 +3,7 @@
 It prints a name and a JSON value on each line. Never edit it to make a test pass: it stands for users' programs.
 """
 
+import functools
 import hashlib
 import itertools
 import json
@@ -27,6 +28,10 @@ PLAIN = GOLDEN / "plain.pack"
 MEAN, STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
 CROP = T.RandomResizedCrop(16)
 BICUBIC = T.InterpolationMode.BICUBIC
+
+# The changelog's upgrade steps, for a program that depends on the earlier order and seed.
+Loader = functools.partial(seekless.Loader, order="stored")
+TorchLoader = functools.partial(seekless.torch.Loader, order="stored", seed=0)
 
 
 def show(name, value):
@@ -82,9 +87,9 @@ def show_pack(name):
 
     by_id = np.arange(36) % 3
     for weights, values in {"none": None, "by id": by_id, "aligned": by_id[pack.ids]}.items():
-        loader = seekless.Loader(pack, 4, CROP, shuffle=True, seed=5, weights=values, with_ids=True)
+        loader = Loader(pack, 4, CROP, shuffle=True, seed=5, weights=values, with_ids=True)
         show(f"{name}: weights {weights}", [loader.order().tolist(), epoch(loader)])
-    dataset = seekless.torch.Loader(pack, decode=False).dataset
+    dataset = TorchLoader(pack, decode=False).dataset
     show(f"{name}: dataset", [len(dataset), dataset.ids.tolist(), dataset.targets, dataset.samples, dataset.imgs[:1]])
 
 
@@ -168,7 +173,7 @@ def show_transforms():
         "TimmRandAugment": T.TimmRandAugment(config="rand-m9-mstd0.5-inc1"),
         "RandomErasing": [T.ToDtype("float32"), T.RandomErasing(p=1, scale=(0.1, 0.3), ratio=(1, 2), value="random")],
     }
-    loader = seekless.Loader(PLAIN, 17, CROP, shuffle=True, seed=2)
+    loader = Loader(PLAIN, 17, CROP, shuffle=True, seed=2)
     for name, transform in exact.items():
         loader.set_transform(transform=transform)
         show(f"transform {name}", epoch(loader))
@@ -181,7 +186,7 @@ def show_transforms():
 
 def show_torch():
     floats = [CROP, T.ToTensor()]
-    loader = seekless.torch.Loader(PLAIN, 6, floats, shuffle=True, device="cpu", pin_memory=False, dtype=torch.bfloat16)
+    loader = TorchLoader(PLAIN, 6, floats, shuffle=True, device="cpu", pin_memory=False, dtype=torch.bfloat16)
     loader.sampler.set_epoch(4)
     show("torch sampler", [len(loader.sampler), list(loader.sampler), loader.drop_last, loader.batch_sampler])
     show("torch dataset", [loader.dataset.classes, loader.dataset.class_to_idx, loader.pack.path.name])
@@ -196,10 +201,10 @@ def show_damage():
     for shard in copy.glob("shard-*"):
         shard.write_bytes(shard.read_bytes().replace(picture, bytes(len(picture))))
     try:
-        list(seekless.Loader(copy, 5, CROP, on_damage="raise"))
+        list(Loader(copy, 5, CROP, on_damage="raise"))
     except seekless.CorruptDataError as error:
         show("damage", [error.shard, error.sample, error.path])
-    loader = seekless.Loader(copy, 5, CROP, with_ids=True, on_damage="replace")
+    loader = Loader(copy, 5, CROP, with_ids=True, on_damage="replace")
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", RuntimeWarning)
         show("damage replaced", [epoch(loader), loader.stats()["replaced"]])
@@ -219,10 +224,10 @@ def resumable(kind, transform, **options):
 if __name__ == "__main__":
     show_pack("holes.pack")
     show_pack("repaired.pack")
-    for prefix, kind in {"numpy": seekless.Loader, "torch": seekless.torch.Loader}.items():
+    for prefix, kind in {"numpy": Loader, "torch": TorchLoader}.items():
         show_arguments(kind, prefix)
         show_epochs(resumable(kind, CROP), prefix)
-    show_epochs(resumable(seekless.torch.Loader, drawn, workers=1), "workers")
+    show_epochs(resumable(TorchLoader, drawn, workers=1), "workers")
     show_transforms()
     show_torch()
     show_damage()

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from seekless import _native
-from seekless._rank import ranks_on_this_machine
+from seekless._pipeline.order.ranks import ranks_on_this_machine
 from seekless._run.measure import opened
 from seekless._run.measure.figures import Tally
 from seekless._run.measure.usage import Usage, usage_of

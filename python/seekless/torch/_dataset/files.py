@@ -3,35 +3,24 @@
 import functools
 import os
 import tempfile
-import warnings
 from collections.abc import Callable
 from numbers import Integral
 from pathlib import Path
 from typing import Any
 
-import torch
 from PIL import Image
 
 from seekless import _handed
 from seekless._errors import Error, UsageError
 from seekless._images.files import open_as_rgb
-from seekless._native import Seeking, StoredFile
+from seekless._native import StoredFile
 from seekless._pack import Pack, Sample
-from seekless.torch import _seeking
 
-_READS_OF_A_TRAINING_RUN = 200
-_REMEDY_FOR_URL = (
-    "Give the dataset a cache_dir that holds the pack, or use seekless.torch.DataLoader with shuffle=True, or "
-    "seekless.torch.Loader"
-)
 _PILLOW_LOADERS = {"torchvision.datasets.folder.default_loader", "torchvision.datasets.folder.pil_loader"}
 
 
 class Files:
     """Copies of a dataset share it. Each file's path is `root` and then its path in the source."""
-
-    _own_reads = 0
-    _has_warned = False
 
     def __init__(self, pack: Pack, root: str) -> None:
         self.pack = pack
@@ -84,21 +73,7 @@ class Files:
         return None
 
     def take(self, id: int) -> _handed.Handed:
-        handed = _handed.take(self.fingerprint, id)
-        self._own_reads += not handed.record
-        if self._own_reads == _READS_OF_A_TRAINING_RUN and not handed.record:
-            worker = torch.utils.data.get_worker_info()
-            if not (worker and worker.id) and _seeking.cost_in_any_order(self.pack, self.pack.ids) is not Seeking.cheap:
-                self.warn_of_seeking("seekless.torch.DataLoader reads it in long runs")
-        return handed
-
-    def warn_of_seeking(self, remedy: str) -> None:
-        if not self._has_warned:
-            self._has_warned = True
-            cause = "is on a hard disk, which seeks"
-            if isinstance(self.pack.path, str):
-                cause, remedy = "is on a server, and may cost a request", _REMEDY_FOR_URL
-            warnings.warn(f"{self.pack.path} {cause} for each sample in this order. {remedy}", stacklevel=2)
+        return _handed.take(self.pack, id)
 
     def __deepcopy__(self, _memo: Any) -> "Files":
         return self

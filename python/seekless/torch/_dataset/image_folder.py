@@ -17,12 +17,11 @@ from seekless import _arguments
 from seekless._errors import UsageError
 from seekless._images.stand_ins import accelerated, lender_of, original_of
 from seekless._pack import Pack, open_pack
+from seekless._pipeline.batches.seeds import separate_from_other_workers
 from seekless._targets import Targets
 from seekless.torch._dataset.alignment import check_alignment
 from seekless.torch._dataset.files import FileLoader, Files
 from seekless.torch._dataset.recipe import Recipe
-from seekless.torch._generators import separate_from_other_workers
-from seekless.torch._recycling_collate import WorkerSample
 
 # Libraries ask isinstance(dataset, torchvision.datasets.ImageFolder) to find the labels.
 if TYPE_CHECKING or importlib.util.find_spec("torchvision") is None:
@@ -146,8 +145,7 @@ class ImageFolder(_Base):
             sample, target = recipe.run(id, target, handed)
         else:
             sample, target = recipe.run_on(self.loader(path), recipe.target(id, target, handed) if found else target)
-        pair = sample, target if self.target_transform is None else self.target_transform(target)
-        return pair if torch.utils.data.get_worker_info() is None else WorkerSample(pair)
+        return sample, target if self.target_transform is None else self.target_transform(target)
 
     def __init_subclass__(cls, **options: Any) -> None:
         """A subclass that calls self.transform itself gets native steps too."""

@@ -1,4 +1,4 @@
-"""Targets in worker processes: the form in which a Python transform gets them, and their way back into a batch."""
+"""The form in which a transform that is written in Python gets a sample's targets."""
 
 import importlib.util
 from collections.abc import Callable, Mapping
@@ -10,7 +10,6 @@ import torch
 from seekless import _native
 from seekless._errors import UsageError
 from seekless._targets import Targets, parse_json
-from seekless.torch._collate import collate_shared, share_each
 
 
 def values_of(batch: _native.Batch | _native.TransformedSample, targets: Targets) -> dict[str, Any]:
@@ -21,16 +20,6 @@ def values_of(batch: _native.Batch | _native.TransformedSample, targets: Targets
         else [row for array, _ in batch.target(name) for row in array]
         for name in targets.stored
     }
-
-
-def stored_values(batch: _native.Batch, targets: Targets) -> dict[str, Any]:
-    """With labels and ids. `batch` was read without decoding."""
-    return values_of(batch, targets) | {"label": batch.labels(), "id": batch.ids()}
-
-
-def sample_target(targets: Targets, values: Mapping[str, Any], place: int, size: tuple[int, int]) -> Any:
-    """As torchvision's v2 takes it, for an image of this (width, height)."""
-    return targets.arranged({name: as_v2(kind, values[name][place], size) for name, kind in targets.kinds.items()})
 
 
 def as_v2(kind: str, value: Any, size: tuple[int, int]) -> Any:
@@ -88,33 +77,3 @@ def call(step: Callable[..., Any], image: Any, target: Any) -> tuple[Any, Any]:
     if not isinstance(result, tuple | list) or len(result) != 2:
         raise UsageError(f"{advice}, but one returned a {type(result).__name__}")
     return result[0], result[1]
-
-
-def collate_targets(
-    targets: Targets, samples: list[Any], stack: bool, dtype: torch.dtype | None, channels_last: bool
-) -> Any:
-    """Each value goes by its field's kind. One that the transform has added is stacked."""
-
-    def collate(kind: str | None, values: list[Any]) -> Any:
-        if kind == "boxes":
-            for value in values:
-                _check_boxes(value)
-        if kind == "image" and any(type(value).__module__.startswith("PIL.") for value in values):
-            raise UsageError("the transform leaves a second image as a PIL image, which cannot be batched")
-        image_format = (dtype, channels_last) if kind == "image" else (None, False)
-        is_list = kind in ("text", "json", "boxes") or (kind in ("mask", "image") and not stack)
-        return share_each(values, *image_format) if is_list else collate_shared(values, *image_format)
-
-    if targets.is_single:
-        return collate(next(iter(targets.kinds.values())), samples)
-    if not all(isinstance(sample, Mapping) for sample in samples):
-        raise UsageError("target is a list of names, so the transform must return the image and a dict")
-    return {name: collate(targets.kinds.get(name), [sample[name] for sample in samples]) for name in samples[0]}
-
-
-def _check_boxes(value: Any) -> None:
-    if not isinstance(value, Mapping):
-        return
-    counts = {key: len(value[key]) for key in ("boxes", "labels", "iscrowd") if key in value}
-    if len(set(counts.values())) > 1:
-        raise UsageError(f"the transform removed boxes without their labels or crowd flags, which leaves {counts}")

@@ -17,10 +17,10 @@ from seekless._images.runs import Result, Run, flatten, is_ours, name_of
 from seekless._images.stand_ins import Chain, accelerated, original_of
 from seekless._images.watch import Watch
 from seekless._pack import Pack
+from seekless._pipeline.batches.seeds import draw_seed
+from seekless._pipeline.upload import map_tensors
 from seekless._targets import GEOMETRIC_KINDS, Targets, kinds_of
 from seekless.torch._dataset import joint
-from seekless.torch._generators import draw_seed
-from seekless.torch._upload import map_tensors
 from seekless.transforms._effects import LIBRARIES
 
 __all__ = ["NativeSteps", "Recipe", "Result"]

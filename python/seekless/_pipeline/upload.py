@@ -1,26 +1,26 @@
-"""Pinned memory, and moving batches to a device ahead of the trainer."""
+"""The fourth stage: pinned memory, and moving batches to a device ahead of the trainer."""
 
 from __future__ import annotations
 
 import collections
 import contextlib
 import copy
+import dataclasses
 import functools
+import types
 import warnings
-from collections.abc import Callable, Generator, Iterable, Iterator, MutableMapping, Sequence
+from collections.abc import Callable, Iterator, MutableMapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch.nn.utils.rnn import PackedSequence
 
-from seekless import _native
 from seekless._errors import UsageError
-from seekless._signals import raised_by_signal
+from seekless._pipeline.items import Made, Normalization
 
 _MAX_BATCHES_QUEUED = 4  # handed to the trainer, but not yet reached by its stream
-# The end of a transform, left for the device: (byte / 255 - mean) / std, rounded to the named dtype.
-Normalization = tuple[Sequence[float], Sequence[float], str]
 
 
 def parse_device(device: str | int | torch.device | None) -> torch.device | None:
@@ -80,23 +80,33 @@ def as_images(array: NDArray[Any], pinned: torch.Tensor | None, dtype: str, chan
     return images.permute(0, 3, 1, 2) if channels_last else images
 
 
-def as_tensors(batch: _native.Batch, channels_last: bool) -> list[torch.Tensor]:
-    views = zip(batch.views(), batch.owners(), strict=True)
-    return [as_images(array, pinned, batch.dtype(), channels_last) for array, pinned in views]
-
-
 def map_tensors(function: Callable[[torch.Tensor], Any], value: Any) -> Any:
-    """`value`, with `function` applied to each tensor in its lists, tuples and mappings."""
+    """`value`, with `function` applied to each tensor in its containers, and in objects that say they can move."""
     if isinstance(value, torch.Tensor):
         return function(value)
+    if isinstance(value, PackedSequence):  # its batch sizes have to stay on the host
+        data, *orders = map_tensors(function, [value.data, value.sorted_indices, value.unsorted_indices])
+        return type(value)(data, value.batch_sizes, *orders)
     if isinstance(value, MutableMapping):
         mapped = copy.copy(value)
-        mapped.update({key: map_tensors(function, item) for key, item in value.items()})
+        for key, item in value.items():
+            mapped[key] = map_tensors(function, item)
         return mapped
     if isinstance(value, list | tuple):
         items = [map_tensors(function, item) for item in value]
         return type(value)(*items) if hasattr(value, "_fields") else type(value)(items)
-    return value
+    if isinstance(value, type):
+        return value
+    if dataclasses.is_dataclass(value):
+        names = [field.name for field in dataclasses.fields(value)]
+    elif isinstance(value, types.SimpleNamespace) or hasattr(value, "to") or hasattr(value, "pin_memory"):
+        names = list(getattr(value, "__dict__", ()))
+    else:
+        return value
+    moved = copy.copy(value)
+    for name in names:
+        object.__setattr__(moved, name, map_tensors(function, getattr(value, name)))
+    return moved
 
 
 @functools.cache
@@ -106,22 +116,19 @@ def _side_stream(device: torch.device) -> torch.cuda.Stream:
 
 
 class _Upload(NamedTuple):
-    batch: tuple[Any, ...]
-    tensors: list[torch.Tensor]  # those of `batch` that are on the device
+    made: Made
+    tensors: list[torch.Tensor]  # those of the batch that are on the device
     finished: torch.cuda.Event
 
 
 class _CudaUploader:
     """Copies and normalises on a stream of its own, while the trainer's stream runs the step before."""
 
-    def __init__(self, device: torch.device, normalizations: Sequence[Normalization]) -> None:
+    def __init__(self, device: torch.device) -> None:
         self._device = device
         self._stream = _side_stream(device)
         self._queued: collections.deque[torch.cuda.Event] = collections.deque()
-        with self._on_side_stream():
-            # CUDA divides by a Python number by multiplying with its inverse, which rounds differently.
-            self._levels = self._constant([255.0])
-            self._rules = [(self._constant(mean), self._constant(std), dtype) for mean, std, dtype in normalizations]
+        self._constants: dict[tuple[float, ...], torch.Tensor] = {}
 
     @contextlib.contextmanager
     def _on_side_stream(self) -> Iterator[None]:
@@ -131,28 +138,30 @@ class _CudaUploader:
             yield
 
     def _constant(self, values: Sequence[float]) -> torch.Tensor:
-        return torch.tensor(list(values), dtype=torch.float32, device="cpu").view(-1, 1, 1).to(self._device)
+        if (key := tuple(values)) not in self._constants:
+            self._constants[key] = torch.tensor(key, dtype=torch.float32, device="cpu").view(-1, 1, 1).to(self._device)
+        return self._constants[key]
 
-    def _normalize(self, view: int, images: torch.Tensor) -> torch.Tensor:
-        mean, std, dtype = self._rules[view]
-        channels = images.shape[-3]
+    def _normalize(self, rule: Normalization, images: torch.Tensor) -> torch.Tensor:
+        mean, std = (self._constant(values[: images.shape[-3]]) for values in rule[:2])
+        # CUDA divides by a Python number by multiplying with its inverse, which rounds differently.
         # Each of these keeps the memory format, and only the last one rounds to a narrower type.
-        values = images.to(torch.float32).div_(self._levels).sub_(mean[:channels]).div_(std[:channels])
-        return values.to(getattr(torch, dtype))
+        values = images.to(torch.float32).div_(self._constant([255.0])).sub_(mean).div_(std)
+        return values.to(getattr(torch, rule[2]))
 
-    def start(self, batch: tuple[Any, ...]) -> _Upload:
+    def start(self, made: Made) -> _Upload:
         """The host's batch may be dropped at once: PyTorch keeps its pinned memory until the copy has run."""
         with self._on_side_stream():
-            images, labels = map_tensors(lambda tensor: tensor.to(self._device, non_blocking=True), batch[:2])
-            if self._rules:
-                views = enumerate(images if isinstance(images, tuple) else [images])
-                done = [map_tensors(functools.partial(self._normalize, view), each) for view, each in views]
-                images = tuple(done) if isinstance(images, tuple) else done[0]
+            batch = map_tensors(lambda tensor: tensor.to(self._device, non_blocking=True), made.batch)
+            if made.normalizations:
+                views = zip(made.normalizations, batch[0] if made.has_views else [batch[0]], strict=True)
+                done = [map_tensors(functools.partial(self._normalize, rule), view) for rule, view in views]
+                batch = type(batch)([type(batch[0])(done) if made.has_views else done[0], *batch[1:]])
         tensors: list[torch.Tensor] = []
-        map_tensors(tensors.append, [images, labels])
-        return _Upload((images, labels, *batch[2:]), tensors, self._stream.record_event())
+        map_tensors(lambda tensor: tensors.append(tensor) or tensor, batch)  # type: ignore[func-returns-value]
+        return _Upload(made._replace(batch=batch), tensors, self._stream.record_event())
 
-    def finish(self, upload: _Upload) -> tuple[Any, ...]:
+    def finish(self, upload: _Upload) -> Made:
         trainer = torch.cuda.current_stream(self._device)
         # Waiting for the whole side stream would wait for the next batch too.
         trainer.wait_event(upload.finished)
@@ -165,34 +174,19 @@ class _CudaUploader:
         self._queued.append(reached)
         if len(self._queued) > _MAX_BATCHES_QUEUED:
             self._queued.popleft().synchronize()
-        return upload.batch
+        return upload.made
 
 
-def to_device(
-    batches: Iterable[tuple[Any, ...]], device: torch.device | None, normalizations: Sequence[Normalization]
-) -> Generator[tuple[Any, ...], None, None]:
-    """The batches with images and labels on `device`. Only CUDA takes `normalizations`, and is one batch ahead."""
+def to_device(device: torch.device | None, batches: Iterator[Made]) -> Iterator[Made]:
+    """Only CUDA takes a batch's normalizations, and is one batch ahead."""
     if device is None:
         yield from batches
-        return
-    if device.type != "cuda":
-        for batch in batches:
-            yield (*map_tensors(lambda tensor: tensor.to(device), batch[:2]), *batch[2:])
-        return
-
-    uploader = _CudaUploader(device, normalizations)
-    uploads: list[_Upload] = []
-    starting = map(uploader.start, batches)
-    while True:
-        try:
-            uploads.append(next(starting))
-        except StopIteration:
-            break
-        except Exception as error:
-            if not raised_by_signal(error):
-                # An error belongs to the batch that caused it, and the one before is good.
-                yield from map(uploader.finish, uploads)
-            raise
-        if len(uploads) > 1:
-            yield uploader.finish(uploads.pop(0))
-    yield from map(uploader.finish, uploads)
+    elif device.type != "cuda":
+        yield from map(lambda made: made._replace(batch=map_tensors(lambda t: t.to(device), made.batch)), batches)
+    else:
+        uploader = _CudaUploader(device)
+        uploads: list[_Upload] = []
+        for _ in map(uploads.append, map(uploader.start, batches)):  # this frame keeps no batch that was handed over
+            if len(uploads) > 1:
+                yield uploader.finish(uploads.pop(0))
+        yield from map(uploader.finish, uploads)

@@ -7,8 +7,8 @@ import warnings
 from collections.abc import Callable
 from typing import NamedTuple
 
-from seekless import _slurm
 from seekless._errors import UsageError
+from seekless._pipeline.order import slurm
 
 
 class RankInJob(NamedTuple):
@@ -40,34 +40,52 @@ _OPEN_MPI = _Launcher(
 )
 _PMI = _Launcher("PMI_RANK", "PMI_SIZE", lambda: _first_number("MPI_LOCALNRANKS"))  # MPICH, and srun --mpi=pmi2
 # A batch script has SLURM_NTASKS too, but is one process, so only a step's variables count.
-_SRUN = _Launcher("SLURM_PROCID", "SLURM_STEP_NUM_TASKS", _slurm.tasks_on_this_node)
+_SRUN = _Launcher("SLURM_PROCID", "SLURM_STEP_NUM_TASKS", slurm.tasks_on_this_node)
 _USUAL_RANKS_PER_MACHINE = 8
 
 
 def _launchers() -> list[_Launcher]:
     """Those that started this process, innermost first."""
     launchers = [_TORCHRUN, _OPEN_MPI, _PMI, _SRUN]
-    if _slurm.runs_alone():
+    if slurm.runs_alone():
         launchers.remove(_SRUN)
         if _PMI.local_ranks() is None:  # which only MPICH sets
             launchers.remove(_PMI)
     return [launcher for launcher in launchers if launcher.rank in os.environ and launcher.world_size in os.environ]
 
 
-def _launched() -> tuple[int, int]:
+def place_in_group() -> tuple[int, int] | None:
+    """The rank and the world size, once torch.distributed has a process group."""
     distributed = sys.modules.get("torch.distributed")
-    if distributed is not None and distributed.is_available() and distributed.is_initialized():
-        return distributed.get_rank(), distributed.get_world_size()
-    for launcher in _launchers():
-        return _number(launcher.rank), _number(launcher.world_size)
-    if _slurm.runs_alone() and (tasks := _first_number(_SRUN.world_size) or 1) > 1:
+    if distributed is None or not distributed.is_available() or not distributed.is_initialized():
+        return None
+    return distributed.get_rank(), distributed.get_world_size()
+
+
+def launched() -> tuple[int, int]:
+    """The rank and the world size."""
+    places = ((_number(launcher.rank), _number(launcher.world_size)) for launcher in _launchers())
+    return place_in_group() or next(places, (0, 1))
+
+
+def _check_slurm(rank: int, world_size: int, distributed: bool | None) -> None:
+    """Slurm starts the ranks of one job in the same way as the tasks of a sweep, which have nothing to share."""
+    if place_in_group() is not None:
+        return
+    innermost = next(iter(_launchers()), None)
+    is_sruns = innermost is _SRUN or (innermost is _PMI and _PMI.local_ranks() is None and _SRUN in _launchers())
+    if is_sruns and world_size > 1 and not distributed:
+        raise UsageError(
+            f"this process is task {rank} of {world_size} that srun started, and there is no process group. Pass "
+            "distributed=True if the tasks train one model together, or distributed=False if each trains its own"
+        )
+    if innermost is None and slurm.runs_alone() and (tasks := _first_number(_SRUN.world_size) or 1) > 1:
         warnings.warn(
             f"this process descends from an srun --pty shell of {tasks} tasks, so the loader takes it to run alone and "
             "reads every sample. Pass distributed=False to confirm that, or rank= and world_size= if all tasks run it",
             RuntimeWarning,
             stacklevel=1,  # one place, so that it shows once
         )
-    return 0, 1
 
 
 def ranks_on_this_machine(world_size: int) -> int:
@@ -81,7 +99,9 @@ def find_rank(distributed: bool | None, given: tuple[int, int] | None, shuffle: 
     """`given` is the user's rank and world size."""
     if distributed is False:
         return RankInJob()
-    rank, world_size = given or _launched()
+    rank, world_size = given or launched()
+    if not given:
+        _check_slurm(rank, world_size, distributed)
     if world_size == 1:
         return RankInJob(rank)
     if not (given or distributed or shuffle):

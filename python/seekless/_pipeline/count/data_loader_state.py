@@ -1,6 +1,5 @@
 """A DataLoader's position, as spec.md describes it."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields
 from typing import Any
@@ -19,9 +18,10 @@ class State:
     steps: int = 0
     batches: int = 0
     ended: bool = True
+    rank: int = 0  # that saved it
 
-    def as_json(self) -> str:
-        return json.dumps({"plan_version": _PLAN_VERSION, **asdict(self)})
+    def as_dict(self) -> dict[str, Any]:
+        return {"plan_version": _PLAN_VERSION, **asdict(self)}
 
     @staticmethod
     def parse(given: Any) -> "State":
@@ -32,10 +32,11 @@ class State:
             raise UsageError(
                 f"the state has plan version {version}, and this release knows {_PLAN_VERSION}; upgrade Seekless"
             )
+        values = {"rank": 0, **given} if version == _PLAN_VERSION else {}  # release 0.2.0 wrote no rank
         for field in fields(State):
-            value = given.get(field.name) if version == _PLAN_VERSION else None
+            value = values.get(field.name)
             if type(value) is not field.type or (type(value) is int and not 0 <= value < 2**63):
                 raise UsageError(
                     f'this is not the state of a seekless.torch.DataLoader: it has no valid "{field.name}"'
                 )
-        return State(**{field.name: given[field.name] for field in fields(State)})
+        return State(**{field.name: values[field.name] for field in fields(State)})

@@ -1,13 +1,11 @@
 """Seeds the random generators that a transform written in Python may draw from."""
 
+import contextlib
 import functools
-import gc
 import hashlib
 import os
 import random
 import sys
-from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import torch
@@ -22,6 +20,11 @@ def seeds_from(*key: int) -> list[int]:
 def draw_seed(generator: torch.Generator | None = None) -> int:
     device = "cpu" if generator is None else generator.device
     return int(torch.empty((), dtype=torch.int64, device=device).random_(generator=generator))
+
+
+def on_cpu() -> contextlib.AbstractContextManager[object]:
+    """For PyTorch's code that draws from a generator of ours, which would fail on another default device."""
+    return contextlib.nullcontext() if torch.get_default_device().type == "cpu" else torch.device("cpu")
 
 
 def seed_all(*key: int) -> None:
@@ -43,21 +46,14 @@ def separate_from_other_workers() -> None:
 
 @functools.cache
 def _albumentations_generators(_process: int) -> tuple[np.random.Generator, random.Random] | None:
-    """Gives all of its pipelines in this process one new pair of generators. A fork had left them the parent's."""
+    """Gives all of its pipelines in this worker one new pair of generators. A fork had left them the parent's."""
     module = sys.modules.get("albumentations")
     if module is None or not hasattr(getattr(module, "BaseCompose", None), "set_random_state"):
         return None  # before 1.4.21 it drew from the global generators
     seed = seeds_from(torch.initial_seed())[0]
     generators = np.random.default_rng(seed), random.Random(seed)
-    # A pipeline usually hides behind a lambda or in a global variable, but it refers to its class.
-    kinds = {*_family(module.BaseCompose), *_family(module.BasicTransform)}
-    for holder in gc.get_referrers(*kinds):
-        if type(holder) in kinds:
-            holder.set_random_state(*generators)
+    # A pipeline usually hides behind a lambda. A property of its class reaches it anyway, and overrules its attribute.
+    for kind in (module.BaseCompose, module.BasicTransform):
+        kind.random_generator = property(lambda _: generators[0], lambda _, _own: None)
+        kind.py_random = property(lambda _: generators[1], lambda _, _own: None)
     return generators
-
-
-def _family(kind: Any) -> Iterator[type]:
-    yield kind
-    for child in kind.__subclasses__():
-        yield from _family(child)

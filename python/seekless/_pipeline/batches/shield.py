@@ -11,8 +11,7 @@ import signal
 from typing import Any
 
 from seekless import _native
-
-_SENT_TO_JOBS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, signal.SIGUSR1, signal.SIGUSR2)
+from seekless._pipeline.count.signals import SENT_TO_JOBS
 
 
 class Shield:
@@ -21,7 +20,7 @@ class Shield:
     def __init__(self, context: Any = None) -> None:
         self._trainer = os.getpid()
         self._starts_workers_itself = (context or multiprocessing).get_start_method() != "forkserver"
-        self._signals = {number for number in _SENT_TO_JOBS if callable(signal.getsignal(number))}
+        self._signals = {number for number in SENT_TO_JOBS if callable(signal.getsignal(number))}
         self._held = self._signals - signal.pthread_sigmask(signal.SIG_BLOCK, [])
 
     def hold(self) -> None:

@@ -1,0 +1,1 @@
+"""What every loader runs on: order -> read -> batches -> upload -> count. An Epoch owns the five."""

@@ -1,0 +1,77 @@
+"""A worker's collation. It gives what unpickles as PyTorch's batch, and reaches the trainer without another copy."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch.utils.data._utils.collate import collate, default_collate_fn_map
+
+from seekless._pipeline.batches.shared_memory import SharedTensor
+
+_MOST_BYTES_TO_PICKLE = 1 << 16
+_NUMPY_TYPES = {torch.bool, torch.uint8, torch.int32, torch.int64, torch.float16, torch.float32, torch.float64}
+
+# Takes a batch's samples of one tensor, and gives the type and the memory format of their stack.
+Layout = Callable[[Sequence[torch.Tensor]], tuple[torch.dtype, torch.memory_format]]
+
+
+class _Pickled:
+    """Sharing a small tensor, such as the labels, costs far more than sending its values."""
+
+    def __init__(self, tensor: torch.Tensor) -> None:
+        self._array = tensor.numpy()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return torch.from_numpy, (self._array,)
+
+
+def _is_usual(tensor: torch.Tensor) -> bool:
+    is_special = tensor.is_nested or tensor.is_quantized or tensor.requires_grad or tensor.is_conj() or tensor.is_neg()
+    return tensor.layout == torch.strided and tensor.is_cpu and not is_special
+
+
+def _is_small(tensor: torch.Tensor, copies: int = 1) -> bool:
+    return (tensor.ndim < 3 or not tensor.numel()) and copies * tensor.nbytes <= _MOST_BYTES_TO_PICKLE
+
+
+def stacked(samples: Sequence[Any], layout: Layout | None = None) -> Any:
+    """As default_collate, and ready to be sent."""
+
+    def stack(tensors: Sequence[torch.Tensor], **options: Any) -> Any:
+        first = tensors[0]
+        dtype, memory_format = (first.dtype, torch.contiguous_format) if layout is None else layout(tensors)
+        is_even = all(_is_usual(each) and (each.shape, each.dtype) == (first.shape, first.dtype) for each in tensors)
+        if not is_even or _is_small(first, len(tensors)):
+            return (
+                default_collate_fn_map[torch.Tensor](tensors, **options) if not is_even else torch.stack(list(tensors))
+            )
+        shape = len(tensors), *first.shape
+        shared = SharedTensor(torch.empty(shape, dtype=dtype, device="meta", memory_format=memory_format))
+        for place, tensor in zip(shared.tensor, tensors, strict=True):
+            place.copy_(tensor)
+        return shared
+
+    return sendable(collate(samples, collate_fn_map={**default_collate_fn_map, torch.Tensor: stack}))
+
+
+def sendable(batch: Any, layout: Layout | None = None) -> Any:
+    """Prepares the tensors in its plain lists, tuples and dicts. PyTorch sends whatever else there is."""
+    if type(batch) in (list, tuple):
+        return type(batch)(map(functools.partial(sendable, layout=layout), batch))
+    if type(batch) is dict:
+        return {key: sendable(value, layout) for key, value in batch.items()}
+    if layout is not None and isinstance(batch, torch.Tensor):
+        batch = batch.detach().as_subclass(torch.Tensor)
+    if type(batch) is not torch.Tensor or not _is_usual(batch):
+        return batch
+    if _is_small(batch):
+        return _Pickled(batch) if batch.dtype in _NUMPY_TYPES else batch
+    if layout is None:
+        like = torch.empty_like(batch, device="meta")
+    else:
+        dtype, memory_format = layout([batch])
+        like = torch.empty((1, *batch.shape), dtype=dtype, device="meta", memory_format=memory_format)[0]
+    shared = SharedTensor(like)
+    shared.tensor.copy_(batch)
+    return shared

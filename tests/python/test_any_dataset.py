@@ -1,0 +1,177 @@
+"""Datasets of a script's own are read ahead, and each sample is still the one that they asked for."""
+
+import contextlib
+import os
+import random
+import time
+import zlib
+
+import numpy as np
+import pytest
+import torch
+from drop_in import centre
+from torch.utils import data
+
+import seekless
+from seekless._native import Seeking
+from seekless._pipeline.order import probe
+from seekless.torch import DataLoader, ImageFolder
+
+pytestmark = pytest.mark.filterwarnings("ignore:This DataLoader will create")
+
+
+class Table(data.Dataset):
+    """Some of the pack's files, in an order of its own. A sample says which file it asked for, and what it got."""
+
+    def __init__(self, pack_path, rows=80):
+        self.pack = seekless.Pack(pack_path)
+        self.ids = random.Random(0).sample(range(101), rows)
+
+    def __len__(self):
+        return len(self.ids)
+
+    def __getitem__(self, index):
+        return self.load(self.ids[index])
+
+    def load(self, id):
+        return {"id": id, "checksum": zlib.crc32(self.pack.read(self.pack.paths[id]))}
+
+
+def epoch_of(loader, pack_path):
+    pack = seekless.Pack(pack_path)
+    samples = [pair for batch in loader for pair in zip(batch["id"].tolist(), batch["checksum"].tolist(), strict=True)]
+    assert all(checksum == zlib.crc32(pack[id].data) for id, checksum in samples)
+    return sorted(id for id, _ in samples)
+
+
+@pytest.fixture
+def asked(monkeypatch):
+    """How many indices each asking was for."""
+    counts, ask = [], probe.ask
+    monkeypatch.setattr(probe, "ask", lambda *arguments: counts.append(len(arguments[1])) or ask(*arguments))
+    return counts
+
+
+@pytest.mark.parametrize("workers", [0, 2])
+def test_it_is_read_ahead_and_its_files_are_learned_once(pack_path, asked, workers):
+    dataset = Table(pack_path)
+    folds = [data.Subset(dataset, range(80)), data.Subset(dataset, range(20, 60))]
+    for fold in folds * 2:
+        loader = DataLoader(fold, 8, shuffle=True, num_workers=workers)
+        assert epoch_of(loader, pack_path) == sorted(dataset.ids[index] for index in fold.indices)
+        assert (loader.stats()["sequential"], loader.stats()["from_pack"]) == (True, len(fold))
+    assert sorted(asked) == [16] * 4 + [80]
+
+
+def test_every_way_to_an_image_is_read_ahead(pack_path, make_pack, image_folder):
+    folder, other = ImageFolder(pack_path, centre()), seekless.Pack(make_pack(image_folder, "--seed", "3"))
+    ways = [
+        lambda id: folder[id][0],
+        lambda id: centre()(folder.loader(folder.samples[id][0])),
+        lambda id: centre()(other.open(id).convert("RGB")),
+    ]
+
+    class Mixed:
+        def __len__(self):
+            return 150
+
+        def __getitem__(self, index):
+            return ways[index % 3](index // 2), index
+
+    loader = DataLoader(Mixed(), 16, shuffle=True)
+    for images, indices in loader:
+        assert torch.equal(images, torch.stack([folder[index // 2][0] for index in indices.tolist()]))
+    assert loader.stats()["sequential"] and loader.stats()["bytes_read"] > 0
+
+
+def test_a_dataset_that_changes_between_epochs_is_learned_again(pack_path):
+    dataset = Table(pack_path, 40)
+    loader = DataLoader(dataset, 8, shuffle=True)
+    for ids in (range(40), range(100, 60, -1), range(7), [*range(6), 99]):
+        dataset.ids = list(ids)
+        assert epoch_of(loader, pack_path) == sorted(ids)
+        assert loader.stats()["sequential"]
+
+
+class AtRandom(Table):
+    def __getitem__(self, index):
+        return self.load(random.SystemRandom().randrange(101))
+
+
+def test_a_dataset_that_chooses_at_random_gets_its_choice_and_is_named_once(pack_path, monkeypatch, recwarn):
+    monkeypatch.setattr(seekless._native, "cost_of_seeking", lambda *_: Seeking.always)
+    loader = DataLoader(AtRandom(pack_path), 8, shuffle=True)
+    assert epoch_of(loader, pack_path) != epoch_of(loader, pack_path)
+    assert not loader.stats()["sequential"]
+    assert ["AtRandom opens another file each time" in str(warning.message) for warning in recwarn] == [True]
+
+
+class Retrying(Table):
+    def __getitem__(self, index):
+        while True:
+            with contextlib.suppress(BaseException):
+                return self.load(self.ids[index])
+            index = random.randrange(len(self))
+
+
+def test_a_dataset_that_retries_after_any_exception_is_learned(pack_path):
+    dataset = Retrying(pack_path)
+    dataset.ids *= 12  # more than one child can ask
+    loader = DataLoader(dataset, 64, shuffle=True)
+    assert epoch_of(loader, pack_path) == sorted(dataset.ids)
+    assert loader.stats()["sequential"]
+
+
+def test_a_dataset_that_retries_gets_past_a_damaged_sample(pack_copy):
+    dataset, shard = Retrying(pack_copy), pack_copy / "shard-00000.bin"
+    content = bytearray(shard.read_bytes())
+    content[content.index(dataset.pack[dataset.ids[5]].data) + 700] ^= 1
+    shard.write_bytes(content)
+    ids = epoch_of(DataLoader(dataset, 8, shuffle=True), pack_copy)
+    assert len(ids) == 80 and set(ids) == set(dataset.ids) - {dataset.ids[5]}
+
+
+def test_asking_leaves_no_trace_and_ends(pack_path, monkeypatch, capfd):
+    trainer = os.getpid()
+
+    class Awkward(Table):
+        calls = 0
+
+        def __getitem__(self, index):
+            self.calls += 1
+            print("loading")
+            while index == 33 and os.getpid() != trainer:
+                time.sleep(1)
+            return self.load(self.ids[index]) | {"draws": random.random() + np.random.rand() + torch.rand(()).item()}
+
+    monkeypatch.setattr(probe, "PATIENCE_SECONDS", 2)
+    dataset, draws = Awkward(pack_path), []
+    for kind in (data.DataLoader, DataLoader):
+        random.seed(0), np.random.seed(0), torch.manual_seed(0)
+        draws.append([batch["draws"].tolist() for batch in kind(dataset, 16)])
+    assert draws[0] == draws[1] and dataset.calls == capfd.readouterr().out.count("loading") == 160
+
+
+def test_a_dataset_without_packed_files_is_asked_once_and_runs_as_in_torch(asked):
+    class Squares:
+        def __len__(self):
+            return 20
+
+        def __getitem__(self, index):
+            return index * index
+
+    dataset, epochs = Squares(), []
+    for kind in (data.DataLoader, DataLoader):
+        torch.manual_seed(0)
+        loader = kind(dataset, 4, shuffle=True)
+        epochs.append([batch.tolist() for _ in range(2) for batch in loader])
+    assert epochs[0] == epochs[1] and asked == [16]
+    with pytest.raises(seekless.UsageError, match="Squares opens no packed file"):
+        loader.stats()
+
+
+def test_many_subsets_of_one_folder_look_at_it_once(pack_path, monkeypatch):
+    folder, calls, ids_of = ImageFolder(pack_path, centre()), [], ImageFolder._ids
+    monkeypatch.setattr(ImageFolder, "_ids", lambda self: calls.append(1) or ids_of(self))
+    loader = DataLoader(data.ConcatDataset([data.Subset(folder, [index]) for index in range(101)]), 101)
+    assert next(iter(loader))[1].tolist() == folder.targets and len(calls) == 1
