@@ -57,6 +57,7 @@ struct Target {
   std::vector<Values> masks;                    // count x height x width; aligned with Batch::views
   std::vector<Images> images;                   // aligned with Batch::views
   std::vector<std::vector<LabelledBox>> boxes;  // those in view v of sample i are at v * Batch::size() + i
+  std::vector<Array> arrays;                    // in place of `values`, where this batch's arrays differ in shape
 };
 
 struct EncodedFile {

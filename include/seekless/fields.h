@@ -17,6 +17,9 @@ enum class FieldKind { kInt, kFloat, kTags, kText, kJson, kArray, kMask, kImage,
 const char* FieldKindName(FieldKind kind);
 std::optional<FieldKind> FieldKindNamed(std::string_view name);
 
+// In a Field's shape, the length of an axis that differs from sample to sample.
+inline constexpr int64_t kAnyLength = -1;
+
 // One field of a pack. Every sample has a value for it.
 struct Field {
   std::string name;

@@ -90,6 +90,7 @@ class Pack {
   // Aligned with Ids.
   std::vector<int64_t> Labels() const;
   std::vector<std::string> Paths() const;
+  std::vector<Size> Sizes() const;  // of the decoded images
   // Likewise, the values of an int, float or tags field. It reads no shard. Throws UsageError for any other name.
   Array Column(std::string_view name) const;
 

@@ -69,13 +69,18 @@ struct ReaderOptions {
   OnDamage on_damage = OnDamage::kRaise;
   std::shared_ptr<BatchAllocator> allocator;           // by default, recycled ordinary memory
   std::function<void(const std::string&)> on_warning;  // called inside Reader's methods; by default, prints to stderr
-  // The fields to deliver, and "path". Masks, second images and boxes follow the transform's geometry.
+  // The fields to deliver, and "path", "original_size" and "crop_top_left", which needs `buckets`. Masks, second images
+  // and boxes follow the transform's geometry.
   std::vector<std::string> targets;
   bool stack = true;  // false: each image has memory of its own, so that their sizes may differ
   // Without shuffling, delivers by rising id and not in the stored order. From a slow disk, the records are first swept
   // into the page cache, and if they do not fit there, each costs a seek.
   bool by_id = false;
   bool whole_records = false;  // For Seekless itself: without decoding, each of a batch's files is its whole record.
+  // Each image is resized to cover the one of these sizes that is nearest to its aspect ratio, and is cropped to it: at
+  // random with `shuffle`, and otherwise in the centre. `transform` runs after that. A batch is of one bucket, so a few
+  // are short, and `by_id` has no effect. Without decoding, the samples are only grouped.
+  std::vector<Size> buckets;
 };
 
 // Counted from the last Start.

@@ -1,6 +1,7 @@
 #include "seekless/reader.h"
 
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 #include <unistd.h>
@@ -125,6 +126,9 @@ ReaderOptions OptionsFrom(const nb::kwargs& given) {
   take("stack", options.stack);
   take("by_id", options.by_id);
   take("whole_records", options.whole_records);
+  for (const auto& [height, width] : nb::cast<std::vector<std::pair<int, int>>>(given["buckets"])) {
+    options.buckets.push_back({width, height});
+  }
   options.indices = VectorOrNone<int64_t>(given["indices"]);
   options.weights = VectorOrNone<double>(given["weights"]);
   if (!given["classes"].is_none()) {

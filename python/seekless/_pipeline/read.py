@@ -20,7 +20,7 @@ _DEFAULTS: dict[str, Any] = {
         ["shuffle", "drop_last", "balance_classes", "channels_last", "defer_normalization", "by_id"], False
     ),
     **{"batch_size": 1, "seed": 0, "threads": 0, "window_bytes": 1 << 30, "repeats": 1, "on_damage": "raise"},
-    **{"transform": [], "targets": [], "decode": True, "stack": True, "whole_records": False},
+    **{"transform": [], "targets": [], "buckets": [], "decode": True, "stack": True, "whole_records": False},
 }
 # The options of a reader whose records go to Python code.
 RECORDS_ONLY: dict[str, Any] = {
