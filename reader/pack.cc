@@ -14,6 +14,7 @@
 #include "image/codecs/codecs.h"
 #include "image/codecs/tiles.h"
 #include "reader/decode/stored_image.h"
+#include "seekless/internal/launcher.h"
 
 namespace seekless {
 namespace {
@@ -157,6 +158,15 @@ std::vector<std::string> Pack::Paths() const {
     for (format::Details& details : index_->ReadDetails(shard)) paths.push_back(std::move(details.path));
   }
   return ByRisingId<std::string>(*index_, std::move(paths));
+}
+
+std::vector<uint8_t> internal::WhichAreJpegs(const Pack& pack) {
+  const format::Index& index = pack.index();
+  std::vector<uint8_t> are_jpegs;
+  for (uint32_t shard = 0; shard < index.manifest().shards.size(); ++shard) {
+    for (const format::Details& details : index.ReadDetails(shard)) are_jpegs.push_back(details.codec == Codec::kJpeg);
+  }
+  return ByRisingId<uint8_t>(index, std::move(are_jpegs));
 }
 
 Array Pack::Column(std::string_view name) const {

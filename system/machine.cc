@@ -11,7 +11,7 @@
 #include <thread>
 #include <vector>
 
-#include "seekless/internal/cores.h"
+#include "seekless/internal/launcher.h"
 #include "system/cores.h"
 
 namespace seekless::system {

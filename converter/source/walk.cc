@@ -50,8 +50,8 @@ bool FindDiskOffset(const system::Descriptor& file, uint64_t& offset) {
 class Walker {
  public:
   Walker(const std::filesystem::path& root, const system::Descriptor& folder, const ListingProgress& progress,
-         const std::vector<std::string>& field_endings)
-      : root_(root), folder_(folder), progress_(progress), field_endings_(field_endings) {}
+         const std::vector<std::string>& field_endings, DiskOffsets offsets)
+      : root_(root), folder_(folder), progress_(progress), field_endings_(field_endings), offsets_(offsets) {}
 
   std::vector<FolderEntry> Run() {
     waiting_.emplace(0, Waiting{"", FoldersAbove(root_)});
@@ -146,7 +146,7 @@ class Walker {
     entry.device = status.st_dev;
     entry.inode = status.st_ino;
     // Opening costs a round trip on a network file system, which has no map to give anyway.
-    bool& has_map = has_extent_map_.try_emplace(status.st_dev, true).first->second;
+    bool& has_map = has_extent_map_.try_emplace(status.st_dev, offsets_ == DiskOffsets::kFind).first->second;
     if (!has_map) return;
     const system::Descriptor opened(file.path.c_str(), folder_.get());
     if (opened.error() == 0) has_map = FindDiskOffset(opened, entry.disk_offset);
@@ -156,6 +156,7 @@ class Walker {
   const system::Descriptor& folder_;
   const ListingProgress& progress_;
   const std::vector<std::string>& field_endings_;
+  const DiskOffsets offsets_;
   std::multimap<uint64_t, Waiting> waiting_;  // by inode
   std::map<FolderIdentity, uint32_t> visits_;
   std::map<dev_t, bool> has_extent_map_;
@@ -166,8 +167,9 @@ class Walker {
 }  // namespace
 
 std::vector<FolderEntry> WalkFolder(const std::filesystem::path& root, const system::Descriptor& folder,
-                                    const ListingProgress& progress, const std::vector<std::string>& field_endings) {
-  return Walker(root, folder, progress, field_endings).Run();
+                                    const ListingProgress& progress, const std::vector<std::string>& field_endings,
+                                    DiskOffsets offsets) {
+  return Walker(root, folder, progress, field_endings, offsets).Run();
 }
 
 }  // namespace seekless::converter

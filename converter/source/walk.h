@@ -20,9 +20,13 @@ struct FolderEntry {
   bool may_be_field = false;  // though it is of the kind kOther
 };
 
+// Finding them opens every file.
+enum class DiskOffsets { kFind, kLeaveOut };
+
 // Everything below `root`, which is open as `folder`, in no particular order. Follows links, but none that leads back
 // to a folder above it, and enters no junk folder.
 std::vector<FolderEntry> WalkFolder(const std::filesystem::path& root, const system::Descriptor& folder,
-                                    const ListingProgress& progress, const std::vector<std::string>& field_endings);
+                                    const ListingProgress& progress, const std::vector<std::string>& field_endings,
+                                    DiskOffsets offsets = DiskOffsets::kFind);
 
 }  // namespace seekless::converter

@@ -1,7 +1,6 @@
-// What `seekless run` asks about folders and the machine.
+#include "seekless/internal/launcher.h"
 #include "common.h"
-#include "seekless/internal/cores.h"
-#include "seekless/internal/image_files.h"
+#include "seekless/pack.h"
 
 namespace nb = nanobind;
 
@@ -30,6 +29,8 @@ nb::tuple ListImageFilesForPython(const nb::bytes& folder, nb::handle on_progres
 
 void BindLauncher(nb::module_& m) {
   m.def("list_image_files", &ListImageFilesForPython);
+  m.def("which_are_jpegs",
+        [](const Pack& pack) { return ToNumpy(WithoutGil([&] { return internal::WhichAreJpegs(pack); })); });
   m.def("cores_of_rank", &internal::CoresOfRank);
 }
 

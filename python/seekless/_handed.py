@@ -54,6 +54,10 @@ def take(pack: Any, id: int) -> Handed:
     return handed
 
 
+def never_warn_of(pack: Any) -> None:
+    _reads_without_loader[pack.fingerprint] = _READS_OF_A_TRAINING_RUN
+
+
 def _count_read_without_loader(pack: Any) -> None:
     _reads_without_loader[pack.fingerprint] += 1
     if _reads_without_loader[pack.fingerprint] != _READS_OF_A_TRAINING_RUN:

@@ -1,6 +1,7 @@
 """Opens a pack's files as PIL images."""
 
 import io
+from collections.abc import Callable
 from typing import Any
 
 from PIL import Image, ImageOps, JpegImagePlugin
@@ -48,12 +49,12 @@ class _DeferredJpeg(Deferred, JpegImagePlugin.JpegImageFile):
 _DeferredJpeg.__name__ = "JpegImageFile"
 
 
-def open_file(file: _native.StoredFile) -> Image.Image:
-    """What Image.open gives for the file, turned upright if the pack was made with --exif-rotate."""
+def open_file(file: _native.StoredFile, opener: Callable[[io.BytesIO], Any] | None = None) -> Image.Image:
+    """What Image.open, or `opener`, gives for the file, turned upright if the pack was made with --exif-rotate."""
     if file.is_tiled():
         return open_as_rgb(file).convert("L" if file.channels_of_tiles() == 1 else "RGB")
-    image: Any = _open_with_pillow(file)
-    if not file.has_entry_points() or type(image) is not JpegImagePlugin.JpegImageFile:
+    image: Any = _open_with_pillow(file, opener)
+    if not file.has_entry_points() or type(image) is not JpegImagePlugin.JpegImageFile or not image.tile:
         return image if file.orientation() == 1 else ImageOps.exif_transpose(image)
     if file.orientation() != 1:
         return open_as_rgb(file).convert(image.mode)
@@ -70,9 +71,9 @@ def open_as_rgb(file: _native.StoredFile) -> Image.Image:
     return deferred.original(_native.DeferredImage(file), lambda: _info_as_rgb(file))
 
 
-def _open_with_pillow(file: _native.StoredFile) -> Any:
+def _open_with_pillow(file: _native.StoredFile, opener: Callable[[io.BytesIO], Any] | None = None) -> Any:
     contents = io.BytesIO(file.bytes())
-    image: Any = Image.open(contents)
+    image: Any = (opener or Image.open)(contents)
     image.filename = file.path()
     if not hasattr(image, "load_read") and not hasattr(image, "load_seek"):
         image.load_seek = contents.seek  # otherwise Pillow would map whichever file has that name

@@ -55,8 +55,17 @@ class Epoch(Iterator[Any]):
             self._refusal = self._refusal or _ABANDONED
             self._close()
 
+    @property
+    def has_failed(self) -> bool:
+        """Whether it can give no further batch. An error that belongs to one batch leaves it going."""
+        return bool(self._refusal)
+
+    @property
+    def meter(self) -> Meter:
+        return Meter(made_in="this process") if self._stages is None else self._stages.meter
+
     def stats(self) -> Stats:
-        return (Meter(made_in="this process") if self._stages is None else self._stages.meter).stats()
+        return self.meter.stats()
 
     def __next__(self) -> Any:
         made = None

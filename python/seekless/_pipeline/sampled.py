@@ -13,6 +13,7 @@ from seekless import _native
 from seekless._errors import Error
 from seekless._pipeline import read
 from seekless._pipeline.batches import collate, tasks
+from seekless._pipeline.batches.accelerated_dataset import AcceleratedDataset, step_names_in
 from seekless._pipeline.batches.pool import Pool, choose_pool, whole_batches
 from seekless._pipeline.batches.seeds import seeds_from
 from seekless._pipeline.batches.workers import Workers
@@ -26,10 +27,14 @@ from seekless._pipeline.settings import Settings
 _SAMPLES_TO_JUDGE_BY = 200
 
 
+def _sample_maker(settings: Settings) -> Any:
+    return AcceleratedDataset(settings.dataset) if settings.accelerates else settings.dataset
+
+
 def workers_for(settings: Settings) -> Workers:
     is_default = settings.collate_fn is default_collate
     return Workers(
-        settings.dataset,
+        _sample_maker(settings),
         settings.samplers.is_batched,
         collate.stacked if is_default else functools.partial(_collate_and_send, settings.collate_fn),
         settings.worker_init_fn,
@@ -49,7 +54,7 @@ class SampledEpoch:
     def __init__(
         self, settings: Settings, contents: Contents, order_seed: int | None, warn: Callable[[str], None]
     ) -> None:
-        self.meter = Meter(workers=settings.num_workers)
+        self.meter = Meter(workers=settings.num_workers, packs=contents.pack.parts)
         self.sharing = settings.samplers.sharing()
         self.drawing = Drawing(settings.dataset, contents, order_seed)
         self._settings, self._contents, self._warn = settings, contents, warn
@@ -62,6 +67,7 @@ class SampledEpoch:
         stretches = draw_stretches(settings.samplers, self.drawing, lambda: cost() is _native.Seeking.always)
         self._first = next(stretches)
         self._stretches = itertools.chain([self._first], stretches)
+        self._dataset = _sample_maker(settings)
         self._pool: Pool | None = None
         self._reader: _native.Reader | None = None
         self._choose(self._first)
@@ -101,7 +107,7 @@ class SampledEpoch:
 
     def make(self, workers: Callable[[], Workers], seed: int, reads: Iterator[Read]) -> Generator[Made, None, None]:
         if self.meter.made_in == "workers":
-            return workers().make(self._parts(), seed, reads)
+            return workers().make(self._parts(), seed, reads, self.meter.worker_ids)
         return one_by_one(self._make_here, reads)
 
     def _choose(self, stretch: Stretch) -> None:
@@ -113,6 +119,8 @@ class SampledEpoch:
         recipes = [folder.recipe for folder in self._contents.folders if not isinstance(folder.recipe, str)]
         self.meter.native = list(dict.fromkeys(name for recipe in recipes for name in recipe.native))
         self.meter.python = list(dict.fromkeys(name for recipe in recipes for name in recipe.python))
+        if self._settings.accelerates and not recipes:
+            self.meter.native, self.meter.python = step_names_in(self._settings.dataset)
 
     def _renew(self, stretch: Stretch) -> None:
         """Without workers, PyTorch would follow the script's changes to the dataset. Workers keep their copy."""
@@ -211,6 +219,6 @@ class SampledEpoch:
             made = self._pool.make(read.indices, read.records)
         else:
             made = tasks.make_here(
-                settings.dataset, settings.samplers.is_batched, settings.collate_fn, self._parts(), read
+                self._dataset, settings.samplers.is_batched, settings.collate_fn, self._parts(), read
             )
         return made._replace(batch=pin_memory(made.batch)) if settings.is_pinned else made

@@ -60,7 +60,9 @@ class Served:
     threads: int | None = None
     window_bytes = 1 << 30
     cache_bytes: int | None = None
-    survives_pack_errors = False  # whether the dataset reads for itself once the reader has failed
+    # Under `seekless run` the script knows nothing of Seekless. So its dataset reads for itself once the reader has
+    # failed, its own transforms are made native, and it gets no warnings.
+    is_guest = False
     reason = ""  # why `iterate` declined
 
     def __init__(self, loader: Any) -> None:
@@ -148,6 +150,7 @@ class Served:
             upload.should_pin(loader.pin_memory or is_for_cuda, self.device, was_pinned=loader.pin_memory),
             self.device,
             {"threads": self.threads or 0, "window_bytes": self.window_bytes, "cache_bytes": self.cache_bytes},
+            self.is_guest,
         )
 
     def _listen(self, loader: Any) -> Callable[[], object]:
@@ -194,7 +197,7 @@ class Served:
             self._count, self._meter, self.restored = count, sampled.meter, None
 
         self._count, self._meter, self.reason = count, sampled.meter, ""
-        reads = sampled.reads(seed, count.steps, self.survives_pack_errors)
+        reads = sampled.reads(seed, count.steps, self.is_guest)
         make = functools.partial(sampled.make, functools.partial(self._workers_for, settings), seed)
         return Stages(reads, make, to_device, count, sampled.meter, on_move)
 
@@ -214,6 +217,6 @@ class Served:
         return workers
 
     def _warn(self, message: str) -> None:
-        if message not in self._warnings:
+        if message not in self._warnings and not self.is_guest:
             self._warnings.add(message)
             warnings.warn(message, stacklevel=2)

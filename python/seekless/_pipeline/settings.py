@@ -18,3 +18,4 @@ class Settings(NamedTuple):
     is_pinned: bool
     device: torch.device | None
     reader_options: dict[str, Any]
+    accelerates: bool  # whether the known steps among the dataset's attributes run natively

@@ -11,8 +11,10 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from seekless import _handed, _native
 from seekless._errors import CorruptDataError, Error
 from seekless._pack import Pack
+from seekless._pipeline.count.signals import raised_by_signal
 from seekless._run import settings
 from seekless._run.listing import stamp
 from seekless._run.measure import opened
@@ -29,12 +31,17 @@ class OpenMirror:
         self._edition = edition
         self._stamps, self._ids = edition.read_stamps()
         self.pack = Pack(edition.pack, cache_dir=settings.current().cache_dir)
+        _handed.never_warn_of(self.pack)  # the report says how each loader was read
 
     def ids_of(self, stamps: Any) -> NDArray[np.int64]:
         """One stamp or many. A file that the pack lacks has -1."""
         places = self._stamps.searchsorted(stamps) % len(self._stamps)
         ids: NDArray[np.int64] = np.where(self._stamps[places] == stamps, self._ids[places], -1)
         return ids
+
+    @functools.cached_property
+    def jpeg_ids(self) -> NDArray[np.int64]:
+        return self.pack.ids[_native.which_are_jpegs(self.pack._native).astype(bool)]
 
     def note_failure(self, error: Exception) -> None:
         text = f"The mirror of {quoted(self.name)} could not give some files, so they were read from the folder"
@@ -70,6 +77,12 @@ def _place_of(folder: str) -> tuple[OpenMirror, str] | None:
     return None
 
 
+def names_of(packs: Iterable[Pack]) -> list[str]:
+    """The folders that these packs mirror."""
+    paths = [pack.path for pack in packs]
+    return [name for name, edition in settings.current().mirrors.values() if Edition(Path(edition)).pack in paths]
+
+
 def forget_places() -> None:
     _place_of.cache_clear()
 
@@ -99,16 +112,18 @@ def from_mirror(file: Any, read: Callable[[Pack, int], _T]) -> _T | None:
             return None
         path = _absolute(file)
         found = _stamp_of(path, descriptor) if settings.current().mirrors else None
-    except Exception:  # the original function raises what the script expects, as for a missing file
+    except (OSError, ValueError):  # the original function raises what the script expects, as for a missing file
         return None
     id = int(found[0].ids_of(found[1])) if found else -1
     result = None
     if found and id >= 0:
-        with contextlib.suppress(Exception):  # such as Pillow's refusal of a large image, which it will repeat
-            try:
-                result = read(found[0].pack, id)
-            except Error as error:
-                found[0].note_failure(error)
+        try:
+            result = read(found[0].pack, id)
+        except Error as error:
+            found[0].note_failure(error)
+        except Exception as error:  # such as Pillow's refusal of a large image, which it will repeat
+            if raised_by_signal(error):
+                raise
     opened.count(path, found[0].name if found else None, from_pack=result is not None)
     return result
 

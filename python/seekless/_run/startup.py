@@ -26,6 +26,7 @@ _HOOKS = {
     "torchvision.io.image": {"read_file": "torchvision.read_file"},
     "torchvision.io": {"read_file": "torchvision.read_file"},
     "torch.utils.data.dataloader": {
+        "DataLoader.__init__": "data_loader.construct",
         "DataLoader.__iter__": "data_loader.iterate",
         "_BaseDataLoaderIter.__next__": "data_loader.next_batch",
         "_BaseDataLoaderIter._next_index": "data_loader.next_indices",

@@ -11,6 +11,7 @@ from typing import Any
 
 from seekless._handed import Handed, current
 from seekless._images.timing import take_step_seconds
+from seekless._pipeline.batches.accelerated_dataset import samples_of
 from seekless._pipeline.batches.seeds import seed_all
 from seekless._pipeline.count.signals import raised_by_signal
 from seekless._pipeline.items import Made, Read, Tally
@@ -76,8 +77,7 @@ def make_here(dataset: Any, is_batched: bool, collate: Callable[[Any], Any], par
     try:
         if not is_batched:
             return Made(collate(dataset[read.indices]), finish(1))
-        get_all = getattr(dataset, "__getitems__", None)
-        samples = get_all(read.indices) if get_all else [dataset[index] for index in read.indices]
+        samples = samples_of(dataset, read.indices)
         return Made(collate(samples), finish(count_of(samples)))
     except Exception as error:
         if raised_by_signal(error):

@@ -13,13 +13,11 @@ import torch
 from torch.utils.data import DataLoader
 
 from seekless._pipeline.batches import shared_memory, tasks
+from seekless._pipeline.batches.accelerated_dataset import AcceleratedDataset
 from seekless._pipeline.batches.seeds import on_cpu
 from seekless._pipeline.batches.shield import Shield
 from seekless._pipeline.count.signals import raised_by_signal
 from seekless._pipeline.items import Made, Read, Tally
-
-# Each gets the worker's own copy of the dataset, before the script's worker_init_fn does.
-ON_WORKER_START: list[Callable[[Any], None]] = []
 
 
 class WorkerLoader(DataLoader[Any]):
@@ -46,8 +44,9 @@ def _collate(collate: Callable[[Any], Any], is_batched: bool, samples: Any) -> l
 
 def _enter_worker(shield: Shield, users: Callable[[int], None] | None, worker: int) -> None:
     shield.enter_worker()
-    for start in ON_WORKER_START:
-        start(torch.utils.data.get_worker_info().dataset)  # type: ignore[union-attr]
+    info: Any = torch.utils.data.get_worker_info()
+    if isinstance(info.dataset, AcceleratedDataset):  # the script looks for its own dataset here
+        object.__setattr__(info, "dataset", info.dataset.dataset)
     if users is not None:
         users(worker)
 
@@ -76,13 +75,20 @@ class Workers:
         self._results: Any = None  # PyTorch's iterator, which ends its workers when it is freed
         self._files: list[io.FileIO] = []  # one for the records of each task in flight
 
-    def make(self, parts: tasks.Parts, seed: int, reads: Iterator[Read]) -> Generator[Made, None, None]:
-        """A batch or an error for each of the reads, in order. The batches after an error still come."""
+    def make(
+        self, parts: tasks.Parts, seed: int, reads: Iterator[Read], ids: list[int] | None = None
+    ) -> Generator[Made, None, None]:
+        """A batch or an error for each of the reads, in order. The batches after an error still come.
+
+        `ids` gets the workers' process ids.
+        """
         failures: list[Exception] = []
         self._feed.tasks = feed = self._tasks(reads, parts, failures)
         process, is_healthy = os.getpid(), False
         try:
             self._start(seed)
+            if ids is not None:
+                ids += [worker.pid for worker in self._results._workers]
             while made := self._next():
                 is_healthy = True
                 yield made.pop()  # popped, so that this frame does not keep the batch

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal, get_type_hints
 
 from seekless import _native
+from seekless._pack import Pack
 from seekless._pipeline.items import Tally
 from seekless._stats import Stats
 
@@ -18,6 +19,8 @@ class Meter:
     reader: _native.Reader | None = None
     made_in: Literal["decode pool", "workers", "this process"] = "decode pool"
     workers: int = 0
+    worker_ids: list[int] = field(default_factory=list)
+    packs: Sequence[Pack] = ()
     native: Sequence[str] = ()
     python: Sequence[str] = ()
     reasons: list[str] = field(default_factory=list)

@@ -1,19 +1,24 @@
-"""cv2.imread decodes the pack's copy of the file, as it would have decoded the file."""
+"""cv2.imread reads the pack's copy of the file, from memory. cv2.imdecode would treat some files differently."""
 
-import sys
+import ctypes
+import io
+from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
+from seekless._pack import Pack
 from seekless._run.hooks.fallback import or_original
 from seekless._run.lookup import from_mirror
 
-_IMREAD_COLOR = 1
+_memfd_create = ctypes.CDLL(None).memfd_create  # which the os module of Conda's Python lacks
+_MFD_CLOEXEC = 1
 
 
 @or_original("cv2.imread")
-def imread(filename: Any, flags: int = _IMREAD_COLOR) -> Any:
-    cv2: Any = sys.modules["cv2"]
-    if flags > 0 and flags & cv2.IMREAD_LOAD_GDAL:  # which reads only files
-        return None
-    return from_mirror(filename, lambda pack, id: cv2.imdecode(np.frombuffer(pack.read(id), np.uint8), flags))
+def imread(original: Callable[..., Any], /, filename: Any, *arguments: Any, **keywords: Any) -> Any:
+    def read(pack: Pack, id: int) -> Any:
+        content = pack.read(id)
+        with io.FileIO(_memfd_create(b"seekless-image", _MFD_CLOEXEC), "w") as file:
+            file.write(content)
+            return original(f"/proc/self/fd/{file.fileno()}", *arguments, **keywords)
+
+    return from_mirror(filename, read)

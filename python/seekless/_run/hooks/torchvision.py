@@ -9,7 +9,7 @@ from seekless._run.lookup import from_mirror
 
 
 @or_original("torchvision.io.read_file")
-def read_file(path: Any) -> torch.Tensor | None:
+def read_file(_original: Any, /, path: Any) -> torch.Tensor | None:
     if torch.jit.is_tracing():
         return None
     return from_mirror(str(path), lambda pack, id: torch.frombuffer(bytearray(pack.read(id)), dtype=torch.uint8))

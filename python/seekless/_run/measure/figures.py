@@ -33,6 +33,7 @@ class Figures:
     files: int = 0
     files_from_pack: int = 0
     files_out_of_date: int = 0  # they lie in a mirrored folder, but its pack could not give them
+    decoded_natively: int = 0
     mirrored_folders: list[str] = field(default_factory=list)
     other_folders: list[str] = field(default_factory=list)  # some of those that hold the other files
     sized_files: int = 0  # a sample of the other files

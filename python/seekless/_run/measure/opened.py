@@ -108,6 +108,11 @@ def count(path: str, mirror: str | None, from_pack: bool) -> None:
     counting.counter.count(path, mirror, from_pack)
 
 
+def note_native_decoding() -> None:
+    if counting.counter is not None:
+        counting.counter.figures.decoded_natively += 1
+
+
 def _file_of(worker: int) -> Path:
     return run_folder() / f"worker-{worker}"
 

@@ -8,13 +8,13 @@ import os
 import sys
 import time
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from seekless import _native
 from seekless._pipeline.order.ranks import ranks_on_this_machine
 from seekless._run.measure import opened
-from seekless._run.measure.figures import Tally
+from seekless._run.measure.figures import Figures, Tally
 from seekless._run.measure.usage import Usage, usage_of
 from seekless._run.report.publish import publish_once_early
 from seekless._run.settings import run_folder
@@ -73,6 +73,7 @@ class Watch:
         self.counter = opened.Counter(self.tally.figures)
         self.workers: Sequence[int] = ()  # of the latest epoch
         self.watches = watches
+        self.before_saving: Callable[[], None] = lambda: None
         self._name = f"loader-{watches.name}-{next(watches.numbers)}"
 
     @staticmethod
@@ -83,7 +84,11 @@ class Watch:
             weakref.finalize(loader, watches.by_loader.pop, id(loader)).atexit = False
         return watches.by_loader[id(loader)]
 
+    def note_failure(self, error: BaseException) -> None:
+        self.tally.figures.add(Figures(reasons=[f"It ran on PyTorch's own code, because Seekless met {error!r}."]))
+
     def save(self) -> None:
+        self.before_saving()
         opened.take_counts(self.workers, self.tally.figures)
         with contextlib.suppress(OSError):
             run_folder().mkdir(0o700, exist_ok=True)  # this may be another machine than the launcher's
@@ -124,20 +129,23 @@ def save_all() -> None:
     _watches_of(os.getpid(), str(run_folder())).save()
 
 
-class Epoch:
-    """Call `ask` before each batch, and then `give` or `end`."""
+class Stopwatch:
+    """Times one epoch. Call `ask` before each batch, and then `give` or `end`."""
 
     def __init__(self, watch: Watch, starting_seconds: float, workers: Sequence[int]) -> None:
-        opened.take_counts(watch.workers, watch.tally.figures)
-        watch.workers = workers
         self.watch = watch
         self.figures = watch.tally.figures
+        self.follow_workers(workers)
         self.figures.epochs += 1
         self.figures.start_seconds += starting_seconds
         self._asked_at = 0.0
         self._given_at: float | None = None
         self._observe_at = 0.0
         self._stretch: tuple[float, float, int, Usage] | None = None  # the time, CPU time and samples at its start
+
+    def follow_workers(self, workers: Sequence[int]) -> None:
+        opened.take_counts(self.watch.workers, self.figures)
+        opened.counting.counter, self.watch.workers = None, workers
 
     def ask(self) -> None:
         self._asked_at = time.perf_counter()
@@ -168,6 +176,7 @@ class Epoch:
         self.figures.start_seconds += self._stop_asking() - self._asked_at
         self._given_at = self._stretch = None
         self.watch.save()
+        self.watch.before_saving = lambda: None
 
     def _stop_asking(self) -> float:
         self.watch.watches.unsaved.add(self.watch)

@@ -83,10 +83,10 @@ def on_ranks(loader: LoaderSum, forecast: Forecast | None, settings: Settings) -
 def on_packs(loader: LoaderSum) -> Iterator[str]:
     figures = loader.figures
     if figures.mirrored_folders:
-        order = "in long runs" if figures.sequential_samples * 2 > figures.samples else "with a seek for each"
+        order = "in long runs" if figures.sequential_samples * 2 > figures.samples else "one by one"
         mirrors = _listed([*map(quoted, figures.mirrored_folders)])
         yield f"{loader.from_pack:,} of the samples came from the mirror of {mirrors}, {order}."
-    for place, steps in (("natively", figures.native), ("in Python", figures.python)):
+    for place, steps in (("natively", loader.native), ("in Python", figures.python)):
         if steps:
             yield f"These ran {place}: {', '.join(steps)}."
 

@@ -27,8 +27,15 @@ class LoaderSum:
         """Where PyTorch's own iterator ran, the share of the files stands for that of the samples."""
         figures = self.figures
         if figures.from_pack or not figures.files:
-            return figures.from_pack
+            return max(0, min(figures.from_pack, figures.samples - figures.files_out_of_date))
         return figures.samples * figures.files_from_pack // figures.files
+
+    @property
+    def native(self) -> list[str]:
+        """A recipe names decoding even where Pillow has decoded every file."""
+        figures = self.figures
+        steps = [step for step in figures.native if step != "decoding"]
+        return ["decoding", *steps] if figures.pool_samples or figures.decoded_natively else steps
 
     @property
     def _counts_starts(self) -> bool:

@@ -53,7 +53,7 @@ class Report:
             "sequential": figures.sequential_samples == figures.samples,
             "folders": figures.mirrored_folders
             + [advice.name_of(each, self._settings) for each in loader.other_folders],
-            "native": figures.native,
+            "native": loader.native,
             "python": figures.python,
             "reasons": advice.reasons(loader, self._settings) + self._notes,
             "expected_gain": forecast and round(forecast.gain(forecast.shares_disk), 2),

@@ -1,4 +1,4 @@
-// What `seekless run` compares to tell whether a folder's images have changed.
+// What `seekless run` asks about folders, packs and the machine.
 #pragma once
 
 #include <cstdint>
@@ -6,6 +6,10 @@
 #include <functional>
 #include <string>
 #include <vector>
+
+namespace seekless {
+class Pack;
+}
 
 namespace seekless::internal {
 
@@ -19,5 +23,11 @@ struct ImageFile {
 // called now and then with the count so far, and may throw to stop the listing.
 std::vector<ImageFile> ListImageFiles(const std::filesystem::path& folder,
                                       const std::function<void(uint64_t)>& progress);
+
+// Aligned with Pack::Ids: 1 for a sample whose file is a JPEG, whatever its name says, and otherwise 0.
+std::vector<uint8_t> WhichAreJpegs(const Pack& pack);
+
+// How many cores this process has to itself, where `ranks` like it run on the machine.
+int CoresOfRank(int ranks);
 
 }  // namespace seekless::internal
