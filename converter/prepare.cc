@@ -8,7 +8,6 @@
 #include "format/hash.h"
 #include "image/codecs/codecs.h"
 #include "image/codecs/orientation.h"
-#include "image/codecs/plain_pixels.h"
 #include "image/codecs/tiled_image.h"
 #include "image/jpeg/frame.h"
 

@@ -1,19 +1,14 @@
 // ListSamples and DescribePack: what the manifest and the index say.
 #include <algorithm>
-#include <array>
 
 #include "format/index.h"
 #include "format/limits.h"
 #include "format/open.h"
+#include "image/codecs/codecs.h"
 #include "seekless/verify.h"
 
 namespace seekless {
 namespace {
-
-const char* FormatName(Codec codec) {
-  constexpr std::array kNames = {"jpeg", "png", "webp", "bmp", "tiff", "pnm", "gif", "tiles"};
-  return kNames.at(static_cast<size_t>(codec) - static_cast<size_t>(Codec::kJpeg));
-}
 
 int64_t AreaOf(Size size) { return int64_t{size.width} * size.height; }
 
@@ -39,7 +34,7 @@ std::vector<SampleInfo> ListSamples(const std::filesystem::path& pack) {
                             .label = location.label,
                             .path = std::move(details.path),
                             .shard = format::ShardName(shard),
-                            .format = FormatName(details.codec),
+                            .format = image::FormatOf(details.codec).name,
                             .size = details.size,
                             .bytes = details.file_bytes,
                             .fast_path = details.has_entry_points,
@@ -78,7 +73,7 @@ PackInfo DescribePack(const std::filesystem::path& pack) {
   uint64_t heights = 0;
   ForEachIndexEntry(index, [&](uint32_t, const format::Location& location, const format::Details& details) {
     ++(location.label < 0 ? info.unlabelled : info.class_samples[location.label]);
-    ++info.formats[FormatName(details.codec)];
+    ++info.formats[image::FormatOf(details.codec).name];
     info.image_bytes += details.file_bytes;
     info.fast_path += details.has_entry_points;
     info.reencoded += details.reencoded;

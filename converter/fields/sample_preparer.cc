@@ -12,9 +12,9 @@
 #include "converter/json_text.h"
 #include "converter/python_json.h"
 #include "converter/source/limits.h"
+#include "image/codecs/codecs.h"
 #include "image/codecs/mask.h"
 #include "image/codecs/orientation.h"
-#include "image/codecs/plain_pixels.h"
 #include "image/codecs/tiles.h"
 #include "seekless/source.h"
 

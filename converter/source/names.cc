@@ -4,12 +4,11 @@
 #include <array>
 
 #include "converter/plain_text.h"
+#include "image/codecs/codecs.h"
 
 namespace seekless::converter {
 namespace {
 
-constexpr std::array kImageExtensions = {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".bmp",
-                                         ".tif", ".tiff", ".ppm", ".pgm",  ".pbm", ".pnm",  ".gif"};
 constexpr std::array kUnreadImageExtensions = {".apng",  ".arw", ".avif", ".cr2",  ".cr3", ".dcm",  ".dds",  ".dib",
                                                ".dicom", ".dng", ".exr",  ".fits", ".hdr", ".heic", ".heif", ".ico",
                                                ".j2c",   ".j2k", ".jif",  ".jp2",  ".jpc", ".jpf",  ".jpx",  ".jxl",
@@ -114,17 +113,15 @@ std::string ExtensionOf(std::string_view path) {
 }
 
 std::string ExtensionOf(Codec codec) {
-  constexpr std::array kByCodec = {".jpg", ".png", ".webp", ".bmp",
-                                   ".tif", ".pnm", ".gif",  ".png"};  // tiles leave as a PNG
-  static_assert(kByCodec.size() == static_cast<size_t>(kLastCodec));
-  return kByCodec.at(static_cast<size_t>(codec) - 1);
+  const std::string_view extensions = image::FormatOf(codec).extensions;
+  return std::string(extensions.substr(0, extensions.find(' ')));
 }
 
 std::string_view WithoutExtension(std::string_view path) {
   return path.substr(0, path.size() - ExtensionOf(path).size());
 }
 
-bool HasImageExtension(std::string_view path) { return IsAmong(ExtensionOf(path), kImageExtensions); }
+bool HasImageExtension(std::string_view path) { return image::IsImageExtension(ExtensionOf(path)); }
 bool IsUnreadImageExtension(std::string_view extension) { return IsAmong(extension, kUnreadImageExtensions); }
 bool IsUnreadContainerExtension(std::string_view extension) { return IsAmong(extension, kUnreadContainerExtensions); }
 

@@ -182,8 +182,6 @@ Planes ReadBmpPixels(std::span<const uint8_t> file, const BmpHeader& header, Pla
   return out;
 }
 
-}  // namespace
-
 std::string_view BeyondPlainBmp(std::span<const uint8_t> file) {
   const BmpHeader header = ReadBmpHeader(file);
   if (!header.indexed()) {
@@ -218,5 +216,18 @@ Planes DecodeBmpMask(std::span<const uint8_t> file, PlaneBuffer& buffer) {
   }
   return OnlyPlaneOfIndices(out);
 }
+
+}  // namespace
+
+extern const FileFormat kBmpFormat = {
+    .codec = Codec::kBmp,
+    .name = "bmp",
+    .extensions = ".bmp",
+    .begins_file = [](std::string_view head) { return head.starts_with("BM"); },
+    .decode_whole = DecodeBmp,
+    .cost_of_decoding = CostOfBmp,
+    .decode_mask = DecodeBmpMask,
+    .beyond_plain_pixels = BeyondPlainBmp,
+};
 
 }  // namespace seekless::image

@@ -1,70 +1,60 @@
 #include "image/codecs/codecs.h"
 
+#include <algorithm>
+#include <array>
 #include <cerrno>
 #include <new>
 #include <string_view>
 
 #include "image/codecs/decoders.h"
-#include "image/codecs/tiled_image.h"
-#include "image/jpeg/libjpeg.h"
 #include "seekless/error.h"
 
 namespace seekless::image {
+
+extern const FileFormat kJpegFormat, kPngFormat, kWebpFormat, kBmpFormat, kTiffFormat, kPnmFormat, kGifFormat,
+    kTilesFormat;
+
 namespace {
 
-struct FileFormat {
-  Planes (*decode)(std::span<const uint8_t> file, PlaneBuffer& buffer);
-  DecodingCost (*cost)(std::span<const uint8_t> file);
-};
+constexpr std::array kFormats = {&kJpegFormat, &kPngFormat, &kWebpFormat, &kBmpFormat,
+                                 &kTiffFormat, &kPnmFormat, &kGifFormat,  &kTilesFormat};
+static_assert(kFormats.size() == static_cast<size_t>(kLastCodec));
 
-FileFormat FormatOf(Codec codec, std::span<const uint8_t> file) {
+const FileFormat& CheckedFormatOf(Codec codec, std::span<const uint8_t> file) {
   if (SniffCodec(file) != codec) throw CorruptDataError("the file does not begin as its image format must");
-  switch (codec) {
-    case Codec::kJpeg:
-      return {[](std::span<const uint8_t> jpeg, PlaneBuffer& buffer) { return DecodeJpeg(jpeg, buffer); }, CostOfJpeg};
-    case Codec::kPng:
-      return {DecodePng, CostOfPng};
-    case Codec::kWebp:
-      return {DecodeWebp, CostOfWebp};
-    case Codec::kBmp:
-      return {DecodeBmp, CostOfBmp};
-    case Codec::kTiff:
-      return {DecodeTiff, CostOfTiff};
-    case Codec::kPnm:
-      return {DecodePnm, CostOfPnm};
-    case Codec::kGif:
-      return {DecodeGif, CostOfGif};
-    case Codec::kTiles:
-      return {DecodeTiledImage, CostOfTiledImage};
-  }
-  throw CorruptDataError("unknown image format");
+  return FormatOf(codec);
 }
 
 }  // namespace
 
-std::optional<Codec> SniffCodec(std::span<const uint8_t> file) {
-  using std::string_view_literals::operator""sv;
-  const std::string_view head = AsChars(file);
-  const auto is_one_of = [&](size_t at, std::string_view choices) {
-    return at < head.size() && choices.find(head[at]) != std::string_view::npos;
-  };
-  if (head.starts_with("\xFF\xD8\xFF")) return Codec::kJpeg;
-  if (head.starts_with("\x89PNG\r\n\x1A\n")) return Codec::kPng;
-  if (head.starts_with("RIFF") && head.size() >= 12 && head.substr(8, 4) == "WEBP") return Codec::kWebp;
-  if (head.starts_with("GIF87a") || head.starts_with("GIF89a")) return Codec::kGif;
-  for (const std::string_view magic : {"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv}) {
-    if (head.starts_with(magic)) return Codec::kTiff;
+const FileFormat& FormatOf(Codec codec) {
+  const auto found = std::ranges::find(kFormats, codec, &FileFormat::codec);
+  if (found == kFormats.end()) throw CorruptDataError("unknown image format");
+  return **found;
+}
+
+bool IsImageExtension(std::string_view extension) {
+  for (const FileFormat* format : kFormats) {
+    for (std::string_view rest = format->extensions; !rest.empty();) {
+      const std::string_view first = rest.substr(0, rest.find(' '));
+      if (first == extension) return true;
+      rest = Clipped(rest, first.size() + 1);
+    }
   }
-  if (head.starts_with(kTiledImageMagic)) return Codec::kTiles;
-  if (head.starts_with("BM")) return Codec::kBmp;
-  if (head.starts_with('P') && is_one_of(1, "123456") && is_one_of(2, " \t\n\v\f\r#")) return Codec::kPnm;
+  return false;
+}
+
+std::optional<Codec> SniffCodec(std::span<const uint8_t> file) {
+  for (const FileFormat* format : kFormats) {
+    if (format->begins_file(AsChars(file))) return format->codec;
+  }
   return std::nullopt;
 }
 
 Planes DecodeWhole(Codec codec, std::span<const uint8_t> file, PlaneBuffer& buffer) {
   errno = 0;
   try {
-    return FormatOf(codec, file).decode(file, buffer);
+    return CheckedFormatOf(codec, file).decode_whole(file, buffer);
   } catch (const CorruptDataError&) {
     // Most of the libraries report a failed allocation as they do a bad file.
     if (errno == ENOMEM) throw std::bad_alloc();
@@ -74,10 +64,15 @@ Planes DecodeWhole(Codec codec, std::span<const uint8_t> file, PlaneBuffer& buff
 
 DecodingCost CostOfDecoding(Codec codec, std::span<const uint8_t> file) {
   try {
-    return FormatOf(codec, file).cost(file);
+    return CheckedFormatOf(codec, file).cost_of_decoding(file);
   } catch (const CorruptDataError&) {
     return {};
   }
+}
+
+std::string_view BeyondPlainPixels(Codec codec, std::span<const uint8_t> file) {
+  const auto beyond_plain_pixels = FormatOf(codec).beyond_plain_pixels;
+  return beyond_plain_pixels != nullptr ? beyond_plain_pixels(file) : "a coding of its own";
 }
 
 }  // namespace seekless::image

@@ -1,47 +1,24 @@
-// The decoder of each format behind DecodeWhole, and what they share.
+// What the decoders of the formats share.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <span>
 #include <string_view>
 
+#include "image/codecs/file_format.h"
 #include "image/cost.h"
 #include "image/planes.h"
 #include "seekless/types.h"
 
 namespace seekless::image {
 
-// These two are behind BeyondPlainPixels, and so are the answers that several formats give.
-std::string_view BeyondPlainBmp(std::span<const uint8_t> file);
-std::string_view BeyondPlainPnm(std::span<const uint8_t> file);
+// Answers of BeyondPlainPixels that several formats give.
 inline constexpr std::string_view kHoldsPalette = "indices into a palette";
 inline constexpr std::string_view kHoldsOtherDepth = "numbers of another depth than 8 bits";
 inline constexpr std::string_view kHoldsTransparency = "transparency";
 inline constexpr std::string_view kHoldsFurtherImages = "further frames or pages";
-
-Planes DecodePng(std::span<const uint8_t> file, PlaneBuffer& buffer);
-Planes DecodeWebp(std::span<const uint8_t> file, PlaneBuffer& buffer);
-Planes DecodeBmp(std::span<const uint8_t> file, PlaneBuffer& buffer);
-Planes DecodeTiff(std::span<const uint8_t> file, PlaneBuffer& buffer);
-Planes DecodePnm(std::span<const uint8_t> file, PlaneBuffer& buffer);
-Planes DecodeGif(std::span<const uint8_t> file, PlaneBuffer& buffer);
-Planes DecodeTiledImage(std::span<const uint8_t> file, PlaneBuffer& buffer);
-
-// Each throws CorruptDataError for a header that its decoder refuses.
-DecodingCost CostOfPng(std::span<const uint8_t> file);
-DecodingCost CostOfWebp(std::span<const uint8_t> file);
-DecodingCost CostOfBmp(std::span<const uint8_t> file);
-DecodingCost CostOfTiff(std::span<const uint8_t> file);
-DecodingCost CostOfPnm(std::span<const uint8_t> file);
-DecodingCost CostOfGif(std::span<const uint8_t> file);
-DecodingCost CostOfTiledImage(std::span<const uint8_t> file);
-
-// Those behind DecodeMask.
-Planes DecodePngMask(std::span<const uint8_t> file, PlaneBuffer& buffer);
-Planes DecodeGifMask(std::span<const uint8_t> file, PlaneBuffer& buffer);
-Planes DecodeBmpMask(std::span<const uint8_t> file, PlaneBuffer& buffer);
-Planes DecodeTiffMask(std::span<const uint8_t> file, PlaneBuffer& buffer);
 
 // Each throws CorruptDataError.
 [[noreturn]] void RefuseJpegAsMask();
@@ -76,5 +53,18 @@ inline uint32_t LoadUnsigned(const uint8_t* bytes, int count, bool big_endian) {
   for (int i = 0; i < count; ++i) value |= uint32_t{bytes[i]} << 8 * (big_endian ? count - 1 - i : i);
   return value;
 }
+
+// Like substr, but empty where `at` is out of range.
+inline std::string_view Clipped(std::string_view bytes, size_t at, size_t count = std::string_view::npos) {
+  return bytes.substr(std::min(at, bytes.size()), count);
+}
+
+// Zero where it is out of range.
+inline uint32_t NumberAt(std::string_view bytes, size_t at, size_t count, bool big_endian) {
+  const std::string_view field = Clipped(bytes, at, count);
+  return field.size() < count ? 0 : LoadUnsigned(reinterpret_cast<const uint8_t*>(field.data()), count, big_endian);
+}
+
+inline constexpr std::string_view kExifSignature("Exif\0\0", 6);
 
 }  // namespace seekless::image

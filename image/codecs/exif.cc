@@ -1,77 +1,12 @@
 // Finds the orientation in an image's EXIF data or, failing that, in its XMP data.
-#include <algorithm>
 #include <optional>
-#include <string>
 #include <string_view>
 
 #include "image/codecs/codecs.h"
 #include "image/codecs/decoders.h"
-#include "image/jpeg/markers.h"
 
 namespace seekless::image {
 namespace {
-
-constexpr std::string_view kExifSignature("Exif\0\0", 6);
-
-struct ImageMetadata {
-  std::string exif;
-  std::string_view xmp;
-};
-
-// Like substr, but empty where `at` is out of range.
-std::string_view Clipped(std::string_view bytes, size_t at, size_t count = std::string_view::npos) {
-  return bytes.substr(std::min(at, bytes.size()), count);
-}
-
-// Zero where it is out of range.
-uint32_t NumberAt(std::string_view bytes, size_t at, size_t count, bool big_endian) {
-  const std::string_view field = Clipped(bytes, at, count);
-  return field.size() < count ? 0 : LoadUnsigned(reinterpret_cast<const uint8_t*>(field.data()), count, big_endian);
-}
-
-ImageMetadata JpegMetadata(std::string_view file) {
-  ImageMetadata found;
-  for (size_t at = file.find('\xFF'); at < file.size(); at = file.find('\xFF', at)) {
-    const uint32_t marker = NumberAt(file, ++at, 1, true);
-    if (marker == kStartOfScan) break;
-    const bool has_segment =
-        marker >= kBaselineFrame && marker != kMarkerPrefix && (marker < kFirstRestart || marker > kEndOfImage);
-    if (!has_segment) continue;
-    const size_t length = NumberAt(file, at + 1, 2, true);
-    const std::string_view segment = Clipped(Clipped(file, at + 1, length), 2);
-    if (marker == kExifSegment && segment.starts_with(kExifSignature))
-      found.exif += segment.substr(kExifSignature.size());
-    if (marker == kExifSegment && segment.starts_with("http://ns.adobe.com/xap/1.0/")) found.xmp = segment;
-    at += 1 + length;
-  }
-  return found;
-}
-
-// A chunk is a length, a name, the data and a checksum.
-ImageMetadata PngMetadata(std::string_view file) {
-  ImageMetadata found;
-  for (size_t at = 8; at < file.size() && Clipped(file, at + 4, 4) != "IEND";) {
-    const std::string_view name = Clipped(file, at + 4, 4);
-    const std::string_view data = Clipped(file, at + 8, NumberAt(file, at, 4, true));
-    if (name == "eXIf") found.exif = data;
-    if ((name == "iTXt" || name == "tEXt") && data.starts_with("XML:com.adobe.xmp")) found.xmp = data;
-    at += 12 + data.size();
-  }
-  return found;
-}
-
-// A chunk is a name, a length and the data, padded to an even length.
-ImageMetadata WebpMetadata(std::string_view file) {
-  ImageMetadata found;
-  for (size_t at = 12; at < file.size();) {
-    const std::string_view name = Clipped(file, at, 4);
-    const std::string_view data = Clipped(file, at + 8, NumberAt(file, at + 4, 4, false));
-    if (name == "EXIF" && found.exif.empty()) found.exif = data;
-    if (name == "XMP " && found.xmp.empty()) found.xmp = data;
-    at += 8 + data.size() + data.size() % 2;
-  }
-  return found;
-}
 
 // EXIF data is a TIFF file. Its first directory has 12-byte entries: tag, type, count and value.
 std::optional<uint32_t> OrientationInExif(std::string_view exif) {
@@ -109,11 +44,8 @@ uint32_t OrientationInXmp(std::string_view xmp) {
 }  // namespace
 
 int ExifOrientation(Codec codec, std::span<const uint8_t> file) {
-  // DecodeWhole has already applied a TIFF's orientation, and the other formats have none.
-  const ImageMetadata metadata = codec == Codec::kJpeg   ? JpegMetadata(AsChars(file))
-                                 : codec == Codec::kPng  ? PngMetadata(AsChars(file))
-                                 : codec == Codec::kWebp ? WebpMetadata(AsChars(file))
-                                                         : ImageMetadata{};
+  const auto find_metadata = FormatOf(codec).find_metadata;
+  const ImageMetadata metadata = find_metadata != nullptr ? find_metadata(AsChars(file)) : ImageMetadata{};
   const uint32_t orientation = OrientationInExif(metadata.exif).value_or(OrientationInXmp(metadata.xmp));
   return orientation >= 1 && orientation <= 8 ? static_cast<int>(orientation) : 1;
 }

@@ -90,8 +90,6 @@ Planes ReadGifIndices(GifFileType* gif, int planes, PlaneBuffer& buffer) {
   return out;
 }
 
-}  // namespace
-
 DecodingCost CostOfGif(std::span<const uint8_t> file) {
   const OpenedGif gif = OpenGif(file);
   SeekFirstGifFrame(gif.get());
@@ -117,5 +115,17 @@ Planes DecodeGif(std::span<const uint8_t> file, PlaneBuffer& buffer) {
 Planes DecodeGifMask(std::span<const uint8_t> file, PlaneBuffer& buffer) {
   return ReadGifIndices(OpenGif(file).get(), 1, buffer);
 }
+
+}  // namespace
+
+extern const FileFormat kGifFormat = {
+    .codec = Codec::kGif,
+    .name = "gif",
+    .extensions = ".gif",
+    .begins_file = [](std::string_view head) { return head.starts_with("GIF87a") || head.starts_with("GIF89a"); },
+    .decode_whole = DecodeGif,
+    .cost_of_decoding = CostOfGif,
+    .decode_mask = DecodeGifMask,
+};
 
 }  // namespace seekless::image

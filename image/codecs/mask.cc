@@ -10,11 +10,7 @@ namespace seekless::image {
 
 Planes DecodeMask(std::span<const uint8_t> file, PlaneBuffer& buffer) {
   const std::optional<Codec> codec = SniffCodec(file);
-  if (codec == Codec::kPng) return DecodePngMask(file, buffer);
-  if (codec == Codec::kGif) return DecodeGifMask(file, buffer);
-  if (codec == Codec::kBmp) return DecodeBmpMask(file, buffer);
-  if (codec == Codec::kTiff) return DecodeTiffMask(file, buffer);
-  if (codec == Codec::kJpeg) RefuseJpegAsMask();
+  if (codec && FormatOf(*codec).decode_mask != nullptr) return FormatOf(*codec).decode_mask(file, buffer);
   throw CorruptDataError(file.empty() ? "the file is empty" : "a mask must be a PNG, GIF, BMP or TIFF file");
 }
 

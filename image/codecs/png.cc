@@ -105,8 +105,6 @@ void ReadPngRows(PngReader& reader, int height, const Take& take) {
   });
 }
 
-}  // namespace
-
 DecodingCost CostOfPng(std::span<const uint8_t> file) {
   constexpr uint64_t kRowBytesPerColumn = 2 * 8 + 3;  // two rows of libpng's, at up to 64 bits a pixel, and ours
   PngReader reader(file);
@@ -160,5 +158,50 @@ Planes DecodePngMask(std::span<const uint8_t> file, PlaneBuffer& buffer) {
   if (alpha_varies && IsBlank(out)) RefuseMaskInAlpha();
   return out;
 }
+
+std::string_view BeyondPlainPng(std::span<const uint8_t> file) {
+  constexpr size_t kFirstChunkAt = 8;
+  constexpr size_t kDepthAt = 24;
+  constexpr size_t kChunkFrameBytes = 12;
+  constexpr int kPaletteBit = 1;
+  constexpr int kAlphaBit = 4;
+  if ((file[kDepthAt + 1] & kPaletteBit) != 0) return kHoldsPalette;
+  if (file[kDepthAt] != 8) return kHoldsOtherDepth;
+  if ((file[kDepthAt + 1] & kAlphaBit) != 0) return kHoldsTransparency;
+  for (size_t at = kFirstChunkAt; at + kChunkFrameBytes <= file.size();
+       at += kChunkFrameBytes + LoadUnsigned(&file[at], 4, /*big_endian=*/true)) {
+    const std::string_view type = AsChars(file.subspan(at + 4, 4));
+    if (type == "tRNS") return kHoldsTransparency;
+    if (type == "acTL") return kHoldsFurtherImages;
+  }
+  return {};
+}
+
+// A chunk is a length, a name, the data and a checksum.
+ImageMetadata PngMetadata(std::string_view file) {
+  ImageMetadata found;
+  for (size_t at = 8; at < file.size() && Clipped(file, at + 4, 4) != "IEND";) {
+    const std::string_view name = Clipped(file, at + 4, 4);
+    const std::string_view data = Clipped(file, at + 8, NumberAt(file, at, 4, true));
+    if (name == "eXIf") found.exif = data;
+    if ((name == "iTXt" || name == "tEXt") && data.starts_with("XML:com.adobe.xmp")) found.xmp = data;
+    at += 12 + data.size();
+  }
+  return found;
+}
+
+}  // namespace
+
+extern const FileFormat kPngFormat = {
+    .codec = Codec::kPng,
+    .name = "png",
+    .extensions = ".png",
+    .begins_file = [](std::string_view head) { return head.starts_with("\x89PNG\r\n\x1A\n"); },
+    .decode_whole = DecodePng,
+    .cost_of_decoding = CostOfPng,
+    .decode_mask = DecodePngMask,
+    .beyond_plain_pixels = BeyondPlainPng,
+    .find_metadata = PngMetadata,
+};
 
 }  // namespace seekless::image

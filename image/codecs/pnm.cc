@@ -84,8 +84,6 @@ Size ReadPnmSize(PnmText& text) {
   return CheckedImageSize("PPM/PGM/PBM", width, text.Number());
 }
 
-}  // namespace
-
 std::string_view BeyondPlainPnm(std::span<const uint8_t> file) {
   const int kind = file[1] - '0';
   PnmText text(file.subspan(2));
@@ -136,5 +134,22 @@ Planes DecodePnm(std::span<const uint8_t> file, PlaneBuffer& buffer) {
   if (channels == 1) ExpandGrey(out);
   return out;
 }
+
+bool BeginsPnm(std::string_view head) {
+  return head.size() >= 3 && head[0] == 'P' && head[1] >= '1' && head[1] <= '6' &&
+         std::string_view(" \t\n\v\f\r#").find(head[2]) != std::string_view::npos;
+}
+
+}  // namespace
+
+extern const FileFormat kPnmFormat = {
+    .codec = Codec::kPnm,
+    .name = "pnm",
+    .extensions = ".pnm .ppm .pgm .pbm",
+    .begins_file = BeginsPnm,
+    .decode_whole = DecodePnm,
+    .cost_of_decoding = CostOfPnm,
+    .beyond_plain_pixels = BeyondPlainPnm,
+};
 
 }  // namespace seekless::image

@@ -273,8 +273,6 @@ Planes DecodeUprightTiff(std::span<const uint8_t> file, PlaneBuffer& buffer,
   return out;
 }
 
-}  // namespace
-
 DecodingCost CostOfTiff(std::span<const uint8_t> file) {
   const TiffFile tiff(file);
   const TiffLayout layout = ReadTiffLayout(tiff);
@@ -294,5 +292,45 @@ Planes DecodeTiff(std::span<const uint8_t> file, PlaneBuffer& buffer) {
 Planes DecodeTiffMask(std::span<const uint8_t> file, PlaneBuffer& buffer) {
   return DecodeUprightTiff(file, buffer, DecodeTiffMaskAsStored);
 }
+
+std::string_view BeyondPlainTiff(std::span<const uint8_t> file) {
+  const TiffFile tiff(file);
+  const int model = tiff.Field<uint16_t>(TIFFTAG_PHOTOMETRIC);
+  const int format = tiff.Field<uint16_t>(TIFFTAG_SAMPLEFORMAT);
+  if (model == PHOTOMETRIC_PALETTE) return kHoldsPalette;
+  if (tiff.Field<uint16_t>(TIFFTAG_BITSPERSAMPLE) != 8) return kHoldsOtherDepth;
+  if (format != SAMPLEFORMAT_UINT && format != SAMPLEFORMAT_VOID) return "signed numbers";
+  if (model != PHOTOMETRIC_MINISBLACK && model != PHOTOMETRIC_RGB) return "another colour model";
+  if (tiff.Field<uint16_t>(TIFFTAG_SAMPLESPERPIXEL) != (model == PHOTOMETRIC_RGB ? 3 : 1))
+    return "transparency or further bands";
+  uint16_t inner_images = 0;
+  uint64_t* their_offsets = nullptr;
+  TIFFGetField(tiff.get(), TIFFTAG_SUBIFD, &inner_images, &their_offsets);
+  // ImageJ stores a large stack as one page, with the pixels of the others after it.
+  const std::string_view about = tiff.Field<const char*>(TIFFTAG_IMAGEDESCRIPTION, "");
+  const bool is_stack = about.starts_with("ImageJ=") && about.find("\nimages=") != std::string_view::npos;
+  const bool is_volume = tiff.Field<uint32_t>(TIFFTAG_IMAGEDEPTH, 1) > 1;
+  return inner_images > 0 || is_stack || is_volume || TIFFLastDirectory(tiff.get()) == 0 ? kHoldsFurtherImages : "";
+}
+
+bool BeginsTiff(std::string_view head) {
+  using std::string_view_literals::operator""sv;
+  return std::ranges::any_of(std::array{"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv},
+                             [&](std::string_view magic) { return head.starts_with(magic); });
+}
+
+}  // namespace
+
+// Decoding applies the orientation, so there is no metadata to find.
+extern const FileFormat kTiffFormat = {
+    .codec = Codec::kTiff,
+    .name = "tiff",
+    .extensions = ".tif .tiff",
+    .begins_file = BeginsTiff,
+    .decode_whole = DecodeTiff,
+    .cost_of_decoding = CostOfTiff,
+    .decode_mask = DecodeTiffMask,
+    .beyond_plain_pixels = BeyondPlainTiff,
+};
 
 }  // namespace seekless::image

@@ -33,6 +33,8 @@ std::vector<uint8_t> TiledImage::ToPng(Png kind) const {
   return WritePng(Decode(WholeOf(size()), decoder, buffer), {.is_compressed = kind == Png::kSmall});
 }
 
+namespace {
+
 Planes DecodeTiledImage(std::span<const uint8_t> file, PlaneBuffer& buffer) {
   const TiledImage image(file);
   const Planes out = buffer.Reset(3, image.size());
@@ -44,5 +46,17 @@ Planes DecodeTiledImage(std::span<const uint8_t> file, PlaneBuffer& buffer) {
 DecodingCost CostOfTiledImage(std::span<const uint8_t> file) {
   return DecodingCost::PerPixel(TiledImage(file).size(), 3);
 }
+
+}  // namespace
+
+extern const FileFormat kTilesFormat = {
+    .codec = Codec::kTiles,
+    .name = "tiles",
+    .extensions = ".png",  // tiles leave a pack as a PNG
+    .begins_file = [](std::string_view head) { return head.starts_with(kTiledImageMagic); },
+    .decode_whole = DecodeTiledImage,
+    .cost_of_decoding = CostOfTiledImage,
+    .beyond_plain_pixels = [](FileFormat::File) { return std::string_view(); },
+};
 
 }  // namespace seekless::image

@@ -39,8 +39,6 @@ WebPBitstreamFeatures ReadWebpHeader(std::span<const uint8_t> file) {
   return features;
 }
 
-}  // namespace
-
 DecodingCost CostOfWebp(std::span<const uint8_t> file) {
   constexpr int kLossy = 1;
   const WebPBitstreamFeatures features = ReadWebpHeader(file);
@@ -58,5 +56,30 @@ Planes DecodeWebp(std::span<const uint8_t> file, PlaneBuffer& buffer) {
       WebPDecodeRGB(file.data(), file.size(), &size.width, &size.height), WebPFree);
   return SplitWebpPixels(rgb.get(), 3, size, buffer);
 }
+
+// A chunk is a name, a length and the data, padded to an even length.
+ImageMetadata WebpMetadata(std::string_view file) {
+  ImageMetadata found;
+  for (size_t at = 12; at < file.size();) {
+    const std::string_view name = Clipped(file, at, 4);
+    const std::string_view data = Clipped(file, at + 8, NumberAt(file, at + 4, 4, false));
+    if (name == "EXIF" && found.exif.empty()) found.exif = data;
+    if (name == "XMP " && found.xmp.empty()) found.xmp = data;
+    at += 8 + data.size() + data.size() % 2;
+  }
+  return found;
+}
+
+}  // namespace
+
+extern const FileFormat kWebpFormat = {
+    .codec = Codec::kWebp,
+    .name = "webp",
+    .extensions = ".webp",
+    .begins_file = [](std::string_view head) { return head.starts_with("RIFF") && Clipped(head, 8, 4) == "WEBP"; },
+    .decode_whole = DecodeWebp,
+    .cost_of_decoding = CostOfWebp,
+    .find_metadata = WebpMetadata,
+};
 
 }  // namespace seekless::image

@@ -10,7 +10,6 @@
 #include "converter/source/names.h"
 #include "format/fields.h"
 #include "image/codecs/codecs.h"
-#include "image/codecs/plain_pixels.h"
 #include "image/decoder.h"
 #include "seekless/text.h"
 
