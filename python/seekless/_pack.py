@@ -219,8 +219,8 @@ class Pack:
         return open_file(file)
 
     def _file(self, sample: SupportsIndex | str | os.PathLike[str]) -> StoredFile:
-        id = self._id_of_path(os.fsdecode(sample)) if isinstance(sample, str | os.PathLike) else self._checked(sample)
-        if id not in self:
+        id = self._id_of_path(os.fsdecode(sample)) if isinstance(sample, (str, os.PathLike)) else self._checked(sample)
+        if not self._native.contains(id):
             self[id]  # raises, with the reason
         part = self
         if self._parts:

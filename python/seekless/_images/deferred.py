@@ -83,8 +83,9 @@ class Deferred(Image.Image):
     def __array_interface__(self) -> dict[str, Any]:
         if (work := self._pending()) is None:
             return super().__array_interface__
-        shape = (self.height, self.width, 3) if self.mode == "RGB" else (self.height, self.width)
-        return {"version": 3, "shape": shape, "typestr": "|u1", "data": render(work, channels_last=True).tobytes()}
+        pixels = render(work, channels_last=True)
+        shape = pixels.shape if self.mode == "RGB" else pixels.shape[:2]
+        return {"version": 3, "shape": shape, "typestr": "|u1", "data": pixels.data.toreadonly()}
 
     def copy(self) -> Image.Image:
         work = self._pending()

@@ -98,7 +98,7 @@ class Chain:
                 raise (last or run).refusal or UsageError(f"{name_of(step)} cannot follow ToNumpy")
             else:
                 parts = [PythonStep(step, gets_deferred=last is None)]
-                self.parts += parts
+                self.parts.append(_quicker(step) if last is None and _has_quicker(step) else parts[0])
                 if name_of(step) in ("Lambda", "ToPILImage") or not type(step).__module__.startswith(LIBRARIES):
                     last = None
             native += [name for part in parts for name in part.native]
@@ -110,6 +110,17 @@ class Chain:
         for part in self.parts:
             image = part(image, keys)
         return image
+
+
+def _has_quicker(step: Any) -> bool:
+    is_common = type(step).__name__ in ("RandomResizedCrop", "RandomHorizontalFlip")
+    return is_common and bool(Run([step], may_draw_moves=True).steps) and len(getattr(step, "size", (0, 0))) == 2
+
+
+def _quicker(step: Any) -> Any:
+    from seekless._images import crops  # it imports torch, as the step's own library has
+
+    return getattr(crops, type(step).__name__)(step)
 
 
 def _each_view(views: list[Chain], image: Any, keys: Iterator[Key] | None) -> tuple[Any, ...]:

@@ -8,6 +8,8 @@ from typing import Any
 
 from seekless.transforms._effects import LIBRARIES
 
+_HOOKS = ("_forward_hooks", "_forward_pre_hooks", "_modules")
+
 
 class Watch:
     def __init__(self, transform: Any) -> None:
@@ -22,13 +24,20 @@ def are_identical(first: Any, second: Any) -> bool:
     return len(first) == len(second) and all(map(operator.is_, first, second))
 
 
+def _is_empty_table(value: Any) -> bool:
+    return isinstance(value, dict) and not value
+
+
 def _containers(value: Any, seen: set[int]) -> Iterator[Iterable[Any]]:
     """Live views of the lists and dictionaries that hold the settings of the steps that we read."""
     if id(value) in seen:
         return
     seen.add(id(value))
     if type(value).__module__.startswith(LIBRARIES) and not isinstance(value, enum.Enum):
-        value = getattr(value, "__dict__", None)
+        attributes = getattr(value, "__dict__", {})
+        yield attributes.values()
+        # Most of a torch module's attributes are empty tables that have no say in what it does to an image.
+        value = tuple(item for name, item in attributes.items() if not _is_empty_table(item) or name in _HOOKS)
     if isinstance(value, list | tuple | dict):
         children = value.values() if isinstance(value, dict) else value
         if not isinstance(value, tuple):
