@@ -27,9 +27,9 @@ void BindStoredFile(nb::module_& m) {
            })
       .def("path", [](const StoredFile& self) { return NameToPython(self.path()); })
       .def("orientation", &StoredFile::orientation)
-      .def("has_entry_points", &StoredFile::has_entry_points)
+      .def("is_plain_jpeg", &StoredFile::IsPlainJpeg)
       .def("is_tiled", &StoredFile::is_tiled)
-      .def("channels_of_tiles", &StoredFile::ChannelsOfTiles);
+      .def("is_gray", &StoredFile::IsGray);
 }
 
 void BindPillowSteps(nb::module_ m) {

@@ -34,13 +34,9 @@ void BindSamples(nb::module_& m) {
       .def(nb::init<Pack, const std::optional<std::vector<Transform>>&, const std::vector<std::string>&, bool>(),
            nb::arg(), nb::arg().none(), nb::arg(), nb::arg())
       .def("has_views", &SampleTransform::has_views)
-      .def("of_record",
-           [](const SampleTransform& self, int64_t id, const nb::bytes& record, uint64_t seed, uint64_t repeat,
-              uint64_t first_id) {
-             return WithoutGil([&, bytes = SpanOf(record)] { return self.Apply(id, bytes, {seed, repeat, first_id}); });
-           })
-      .def("of_pixels", [](const SampleTransform& self, int width, int height, const nb::bytes& rgb, uint64_t seed) {
-        return WithoutGil([&, bytes = SpanOf(rgb)] { return self.Apply({width, height}, bytes, {seed}); });
+      .def("of_record", [](const SampleTransform& self, int64_t id, const nb::bytes& record, uint64_t seed,
+                           uint64_t repeat, uint64_t first_id) {
+        return WithoutGil([&, bytes = SpanOf(record)] { return self.Apply(id, bytes, {seed, repeat, first_id}); });
       });
 
   m.def("find_names", [](const Pack& pack, const std::vector<nb::bytes>& given) {

@@ -214,9 +214,10 @@ class Pack:
         It decodes only when its pixels are looked at, and only the part that the crops until then have left.
         """
         file = self._file(sample)
-        from seekless._images.files import open_file  # only this needs Pillow
+        from seekless._images.files import open_file  # a script that opens no image need not load Pillow
 
-        return open_file(file)
+        image: Image.Image = open_file(file)
+        return image
 
     def _file(self, sample: SupportsIndex | str | os.PathLike[str]) -> StoredFile:
         id = self._id_of_path(os.fsdecode(sample)) if isinstance(sample, (str, os.PathLike)) else self._checked(sample)

@@ -1,12 +1,14 @@
 #include "seekless/internal/deferred_image.h"
 
 #include <algorithm>
+#include <cstring>
 #include <mutex>
 #include <optional>
 #include <utility>
 
 #include "format/index.h"
 #include "image/jpeg/color.h"
+#include "image/jpeg/frame.h"
 #include "image/pipeline.h"
 #include "image/transform/kernels/store.h"
 #include "image/transform/step.h"
@@ -30,6 +32,12 @@ struct ThreadScratch {
 ThreadScratch& Scratch() {
   thread_local ThreadScratch scratch;
   return scratch;
+}
+
+// The length of a JPEG's segments before its first scan.
+size_t HeaderBytes(std::span<const uint8_t> file) {
+  const std::optional<image::Frame> frame = image::ParseFrame(file);
+  return frame ? frame->scan.data() - file.data() : file.size();
 }
 
 }  // namespace
@@ -77,17 +85,24 @@ std::span<const uint8_t> StoredFile::Bytes(std::vector<uint8_t>& scratch) const 
 
 std::string_view StoredFile::path() const { return contents_->record.path; }
 int StoredFile::orientation() const { return contents_->image.orientation; }
-bool StoredFile::has_entry_points() const {
-  return contents_->image.codec == Codec::kJpeg && !contents_->image.entry_points.empty();
-}
 bool StoredFile::is_tiled() const { return contents_->image.codec == Codec::kTiles; }
 
-int StoredFile::ChannelsOfTiles() const {
+bool StoredFile::IsPlainJpeg() const {
+  const image::EncodedImage& image = contents_->image;
+  constexpr char kMpoSignature[] = "MPF";  // with its zero byte
+  return image.codec == Codec::kJpeg && !image.entry_points.empty() &&
+         memmem(image.data.data(), HeaderBytes(image.data), kMpoSignature, sizeof(kMpoSignature)) == nullptr;
+}
+
+bool StoredFile::IsGray() const {
+  const std::span<const uint8_t> file = contents_->image.data;
+  if (!is_tiled()) {
+    const std::optional<image::Frame> frame = image::ParseFrame(file);
+    return frame && frame->components == 1;
+  }
   image::TileDecoder decoder;
   image::PlaneBuffer buffer;
-  return contents_->Naming([&] {
-    return image::TiledImage(contents_->image.data).Decode({0, 0, 1, 1}, decoder, buffer).channels;
-  });
+  return contents_->Naming([&] { return image::TiledImage(file).Decode({0, 0, 1, 1}, decoder, buffer).channels == 1; });
 }
 
 // An image has its pixels, or else is a step on its parent, or else is its family's file.

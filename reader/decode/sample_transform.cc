@@ -1,7 +1,5 @@
 #include "seekless/internal/sample_transform.h"
 
-#include <fmt/core.h>
-
 #include <utility>
 
 #include "format/index.h"
@@ -50,14 +48,6 @@ TransformedSample SampleTransform::Apply(int64_t id, std::span<const uint8_t> re
   } catch (const UsageError& error) {
     reader::ThrowRefusal(parsed.path, parsed.size, error);
   }
-}
-
-// Behind a PPM header, pixels are an image like any other.
-TransformedSample SampleTransform::Apply(Size size, std::span<const uint8_t> rgb, SampleDraws draws) const {
-  std::string file = fmt::format("P6 {} {} 255\n", size.width, size.height);
-  file.append(reinterpret_cast<const char*>(rgb.data()), rgb.size());
-  return RunOnOne(*output_, {.codec = Codec::kPnm, .size = size, .data = format::AsBytes(file)},
-                  {draws.seed, 1, 0, draws.repeat});
 }
 
 }  // namespace seekless::internal

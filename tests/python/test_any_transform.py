@@ -95,7 +95,9 @@ def test_a_callable_gives_torchvisions_samples_from_the_same_seed(same, pack_pat
 
 
 @pytest.mark.parametrize("t", [v1, v2])
-@pytest.mark.parametrize("options", [{}, {"ratio": (3, 4)}, {"scale": (0.9, 1), "ratio": (0.2, 0.3), "interpolation": 0}])
+@pytest.mark.parametrize(
+    "options", [{}, {"ratio": (3, 4)}, {"scale": (0.9, 1), "ratio": (0.2, 0.3), "interpolation": 0}]
+)
 def test_crops_and_flips_in_a_callable_draw_what_torchvision_draws(same, t, options):
     transform = TwoCrops(*[t.Compose([t.RandomResizedCrop((9, 7), **options), t.RandomHorizontalFlip(0.3)])] * 3)
     same(lambda side: [list(side.ImageFolder(side.root, transform)), torch.rand(1)])

@@ -25,11 +25,11 @@ class StoredFile {
   std::span<const uint8_t> Bytes(std::vector<uint8_t>& scratch) const;
   std::string_view path() const;
   int orientation() const;
-  // Whether it is a JPEG that the region decoder takes, whose pixels are therefore libjpeg-turbo's.
-  bool has_entry_points() const;
+  // Whether it is a JPEG that the region decoder takes, and no MPO file, which has further pictures after the first.
+  bool IsPlainJpeg() const;
   bool is_tiled() const;
-  // One if the tiles are grey, and otherwise three.
-  int ChannelsOfTiles() const;
+  // For those two kinds of file, whether it has only one channel.
+  bool IsGray() const;
 
  private:
   friend class DeferredImage;

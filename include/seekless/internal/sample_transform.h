@@ -44,8 +44,6 @@ class SampleTransform {
   bool has_views() const;
   // `record` is the sample's, as ReaderOptions::whole_records delivers it. If it is empty, it is read.
   TransformedSample Apply(int64_t id, std::span<const uint8_t> record, SampleDraws draws) const;
-  // `rgb` is height x width x 3. There must be steps, and no targets.
-  TransformedSample Apply(Size size, std::span<const uint8_t> rgb, SampleDraws draws) const;
 
  private:
   std::shared_ptr<const reader::Output> output_;

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable
-from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
@@ -22,10 +21,12 @@ CORE = "_im" if isinstance(getattr(Image.Image, "im", None), property) else "im"
 _BLANK = {name: value for name, value in vars(Image.Image()).items() if name not in (CORE, "info")}
 _MODE = "_mode" if "_mode" in _BLANK else "mode"
 _CHANNELS = {"L": 1, "RGB": 3}
-TO_GRAY, _TO_RGB = grayscale(1), grayscale(3)
+_TO_GRAY, _TO_RGB = grayscale(1), grayscale(3)
 # By Pillow's numbers: its filters, and the EXIF orientation that does what each of its transpositions does.
 _FILTERS = [Interpolation[name] for name in ("nearest", "lanczos", "bilinear", "bicubic", "box", "hamming")]
 _TRANSPOSITIONS = [pillow.transpose(orientation) for orientation in (2, 4, 8, 3, 6, 5, 7)]
+_WHOLE_NUMBERS = int | np.integer
+_NUMBERS = _WHOLE_NUMBERS | float | np.floating
 # Beyond these limits, Pillow does the work.
 _LONGEST_SIDE = 32768
 _MOST_PIXELS = 180_000_000
@@ -95,11 +96,11 @@ class Deferred(Image.Image):
         is_plain = not rest and not options and "transparency" not in self.__dict__.get("info", ())
         if not is_plain or mode not in _CHANNELS or not self._pending():
             return super().convert(mode, *rest, **options)
-        return self.copy() if mode == self.mode else self._then(TO_GRAY if mode == "L" else _TO_RGB)
+        return self.copy() if mode == self.mode else self._then(_TO_GRAY if mode == "L" else _TO_RGB)
 
     def crop(self, box: Any = None) -> Image.Image:
         if isinstance(box, tuple | list) and len(box) == 4 and all(map(_is_position, box)) and self._pending():
-            left, top, right, bottom = (int(round(edge)) for edge in box)  # noqa: RUF046
+            left, top, right, bottom = map(int, map(round, box))
             if _is_within_limits(right - left, bottom - top):
                 return self._then(pillow.crop(left, top, right, bottom))
         return super().crop(box)
@@ -112,7 +113,7 @@ class Deferred(Image.Image):
             and _is_index(number, _FILTERS)
             and isinstance(size, tuple | list)
             and len(size) == 2
-            and all(isinstance(side, int | np.integer) for side in size)
+            and all(isinstance(side, _WHOLE_NUMBERS) for side in size)
             and _is_within_limits(int(size[0]), int(size[1]))
             and self.height <= _MOST_HEIGHT_TO_WIDTH * self.width
             and self._pending()
@@ -128,7 +129,9 @@ class Deferred(Image.Image):
     def filter(self, filter: Any) -> Image.Image:
         if type(filter) is ImageFilter.GaussianBlur and self._pending():
             radii = filter.radius if isinstance(filter.radius, tuple | list) else (filter.radius, filter.radius)
-            if len(radii) == 2 and all(isinstance(r, Real) and 0 <= float(r) <= _LARGEST_BLUR_RADIUS for r in radii):
+            if len(radii) == 2 and all(
+                isinstance(r, _NUMBERS) and 0 <= float(r) <= _LARGEST_BLUR_RADIUS for r in radii
+            ):
                 return self._then(pillow.gaussian_blur(float(radii[0]), float(radii[1])))
         return super().filter(filter)
 
@@ -146,7 +149,7 @@ Deferred.__name__ = "Image"  # scripts compare the names of types
 
 
 def _is_position(value: object) -> bool:
-    return isinstance(value, int | float | np.integer | np.floating) and bool(-(2**28) < value < 2**28)
+    return isinstance(value, _NUMBERS) and bool(-(2**28) < value < 2**28)
 
 
 def _is_index(value: object, table: list[Any]) -> bool:

@@ -1,6 +1,7 @@
 """Opens a pack's files as PIL images."""
 
 import io
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -10,20 +11,33 @@ from seekless import _native
 from seekless._images import deferred
 from seekless._images.deferred import CORE, Deferred
 
+_JPEG = JpegImagePlugin.JpegImageFile
+
 
 class _DeferredJpeg(Deferred, JpegImagePlugin.JpegImageFile):
-    """A JPEG whose header Pillow has read, and whose pixels the region decoder makes."""
+    """A JPEG whose pixels the region decoder makes. Pillow reads its header once something asks for what that holds."""
 
-    _PLAIN = JpegImagePlugin.JpegImageFile
+    _PLAIN = _JPEG
     _rgb: _native.DeferredImage
 
     def _pending(self) -> _native.DeferredImage | None:
         """Whatever asks for this would have made Pillow load the file, so the image counts as loaded from now on."""
-        if self.tile:
-            self.tile, self.fp, self.readonly = [], None, 0
+        self.tile, self.fp, self.readonly = [], None, 0
         return super()._pending()
 
+    def _read_header(self) -> None:
+        if (file := self.__dict__.pop("_file", None)) is not None:
+            header = vars(_open_with_pillow(file, _JPEG))
+            del header[CORE]
+            self.__dict__ = header | self.__dict__
+
+    def __getattr__(self, name: str) -> Any:
+        if name != CORE and not name.startswith("__"):
+            self._read_header()
+        return self.__dict__[name] if name in self.__dict__ else super().__getattr__(name)
+
     def _become_plain(self) -> None:
+        self._read_header()
         self.__dict__.pop("_rgb", None)
         super()._become_plain()
 
@@ -41,7 +55,13 @@ class _DeferredJpeg(Deferred, JpegImagePlugin.JpegImageFile):
 
     def convert(self, mode: str | None = None, *rest: Any, **options: Any) -> Image.Image:
         """The decoder gives a grey file three channels anyway, so a later crop still decodes only its own part."""
-        if mode == "RGB" and not rest and not options and "transparency" not in self.info and self._pending():
+        if (
+            mode == "RGB"
+            and not rest
+            and not options
+            and "transparency" not in vars(self).get("info", ())
+            and self._pending()
+        ):
             return deferred.derived(self, self._rgb)
         return super().convert(mode, *rest, **options)
 
@@ -49,20 +69,24 @@ class _DeferredJpeg(Deferred, JpegImagePlugin.JpegImageFile):
 _DeferredJpeg.__name__ = "JpegImageFile"
 
 
-def open_file(file: _native.StoredFile, opener: Callable[[io.BytesIO], Any] | None = None) -> Image.Image:
+def open_file(file: _native.StoredFile, opener: Callable[[io.BytesIO], Any] | None = None) -> Any:
     """What Image.open, or `opener`, gives for the file, turned upright if the pack was made with --exif-rotate."""
     if file.is_tiled():
-        return open_as_rgb(file).convert("L" if file.channels_of_tiles() == 1 else "RGB")
-    image: Any = _open_with_pillow(file, opener)
-    if not file.has_entry_points() or type(image) is not JpegImagePlugin.JpegImageFile or not image.tile:
-        return image if file.orientation() == 1 else ImageOps.exif_transpose(image)
-    if file.orientation() != 1:
-        return open_as_rgb(file).convert(image.mode)
-    jpeg: Any = image
-    jpeg._rgb = _native.DeferredImage(file)
-    jpeg._work = jpeg._rgb if image.mode == "RGB" else jpeg._rgb.then(deferred.TO_GRAY, deferred.NO_DRAWS)
-    del vars(image)[CORE]
-    image.__class__ = _DeferredJpeg
+        return open_as_rgb(file).convert("L" if file.is_gray() else "RGB")
+    rgb = open_as_rgb(file)
+    # The header can wait, unless Pillow has to check the size, or a script has patched Image.open.
+    is_patched = opener is not None and (opener.__module__ != Image.__name__ or hasattr(opener, "__wrapped__"))
+    if not file.is_plain_jpeg() or is_patched or rgb.width * rgb.height > (Image.MAX_IMAGE_PIXELS or math.inf):
+        opened = _open_with_pillow(file, opener)
+        if not file.is_plain_jpeg() or type(opened) is not _JPEG or not opened.tile or opened.decoderconfig:
+            return opened if file.orientation() == 1 else ImageOps.exif_transpose(opened)
+        attributes = {name: value for name, value in vars(opened).items() if name != CORE}
+    else:
+        attributes = {"_file": file, "filename": file.path(), "_exclusive_fp": False}
+    image = rgb.convert("L") if file.is_gray() else rgb
+    if file.orientation() == 1:
+        vars(image).update(attributes, _rgb=vars(rgb)["_work"])
+        image.__class__ = _DeferredJpeg
     return image
 
 
@@ -84,8 +108,13 @@ def _info_as_rgb(file: _native.StoredFile) -> dict[Any, Any]:
     if file.is_tiled():
         return {}
     try:
-        image = _open_with_pillow(file)
-    except (OSError, ValueError, Image.DecompressionBombError):  # Seekless decodes some files that Pillow refuses
+        image = _open_with_pillow(file, _JPEG if file.is_plain_jpeg() else None)
+    except (
+        OSError,
+        SyntaxError,
+        ValueError,
+        Image.DecompressionBombError,
+    ):  # Seekless decodes some files that Pillow refuses
         return {}
     info: dict[Any, Any] = image.info
     info.pop("transparency", None)

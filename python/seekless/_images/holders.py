@@ -72,7 +72,13 @@ class Lender:
     def __init__(self, owner: Any, replace: Callable[[Any], Any], is_own_twin: bool) -> None:
         self._owner, self._replace, self._is_own_twin = owner, replace, is_own_twin
         self._is_lent = threading.Lock()
-        self._holder = self._search(owner, set(), depth=0)
+        self._asked: dict[int, _Replaced] = {}  # what `replace` gave for each callable, by its id
+        self._search_owner()
+
+    def _search_owner(self) -> None:
+        """Code that shuffles its steps causes a search in every call, so the answers of the last one are used again."""
+        self._asked_before, self._asked = self._asked, {}
+        self._holder = self._search(self._owner, set(), depth=0)
 
     def replacements(self) -> list[Any]:
         return list(self._holder.replacements()) if self._holder else []
@@ -88,7 +94,7 @@ class Lender:
             try:
                 twin = self._holder.lend(loans, originals)
             except LookupError:
-                self._holder = self._search(owner, set(), depth=0)
+                self._search_owner()
                 twin = self._holder.lend(loans, originals) if self._holder else owner
             return method(twin, *arguments, **options)
         finally:
@@ -100,8 +106,11 @@ class Lender:
 
     def _search(self, value: Any, seen: set[int], depth: int) -> _Replaced | None:
         is_container = type(value) in _CONTAINERS
-        if depth and not is_container and callable(value) and (replacement := self._replace(value)) is not None:
-            return _Replaced(value, replacement)
+        if depth and callable(value):
+            answer = self._asked_before.get(id(value)) or _Replaced(value, self._replace(value))
+            self._asked[id(value)] = answer
+            if answer.twin is not None:
+                return answer
         if id(value) in seen or len(seen) > _MOST_OBJECTS or depth > _MAX_DEPTH:
             return None
         if not (len(value) <= _MOST_ITEMS if is_container else _can_have_twin(value, is_owner=depth == 0)):

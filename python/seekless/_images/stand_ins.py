@@ -1,5 +1,6 @@
 """Makes the steps that Seekless knows run natively wherever they stand in a script's transform."""
 
+import copy
 import functools
 from collections.abc import Callable, Iterator
 from types import MethodType
@@ -159,6 +160,9 @@ class StandIn:
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._original, name)
+
+    def __copy__(self) -> Any:
+        return copy.copy(self._original)
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         return next, (iter([self._original]),)

@@ -47,7 +47,7 @@ class Samples(torch.utils.data.Dataset[Any]):
 
     @functools.cached_property
     def recipe(self) -> Any:
-        from seekless.torch._dataset.recipe import Recipe  # only this needs Pillow
+        from seekless.torch._dataset.recipe import Recipe  # seekless.torch imports this module
 
         return Recipe(self.transform, self.pack, self.targets, bool(self.targets and self.targets.has_geometry))
 

@@ -36,7 +36,7 @@ def check_alignment(transform: Any, target_transform: Any, targets: Targets | No
 
 
 def _is_library_step(step: Any) -> bool:
-    module = (step if hasattr(step, "__name__") else type(step)).__module__
+    module = getattr(step if hasattr(step, "__name__") else type(step), "__module__", "")
     return f"{module}.".startswith((*LIBRARIES, "numpy.")) and type(step).__name__ != "Lambda"
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from PIL import Image
 
 from seekless import _native
 from seekless._errors import UsageError
@@ -26,8 +27,6 @@ def as_v2(kind: str, value: Any, size: tuple[int, int]) -> Any:
     if kind in ("text", "json"):
         return parse_json([value])[0] if kind == "json" else value
     if kind == "image":
-        from PIL import Image
-
         return Image.fromarray(value.transpose(1, 2, 0))
     if kind == "boxes":
         value = {key: torch.from_numpy(array) for key, array in value.items()}
