@@ -6,8 +6,9 @@ target_include_directories(seekless_tools_common PUBLIC ${CMAKE_CURRENT_SOURCE_D
 target_compile_definitions(seekless_tools_common PRIVATE SEEKLESS_VERSION="${PROJECT_VERSION}")
 target_link_libraries(seekless_tools_common PUBLIC seekless::converter seekless::reader CLI11::CLI11
                       nlohmann_json::nlohmann_json)
-# The commands only parse and print, and CLI11 is slow to optimise.
-target_compile_options(seekless_tools_common PUBLIC -O0)
+# The commands only parse and print, and CLI11 is slow to optimise. They cannot do without, though: the linker gives the
+# libraries these files' copies of the templates that both use, such as those of std::string.
+target_compile_options(seekless_tools_common PUBLIC -O1)
 # These two run for each of millions of rows.
 set_source_files_properties(common/abridged.cc common/json_output.cc
                             PROPERTIES COMPILE_OPTIONS -O2 SKIP_UNITY_BUILD_INCLUSION ON)
