@@ -1,6 +1,7 @@
 """Known steps run natively inside a script's own callables, which behave as they do without Seekless."""
 
 import copy
+import itertools
 import pickle
 import random
 import threading
@@ -185,6 +186,29 @@ def test_an_accelerated_transform_takes_any_input_and_looks_like_the_original(im
     assert b"seekless" not in pickle.dumps(fast)
     assert type(copy.deepcopy(fast)) is v2.Compose
     assert accelerated(blur) is blur
+
+
+@pytest.mark.parametrize("odd_one", [lambda image: image.double(), lambda image: image[:, 1:]])
+def test_workers_stack_large_views_as_pytorch_does(same, odd_one):
+    large = v2.Compose([v2.Resize((80, 80)), v2.ToImage(), v2.ToDtype(torch.float32)])
+
+    def script(side):
+        calls = itertools.count()
+
+        def views(image):
+            last = centre(80)(image)
+            return {
+                "both": [large(image), centre(8)(image)],
+                "last": odd_one(last) if odd_one and next(calls) == 2 else last,
+            }
+
+        data = torch.utils.data.Subset(side.ImageFolder(side.root, views), range(11))
+        try:
+            return list(side.DataLoader(data, 4, num_workers=1))
+        except RuntimeError as error:
+            return type(error).__name__
+
+    same(script)
 
 
 def test_views_may_hold_python_steps(pack_path):

@@ -34,7 +34,8 @@ def any_size(draw, image):
 
 
 def any_radius(draw):
-    return draw.choice([draw.uniform(0, 2), draw.uniform(0, 2), draw.uniform(0, 40), draw.randint(0, 3), (0, 1.5)])
+    pairs = [(0, 1.5)] if tuple(map(int, Image.__version__.split(".")[:2])) >= (10, 1) else []
+    return draw.choice([draw.uniform(0, 2), draw.uniform(0, 2), draw.uniform(0, 40), draw.randint(0, 3), *pairs])
 
 
 def set_pixel(image):
@@ -89,6 +90,8 @@ def history(image, seed):
             result = operation(draw, draw.choice([images[-1], images[-1], draw.choice(images)]))
         except (ValueError, OSError, TypeError, IndexError, ZeroDivisionError, NotImplementedError) as error:
             result = type(error)
+        if isinstance(result, Image.Image) and 0 in result.size:  # older releases of Pillow crash on empty images
+            result = seen(result)
         (images if isinstance(result, Image.Image) else results).append(result)
     draw.shuffle(images)
     return results, list(map(seen, images))

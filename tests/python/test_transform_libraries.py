@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 from transform_support import load, originals, planes
 
+import seekless
 from seekless import transforms as T
 
 timm_data = pytest.importorskip("timm.data")
 v1 = pytest.importorskip("torchvision.transforms")
+v2 = pytest.importorskip("torchvision.transforms.v2")
 
 
 @pytest.fixture(scope="module")
@@ -64,3 +66,22 @@ def test_open_clips_training_transforms(pack_path, open_clip):
     with pytest.warns(UserWarning, match="Unused"):  # it reads these settings, but does not tick them off
         theirs = open_clip.image_transform(48, True, aug_cfg=config)
     np.testing.assert_array_equal(load(pack_path, theirs), load(pack_path, [crop, colors, values]))
+
+
+def test_box_steps_are_understood_without_the_arguments_that_older_releases_lack(target_pack):
+    """torchvision 0.18 has no min_area, and 0.22 no clamping_mode."""
+
+    def older(kind, parameters, **attributes):
+        members = {"__module__": kind.__module__, "__init__": parameters, "__call__": None, **attributes}
+        return type(kind.__name__, (), members)()
+
+    clamp = older(v2.ClampBoundingBoxes, lambda self: None)
+    sanitize = older(
+        v2.SanitizeBoundingBoxes, lambda self, min_size=1, labels_getter=None: None, min_size=4, labels_getter=None
+    )
+
+    def boxes(*steps):
+        (_, found), *_ = seekless.Loader(target_pack, 8, [v2.CenterCrop(20), *steps], target="boxes")
+        return [each["boxes"].tolist() for each in found]
+
+    assert boxes(clamp, sanitize) == boxes(v2.ClampBoundingBoxes(), v2.SanitizeBoundingBoxes(4)) != boxes()

@@ -33,7 +33,7 @@ class RandomHorizontalFlip:
     def __call__(self, image: Any, _keys: object) -> Any:
         if not isinstance(image, deferred.Deferred):
             return self._step(image)
-        return image.transpose(0) if _numbers.real.uniform_().item() < self._p else image  # type: ignore[arg-type]
+        return image.transpose(0) if _numbers.real.uniform_().item() < self._p else image
 
 
 class RandomResizedCrop:

@@ -54,7 +54,7 @@ class Deferred(Image.Image):
         """Makes the pixels. They may be changed in place from now on, so the pending work no longer describes them."""
         if (work := self._pending()) is not None:
             pixels = render(work, channels_last=True)
-            self.im = Image.frombytes(self.mode, self.size, pixels.data).im
+            self.im = Image.frombytes(self.mode, self.size, pixels.tobytes()).im
         self._become_plain()
 
     def _become_plain(self) -> None:

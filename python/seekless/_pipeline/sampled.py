@@ -16,6 +16,7 @@ from seekless._pipeline.batches import collate, tasks
 from seekless._pipeline.batches.accelerated_dataset import AcceleratedDataset, step_names_in
 from seekless._pipeline.batches.pool import Pool, choose_pool, whole_batches
 from seekless._pipeline.batches.seeds import seeds_from
+from seekless._pipeline.batches.stacking_dataset import StackingDataset
 from seekless._pipeline.batches.workers import Workers
 from seekless._pipeline.count.meter import Meter
 from seekless._pipeline.items import Made, Read, one_by_one
@@ -33,8 +34,9 @@ def _sample_maker(settings: Settings) -> Any:
 
 def workers_for(settings: Settings) -> Workers:
     is_default = settings.collate_fn is default_collate
+    maker = _sample_maker(settings)
     return Workers(
-        _sample_maker(settings),
+        StackingDataset(maker) if is_default and settings.samplers.is_batched else maker,
         settings.samplers.is_batched,
         collate.stacked if is_default else functools.partial(_collate_and_send, settings.collate_fn),
         settings.worker_init_fn,

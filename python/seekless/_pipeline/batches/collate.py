@@ -35,11 +35,37 @@ def _is_small(tensor: torch.Tensor, copies: int = 1) -> bool:
     return (tensor.ndim < 3 or not tensor.numel()) and copies * tensor.nbytes <= _MOST_BYTES_TO_PICKLE
 
 
+class Rows:
+    """The stack of one tensor of each sample, which is filled before the last sample is made."""
+
+    def __init__(self, first: torch.Tensor, samples: int) -> None:
+        self._form = type(first), first.shape, first.dtype
+        self.shared = SharedTensor(torch.empty((samples, *first.shape), dtype=first.dtype, device="meta"))
+
+    @staticmethod
+    def are_worthwhile_for(tensor: torch.Tensor) -> bool:
+        is_known = type(tensor) is torch.Tensor or type(tensor).__module__.startswith("torchvision.")
+        return is_known and _is_usual(tensor) and tensor.nbytes > _MOST_BYTES_TO_PICKLE
+
+    def fill(self, row: int, value: Any) -> Any:
+        """Gives the row that now holds the value, or else the value itself, if it is unlike the first."""
+        if type(value) is not self._form[0] or not _is_usual(value) or (value.shape, value.dtype) != self._form[1:]:
+            return value
+        filled = self.shared.tensor[row]
+        filled.copy_(value)
+        vars(filled)["rows"] = self
+        return filled
+
+
 def stacked(samples: Sequence[Any], layout: Layout | None = None) -> Any:
     """As default_collate, and ready to be sent."""
 
     def stack(tensors: Sequence[torch.Tensor], **options: Any) -> Any:
         first = tensors[0]
+        if isinstance(rows := vars(first).get("rows"), Rows) and all(
+            getattr(each, "rows", 0) is rows for each in tensors
+        ):
+            return rows.shared
         dtype, memory_format = (first.dtype, torch.contiguous_format) if layout is None else layout(tensors)
         is_even = all(_is_usual(each) and (each.shape, each.dtype) == (first.shape, first.dtype) for each in tensors)
         if not is_even or _is_small(first, len(tensors)):

@@ -16,6 +16,7 @@ from seekless._pipeline.batches import shared_memory, tasks
 from seekless._pipeline.batches.accelerated_dataset import AcceleratedDataset
 from seekless._pipeline.batches.seeds import on_cpu
 from seekless._pipeline.batches.shield import Shield
+from seekless._pipeline.batches.stacking_dataset import StackingDataset
 from seekless._pipeline.count.signals import raised_by_signal
 from seekless._pipeline.items import Made, Read, Tally
 
@@ -45,7 +46,7 @@ def _collate(collate: Callable[[Any], Any], is_batched: bool, samples: Any) -> l
 def _enter_worker(shield: Shield, users: Callable[[int], None] | None, worker: int) -> None:
     shield.enter_worker()
     info: Any = torch.utils.data.get_worker_info()
-    if isinstance(info.dataset, AcceleratedDataset):  # the script looks for its own dataset here
+    while isinstance(info.dataset, AcceleratedDataset | StackingDataset):  # the script looks for its own dataset here
         object.__setattr__(info, "dataset", info.dataset.dataset)
     if users is not None:
         users(worker)
