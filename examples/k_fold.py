@@ -1,31 +1,44 @@
 """Five folds from a CSV, and a submission file, as in a Kaggle competition.
 
-    pack-imagenet train train.pack --labels train.csv
+    pack-imagenet train train.pack
     pack-imagenet test test.pack
     python examples/k_fold.py train.pack train.csv test.pack submission.csv
 
-Training reads sequentially, because it shuffles. The unshuffled loaders keep the order of their rows. On a hard disk
-they sweep their images into the cache first.
+The dataset is the script's own, and reads its labels from the table. It opens each image with pack.open where it would
+call Image.open. The loader learns which file each row stands for, and reads ahead in long runs.
 """
 
 import argparse
 from pathlib import Path
 
+import albumentations as A
 import numpy as np
 import pandas as pd
 import torch
 import torchvision
+from albumentations.pytorch import ToTensorV2
 from sklearn.model_selection import StratifiedKFold
-from torch.utils.data import Subset
-from torchvision import transforms as T
 
-from seekless.torch import DataLoader, ImageFolder
+import seekless
+from seekless.torch import DataLoader
+
+
+class Photographs(torch.utils.data.Dataset):
+    def __init__(self, pack, table, transform):
+        self.pack, self.table, self.transform = pack, table.reset_index(drop=True), transform
+
+    def __len__(self):
+        return len(self.table)
+
+    def __getitem__(self, index):
+        image = self.pack.open(f"{self.table.at[index, 'image']}.jpg").convert("RGB")
+        return self.transform(image=np.array(image))["image"], self.table.at[index, "target"]
 
 
 @torch.no_grad()
 def predict(model, dataset):
     model.eval()
-    return torch.cat([model(images).softmax(1) for images, _ in DataLoader(dataset, 64)])
+    return torch.cat([model(images).softmax(1) for images, _ in DataLoader(dataset, 64, num_workers=2)])
 
 
 def main():
@@ -37,29 +50,30 @@ def main():
     parser.add_argument("--size", type=int, default=224, help="of the crops, in pixels")
     args = parser.parse_args()
 
-    centre = T.Compose([T.Resize(args.size * 8 // 7), T.CenterCrop(args.size), T.ToTensor()])
-    train = ImageFolder(args.train_pack, T.Compose([T.RandomResizedCrop(args.size), T.ToTensor()]))
-    held_out, test = ImageFolder(args.train_pack, centre), ImageFolder(args.test_pack, centre)
-
-    # A row's number is not its image's index. The dataset's samples are aligned with pack.ids.
+    to_tensor = [A.Normalize(), ToTensorV2()]
+    augment = A.Compose([A.RandomResizedCrop((args.size, args.size)), A.HorizontalFlip(), *to_tensor])
+    centre = A.Compose([A.SmallestMaxSize(args.size * 8 // 7), A.CenterCrop(args.size, args.size), *to_tensor])
+    train_pack, test_pack = seekless.Pack(args.train_pack), seekless.Pack(args.test_pack)
     table = pd.read_csv(args.table, dtype=str)
-    indices = np.searchsorted(train.pack.ids, train.pack.ids_of(table["image"]))
+    table["target"], classes = pd.factorize(table["label"], sort=True)
+    test = pd.DataFrame({"image": [Path(path).stem for path in test_pack.paths], "target": -1})
 
     votes = 0
-    for fold, (fit, check) in enumerate(StratifiedKFold(args.folds).split(table, table["label"])):
-        model = torchvision.models.get_model(args.model, num_classes=len(train.classes))
+    for fold, (fit, check) in enumerate(StratifiedKFold(args.folds).split(table, table["target"])):
+        model = torchvision.models.get_model(args.model, num_classes=len(classes))
         optimizer = torch.optim.AdamW(model.parameters())
-        for images, labels in DataLoader(Subset(train, indices[fit]), 32, shuffle=True, drop_last=True):
+        loader = DataLoader(Photographs(train_pack, table.iloc[fit], augment), 32, True, num_workers=2, drop_last=True)
+        for images, labels in loader:
             optimizer.zero_grad()
             torch.nn.functional.cross_entropy(model(images), labels).backward()
             optimizer.step()
-        guesses = np.array(train.classes)[predict(model, Subset(held_out, indices[check])).argmax(1)]
-        print(f"fold {fold}: {np.mean(guesses == table['label'].iloc[check]):.0%} of {len(check)} are right")
-        votes += predict(model, test)
+        guesses = predict(model, Photographs(train_pack, table.iloc[check], centre)).argmax(1).numpy()
+        right = np.mean(guesses == table["target"].iloc[check])
+        print(f"fold {fold}: {right:.0%} of {len(check)} are right, and the reading was in {loader.stats()['reading']}")
+        votes += predict(model, Photographs(test_pack, test, centre))
 
-    names = [Path(path).stem for path, _ in test.samples]
-    labels = np.array(train.classes)[votes.argmax(1)]
-    pd.DataFrame({"image": names, "label": labels}).to_csv(args.submission, index=False)
+    test["label"] = classes[votes.argmax(1).numpy()]
+    test[["image", "label"]].to_csv(args.submission, index=False)
 
 
 if __name__ == "__main__":
