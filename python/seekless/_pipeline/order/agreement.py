@@ -47,6 +47,11 @@ def _settings(signature: str) -> dict[str, Any]:
     return {"the plan's version": plan["plan_version"], "the pack": plan["pack"], **settings, **plan["stages"][0]}
 
 
+def _has_met(one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
+    """Whether the first has seen the second in its present pass, and in the same epoch."""
+    return bool(one["met"].get(str(other["rank"])) == other["passes"])
+
+
 def _conflict(mine: Mapping[str, Any], other: Mapping[str, Any], steps: int) -> str:
     """Why the two notes do not fit together after this many of my steps, or ""."""
     ranks = mine["rank"], other["rank"]
@@ -60,7 +65,8 @@ def _conflict(mine: Mapping[str, Any], other: Mapping[str, Any], steps: int) -> 
         remedy = "Give every rank the same settings, and one seed rather than seed + rank"
     else:
         may_be_behind = other["start"] == mine["earlier_start"] and other["refused"] != mine["start"]
-        is_ahead = other["earlier_start"] == mine["start"] and 0 < steps <= other["earlier_steps"]
+        has_left = other["earlier_start"] == mine["start"] and steps <= other["earlier_steps"]
+        is_ahead = has_left and (steps > 0 or _has_met(other, mine))
         if other["start"] in (None, mine["start"]) or may_be_behind or is_ahead:
             return ""
         cause = "rank {} starts epoch {} at step {}, and rank {} epoch {} at step {}".format(
@@ -74,11 +80,11 @@ def _conflict(mine: Mapping[str, Any], other: Mapping[str, Any], steps: int) -> 
 
 
 class Agreement:
-    """One loader's part in the comparison. Every rank compares its note with rank 0's, and rank 0 with rank 1's."""
+    """One loader's part in the comparison. Every rank compares its note with rank 0's, and rank 0 with all others."""
 
     def __init__(self, shuffle: bool) -> None:
         self._shuffle = shuffle
-        self._note: dict[str, Any] = {"earlier_start": None, "earlier_steps": 0}
+        self._note: dict[str, Any] = {"earlier_start": None, "earlier_steps": 0, "passes": 0, "met": {}}
         self._store: Any = None  # while an epoch is being read together
         self._is_alone = False
 
@@ -104,9 +110,12 @@ class Agreement:
         start = [epoch, step] if self._shuffle else []  # without shuffling, every epoch has the same shares
         restarts = os.environ.get("TORCHELASTIC_RESTART_COUNT")
         self._note |= {"rank": rank, "signature": signature, "start": start, "refused": None, "restarts": restarts}
+        self._note["passes"] += 1
+        self._others = range(1, world_size) if rank == 0 else range(1)
         if self._store is not None:
             with contextlib.suppress(RuntimeError):  # the rank that held the store has ended
-                self._is_alone = not job.wait_until(self._has_heard, 0 if self._is_alone else PATIENCE_SECONDS)
+                job.wait_until(self._has_heard, 0 if self._is_alone else PATIENCE_SECONDS)
+                self._is_alone = not self._exchange()
             self.check(0)
 
     def check(self, steps: int) -> None:
@@ -114,10 +123,11 @@ class Agreement:
         if self._store is None or steps == 1 or steps & (steps - 1):
             return
         with contextlib.suppress(RuntimeError):
-            if (other := self._exchange()) is not None and (conflict := _conflict(self._note, other, steps)):
-                self._post(refused=other["start"])
-                self._store = None  # the note stays, for the other rank to find
-                raise UsageError(conflict)
+            for other in self._exchange():
+                if conflict := _conflict(self._note, other, steps):
+                    self._post(refused=other["start"])
+                    self._store = None  # the note stays, for the other rank to find
+                    raise UsageError(conflict)
 
     def leave(self, steps: int) -> bool:
         """Returns whether the epoch was read in a process group."""
@@ -129,20 +139,24 @@ class Agreement:
         return True
 
     def _has_heard(self) -> bool:
-        if (other := self._exchange()) is None:
-            return False
-        if _conflict(self._note, other, 0):
-            return bool(other["restarts"] == self._note["restarts"])  # otherwise it may be from before a restart
-        return bool(self._note["start"] == other["start"])
+        mine, notes = self._note, self._exchange()
+        # A conflict with a note that may be from before a restart is worth waiting out.
+        if any(_conflict(mine, other, 0) and other["restarts"] == mine["restarts"] for other in notes):
+            return True
+        fitting = [other for other in notes if not _conflict(mine, other, 0)]
+        seen = [other for other in fitting if other["start"] == mine["start"]]
+        if (met := mine["met"] | {str(other["rank"]): other["passes"] for other in seen}) != mine["met"]:
+            self._post(met=met)
+        return sum(other in seen or _has_met(other, mine) for other in fitting) == len(self._others)
 
-    def _exchange(self) -> Any:
-        """The other rank's note. The key changes if this rank mistook an earlier attempt for the present one."""
+    def _exchange(self) -> list[Any]:
+        """The others' notes. The key changes if this rank mistook an earlier attempt for the present one."""
         key = f"{_attempt(self._store, self._note['rank'])}/{self._name}"
         if key != self._posted_under:
             self._posted_under = key
             self._post()
-        others = f"{key}/{int(self._note['rank'] == 0)}"
-        return json.loads(self._store.get(others)) if self._store.check([others]) else None
+        keys = (f"{key}/{rank}" for rank in self._others)
+        return [json.loads(self._store.get(each)) for each in keys if self._store.check([each])]
 
     def _post(self, **changes: Any) -> None:
         self._note |= changes
