@@ -20,7 +20,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        stages: [format test types quickstart, tidy, asan fuzz, tsan]
+        stages: [format test oldest types quickstart, tidy, asan fuzz, tsan]
     env:
       CCACHE_DIR: /tmp/ccache
     steps:
