@@ -60,7 +60,8 @@ unset(CMAKE_REQUIRED_LIBRARIES)
 if(SEEKLESS_XXHASH_DISPATCHES)
   target_compile_definitions(seekless_format PRIVATE SEEKLESS_XXHASH_DISPATCHES)
 endif()
-seekless_library(image PRIVATE hwy::hwy JPEG::JPEG PNG::PNG TIFF::TIFF GIF::GIF PkgConfig::webp PkgConfig::zstd)
+seekless_library(image PRIVATE hwy::hwy JPEG::JPEG PNG::PNG TIFF::TIFF GIF::GIF PkgConfig::isal PkgConfig::webp
+                 PkgConfig::zstd)
 seekless_library(converter WITH maintain PUBLIC seekless_format seekless_image
                  PRIVATE PkgConfig::archive ZLIB::ZLIB ${json})
 seekless_library(reader PUBLIC seekless_format seekless_image PRIVATE ${json})

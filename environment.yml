@@ -18,6 +18,7 @@ dependencies:
   - cli11
   - fmt
   - giflib
+  - isa-l
   - libarchive
   - libcurl
   - libhwy

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <map>
+#include <utility>
+
 #include "image/codecs/codecs.h"
 #include "image/codecs/orientation.h"
 #include "image/codecs/tiled_image.h"
@@ -45,7 +48,7 @@ uint64_t RegionBytes(const Frame& frame, uint64_t pixels) {
 // Boxes refer to the image as reduced, which only the fast path can do.
 struct Decoder::Scratch {
   // Feeds the pixels of `box`, which refers to the stored image, to the resampler that `start` starts. That is called
-  // only once the image has proved to be of its stated size.
+  // only once the image has proved to be of its stated size, and again if the decoding has to begin anew.
   template <class Start>
   void Stream(const EncodedImage& image, int reduction, const Box& box, const Start& start) {
     if (image.codec == Codec::kTiles) {
@@ -57,6 +60,7 @@ struct Decoder::Scratch {
       return;
     }
     if (!TakesFastPath(image)) {
+      if (StreamPart(image, box, start)) return;
       const Planes pixels = DecodeWhole(image.codec, image.data, whole);
       CheckStatedSize(image, pixels.size());
       start();
@@ -71,6 +75,20 @@ struct Decoder::Scratch {
     for (Planes strip = region.NextStrip(); strip.height > 0; strip = region.NextStrip()) resampler.Feed(strip);
   }
 
+  // Does the same with the format's PartDecoder. Returns false if there is none, or it declines the file.
+  template <class Start>
+  bool StreamPart(const EncodedImage& image, const Box& box, const Start& start) {
+    if (SniffCodec(image.data) != image.codec || FormatOf(image.codec).make_part_decoder == nullptr) return false;
+    std::unique_ptr<PartDecoder>& decoder = part_decoders[image.codec];
+    if (!decoder) decoder = FormatOf(image.codec).make_part_decoder();
+    bool has_started = false;
+    const auto take = [&](const Planes& strip) {
+      if (!std::exchange(has_started, true)) start();
+      resampler.Feed(strip);
+    };
+    return decoder->Decode(image.data, OrientedSize(image.size, image.orientation), box, std::cref(take));
+  }
+
   // The pixels under a box of the oriented image, still as the file stores them.
   Planes DecodeStored(const EncodedImage& image, int reduction, const Box& box) {
     const Box stored_box = StoredBox(box, ReducedSize(image.size, reduction), image.orientation);
@@ -83,6 +101,7 @@ struct Decoder::Scratch {
   }
 
   RegionDecoder region_decoder;
+  std::map<Codec, std::unique_ptr<PartDecoder>> part_decoders;
   JpegIndexer indexer;
   Resampler resampler;
   TileDecoder tiles;

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 # The conda packages whose code is in the wheel: as shared libraries, or linked or compiled in.
-SHARED = """bzip2 giflib lerc libdeflate libhwy libjpeg-turbo liblzma libpng libtiff libutf8proc libwebp-base
+SHARED = """bzip2 giflib isa-l lerc libdeflate libhwy libjpeg-turbo liblzma libpng libtiff libutf8proc libwebp-base
     xxhash zstd"""
 BUILT_IN = "cli11 fmt libarchive libgcc libstdcxx nlohmann_json"
 

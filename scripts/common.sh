@@ -27,8 +27,8 @@ usage() { sed -n '2,/^$/s/^# \?//p' "$0"; }
 source "$root/scripts/conda.sh"
 
 build_packages=(g++ cmake ninja-build pkg-config ccache ca-certificates python3-dev python3-venv libarchive-dev
-  libcli11-dev libfmt-dev libgif-dev libhwy-dev libjpeg-dev libpng-dev libtiff-dev libutf8proc-dev libwebp-dev
-  libxxhash-dev libzstd-dev nlohmann-json3-dev zlib1g-dev)
+  libcli11-dev libfmt-dev libgif-dev libhwy-dev libisal-dev libjpeg-dev libpng-dev libtiff-dev libutf8proc-dev
+  libwebp-dev libxxhash-dev libzstd-dev nlohmann-json3-dev zlib1g-dev)
 # Any flavour's headers serve, and installing this one would remove another.
 compgen -G '/usr/include/*/curl/curl.h' >/dev/null || build_packages+=(libcurl4-openssl-dev)
 

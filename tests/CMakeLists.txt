@@ -8,7 +8,7 @@ add_library(seekless_test_support STATIC ${support_sources})
 seekless_configure(seekless_test_support)
 target_include_directories(seekless_test_support PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(seekless_test_support PUBLIC seekless::converter seekless::reader GTest::gmock JPEG::JPEG hwy::hwy
-                      PNG::PNG nlohmann_json::nlohmann_json)
+                      PNG::PNG PkgConfig::webp nlohmann_json::nlohmann_json)
 
 # Each folder of *_test.cc files becomes one program, FOLDER_test.
 file(GLOB suites CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.cc)

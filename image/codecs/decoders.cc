@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "image/jpeg/color.h"
 #include "seekless/error.h"
 
 namespace seekless::image {
@@ -19,6 +20,7 @@ Size CheckedImageSize(std::string_view format, int64_t width, int64_t height) {
 }
 
 void SplitRgbRow(const uint8_t* pixels, int step, const Planes& out, int y) {
+  if (step == 3) return DeinterleaveRgb(pixels, out, y);
   uint8_t* red = out.Row(0, y);
   uint8_t* green = out.Row(1, y);
   uint8_t* blue = out.Row(2, y);

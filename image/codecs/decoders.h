@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string_view>
 
@@ -28,6 +29,11 @@ inline constexpr std::string_view kHoldsFurtherImages = "further frames or pages
 Planes OnlyPlaneOfIndices(Planes dense);
 // Whether each of the dense planes has one value throughout.
 bool IsBlank(const Planes& dense);
+
+template <typename Kind>
+std::unique_ptr<PartDecoder> MakePartDecoder() {
+  return std::make_unique<Kind>();
+}
 
 using Palette = std::array<std::array<uint8_t, 3>, 256>;
 

@@ -3,10 +3,12 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
 
+#include "image/codecs/part_decoder.h"
 #include "image/cost.h"
 #include "image/planes.h"
 #include "seekless/internal/codec.h"
@@ -35,6 +37,7 @@ struct FileFormat {
   Planes (*decode_mask)(File file, PlaneBuffer& buffer) = nullptr;
   std::string_view (*beyond_plain_pixels)(File file) = nullptr;
   ImageMetadata (*find_metadata)(std::string_view file) = nullptr;
+  std::unique_ptr<PartDecoder> (*make_part_decoder)() = nullptr;
 };
 
 }  // namespace seekless::image

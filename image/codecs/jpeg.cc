@@ -2,6 +2,7 @@
 #include "image/codecs/decoders.h"
 #include "image/jpeg/libjpeg.h"
 #include "image/jpeg/markers.h"
+#include "image/jpeg/progressive_decoder.h"
 
 namespace seekless::image {
 namespace {
@@ -24,6 +25,20 @@ ImageMetadata JpegMetadata(std::string_view file) {
   return found;
 }
 
+// A sequential JPEG needs entry points to be decoded in part, so this takes only progressive ones.
+class JpegPartDecoder : public PartDecoder {
+ public:
+  bool Decode(std::span<const uint8_t> file, Size size, const Box& box, const TakeStrip& take) override {
+    YccRegion* const region = decoder_.Decode(file, size, box);
+    if (region == nullptr) return false;
+    for (Planes strip = region->NextStrip(); strip.height > 0; strip = region->NextStrip()) take(strip);
+    return true;
+  }
+
+ private:
+  ProgressiveDecoder decoder_;
+};
+
 }  // namespace
 
 extern const FileFormat kJpegFormat = {
@@ -35,6 +50,7 @@ extern const FileFormat kJpegFormat = {
     .cost_of_decoding = CostOfJpeg,
     .decode_mask = [](FileFormat::File, PlaneBuffer&) -> Planes { RefuseJpegAsMask(); },
     .find_metadata = JpegMetadata,
+    .make_part_decoder = MakePartDecoder<JpegPartDecoder>,
 };
 
 }  // namespace seekless::image

@@ -7,12 +7,11 @@
 #include <string>
 #include <vector>
 
+#include "image/codecs/png_part.h"
 #include "seekless/error.h"
 
 namespace seekless::image {
 namespace {
-
-constexpr size_t kMaxDeflateRatio = 1032;
 
 class PngReader {
  public:
@@ -202,6 +201,7 @@ extern const FileFormat kPngFormat = {
     .decode_mask = DecodePngMask,
     .beyond_plain_pixels = BeyondPlainPng,
     .find_metadata = PngMetadata,
+    .make_part_decoder = MakePngPartDecoder,
 };
 
 }  // namespace seekless::image

@@ -1,6 +1,7 @@
 #include <webp/decode.h>
 #include <webp/demux.h>
 
+#include <algorithm>
 #include <memory>
 
 #include "image/codecs/decoders.h"
@@ -70,6 +71,51 @@ ImageMetadata WebpMetadata(std::string_view file) {
   return found;
 }
 
+// libwebp stops below a crop, and converts only the crop's pixels.
+class WebpPartDecoder : public PartDecoder {
+ public:
+  bool Decode(std::span<const uint8_t> file, Size size, const Box& box, const TakeStrip& take) override {
+    WebPDecoderConfig config;
+    if (!WebPInitDecoderConfig(&config) || WebPGetFeatures(file.data(), file.size(), &config.input) != VP8_STATUS_OK ||
+        config.input.has_animation || Size{config.input.width, config.input.height} != size ||
+        PixelsOf(size) > kMaxPixels) {
+      return false;
+    }
+    const Box crop = WithMargin(box, size);
+    config.options.use_cropping = 1;
+    config.options.crop_left = crop.left;
+    config.options.crop_top = crop.top;
+    config.options.crop_width = crop.width();
+    config.options.crop_height = crop.height();
+    const Planes rgb = interleaved_.Reset(1, {3 * crop.width(), crop.height()});
+    config.output.colorspace = MODE_RGB;
+    config.output.is_external_memory = 1;
+    config.output.u.RGBA = {rgb.data, rgb.width, static_cast<size_t>(rgb.plane_stride)};
+    if (WebPDecode(file.data(), file.size(), &config) != VP8_STATUS_OK) return false;
+
+    constexpr int kStripRows = 8;
+    for (int top = box.top; top < box.bottom; top += kStripRows) {
+      const Planes strip = strip_.Reset(3, {box.width(), std::min(kStripRows, box.bottom - top)});
+      for (int y = 0; y < strip.height; ++y) {
+        SplitRgbRow(rgb.Row(0, top + y - crop.top) + 3 * (box.left - crop.left), 3, strip, y);
+      }
+      take(strip);
+    }
+    return true;
+  }
+
+ private:
+  // libwebp blends no chroma from beyond a crop, which changes the pixels on its edges. It also starts a crop of a
+  // lossy picture at even coordinates.
+  static Box WithMargin(const Box& box, Size size) {
+    return {std::max(box.left - 1, 0) / 2 * 2, std::max(box.top - 1, 0) / 2 * 2, std::min(box.right + 1, size.width),
+            std::min(box.bottom + 1, size.height)};
+  }
+
+  PlaneBuffer interleaved_;
+  PlaneBuffer strip_;
+};
+
 }  // namespace
 
 extern const FileFormat kWebpFormat = {
@@ -80,6 +126,7 @@ extern const FileFormat kWebpFormat = {
     .decode_whole = DecodeWebp,
     .cost_of_decoding = CostOfWebp,
     .find_metadata = WebpMetadata,
+    .make_part_decoder = MakePartDecoder<WebpPartDecoder>,
 };
 
 }  // namespace seekless::image

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "image/planes.h"
 #include "seekless/types.h"
@@ -43,5 +44,22 @@ inline Size ReducedSize(Size size, int reduction) { return CellsUnder(WholeOf(si
 
 // Returns nothing for a header that is damaged, of another kind of JPEG, or over kMaxPixels.
 std::optional<Frame> ParseFrame(std::span<const uint8_t> file);
+
+// One scan of a progressive JPEG. It adds some bits to a range of the coefficients of every block.
+struct Scan {
+  int components = 0;                                          // more than one only for DC coefficients
+  std::array<int, kMaxComponents> component = {};              // ascending
+  std::array<std::span<const uint8_t>, kMaxComponents> codes;  // the Huffman code of each
+  int first = 0;                                               // of the coefficients, in zigzag order
+  int last = 0;
+  int low_bit = 0;
+  bool refines = false;  // if so, it holds that bit alone, and otherwise all from there up
+  int restart_interval = 0;
+  std::span<const uint8_t> data;
+};
+
+// The same for a progressive JPEG, whose frame has no codes and no scan of its own. Also returns nothing unless the
+// file has its end marker and `scans` give each bit of each coefficient once: libjpeg smooths an image that lacks some.
+std::optional<Frame> ParseProgressiveFrame(std::span<const uint8_t> file, std::vector<Scan>& scans);
 
 }  // namespace seekless::image

@@ -9,6 +9,7 @@ Codeword MakeCodeword(HuffmanCode::Kind kind, uint16_t code, uint8_t length, uin
   constexpr int kMaxAcSize = 10;
   constexpr int kSixteenZeros = 0xF0;
   const Codeword word{code, length, static_cast<uint8_t>(symbol >> 4), static_cast<uint8_t>(symbol & 15)};
+  if (kind == HuffmanCode::Kind::kProgressiveAc) return word;
   if (kind == HuffmanCode::Kind::kDc) return symbol <= kMaxDcSize ? word : Codeword{};
   if (symbol == 0) return {code, length, Codeword::kEndOfBlock, 0};
   return word.size <= kMaxAcSize && (word.size > 0 || symbol == kSixteenZeros) ? word : Codeword{};

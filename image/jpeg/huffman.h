@@ -41,7 +41,8 @@ struct Codeword {
 
 class HuffmanCode {
  public:
-  enum class Kind { kDc, kAc };
+  // In a progressive scan, every AC symbol is its run and its size as they stand.
+  enum class Kind { kDc, kAc, kProgressiveAc };
 
   // `definition` is 16 counts and then as many symbols. Returns false if they make no prefix code.
   bool Assign(Kind kind, std::span<const uint8_t> definition);

@@ -8,6 +8,10 @@
 
 namespace seekless::image {
 
+// The inverse DCT's 16-bit sums are at most 16 times the root of a block's energy, the sum of its squared coefficients.
+// Real pixels have an energy of at most 1024 squared before they are quantised.
+inline constexpr uint64_t kMaxBlockEnergy = 2000 * 2000;
+
 // A quantisation table laid out as a pair of blocks.
 struct alignas(32) PairQuantization {
   void Assign(const Component& component) {

@@ -1,5 +1,7 @@
 #include "image/jpeg/markers.h"
 
+#include <cstring>
+
 namespace seekless::image {
 
 uint8_t TakeMarker(std::span<const uint8_t>& bytes) {
@@ -11,6 +13,22 @@ uint8_t TakeMarker(std::span<const uint8_t>& bytes) {
     }
   }
   return 0;
+}
+
+std::span<const uint8_t> TakeScanData(std::span<const uint8_t>& bytes) {
+  const std::span<const uint8_t> all = bytes;
+  while (bytes.size() >= 2) {
+    const auto* prefix = static_cast<const uint8_t*>(std::memchr(bytes.data(), kMarkerPrefix, bytes.size() - 1));
+    if (prefix == nullptr) break;
+    bytes = bytes.subspan(prefix - bytes.data());
+    const uint8_t code = bytes[1];
+    if (code != 0 && code != kMarkerPrefix && (code < kFirstRestart || code >= kStartOfImage)) {
+      return all.first(all.size() - bytes.size());
+    }
+    bytes = bytes.subspan(1);
+  }
+  bytes = {};
+  return all;
 }
 
 std::optional<Segment> TakeSegment(std::span<const uint8_t>& bytes) {

@@ -13,6 +13,7 @@ inline constexpr uint8_t kMarkerPrefix = 0xFF;
 enum JpegMarker : uint8_t {
   kBaselineFrame = 0xC0,
   kExtendedFrame = 0xC1,
+  kProgressiveFrame = 0xC2,
   kHuffmanTables = 0xC4,
   kFirstRestart = 0xD0,
   kStartOfImage = 0xD8,
@@ -33,6 +34,9 @@ constexpr uint8_t RestartMarker(int interval) { return kFirstRestart + interval 
 
 // Advances `bytes` past the next marker and returns its code, or 0 if there is none.
 uint8_t TakeMarker(std::span<const uint8_t>& bytes);
+
+// Advances `bytes` to the next marker that is not a restart marker, or to their end, and returns what it passes.
+std::span<const uint8_t> TakeScanData(std::span<const uint8_t>& bytes);
 
 struct Segment {
   uint8_t marker = 0;

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <limits>
 
+#include "image/jpeg/idct.h"
 #include "image/jpeg/markers.h"
 
 namespace seekless::image {
@@ -11,10 +12,6 @@ namespace {
 
 // The end of the data is checked after each block, which cannot read further than this.
 constexpr size_t kBlockOverrunBytes = 4 * kBlockCoefficients + 16;
-
-// The inverse DCT's 16-bit sums are at most 16 times the root of a block's energy, the sum of its squared coefficients.
-// Real pixels have an energy of at most 1024 squared before they are quantised.
-constexpr uint64_t kMaxBlockEnergy = 2000 * 2000;
 
 const uint8_t* FindPrefix(const uint8_t* begin, const uint8_t* end) {
   const void* found = std::memchr(begin, kMarkerPrefix, end - begin);

@@ -14,6 +14,7 @@ dependencies:
   - cli11
   - fmt
   - giflib
+  - isa-l
   - lerc=4.0.0=*_0  # libtiff uses it, and later builds need a newer C++ library than RHEL 8 has
   - libarchive=3.8  # cmake/Manylinux.cmake names two of its private symbols
   - libcurl  # for its headers: the wheel loads the system's

@@ -1,16 +1,49 @@
 // The BMP, PNM and EXIF parsers, and our code around libpng, libtiff, libwebp and giflib, for images and masks.
+#include <webp/encode.h>
+#include <zlib.h>
+
 #include <algorithm>
 #include <new>
 
 #include "image/codecs/codecs.h"
+#include "image/codecs/decoders.h"
 #include "image/codecs/mask.h"
 #include "tests/fuzz/harness.h"
+#include "tests/fuzz/parts.h"
 #include "tests/support/files.h"
 
 namespace seekless::fuzz {
+namespace {
+
+// Otherwise no change to a PNG would get further than its checksums.
+Buffer WithRightChecksums(Bytes png) {
+  Buffer file(png.begin(), png.end());
+  for (size_t at = 8; at + 12 <= file.size();) {
+    const size_t length = image::LoadUnsigned(&file[at], 4, /*big_endian=*/true);
+    if (length > file.size() - at - 12) break;
+    const auto checksum = crc32_z(0, &file[at + 4], 4 + length);
+    at += 8 + length;
+    for (const int shift : {24, 16, 8, 0}) file[at++] = static_cast<uint8_t>(checksum >> shift);
+  }
+  return file;
+}
+
+Buffer LossyWebp() {
+  constexpr Size kSize{37, 35};
+  internal::Random random({1});
+  const testing::Pixels rgb(1, {3 * kSize.width, kSize.height});
+  testing::PaintRandomPicture(random, rgb.planes());
+  uint8_t* bytes = nullptr;
+  const size_t count = WebPEncodeRGB(rgb.planes().data, kSize.width, kSize.height, 3 * kSize.width, 50, &bytes);
+  Buffer file(bytes, bytes + count);
+  WebPFree(bytes);
+  return file;
+}
+
+}  // namespace
 
 std::vector<Buffer> Seeds() {
-  std::vector<Buffer> seeds;
+  std::vector<Buffer> seeds = {LossyWebp()};
   for (const auto& path : testing::FilesBelow(SEEKLESS_GOLDEN_DIR "/source")) seeds.push_back(testing::ReadFile(path));
   return seeds;
 }
@@ -23,6 +56,8 @@ void Fuzz(Bytes input) {
   const std::optional<Codec> codec = image::SniffCodec(input);
   if (!codec || codec == Codec::kJpeg) return;
   LimitAllocations(1 << 20);
+  CompareBoxWithWhole(*codec, input);
+  if (codec == Codec::kPng && input.size() < 1 << 20) CompareBoxWithWhole(*codec, WithRightChecksums(input));
   try {
     image::PlaneBuffer buffer;
     Require(image::DecodeMask(input, buffer).size() == image::CostOfDecoding(*codec, input).size,

@@ -8,6 +8,7 @@
 #include "image/jpeg/libjpeg.h"
 #include "tests/fuzz/harness.h"
 #include "tests/fuzz/jpeg_inputs.h"
+#include "tests/fuzz/parts.h"
 #include "tests/jpeg/samples.h"
 
 namespace seekless::fuzz {
@@ -40,7 +41,11 @@ void Rewrite(image::Decoder& decoder, const image::EncodedImage& image) {
 std::vector<Buffer> Seeds() {
   std::vector<Buffer> seeds = SeedJpegs();
   internal::Random random({2});
-  seeds.push_back(testing::MakeJpeg(random, {.size = {20, 20}, .progressive = true}));
+  for (int i = 0; i < 12; ++i) {
+    testing::JpegRecipe recipe = testing::RandomRecipe(random, 40);
+    recipe.progressive = true;
+    seeds.push_back(testing::MakeJpeg(random, recipe));
+  }
   return seeds;
 }
 
@@ -48,6 +53,9 @@ void Fuzz(Bytes input) {
   if (!format::AsText(input).starts_with("\xFF\xD8")) return;
   internal::Random random({format::Checksum(input)});
   UseRandomSimdTarget(random);
+  LimitAllocations(kJpegAllocationBytes);
+  CompareBoxWithWhole(Codec::kJpeg, input);
+  LimitAllocations(SIZE_MAX);
   image::Decoder decoder;
   Buffer entry_points;
   image::EncodedImage image;
