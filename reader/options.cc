@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "reader/plan/plan.h"
+#include "seekless/internal/buckets.h"
 #include "seekless/internal/wording.h"
 
 namespace seekless::reader {
@@ -27,6 +28,7 @@ void CheckOptions(const ReaderOptions& options) {
     throw UsageError(fmt::format("reducing_gap is {}, but must be at least 1", *options.reducing_gap));
   }
   CheckPlacement(options.placement);
+  internal::CheckBuckets(options.buckets);
   if (options.weights && options.balance_classes) throw UsageError("give weights or balance_classes, not both");
   if (!options.shuffle && (options.weights || options.balance_classes || options.repeats > 1)) {
     throw UsageError("weights and repeats draw samples at random, so they need " + internal::Setting("shuffle", true));

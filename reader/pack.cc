@@ -169,6 +169,14 @@ std::vector<uint8_t> internal::WhichAreJpegs(const Pack& pack) {
   return ByRisingId<uint8_t>(index, std::move(are_jpegs));
 }
 
+std::vector<Size> Pack::Sizes() const {
+  std::vector<Size> sizes;
+  for (uint32_t shard = 0; shard < index_->manifest().shards.size(); ++shard) {
+    for (const format::Details& details : index_->ReadDetails(shard)) sizes.push_back(details.size);
+  }
+  return ByRisingId<Size>(*index_, std::move(sizes));
+}
+
 Array Pack::Column(std::string_view name) const {
   const size_t number = index_->NumberOfField(name);
   const Field& field = fields()[number];

@@ -10,6 +10,7 @@
 #include "reader/meter.h"
 #include "reader/options.h"
 #include "reader/plan/batching.h"
+#include "reader/plan/buckets.h"
 #include "reader/plan/cursor.h"
 #include "reader/plan/given_order.h"
 #include "reader/plan/state.h"
@@ -37,7 +38,7 @@ class Reader::Impl {
   Impl(Pack pack, ReaderOptions given)
       : options(Checked(std::move(given))),
         settings{options.shuffle,      options.drop_last, options.seed,
-                 options.window_bytes, options.repeats,   options.by_id && !options.shuffle},
+                 options.window_bytes, options.repeats,   options.by_id && !options.shuffle && options.buckets.empty()},
         selection(std::make_shared<reader::Selection>(std::move(pack), options)),
         output(std::make_unique<reader::Output>(*selection, options, options.transform)) {
     options.indices.reset();  // the selection has made its own, smaller form of these
@@ -52,18 +53,33 @@ class Reader::Impl {
 
   ~Impl() { Stop(); }
 
+  // How the last stretch divides what the earlier ones have left. With buckets, its "samples" are whole batches.
+  reader::Batching BatchingOf(uint64_t epoch, std::span<const reader::Stretch> stretches) const {
+    const reader::Stretch& last = stretches.back();
+    if (!options.buckets.empty()) {
+      return {reader::CountBucketBatches(selection->population(), settings, epoch, stretches).back(), last.world_size};
+    }
+    uint64_t samples = selection->positions().size();
+    for (const reader::Stretch& stretch : stretches.first(stretches.size() - 1)) {
+      samples =
+          reader::Batching{samples, stretch.world_size, stretch.batch_size, options.drop_last}.Remaining(stretch.steps);
+    }
+    return {samples, last.world_size, last.batch_size, options.drop_last};
+  }
+
   reader::Batching WholeEpoch(const Placement& placement) const {
-    return {selection->positions().size(), static_cast<uint64_t>(placement.world_size), options.batch_size,
-            options.drop_last};
+    const reader::Stretch whole{static_cast<uint64_t>(placement.world_size), options.batch_size};
+    return BatchingOf(0, {&whole, 1});
   }
 
   // Ranks with different batch counts would hang a training job.
   void CheckEven(const reader::Batching& batching, std::string_view more_advice) const {
     if (!options.shuffle || batching.IsEven()) return;
     throw UsageError(fmt::format(
-        "{} samples cannot give {} ranks the same number of batches of at most {}. Use a larger batch size, fewer "
+        "{} samples cannot give {} ranks the same number of batches of at most {}{}. Use a larger batch size, fewer "
         "ranks, or {}{}",
-        batching.samples, batching.world_size, batching.batch_size, internal::Setting("drop_last", true), more_advice));
+        batching.samples, batching.world_size, options.batch_size,
+        options.buckets.empty() ? "" : ", each of one bucket", internal::Setting("drop_last", true), more_advice));
   }
 
   reader::Progress Upcoming() const {
@@ -72,13 +88,8 @@ class Reader::Impl {
 
   reader::Plan PlanFrom(const reader::Progress& progress) const {
     if (progress.ended) return {};
-    reader::Batching batching = WholeEpoch(options.placement);
-    for (const reader::Stretch& stretch : std::span(progress.stretches).first(progress.stretches.size() - 1)) {
-      batching.samples =
-          reader::Batching{batching.samples, stretch.world_size, stretch.batch_size, options.drop_last}.Remaining(
-              stretch.steps);
-    }
-    CheckEven(batching, ". They are the rest of the restored epoch: set_epoch with the next epoch skips them");
+    CheckEven(BatchingOf(progress.epoch, progress.stretches),
+              ". They are the rest of the restored epoch: set_epoch with the next epoch skips them");
     return reader::PlanEpoch(selection->population(), settings, progress.epoch, progress.stretches,
                              options.placement.rank);
   }

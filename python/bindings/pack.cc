@@ -26,6 +26,12 @@ NumpyArray DecodeSample(const Pack& pack, int64_t id, const std::optional<std::a
                  {static_cast<size_t>(image.size.height), static_cast<size_t>(image.size.width), 3});
 }
 
+NumpyArray SizesOfPack(const Pack& pack) {
+  std::vector<int64_t> sides;
+  for (const Size size : WithoutGil([&] { return pack.Sizes(); })) sides.insert(sides.end(), {size.height, size.width});
+  return ToNumpy(std::move(sides), {pack.size(), 2});
+}
+
 nb::list FieldsOfPack(const Pack& pack) {
   nb::list fields;
   for (const Field& field : pack.fields()) {
@@ -59,6 +65,7 @@ void BindPack(nb::module_& m) {
       .def("ids", [](const Pack& pack) { return ToNumpy(WithoutGil([&] { return pack.Ids(); })); })
       .def("labels", [](const Pack& pack) { return ToNumpy(WithoutGil([&] { return pack.Labels(); })); })
       .def("paths", [](const Pack& pack) { return NamesToPython(WithoutGil([&] { return pack.Paths(); })); })
+      .def("sizes", &SizesOfPack)
       .def("fields", &FieldsOfPack)
       .def("column",
            [](const Pack& pack, const std::string& name) {

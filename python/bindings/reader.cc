@@ -9,6 +9,7 @@
 #include <mutex>
 
 #include "common.h"
+#include "seekless/internal/buckets.h"
 #include "seekless/internal/given_order.h"
 
 namespace nb = nanobind;
@@ -104,6 +105,13 @@ std::optional<std::vector<T>> VectorOrNone(nb::handle value) {
   return std::vector<T>(array.data(), array.data() + array.size());
 }
 
+std::vector<Size> BucketsFrom(nb::handle pairs) {
+  std::vector<Size> buckets;
+  for (const auto& [height, width] : nb::cast<std::vector<std::pair<int, int>>>(pairs))
+    buckets.push_back({width, height});
+  return buckets;
+}
+
 // The Python layer has checked the types.
 ReaderOptions OptionsFrom(const nb::kwargs& given) {
   ReaderOptions options;
@@ -126,9 +134,7 @@ ReaderOptions OptionsFrom(const nb::kwargs& given) {
   take("stack", options.stack);
   take("by_id", options.by_id);
   take("whole_records", options.whole_records);
-  for (const auto& [height, width] : nb::cast<std::vector<std::pair<int, int>>>(given["buckets"])) {
-    options.buckets.push_back({width, height});
-  }
+  options.buckets = BucketsFrom(given["buckets"]);
   options.indices = VectorOrNone<int64_t>(given["indices"]);
   options.weights = VectorOrNone<double>(given["weights"]);
   if (!given["classes"].is_none()) {
@@ -195,6 +201,9 @@ void BindReader(nb::module_& m) {
     return ToNumpy(WithoutGil([&] {
       return internal::Arrange(pack, {ids.data(), ids.size()}, seed, window_bytes, plans);
     }));
+  });
+  m.def("fit_to_bucket", [](nb::handle buckets, bool crops_at_random) {
+    return internal::FitToBucket(BucketsFrom(buckets), crops_at_random);
   });
   nb::enum_<internal::Seeking>(m, "Seeking")
       .value("cheap", internal::Seeking::kCheap)

@@ -93,6 +93,13 @@ def weights(values: Any) -> NDArray[np.float64]:
     return _vector("weights", values, "biuf", '"balanced", or a sequence of numbers').astype(np.float64)
 
 
+def buckets(values: object) -> list[tuple[int, int]]:
+    pairs = [items(each) for each in items(values)]
+    if not pairs or any(len(sides) != 2 for sides in pairs):
+        raise UsageError(f"buckets must be a list of (height, width), such as [(512, 512), (448, 576)], not {values!r}")
+    return [(int32("a bucket's height", height), int32("a bucket's width", width)) for height, width in pairs]
+
+
 def refuse_pandas(name: str, values: object, remedy: str) -> None:
     """A table's rows are rarely in the order of a pack's ids."""
     if type(values).__module__.partition(".")[0] == "pandas":

@@ -90,6 +90,7 @@ class Loader(GuardedAttributes):
         on_damage: Literal["raise", "replace"] = "raise",
         target: str | Sequence[str] | None = None,
         stack: bool = True,
+        buckets: Sequence[Sequence[int]] | None = None,
         cache_dir: str | os.PathLike[str] | None = None,
         cache_dir_bytes: int | None = None,
     ) -> None:
@@ -101,7 +102,7 @@ class Loader(GuardedAttributes):
         self._options: dict[str, Any] = {
             "batch_size": integer("batch_size", batch_size, 1, INT32_MAX),
             "shuffle": flag("shuffle", shuffle),
-            "by_id": choice("order", order, ("id", "stored")) == "id",
+            "by_id": choice("order", order, ("id", "stored")) == "id" and buckets is None,
             "seed": self._own_seed() if seed is None else integer("seed", seed, -(2**63), UINT64_MAX) % 2**64,
             "drop_last": flag("drop_last", drop_last),
             "threads": 0 if threads is None else integer("threads", threads, 1, INT32_MAX),
@@ -118,6 +119,7 @@ class Loader(GuardedAttributes):
             "reducing_gap": None if reducing_gap is None else _arguments.number("reducing_gap", reducing_gap),
             "on_damage": choice("on_damage", on_damage, ("raise", "replace")),
             "stack": flag("stack", stack),
+            "buckets": [] if buckets is None else _arguments.buckets(buckets),
         }
         self._has_given_seed = self._is_seeded = seed is not None
         self._transform = transform
@@ -353,10 +355,10 @@ class Loader(GuardedAttributes):
         given = self._options | {"with_ids": self._with_ids, "distributed": self._distributed, "target": self._targets}
         given["rank"], given["world_size"] = self._given_rank or (None, None)
         given["order"], given["seed"] = (
-            "id" if given["by_id"] else "stored",
+            "id" if given["by_id"] or given["buckets"] else "stored",
             given["seed"] if self._has_given_seed else None,
         )
-        given["threads"] = given["threads"] or None
+        given["threads"], given["buckets"] = given["threads"] or None, given["buckets"] or None
         given["weights"] = "balanced" if given["balance_classes"] else given["weights"]
         shown = {"batch_size": str(self.batch_size)}
         for name, parameter in inspect.signature(Loader.__init__).parameters.items():

@@ -167,6 +167,11 @@ class Pack:
         """The source paths, aligned with `ids`."""
         return self._native.paths()
 
+    @cached_property
+    def sizes(self) -> NDArray[np.int64]:
+        """N x 2: each decoded image's height and width, aligned with `ids`. It reads no shard."""
+        return _read_only(self._native.sizes())
+
     def ids_of(self, names: Iterable[str | os.PathLike[str] | SupportsIndex]) -> NDArray[np.int64]:
         """The id for each name. As in a label file, a name may lack its folders or extension, or have more folders."""
         encoded = _arguments.image_names(names)

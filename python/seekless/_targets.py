@@ -6,7 +6,7 @@ from typing import Any
 from seekless._errors import UsageError
 from seekless._pack import Pack
 
-_BUILT_IN = {"label": "int", "id": "int", "path": "text"}
+_BUILT_IN = {"label": "int", "id": "int", "path": "text", "original_size": "int", "crop_top_left": "int"}
 GEOMETRIC_KINDS = ("mask", "image", "boxes")
 
 
@@ -17,7 +17,8 @@ class Targets:
         names = [target] if isinstance(target, str) else target
         if not isinstance(names, list | tuple) or not names or not all(isinstance(name, str) for name in names):
             raise UsageError(f"target must be a field's name, or a list of them, not {target!r}")
-        known = {name: field.kind for name, field in pack.fields.items()} | _BUILT_IN
+        known = {name: field.kind for name, field in pack.fields.items()}
+        known |= {name: kind for name, kind in _BUILT_IN.items() if name not in known}
         for name in names:
             if name not in known:
                 if len(pack.parts) > 1:

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 #include <functional>
+#include <iterator>
 #include <utility>
 
 #include "format/limits.h"
@@ -99,7 +100,8 @@ DecodePool::Slot DecodePool::NewSlot(std::span<const Delivery> deliveries) {
   const auto allocate = [&](size_t bytes, const Shape& shape) {
     return Allocate(bytes / count * capacity, capacity, shape);
   };
-  return {std::move(batch), BatchArrays(output, count, std::cref(allocate)), deliveries};
+  const size_t bucket = context_.selection.Bucket(schedule_->plan.reads[deliveries.front().read]);
+  return {std::move(batch), BatchArrays(output, count, std::cref(allocate), bucket), deliveries};
 }
 
 std::shared_ptr<std::byte> DecodePool::Allocate(size_t bytes, size_t samples, const Shape& shape) {
@@ -324,9 +326,16 @@ void DecodePool::Replace(Slot& slot, const Failure& failure, DecodeScratch& scra
     if (replace_with(reads[read], [&] { return CheckedRecord(read, scratch, uncounted.waiting_for_disk); })) return;
   }
   const Population population = context_.selection.population();
+  std::vector<uint32_t> same_bucket;
+  if (!population.buckets.empty()) {
+    std::ranges::copy_if(population.selected, std::back_inserter(same_bucket), [&](uint32_t position) {
+      return population.buckets[position] == population.buckets[failure.position];
+    });
+  }
+  const std::span<const uint32_t> candidates = same_bucket.empty() ? population.selected : same_bucket;
   internal::Random random({kReplacementStream, context_.options.seed, schedule_->epoch, failure.position});
   for (int attempt = 0; attempt < kMaxReplacementReads && !stopping_; ++attempt) {
-    const uint32_t position = population.selected[random.Below(population.selected.size())];
+    const uint32_t position = candidates[random.Below(candidates.size())];
     if (!population.weights.empty() && population.weights[position] == 0) continue;
     if (replace_with(position, [&] { return index.ReadRecord(position, scratch.record); })) return;
   }

@@ -2,9 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <set>
 #include <utility>
 
+#include "image/transform/steps/fit_to_bucket.h"
+#include "seekless/internal/buckets.h"
 #include "seekless/internal/wording.h"
 #include "seekless/text.h"
 
@@ -53,6 +56,22 @@ std::vector<Shape> CommonShapes(const image::Pipeline& pipeline, const Selection
   return shapes;
 }
 
+// An image of a bucket's own size stands for all that go to it. Nothing if the draws decide any of the shapes.
+std::vector<std::vector<Shape>> ShapesByBucket(const image::Pipeline& pipeline, std::span<const Size> buckets) {
+  std::vector<std::vector<Shape>> shapes;
+  for (const Size bucket : buckets) shapes.push_back(ShapesOf(pipeline, {.path = "a bucket's images", .size = bucket}));
+  if (std::ranges::any_of(shapes, [](const std::vector<Shape>& each) { return each.empty(); })) shapes.clear();
+  return shapes;
+}
+
+void CheckCropIsKnown(std::span<const ChosenField> fields, const std::vector<Transform>& steps) {
+  if (std::ranges::count(fields, BuiltIn::kCropTopLeft, &ChosenField::built_in) == 0) return;
+  if (image::StartsWithFitToBucket(steps)) return;
+  throw UsageError(
+      "the target crop_top_left says where an image was cropped to its bucket, so it needs a loader that has buckets "
+      "and decodes. One bucket gives all images one size");
+}
+
 }  // namespace
 
 std::string DescribeImage(std::string_view path, Size size) {
@@ -68,6 +87,11 @@ Output::Output(const Selection& selection, const ReaderOptions& options, const s
       fields(ChooseFields(pack, options.targets)),
       followers(FollowersAmong(fields)),
       channels_last(options.channels_last) {
+  std::vector<Transform> steps = transform;
+  if (options.decode && !options.buckets.empty()) {
+    steps.insert(steps.begin(), internal::FitToBucket(options.buckets, options.shuffle));
+  }
+  CheckCropIsKnown(fields, steps);
   if (!options.decode) {
     if (transform.empty() && !options.dtype && !options.channels_last && !options.reducing_gap) return;
     throw UsageError(internal::Setting("decode", false) +
@@ -76,10 +100,15 @@ Output::Output(const Selection& selection, const ReaderOptions& options, const s
   const bool alone = options.batch_size == 1 || !options.stack;
   // What is deferred is done to the views alone, and second images must end like them.
   const bool defers = options.defer_normalization && !followers.second_images;
-  pipeline.emplace(transform, image::OutputFormat{options.channels_last, options.dtype, defers, options.reducing_gap,
-                                                  alone, followers});
-  shapes =
-      pipeline->depends_on_source_size() ? CommonShapes(*pipeline, selection, alone) : pipeline->Shapes(kAnySourceSize);
+  pipeline.emplace(
+      steps, image::OutputFormat{options.channels_last, options.dtype, defers, options.reducing_gap, alone, followers});
+  if (options.buckets.empty()) {
+    shapes = pipeline->depends_on_source_size() ? CommonShapes(*pipeline, selection, alone)
+                                                : pipeline->Shapes(kAnySourceSize);
+  } else {
+    bucket_shapes = ShapesByBucket(*pipeline, options.buckets);
+    if (!bucket_shapes.empty()) shapes = bucket_shapes.front();
+  }
   if (!options.stack || (alone && followers.second_images)) shapes.clear();
   if (followers.second_images && !shapes.empty()) FindZooms(selection, fields);
 }
@@ -90,6 +119,7 @@ Output::Output(Pack of, std::span<const std::string> targets, const std::optiona
       fields(ChooseFields(pack, targets)),
       followers(FollowersAmong(fields)),
       channels_last(is_channels_last) {
+  CheckCropIsKnown(fields, transform.value_or(std::vector<Transform>()));
   if (!transform) return;
   pipeline.emplace(
       *transform,

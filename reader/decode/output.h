@@ -26,14 +26,18 @@ struct Output {
   size_t view_count() const { return pipeline ? pipeline->view_count() : 1; }
   DataType dtype() const { return pipeline ? pipeline->dtype() : DataType::kUint8; }
   bool has_int64_masks(size_t view) const { return pipeline && pipeline->has_int64_masks(view); }
+  const std::vector<Shape>& ShapesIn(size_t bucket) const {
+    return shapes.empty() || bucket == 0 ? shapes : bucket_shapes[bucket];
+  }
   // How many of a batch's arrays have shapes that are known beforehand.
   size_t FixedArrayCount() const;
 
   Pack pack;
   std::vector<ChosenField> fields;
   image::Followers followers;
-  std::optional<image::Pipeline> pipeline;  // absent without decoding
-  std::vector<Shape> shapes;                // of the views, unless they vary
+  std::optional<image::Pipeline> pipeline;        // absent without decoding
+  std::vector<Shape> shapes;                      // of the views, unless they vary. With buckets, in the first.
+  std::vector<std::vector<Shape>> bucket_shapes;  // likewise, in each bucket
   bool channels_last;
 };
 

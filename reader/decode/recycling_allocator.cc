@@ -40,7 +40,9 @@ class RecyclingAllocator final : public BatchAllocator, public std::enable_share
   Buffer Take(size_t bytes) {
     if (process_ == getpid()) {
       const system::MutexLock lock(mutex_);
-      const auto fit = std::find_if(spares_.begin(), spares_.end(), [&](const Buffer& b) { return b.bytes == bytes; });
+      // The batches of different buckets are of nearly the same size, and share their buffers.
+      const auto fit = std::ranges::find_if(
+          spares_, [&](const Buffer& spare) { return spare.bytes >= bytes && spare.bytes - bytes <= bytes / 4; });
       if (fit != spares_.end()) {
         const Buffer buffer = *fit;
         spares_.erase(fit);

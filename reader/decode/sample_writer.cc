@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstring>
 #include <numeric>
 #include <utility>
 
@@ -10,6 +11,7 @@
 #include "image/codecs/codecs.h"
 #include "image/transform/boxes.h"
 #include "image/transform/moves.h"
+#include "image/transform/steps/fit_to_bucket.h"
 #include "reader/decode/stored_image.h"
 #include "seekless/internal/wording.h"
 
@@ -31,11 +33,13 @@ const image::Pipeline& PipelineWithoutSteps() {
 
 }  // namespace
 
-BatchArrays::BatchArrays(const Output& output, size_t samples, const AllocateBuffer& allocate) : count(samples) {
+BatchArrays::BatchArrays(const Output& output, size_t samples, const AllocateBuffer& allocate, size_t bucket)
+    : count(samples) {
+  const std::vector<Shape>& shapes = output.ShapesIn(bucket);
   const size_t slots = count * output.view_count();
   const auto images_of = [&](image::Zoom zoom) {
-    std::vector<Images> all(output.shapes.empty() ? slots : 0);
-    for (const Shape& shape : output.shapes) {
+    std::vector<Images> all(shapes.empty() ? slots : 0);
+    for (const Shape& shape : shapes) {
       Images& view =
           all.emplace_back(Images{nullptr, count, ZoomedShape(shape, zoom), output.dtype(), output.channels_last});
       view.data = allocate(view.bytes(), view.shape);
@@ -43,9 +47,9 @@ BatchArrays::BatchArrays(const Output& output, size_t samples, const AllocateBuf
     return all;
   };
   const auto masks_of = [&](const Field& field) {
-    std::vector<Values> all(output.shapes.empty() ? slots : 0);
-    for (size_t view = 0; view < output.shapes.size(); ++view) {
-      const Shape& shape = output.shapes[view];
+    std::vector<Values> all(shapes.empty() ? slots : 0);
+    for (size_t view = 0; view < shapes.size(); ++view) {
+      const Shape& shape = shapes[view];
       Values& masks = all.emplace_back(MasksOf(field, output.has_int64_masks(view), count, SizeOfShape(shape)));
       masks.data = allocate(masks.bytes, shape);
     }
@@ -79,9 +83,9 @@ void SampleWriter::Write(const image::EncodedImage& image, const image::SampleKe
         layout, [this](size_t view, const image::Geometry& geometry) { Follow(view, geometry); }};
     const auto place = [this](size_t view, const Shape& shape) {
       // The batch's shapes come from the sizes in the index, so the record contradicts that.
-      if (const std::vector<Shape>& shapes = context_.output.shapes; !shapes.empty() && shape != shapes[view]) {
+      if (const Shape& held = context_.batch.views[view].shape; !context_.output.shapes.empty() && shape != held) {
         throw CorruptDataError(fmt::format("the transform makes it {} x {} pixels, but the batch holds {} x {}",
-                                           shape.width, shape.height, shapes[view].width, shapes[view].height));
+                                           shape.width, shape.height, held.width, held.height));
       }
       return PlaceOf(context_.batch.views, view, shape);
     };
@@ -107,8 +111,9 @@ image::Layout SampleWriter::ReadFields() {
   for (size_t i = 0; i < context_.output.fields.size(); ++i) {
     const ChosenField& chosen = context_.output.fields[i];
     Target& target = context_.batch.targets[i];
-    if (!chosen.number) {
-      target.texts[context_.place] = record_.path;
+    if (chosen.built_in != BuiltIn::kNone) {
+      if (chosen.built_in == BuiltIn::kPath) target.texts[context_.place] = record_.path;
+      if (chosen.built_in == BuiltIn::kOriginalSize) WritePair(record_.size.height, record_.size.width, target);
     } else if (target.kind == FieldKind::kText || target.kind == FieldKind::kJson) {
       target.texts[context_.place] = std::get<std::string>(format::ParseValue(chosen.field, StoredValue(chosen)));
     } else if (target.kind == FieldKind::kBoxes) {
@@ -118,8 +123,7 @@ image::Layout SampleWriter::ReadFields() {
       const Size size = format::ParseSecondImage(StoredValue(chosen), record_.size).size;
       layout.grid = std::lcm(layout.grid, image::ZoomBetween(record_.size, size).value().over);
     } else if (target.kind != FieldKind::kMask) {
-      uint8_t* const row = reinterpret_cast<uint8_t*>(target.values.data.get()) +
-                           target.values.bytes / context_.batch.count * context_.place;
+      uint8_t* const row = RowOf(target);
       if (target.kind == FieldKind::kArray) {
         std::ranges::copy(StoredValue(chosen), row);
       } else {
@@ -130,10 +134,24 @@ image::Layout SampleWriter::ReadFields() {
   return layout;
 }
 
+uint8_t* SampleWriter::RowOf(const Target& target) const {
+  return reinterpret_cast<uint8_t*>(target.values.data.get()) +
+         target.values.bytes / context_.batch.count * context_.place;
+}
+
+void SampleWriter::WritePair(int64_t first, int64_t second, const Target& target) const {
+  const int64_t pair[] = {first, second};
+  std::memcpy(RowOf(target), pair, sizeof pair);
+}
+
 void SampleWriter::Follow(size_t view, const image::Geometry& geometry) {
   for (size_t i = 0; i < context_.output.fields.size(); ++i) {
     const ChosenField& chosen = context_.output.fields[i];
     Target& target = context_.batch.targets[i];
+    if (chosen.built_in == BuiltIn::kCropTopLeft) {
+      const Box crop = image::BucketCropOf(geometry);
+      WritePair(crop.top, crop.left, target);
+    }
     if (target.kind == FieldKind::kMask) WriteMask(chosen, view, geometry, target);
     if (target.kind != FieldKind::kBoxes) continue;
     std::vector<LabelledBox>& boxes = target.boxes[SlotOf(view)];

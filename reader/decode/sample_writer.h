@@ -19,7 +19,7 @@ using AllocateBuffer = std::function<std::shared_ptr<std::byte>(size_t bytes, co
 
 // A batch's arrays in the making. Those whose shapes vary get their memory from the SampleWriter.
 struct BatchArrays {
-  BatchArrays(const Output& output, size_t count, const AllocateBuffer& allocate);
+  BatchArrays(const Output& output, size_t count, const AllocateBuffer& allocate, size_t bucket = 0);
   BatchArrays() = default;
 
   size_t count = 0;
@@ -61,6 +61,8 @@ class SampleWriter {
   format::Bytes StoredValue(const ChosenField& chosen) const;
   size_t SlotOf(size_t view) const { return view * context_.batch.count + context_.place; }
   image::Layout ReadFields();
+  uint8_t* RowOf(const Target& target) const;
+  void WritePair(int64_t first, int64_t second, const Target& target) const;
   void Follow(size_t view, const image::Geometry& geometry);
   void WriteMask(const ChosenField& chosen, size_t view, const image::Geometry& geometry, Target& target);
   void WriteSecondImage(const ChosenField& chosen, const image::Layout& layout, const image::SampleKey& key,

@@ -15,8 +15,15 @@ std::vector<ChosenField> ChooseFields(const Pack& pack, std::span<const std::str
     if (std::count(names.begin(), names.end(), name) > 1) {
       throw UsageError(fmt::format("the target \"{}\" is there twice", Printable(name)));
     }
+    const bool is_field = format::FindField(pack.fields(), name).has_value();
     if (name == "path") {
-      chosen.push_back({format::MakeField(name, FieldKind::kText)});
+      chosen.push_back({.field = format::MakeField(name, FieldKind::kText), .built_in = BuiltIn::kPath});
+    } else if (name == "original_size" && !is_field) {
+      chosen.push_back(
+          {.field = format::MakeField(name, FieldKind::kInt, {"height", "width"}), .built_in = BuiltIn::kOriginalSize});
+    } else if (name == "crop_top_left" && !is_field) {
+      chosen.push_back(
+          {.field = format::MakeField(name, FieldKind::kInt, {"top", "left"}), .built_in = BuiltIn::kCropTopLeft});
     } else {
       const size_t number = pack.index().NumberOfField(name);
       chosen.push_back({pack.fields()[number], number});

@@ -14,10 +14,14 @@
 
 namespace seekless::reader {
 
+// The targets that are no fields of a pack. A field with the same name takes their place.
+enum class BuiltIn { kNone, kPath, kOriginalSize, kCropTopLeft };
+
 struct ChosenField {
   Field field;
-  std::optional<size_t> number;  // among the pack's fields; the path has none
+  std::optional<size_t> number;  // among the pack's fields, unless it is built in
   image::Zoom zoom;              // of a second image, in batches that are stacked
+  BuiltIn built_in = BuiltIn::kNone;
 };
 
 // Throws UsageError for a name that is unknown, or there twice.

@@ -107,7 +107,12 @@ std::string_view NameOf(Reading reading) {
 }
 
 Access AccessForPlan(const Selection& selection, const ReaderOptions& options) {
-  return AccessWith(selection, options, Reading::kRuns, options.shuffle ? options.window_bytes : 0, false);
+  const bool holds_window = options.shuffle || !options.buckets.empty();
+  Access access = AccessWith(selection, options, Reading::kRuns, holds_window ? options.window_bytes : 0, false);
+  // Each bucket may be nearly a batch into its wait, and with a small window most of what is read ahead waits too.
+  const uint64_t waiting_samples = std::min(options.buckets.size() * options.batch_size, selection.positions().size());
+  access.waiting_bytes = waiting_samples * selection.mean_record_bytes() + access.memory_bytes;
+  return access;
 }
 
 Access AccessForOrder(const Selection& selection, const ReaderOptions& options, bool is_arranged, bool is_shared,

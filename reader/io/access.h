@@ -27,6 +27,7 @@ struct Access {
   // Unless it is 0, other ranks of this machine want the records in between. So gaps up to this long pass through the
   // page cache too, where the first rank to come leaves them for the others.
   uint64_t shared_gap_bytes = 0;
+  uint64_t waiting_bytes = 0;  // the most memory, beside the window, for the records that Plan::waits_long marks
 };
 
 // For a plan that chose its own order.

@@ -31,7 +31,7 @@ using Clock = system::ConditionVariable::Clock;
 // Decoding threads use it for every sample, so they take no lock: all but the atomics is written before `ready`.
 struct ChunkState {
   Load load;
-  system::AlignedBuffer overflow;  // owns the load's memory where the ring had no room
+  system::AlignedBuffer overflow;  // owns the load's memory where that is not in the ring
   std::atomic<bool> ready = false;
   std::atomic<bool> reloaded = false;
   std::atomic<uint32_t> released = 0;  // deliveries
@@ -53,6 +53,7 @@ class ReadAhead::Engine : public std::enable_shared_from_this<Engine> {
       : pack_(std::move(pack)),
         workers_{"seekless-read", decode_threads, "threads"},
         ring_(system::AlignUp(access.memory_bytes)),
+        most_waiting_bytes_(access.waiting_bytes),
         sweep_(access.reading == Reading::kSwept ? SweepOf(pack_.index(), first.plan, access) : nullptr),
         current_(std::make_unique<Epoch>(std::move(first))),
         delivering_(current_.get()),
@@ -133,10 +134,14 @@ class ReadAhead::Engine : public std::enable_shared_from_this<Engine> {
       queues_.Finish(chunk.load);
       if (chunk.overflow.size() > 0) {
         chunk.overflow = {};
-        continue;
+        if (!schedule.chunks[number].waits_long) continue;
       }
       const MutexLock lock(mutex_);
-      ring_.Free(chunk.load.memory);
+      if (schedule.chunks[number].waits_long) {
+        waiting_bytes_ -= schedule.chunks[number].MemoryBytes();
+      } else {
+        ring_.Free(chunk.load.memory);
+      }
       admission_changed_.NotifyOne();
     }
   }
@@ -276,14 +281,17 @@ class ReadAhead::Engine : public std::enable_shared_from_this<Engine> {
 
   uint8_t* AwaitMemory(Epoch& epoch, const Turn& turn, size_t chunk) {
     const uint64_t bytes = epoch.schedule.chunks[chunk].MemoryBytes();
+    // In the ring, such a chunk would keep all that is read after it from being freed.
+    const bool waits_long = epoch.schedule.chunks[chunk].waits_long;
     MutexLock lock(mutex_);
     ThrowIfCancelled();
-    while (true) {
-      if (uint8_t* const memory = ring_.Allocate(bytes)) return memory;
+    while (!waits_long || waiting_bytes_ + bytes > most_waiting_bytes_) {
+      if (uint8_t* const memory = waits_long ? nullptr : ring_.Allocate(bytes)) return memory;
       // A turn that a decoder waits for cannot wait for the ring: a record may be larger than all of it.
       if (current_.get() == &epoch && chunks_demanded_ > turn.first_chunk) break;
       AwaitAdmission(lock);
     }
+    if (waits_long) waiting_bytes_ += bytes;
     epoch.chunks[chunk].overflow = system::AlignedBuffer(bytes);
     return epoch.chunks[chunk].overflow.data();
   }
@@ -297,6 +305,8 @@ class ReadAhead::Engine : public std::enable_shared_from_this<Engine> {
   system::ConditionVariable progressed_;
   std::exception_ptr reason_ SEEKLESS_GUARDED_BY(mutex_);
   Ring ring_ SEEKLESS_GUARDED_BY(mutex_);
+  const uint64_t most_waiting_bytes_;
+  uint64_t waiting_bytes_ SEEKLESS_GUARDED_BY(mutex_) = 0;  // of the chunks that wait long
   const std::unique_ptr<Epoch> sweep_;
   uint64_t sweeping_bytes_ SEEKLESS_GUARDED_BY(mutex_) = 0;
   std::unique_ptr<Epoch> current_ SEEKLESS_GUARDED_BY(mutex_);

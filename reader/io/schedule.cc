@@ -38,13 +38,16 @@ Schedule::Schedule(const format::Index& index, Plan epoch_plan, uint64_t epoch_n
     const bool follows = read > 0 && position > plan.reads[read - 1] &&
                          position < index.shard_starts()[chunks.back().shard + 1] &&
                          at.offset - previous_end <= std::max(kMaxGapBytes, shared_gap_bytes);
-    if (follows && at.offset + at.bytes - chunks.back().file_begin <= kChunkBytes) {
+    const bool waits_long = !plan.waits_long.empty() && plan.waits_long[read];
+    if (follows && waits_long == chunks.back().waits_long &&
+        at.offset + at.bytes - chunks.back().file_begin <= kChunkBytes) {
       chunks.back().has_gaps |= at.offset != previous_end;
     } else {
       if (!follows || turns.back().bytes + kChunkBytes > kMaxTurnBytes) turns.push_back({chunks.size()});
       Chunk& chunk = chunks.emplace_back();
       chunk.shard = index.ShardOf(position);
       chunk.first_read = read;
+      chunk.waits_long = waits_long;
       chunk.file_begin = chunk.file_end = system::AlignDown(at.offset);
       turns.back().end_chunk = chunks.size();
     }

@@ -26,6 +26,7 @@ struct Chunk {
   uint32_t deliveries = 0;  // of its records, which repeats may deliver more than once
   // With gaps, memory holds the records back to back. Without, it holds the whole range of the file.
   bool has_gaps = false;
+  bool waits_long = false;  // as Plan::waits_long says of all its records
   // The range that is read for the machine's other ranks too. It is empty unless the reads are shared.
   uint64_t shared_begin = 0;
   uint64_t shared_end = 0;

@@ -17,13 +17,15 @@ inline constexpr uint32_t kMaxRepeats = 1024;
 
 // What plans are made from. A position is a record's place in the stored order.
 struct Population {
-  std::span<const uint32_t> record_bytes;    // by position
-  std::span<const uint32_t> shard_starts;    // each shard's first position, then the count
-  std::span<const uint32_t> selected;        // rising positions
-  std::span<const uint32_t> weights;         // by position, or empty
-  uint64_t samples = selected.size();        // in an epoch. Another number needs weights.
-  std::span<const uint32_t> group_starts{};  // see Index::group_starts; one group may be left out
-  std::span<const uint32_t> ids{};           // by position. Only PlanSettings::by_id needs them.
+  std::span<const uint32_t> record_bytes;     // by position
+  std::span<const uint32_t> shard_starts;     // each shard's first position, then the count
+  std::span<const uint32_t> selected;         // rising positions
+  std::span<const uint32_t> weights;          // by position, or empty
+  uint64_t samples = selected.size();         // in an epoch. Another number needs weights.
+  std::span<const uint32_t> group_starts{};   // see Index::group_starts; one group may be left out
+  std::span<const uint32_t> ids{};            // by position. Only PlanSettings::by_id needs them.
+  std::span<const uint16_t> buckets{};        // by position, or empty
+  std::span<const uint32_t> bucket_counts{};  // the selected records in each bucket
 };
 
 struct PlanSettings {
@@ -53,6 +55,8 @@ struct Plan {
   std::vector<uint32_t> reads;  // positions, in the order of reading
   std::vector<Delivery> deliveries;
   std::vector<uint32_t> batch_starts{0};  // indices into `deliveries`, then its size
+  // Aligned with `reads`, or empty. It marks the records that wait for their batch while over a window is read.
+  std::vector<bool> waits_long;
 
   size_t batch_count() const { return batch_starts.size() - 1; }
   std::span<const Delivery> Batch(size_t step) const {

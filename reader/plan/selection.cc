@@ -9,6 +9,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "seekless/internal/buckets.h"
 #include "seekless/internal/wording.h"
 #include "seekless/text.h"
 
@@ -63,6 +64,7 @@ Selection::Selection(Pack pack, const ReaderOptions& options) : pack_(std::move(
   for (const uint32_t position : positions_) bytes_ += index().record_bytes()[position];
   if (options.weights) SetWeights(WeightsByPosition(*options.weights));
   if (options.balance_classes) SetWeights(BalancingWeights());
+  if (!options.buckets.empty()) SetBuckets(options.buckets);
 }
 
 void Selection::SelectIds(const std::vector<int64_t>& ids) {
@@ -136,6 +138,25 @@ void Selection::SetWeights(const std::vector<double>& by_position) {
     weights_[position] = static_cast<uint32_t>(std::ceil(by_position[position] / largest * UINT32_MAX));
   }
   weights_digest_ = DigestOfArray(weights_);
+}
+
+void Selection::SetBuckets(std::span<const Size> buckets) {
+  buckets_.reserve(index().size());
+  for (uint32_t shard = 0; shard < index().manifest().shards.size(); ++shard) {
+    for (const format::Details& image : index().ReadDetails(shard)) {
+      buckets_.push_back(internal::NearestBucket(buckets, image.size));
+    }
+  }
+  bucket_counts_.resize(buckets.size());
+  for (const uint32_t position : positions_) ++bucket_counts_[buckets_[position]];
+  // Only the aspect ratios shape the plan, so a job may go on at another resolution.
+  std::vector<uint32_t> ratios;
+  for (const Size bucket : buckets) {
+    const int divisor = std::gcd(bucket.width, bucket.height);
+    ratios.push_back(bucket.height / divisor);
+    ratios.push_back(bucket.width / divisor);
+  }
+  buckets_digest_ = DigestOfArray(ratios);
 }
 
 }  // namespace seekless::reader

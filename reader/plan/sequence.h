@@ -12,7 +12,7 @@ namespace seekless::reader {
 inline constexpr uint64_t kRunBytes = 32 << 20;
 
 // Keeps apart the random streams of the plan and of the reader.
-enum RandomStream : uint64_t { kRunStream = 1, kWeightStream, kWindowStream, kReplacementStream };
+enum RandomStream : uint64_t { kRunStream = 1, kWeightStream, kWindowStream, kReplacementStream, kBucketStream };
 
 struct Item {
   uint32_t position = 0;

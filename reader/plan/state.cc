@@ -4,6 +4,7 @@
 
 #include "format/json.h"
 #include "reader/plan/batching.h"
+#include "reader/plan/buckets.h"
 #include "seekless/text.h"
 
 namespace seekless::reader {
@@ -21,6 +22,7 @@ Json SettingsJson(const Selection& selection, const PlanSettings& settings) {
             {"subset", selection.subset_digest()},
             {"weights", selection.weights_digest()}};
   if (settings.by_id) json["order"] = "id";
+  if (!selection.buckets_digest().empty()) json["buckets"] = selection.buckets_digest();
   return json;
 }
 
@@ -42,8 +44,13 @@ void CheckStateFits(const Json& state, const Selection& selection, const PlanSet
                     saved, Printable(selection.pack().path().native()), selection.pack().fingerprint()));
   }
   const Json ours = SettingsJson(selection, settings);
+  const auto differs_in = [&](const char* optional_setting) {
+    const Json& saved = format::Member(state, "settings");
+    return saved.contains(optional_setting) != ours.contains(optional_setting) ||
+           (ours.contains(optional_setting) && saved[optional_setting] != ours[optional_setting]);
+  };
   for (const auto& setting : ours.items()) {
-    if (setting.key() == "order") continue;
+    if (setting.key() == "order" || setting.key() == "buckets") continue;
     const Json& saved = format::Member(format::Member(state, "settings"), setting.key().c_str());
     if (saved == setting.value()) continue;
     const std::string difference = setting.value().is_string()
@@ -53,25 +60,42 @@ void CheckStateFits(const Json& state, const Selection& selection, const PlanSet
     throw UsageError(fmt::format(
         "the state was saved with {}. Use the same setting, or leave the state and call set_epoch", difference));
   }
-  if (const Json& saved = format::Member(state, "settings");
-      saved.contains("order") != settings.by_id || (settings.by_id && saved["order"] != ours["order"])) {
+  if (differs_in("buckets")) {
+    throw UsageError(
+        "the state was saved with other buckets. Use the same ones, or leave the state and call set_epoch");
+  }
+  if (differs_in("order")) {
     throw UsageError("the state was saved with another order. Use the same one, or leave the state and call set_epoch");
   }
 }
 
-Progress GetProgress(const Json& state, uint64_t samples, bool drop_last) {
+Progress GetProgress(const Json& state) {
   Progress progress{format::UnsignedMember(state, "epoch"), {}, format::BoolMember(state, "ended")};
   for (const Json& entry : format::ArrayMember(state, "stages", kMaxStretches)) {
     const Stretch stretch{format::UnsignedMember(entry, "world_size", kMaxWorldSize),
                           format::UnsignedMember(entry, "batch_size", kMaxBatchSize),
                           format::UnsignedMember(entry, "steps")};
     if (stretch.world_size == 0 || stretch.batch_size == 0) throw CorruptDataError("a world size or a batch size is 0");
-    const Batching batching{samples, stretch.world_size, stretch.batch_size, drop_last};
-    if (stretch.steps > batching.Count(0)) throw CorruptDataError("it has more steps than the epoch");
-    samples = batching.Remaining(stretch.steps);
     progress.stretches.push_back(stretch);
   }
   return progress;
+}
+
+bool StepsFitTheEpoch(const Progress& progress, const Population& population, const PlanSettings& settings) {
+  if (!population.buckets.empty()) {
+    return std::ranges::equal(progress.stretches,
+                              CountBucketBatches(population, settings, progress.epoch, progress.stretches),
+                              [](const Stretch& stretch, uint64_t batches) {
+                                return stretch.steps <= Batching{batches, stretch.world_size}.Share(0);
+                              });
+  }
+  uint64_t samples = population.samples;
+  for (const Stretch& stretch : progress.stretches) {
+    const Batching batching{samples, stretch.world_size, stretch.batch_size, settings.drop_last};
+    if (stretch.steps > batching.Count(0)) return false;
+    samples = batching.Remaining(stretch.steps);
+  }
+  return true;
 }
 
 }  // namespace
@@ -97,7 +121,10 @@ Progress ParseState(std::string_view text, const Selection& selection, const Pla
     if (text.size() > kMaxStateBytes) throw CorruptDataError("it is over 1 MiB");
     const Json state = format::ParseJsonObject(text);
     CheckStateFits(state, selection, settings);
-    return GetProgress(state, selection.positions().size(), settings.drop_last);
+    Progress progress = GetProgress(state);
+    if (!StepsFitTheEpoch(progress, selection.population(), settings))
+      throw CorruptDataError("it has more steps than the epoch");
+    return progress;
   } catch (const CorruptDataError& error) {
     throw UsageError(fmt::format("this is not a Seekless loader's state: {}", error.what()));
   }

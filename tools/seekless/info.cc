@@ -9,6 +9,8 @@
 #include "common/fields.h"
 #include "common/json_output.h"
 #include "common/units.h"
+#include "seekless/aspect_ratios.h"
+#include "seekless/pack.h"
 #include "seekless/text.h"
 #include "seekless/verify.h"
 
@@ -48,7 +50,7 @@ std::string PackingText(const PackInfo& info) {
   return text;
 }
 
-void PrintInfoText(const PackInfo& info) {
+void PrintInfoText(const PackInfo& info, std::span<const Size> sizes, std::span<const Size> buckets) {
   const auto row = [](std::string_view name, const std::string& value) { fmt::print("{:<13}{}\n", name, value); };
   row("Samples", FormatCount(info.samples) +
                      (info.unlabelled > 0 ? ", " + FormatCount(info.unlabelled) + " without a label" : ""));
@@ -63,6 +65,7 @@ void PrintInfoText(const PackInfo& info) {
   if (info.samples > 0) {
     row("Images", fmt::format("{} and {} on average; from {} to {}", FormatBytes(info.image_bytes / info.samples),
                               SizeText(info.mean_size), SizeText(info.smallest), SizeText(info.largest)));
+    row("Aspect", AspectRatiosText(sizes));
     std::string formats;
     for (const auto& [name, count] : info.formats) formats += fmt::format(", {} {}", FormatCount(count), name);
     row("Formats", formats.substr(2));
@@ -73,9 +76,10 @@ void PrintInfoText(const PackInfo& info) {
     row("Re-encoded", fmt::format("{}, by {}", FormatCount(info.reencoded), Printable(info.encoder)));
   row("Version", std::to_string(info.format_version));
   row("Fingerprint", info.fingerprint);
+  if (!buckets.empty()) PrintBuckets(buckets, sizes);
 }
 
-void PrintInfoJson(const PackInfo& info) {
+void PrintInfoJson(const PackInfo& info, std::span<const Size> sizes, std::span<const Size> buckets) {
   const auto size_json = [](Size size) { return Json{{"width", size.width}, {"height", size.height}}; };
   Json classes = Json::array();
   for (const std::string& name : info.classes) classes.push_back(JsonText(name));
@@ -96,6 +100,8 @@ void PrintInfoJson(const PackInfo& info) {
              {"smallest", size_json(info.smallest)},
              {"largest", size_json(info.largest)},
              {"mean_size", size_json(info.mean_size)},
+             {"aspect_ratios", AspectRatiosJson(sizes)},
+             {"buckets", buckets.empty() ? Json() : BucketsJson(buckets, sizes)},
              {"packing",
               {{"seed", info.seed},
                {"shard_bytes", info.shard_bytes},
@@ -118,12 +124,22 @@ void AddInfoCommand(CLI::App& app) {
   struct Arguments {
     std::string pack;
     bool json = false;
+    std::vector<std::string> buckets;
   };
   const auto arguments = std::make_shared<Arguments>();
-  CLI::App* command = app.add_subcommand("info", "Show counts, sizes, class balance, formats and packing options");
+  CLI::App* command =
+      app.add_subcommand("info", "Show counts, sizes, aspect ratios, class balance, formats and packing options");
   command->add_option("PACK", arguments->pack, "The pack's folder or URL")->required()->type_name("");
   command->add_flag("--json", arguments->json, "Print JSON, with the count of every class");
-  command->callback([arguments] { (arguments->json ? PrintInfoJson : PrintInfoText)(DescribePack(arguments->pack)); });
+  command->add_option("--buckets", arguments->buckets, "Show how the images would fill these buckets")
+      ->type_name("HEIGHTxWIDTH,...")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  command->callback([arguments] {
+    const std::vector<Size> buckets = ParseBuckets(arguments->buckets);
+    const PackInfo info = DescribePack(arguments->pack);
+    (arguments->json ? PrintInfoJson : PrintInfoText)(info, Pack(arguments->pack).Sizes(), buckets);
+  });
 }
 
 }  // namespace seekless::tools

@@ -166,7 +166,8 @@ class Loader(seekless.Loader):
     def _with_workers(self, stages: Stages) -> Stages:
         options, tensors = self._options, self._arrays(self._reader())
         layout = options["stack"], options["dtype"] and getattr(torch, options["dtype"]), options["channels_last"]
-        samples = Samples(self.pack, self._transform, self._targets, (options["seed"], self.epoch), *layout)
+        seed, fitting = (options["seed"], self.epoch), (options["buckets"], options["shuffle"])
+        samples = Samples(self.pack, self._transform, self._targets, seed, *layout, *fitting)
         meter = stages.meter
         meter.made_in, meter.workers = "workers", self._workers
         meter.native, meter.python = samples.recipe.native, samples.recipe.python

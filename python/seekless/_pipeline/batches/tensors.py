@@ -9,13 +9,13 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from seekless import _handed
+from seekless import _handed, _native
 from seekless._errors import UsageError
 from seekless._pack import Pack
 from seekless._pipeline import upload
 from seekless._pipeline.batches import collate
 from seekless._pipeline.batches.arrays import Arrays
-from seekless._pipeline.batches.seeds import seed_all
+from seekless._pipeline.batches.seeds import draw_seed, seed_all
 from seekless._targets import Targets
 
 
@@ -44,21 +44,44 @@ class Samples(torch.utils.data.Dataset[Any]):
     is_stacked: bool
     dtype: torch.dtype | None  # replaces that of floating-point images
     channels_last: bool
+    buckets: list[tuple[int, int]]
+    crops_at_random: bool
 
     @functools.cached_property
     def recipe(self) -> Any:
         from seekless.torch._dataset.recipe import Recipe  # seekless.torch imports this module
 
-        return Recipe(self.transform, self.pack, self.targets, bool(self.targets and self.targets.has_geometry))
+        is_joint = bool(self.targets and self.targets.has_geometry)
+        return Recipe(self.transform, self.pack, None if self.buckets else self.targets, is_joint)
+
+    @functools.cached_property
+    def _to_bucket(self) -> _native.SampleTransform:
+        steps = [_native.fit_to_bucket(self.buckets, self.crops_at_random)]
+        return _native.SampleTransform(self.pack._native, steps, self.targets.stored if self.targets else [], False)
+
+    def _in_bucket(self, id: int, label: int, handed: _handed.Handed) -> tuple[Any, Any]:
+        """The PIL image and the target, as the transform gets them."""
+        from seekless.torch._dataset import joint
+
+        sample = self._to_bucket.of_record(id, handed.record, draw_seed(), handed.repeat, handed.first_id)
+        image = joint.as_v2("image", sample.views()[0][0], (0, 0))
+        if (targets := self.targets) is None:
+            return image, label
+        values = joint.values_of(sample, targets)
+        stored = {name: joint.as_v2(targets.kinds[name], values[name][0], image.size) for name in values}
+        return image, targets.of_sample(stored, label, id)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "recipe"}
+        return {name: value for name, value in vars(self).items() if name not in ("recipe", "_to_bucket")}
 
     def __getitem__(self, index: tuple[int, int, int]) -> tuple[Any, Any, int]:
         id, label, repeat = index
         seed_all(*self.seed, id, repeat)
         try:
-            return *self.recipe.run(id, label, _handed.take(self.pack, id)), id
+            handed = _handed.take(self.pack, id)
+            if self.buckets:
+                return *self.recipe.run_on(*self._in_bucket(id, label, handed)), id
+            return *self.recipe.run(id, label, handed), id
         except Exception as error:
             if hasattr(error, "add_note"):  # from Python 3.11
                 error.add_note(f"The sample's id is {id}.")
