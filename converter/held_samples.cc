@@ -10,6 +10,7 @@
 #include "converter/fields/brought_values.h"
 #include "converter/plain_text.h"
 #include "converter/samples/pack_source.h"
+#include "seekless/internal/field_kinds.h"
 #include "seekless/internal/wording.h"
 
 namespace seekless::converter {
@@ -135,8 +136,8 @@ Holding HeldSamples::Compare(const GivenSample& sample, const ValueSources& valu
   for (size_t field = 0; field < values.size(); ++field) {
     if (comparer_.IsSame(records_[position], picture, field, values[field])) continue;
     // One image often has several captions or questions, each in a sample of its own.
-    const FieldKind kind = pack_.description().fields[field].kind;
-    if (kind == FieldKind::kText || kind == FieldKind::kJson || !sample.is_known_by_path) return Holding::kAnother;
+    if (internal::About(pack_.description().fields[field].kind).is_text() || !sample.is_known_by_path)
+      return Holding::kAnother;
     changed = changed.value_or(field);
   }
   if (changed) RefuseValue(position, sample.path, *changed);

@@ -3,26 +3,33 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <set>
 
 #include "format/limits.h"
+#include "seekless/internal/field_kinds.h"
 #include "seekless/text.h"
 
 namespace seekless {
-namespace {
 
-constexpr std::array kFieldKindNames = {"int", "float", "tags", "text", "json", "array", "mask", "image", "boxes"};
+static_assert(std::ranges::all_of(internal::kKindsOfFields,
+                                  [](const internal::KindOfField& row) { return &internal::About(row.kind) == &row; }));
 
-}  // namespace
-
-const char* FieldKindName(FieldKind kind) { return kFieldKindNames.at(static_cast<size_t>(kind)); }
+const char* FieldKindName(FieldKind kind) { return internal::About(kind).name; }
 
 std::optional<FieldKind> FieldKindNamed(std::string_view name) {
-  const auto found = std::find(kFieldKindNames.begin(), kFieldKindNames.end(), name);
-  if (found == kFieldKindNames.end()) return {};
-  return static_cast<FieldKind>(found - kFieldKindNames.begin());
+  for (const internal::KindOfField& row : internal::kKindsOfFields) {
+    if (name == row.name) return row.kind;
+  }
+  return {};
+}
+
+std::string internal::ListKindsOfFields() {
+  std::string list;
+  for (const KindOfField& row : kKindsOfFields) {
+    list += fmt::format("{}{}", list.empty() ? "" : &row == &kKindsOfFields.back() ? " or " : ", ", row.name);
+  }
+  return list;
 }
 
 namespace format {
@@ -50,10 +57,7 @@ bool HasOwnTypeAndShape(const Field& field) {
 }  // namespace
 
 Field MakeField(std::string name, FieldKind kind, std::vector<std::string> names) {
-  Field field{std::move(name), kind, std::move(names)};
-  if (kind == FieldKind::kInt) field.dtype = "int64";
-  if (kind == FieldKind::kFloat || kind == FieldKind::kTags) field.dtype = "float32";
-  if (kind == FieldKind::kMask || kind == FieldKind::kImage) field.dtype = "uint8";
+  Field field{std::move(name), kind, std::move(names), internal::About(kind).dtype};
   if (kind == FieldKind::kTags || (IsColumn(kind) && !field.names.empty())) field.shape = {std::ssize(field.names)};
   return field;
 }
@@ -210,7 +214,7 @@ bool AreWholeMultiples(Size a, Size b) {
 
 FieldValue ParseValue(const Field& field, Bytes value) {
   if (field.kind == FieldKind::kBoxes) return ParseBoxes(value);
-  if (field.kind == FieldKind::kText || field.kind == FieldKind::kJson) {
+  if (internal::About(field.kind).is_text()) {
     if (!IsUtf8(AsText(value))) throw CorruptDataError(fmt::format("its field {} is not UTF-8", field.name));
     return std::string(AsText(value));
   }

@@ -11,13 +11,12 @@
 #include "format/bytes.h"
 #include "format/record.h"
 #include "seekless/fields.h"
+#include "seekless/internal/field_kinds.h"
 
 namespace seekless::format {
 
 // Whether the index holds the values too.
-constexpr bool IsColumn(FieldKind kind) {
-  return kind == FieldKind::kInt || kind == FieldKind::kFloat || kind == FieldKind::kTags;
-}
+constexpr bool IsColumn(FieldKind kind) { return internal::About(kind).is_column; }
 
 inline bool ComesFromFiles(const Field& field) { return field.from.find('*') != std::string::npos; }
 

@@ -14,6 +14,7 @@
 #include "image/codecs/mask.h"
 #include "image/codecs/tiled_image.h"
 #include "image/codecs/tiles.h"
+#include "seekless/internal/field_kinds.h"
 
 namespace seekless::maintain {
 namespace {
@@ -68,7 +69,7 @@ std::string ValueAsJson(const Field& field, format::Bytes value) {
 }
 
 bool NeedsFile(const Field& field) {
-  return field.kind == FieldKind::kMask || field.kind == FieldKind::kImage || field.kind == FieldKind::kArray;
+  return internal::About(field.kind).is_picture() || field.kind == FieldKind::kArray;
 }
 
 }  // namespace
@@ -103,7 +104,7 @@ std::vector<uint8_t> FileOfValue(const format::Description& description, size_t 
     return {file.begin(), file.end()};
   }
   if (field.kind == FieldKind::kArray) return converter::EncodeNpy(std::get<Array>(format::ParseValue(field, value)));
-  if (field.kind == FieldKind::kText || field.kind == FieldKind::kJson) return {value.begin(), value.end()};
+  if (internal::About(field.kind).is_text()) return {value.begin(), value.end()};
   const std::string text =
       field.kind == FieldKind::kBoxes ? converter::EncodeYolo(format::ParseBoxes(value), record.size)
       : field.kind == FieldKind::kTags || !field.shape.empty() ? ValueAsJson(field, value)

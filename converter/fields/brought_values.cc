@@ -8,6 +8,7 @@
 #include "converter/json_text.h"
 #include "converter/source/limits.h"
 #include "format/fields.h"
+#include "seekless/internal/field_kinds.h"
 #include "seekless/source.h"
 #include "seekless/text.h"
 
@@ -59,14 +60,14 @@ std::vector<uint8_t> StoredNumbers(const Field& field, const Array& array) {
 }
 
 void PutGivenValue(const Field& field, const FieldValue& value, std::vector<uint8_t>& out) {
-  const bool is_picture = field.kind == FieldKind::kMask || field.kind == FieldKind::kImage;
+  const bool is_picture = internal::About(field.kind).is_picture();
   if (is_picture && std::holds_alternative<Array>(value)) {
     PutBroughtValue(true, {}, FileOfPixels(std::get<Array>(value)), out);
   } else if (is_picture) {
     PutBroughtValue(true, {}, format::AsBytes(RequireKind<std::string>(value)), out);
   } else if (field.kind == FieldKind::kBoxes) {
     PutBroughtValue(false, {}, format::EncodeBoxes(RequireKind<std::vector<LabelledBox>>(value)), out);
-  } else if (field.kind == FieldKind::kText || field.kind == FieldKind::kJson) {
+  } else if (internal::About(field.kind).is_text()) {
     const auto& text = RequireKind<std::string>(value);
     const std::string fault = !IsUtf8(text)                    ? "it is not UTF-8"
                               : field.kind == FieldKind::kJson ? FaultOfJson(text)

@@ -11,6 +11,7 @@
 #include "converter/labels/splits.h"
 #include "converter/plain_text.h"
 #include "format/fields.h"
+#include "seekless/internal/field_kinds.h"
 #include "seekless/internal/wording.h"
 
 namespace seekless::converter {
@@ -27,15 +28,14 @@ void CheckOrigin(const FieldOption& field, const ConvertOptions& options) {
     if (Pattern(field.from).has_any_extension()) refuse("needs a pattern with exactly one *");
     return;
   }
-  const bool is_text = field.kind == FieldKind::kText || field.kind == FieldKind::kJson;
-  if (!is_text && !format::IsColumn(field.kind)) refuse("must come from files: give a pattern with a *, in quotes");
+  if (!internal::About(field.kind).fits_a_cell()) refuse("must come from files: give a pattern with a *, in quotes");
   if (options.labels.empty()) {
     refuse(fmt::format("names a column, so it needs a table as {}. For files, give a pattern with a *, in quotes",
                        internal::Option("labels")));
   }
   const std::vector<std::string> columns = ColumnsOf(field);
   if (std::ranges::count(columns, "") > 0) refuse("names an empty column");
-  if (is_text && columns.size() > 1)
+  if (internal::About(field.kind).is_text() && columns.size() > 1)
     refuse("can come from one column only. If its heading has a comma, give its number");
 }
 

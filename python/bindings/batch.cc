@@ -6,6 +6,7 @@
 
 #include "common.h"
 #include "seekless/error.h"
+#include "seekless/internal/field_kinds.h"
 
 namespace nb = nanobind;
 
@@ -93,10 +94,8 @@ std::vector<size_t> WriteFiles(const Batch& batch, int descriptor) {
 nb::list TargetToPython(std::span<const Target> targets, const std::string& name) {
   const auto found = std::ranges::find(targets, name, &Target::name);
   if (found == targets.end()) throw UsageError("the batch has no target " + name);
+  if (internal::About(found->kind).is_text()) return NamesToPython(found->texts);
   switch (found->kind) {
-    case FieldKind::kText:
-    case FieldKind::kJson:
-      return NamesToPython(found->texts);
     case FieldKind::kBoxes:
       return ListOf(found->boxes, ValueToPython);
     case FieldKind::kMask:

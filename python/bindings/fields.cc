@@ -1,6 +1,7 @@
 #include <nanobind/stl/string.h>
 
 #include "common.h"
+#include "seekless/internal/field_kinds.h"
 #include "seekless/pack.h"
 
 namespace nb = nanobind;
@@ -39,6 +40,13 @@ nb::object ValueToPython(FieldValue value) {
 }
 
 void BindFields(nb::module_& m) {
+  m.def("kinds_of_fields", [] {
+    nb::list rows;
+    for (const internal::KindOfField& row : internal::kKindsOfFields) {
+      rows.append(nb::make_tuple(row.name, row.is_text(), row.is_picture(), row.follows_geometry()));
+    }
+    return rows;
+  });
   nb::class_<SampleFields>(m, "SampleFields").def("get", [](const SampleFields& fields, const std::string& name) {
     return ValueToPython(WithoutGil([&] { return fields[name]; }));
   });

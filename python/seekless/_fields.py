@@ -7,6 +7,13 @@ from typing import Any
 
 from seekless import _native
 
+_TABLE = _native.kinds_of_fields()
+KINDS = tuple(name for name, *_ in _TABLE)
+TEXT_KINDS = tuple(name for name, is_text, _, _ in _TABLE if is_text)
+PICTURE_KINDS = tuple(name for name, _, is_picture, _ in _TABLE if is_picture)
+GEOMETRIC_KINDS = tuple(name for name, _, _, follows_geometry in _TABLE if follows_geometry)
+LISTED_KINDS = (*TEXT_KINDS, "boxes")  # a batch has a list of their values, and never a stack
+
 
 @dataclasses.dataclass(frozen=True)
 class Field:

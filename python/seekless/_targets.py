@@ -4,10 +4,10 @@ import json
 from typing import Any
 
 from seekless._errors import UsageError
+from seekless._fields import GEOMETRIC_KINDS
 from seekless._pack import Pack
 
 _BUILT_IN = {"label": "int", "id": "int", "path": "text", "original_size": "int", "crop_top_left": "int"}
-GEOMETRIC_KINDS = ("mask", "image", "boxes")
 
 
 class Targets:

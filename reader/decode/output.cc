@@ -8,6 +8,7 @@
 
 #include "image/transform/steps/fit_to_bucket.h"
 #include "seekless/internal/buckets.h"
+#include "seekless/internal/field_kinds.h"
 #include "seekless/internal/wording.h"
 #include "seekless/text.h"
 
@@ -129,8 +130,7 @@ Output::Output(Pack of, std::span<const std::string> targets, const std::optiona
 size_t Output::FixedArrayCount() const {
   size_t count = shapes.size();
   for (const ChosenField& chosen : fields) {
-    const FieldKind kind = chosen.field.kind;
-    count += kind == FieldKind::kMask || kind == FieldKind::kImage ? shapes.size() : !chosen.field.dtype.empty();
+    count += internal::About(chosen.field.kind).is_picture() ? shapes.size() : !chosen.field.dtype.empty();
   }
   return count;
 }

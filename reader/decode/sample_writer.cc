@@ -13,6 +13,7 @@
 #include "image/transform/moves.h"
 #include "image/transform/steps/fit_to_bucket.h"
 #include "reader/decode/stored_image.h"
+#include "seekless/internal/field_kinds.h"
 #include "seekless/internal/wording.h"
 
 namespace seekless::reader {
@@ -59,7 +60,7 @@ BatchArrays::BatchArrays(const Output& output, size_t samples, const AllocateBuf
   if (output.pipeline) views = images_of({});
   for (const ChosenField& chosen : output.fields) {
     Target& target = targets.emplace_back(Target{chosen.field.name, chosen.field.kind});
-    if (target.kind == FieldKind::kText || target.kind == FieldKind::kJson) {
+    if (internal::About(target.kind).is_text()) {
       target.texts.resize(count);
     } else if (target.kind == FieldKind::kBoxes) {
       target.boxes.resize(slots);
@@ -114,7 +115,7 @@ image::Layout SampleWriter::ReadFields() {
     if (chosen.built_in != BuiltIn::kNone) {
       if (chosen.built_in == BuiltIn::kPath) target.texts[context_.place] = record_.path;
       if (chosen.built_in == BuiltIn::kOriginalSize) WritePair(record_.size.height, record_.size.width, target);
-    } else if (target.kind == FieldKind::kText || target.kind == FieldKind::kJson) {
+    } else if (internal::About(target.kind).is_text()) {
       target.texts[context_.place] = std::get<std::string>(format::ParseValue(chosen.field, StoredValue(chosen)));
     } else if (target.kind == FieldKind::kBoxes) {
       context_.scratch.boxes = format::ParseBoxes(StoredValue(chosen));

@@ -11,6 +11,7 @@
 #include "pack_imagenet/parquet.h"
 #include "pack_imagenet/report.h"
 #include "seekless/convert.h"
+#include "seekless/internal/field_kinds.h"
 #include "seekless/text.h"
 
 namespace seekless::tools {
@@ -58,7 +59,8 @@ void DefineOptions(CLI::App& app, Arguments& arguments) {
       ->check(not_empty);
   app.add_option("--field", arguments.fields,
                  "Add a field from the table's columns, as in age:float, or from files, as in 'mask:mask=masks/*.png'. "
-                 "KIND is int, float, tags, text, json, array, mask, image or boxes")
+                 "KIND is " +
+                     internal::ListKindsOfFields())
       ->type_name("NAME:KIND[=FROM]")
       ->allow_extra_args(false);
   app.add_option("--yolo", options.yolo, "What a YOLO line of more than five numbers is")
@@ -120,10 +122,8 @@ FieldOption ParseField(std::string_view text) {
   const std::optional<FieldKind> kind =
       colon < equals ? FieldKindNamed(text.substr(colon + 1, equals - colon - 1)) : std::nullopt;
   if (!kind || equals + 1 == text.size()) {
-    throw UsageError(fmt::format(
-        "--field must have the form NAME:KIND or NAME:KIND=FROM, not \"{}\". KIND is int, float, tags, text, "
-        "json, array, mask, image or boxes",
-        Printable(text)));
+    throw UsageError(fmt::format("--field must have the form NAME:KIND or NAME:KIND=FROM, not \"{}\". KIND is {}",
+                                 Printable(text), internal::ListKindsOfFields()));
   }
   return {std::string(text.substr(0, colon)), *kind, std::string(text.substr(std::min(equals + 1, text.size())))};
 }

@@ -11,6 +11,7 @@
 #include <random>
 
 #include "common/command.h"
+#include "seekless/internal/field_kinds.h"
 #include "seekless/preview/overlay.h"
 #include "seekless/preview/png_file.h"
 #include "seekless/preview/recipes.h"
@@ -68,9 +69,7 @@ RgbImage Displayed(const Images& view, const Recipe& recipe) {
 std::vector<Field> ShownFields(const Pack& pack, const Recipe& recipe) {
   std::vector<Field> fields = pack.fields();
   std::erase_if(fields, [&](const Field& field) {
-    const bool moves =
-        field.kind == FieldKind::kMask || field.kind == FieldKind::kImage || field.kind == FieldKind::kBoxes;
-    return field.kind == FieldKind::kArray || (moves && recipe.has_policy);
+    return field.kind == FieldKind::kArray || (internal::About(field.kind).follows_geometry() && recipe.has_policy);
   });
   return fields;
 }

@@ -13,7 +13,7 @@ from seekless._convert import arrow
 from seekless._convert.pictures import BadValueError, RowFiles
 from seekless._convert.samples import NewSample, SampleMaker, name_in_pack
 from seekless._errors import Error, UsageError
-from seekless._fields import Field
+from seekless._fields import PICTURE_KINDS, Field
 
 ROWS_AT_ONCE = 32
 _LABEL_HEADINGS = ("label", "labels", "class", "category", "target")
@@ -106,7 +106,7 @@ class Columns:
         labels = rows.column(self.label).to_pylist() if self.label else [-1] * rows.num_rows
         columns: dict[str, list[Any]] = {}
         for field, origins in self._origins.items():
-            is_picture = self.fields[field].kind in ("mask", "image")
+            is_picture = self.fields[field].kind in PICTURE_KINDS
             columns |= {key: arrow.pictures(rows[key]) if is_picture else rows[key].to_pylist() for key in origins}
         for row, ((content, path), label) in enumerate(zip(images, labels, strict=True)):
             try:
@@ -137,7 +137,7 @@ class Columns:
             if len(origins) > 1:
                 several = [cells[column] for column in origins]
                 return np.array([each or 0 for each in several]) if field.kind == "tags" else several
-            if field.kind in ("mask", "image"):
+            if field.kind in PICTURE_KINDS:
                 return files.load(*cell)
             if field.kind == "tags" and isinstance(cell, list):
                 return [self._tag(origins[0], tag) for tag in cell]
@@ -187,7 +187,7 @@ class Columns:
             if field.kind not in ("int", "float", "tags"):
                 raise UsageError(f"the {field.kind} field {name} can come from one column only")
             return dataclasses.replace(field, names=origins)
-        if field.kind in ("mask", "image"):
+        if field.kind in PICTURE_KINDS:
             self._require(origins[0], "images", arrow.holds_images(kind))
         if field.kind == "array" and not field.dtype:
             self._require(origins[0], "numbers", arrow.element_type(kind).startswith(("bool", "int", "uint", "float")))

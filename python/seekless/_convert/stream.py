@@ -13,7 +13,7 @@ import numpy as np
 from seekless import _native
 from seekless._convert.samples import NewSample, Source
 from seekless._convert.values import BOX, NO_FLOATS, Value, with_type
-from seekless._fields import Field
+from seekless._fields import PICTURE_KINDS, Field
 
 Parts = list[bytes | memoryview]
 
@@ -71,7 +71,7 @@ class Stream:
     def __init__(self, source: Source, threads: int = 0) -> None:
         self._source, self.expect = source, source.expect
         self._threads = threads or len(os.sched_getaffinity(0))
-        self._are_pictures = [field.kind in ("mask", "image") for field in source.fields.values()]
+        self._are_pictures = [field.kind in PICTURE_KINDS for field in source.fields.values()]
         self._from_start: Iterator[NewSample] | None = None
         self._fields: list[Field] = []  # with the types that `header` finds
         self._chunks: Generator[Parts, None, None] | None = None

@@ -12,9 +12,8 @@ from numpy.typing import NDArray
 
 from seekless._convert.pictures import BadValueError, Picture, is_wide, to_picture
 from seekless._errors import UsageError
-from seekless._fields import Field
+from seekless._fields import KINDS, PICTURE_KINDS, Field
 
-KINDS = ("int", "float", "tags", "text", "json", "array", "mask", "image", "boxes")
 # As a pack stores it.
 BOX = np.dtype([("boxes", "<f4", 4), ("labels", "<i8"), ("iscrowd", "u1")])
 BOX_PARTS = ("boxes", "labels", "iscrowd")
@@ -116,7 +115,7 @@ class Encoder:
             return NO_FLOATS if value is None else _cast(_array(numbers), "float32")
         if value is None or (isinstance(value, list) and any(each is None for each in value)):
             raise BadValueError("it is missing")
-        if kind in ("mask", "image"):
+        if kind in PICTURE_KINDS:
             return to_picture(value, is_mask=kind == "mask")
         if kind == "array":
             # An array keeps its own type, which the converter checks. A list has none.

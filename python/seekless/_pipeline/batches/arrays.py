@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seekless import _native
+from seekless._fields import PICTURE_KINDS, TEXT_KINDS
 from seekless._pipeline.items import Made, Read, Tally
 from seekless._targets import Targets, by_view, parse_json
 
@@ -49,13 +50,13 @@ class Arrays:
         if name in ("label", "id"):
             return self.array(batch.labels() if name == "label" else batch.ids(), None)
         items = batch.target(name)
-        if kind in ("text", "json"):
+        if kind in TEXT_KINDS:
             return parse_json(items) if kind == "json" else items
         if kind == "boxes":
             dicts = [{key: self.array(array, None) for key, array in boxes.items()} for boxes in items]
             return self._one_or_all(by_view(dicts, len(batch.ids())))
         arrays = [(self.images if kind == "image" else self.array)(array, owner) for array, owner in items]
-        return self._by_view(arrays, len(batch.ids())) if kind in ("mask", "image") else arrays[0]
+        return self._by_view(arrays, len(batch.ids())) if kind in PICTURE_KINDS else arrays[0]
 
     def _by_view(self, arrays: list[Any], samples: int) -> Any:
         """Unless they are stacked, each of the arrays is a batch of one."""

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from seekless import _handed, _native
 from seekless._errors import UsageError
+from seekless._fields import LISTED_KINDS, PICTURE_KINDS
 from seekless._pack import Pack
 from seekless._pipeline import upload
 from seekless._pipeline.batches import collate
@@ -105,7 +106,7 @@ class Samples(torch.utils.data.Dataset[Any]):
         for value in values:
             _check_value(kind, value)
         layout = functools.partial(self._layout, kind == "image")
-        is_list = kind in ("text", "json", "boxes") or (kind in ("mask", "image") and not self.is_stacked)
+        is_list = kind in LISTED_KINDS or (kind in PICTURE_KINDS and not self.is_stacked)
         return collate.sendable(values, layout) if is_list else collate.stacked(values, layout)
 
     def _layout(self, are_images: bool, tensors: Sequence[torch.Tensor]) -> tuple[torch.dtype, torch.memory_format]:

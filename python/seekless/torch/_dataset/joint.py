@@ -10,6 +10,7 @@ from PIL import Image
 
 from seekless import _native
 from seekless._errors import UsageError
+from seekless._fields import LISTED_KINDS, TEXT_KINDS
 from seekless._targets import Targets, parse_json
 
 
@@ -17,14 +18,14 @@ def values_of(batch: _native.Batch | _native.TransformedSample, targets: Targets
     """For each stored name, an item for each sample. Those that follow the geometry come again for each view."""
     return {
         name: batch.target(name)
-        if targets.kinds[name] in ("text", "json", "boxes")
+        if targets.kinds[name] in LISTED_KINDS
         else [row for array, _ in batch.target(name) for row in array]
         for name in targets.stored
     }
 
 
 def as_v2(kind: str, value: Any, size: tuple[int, int]) -> Any:
-    if kind in ("text", "json"):
+    if kind in TEXT_KINDS:
         return parse_json([value])[0] if kind == "json" else value
     if kind == "image":
         return Image.fromarray(value.transpose(1, 2, 0))

@@ -10,6 +10,7 @@ import torch
 
 from seekless import _native
 from seekless._errors import UsageError
+from seekless._fields import GEOMETRIC_KINDS
 from seekless._handed import Handed
 from seekless._images import timing
 from seekless._images.files import open_as_rgb
@@ -19,7 +20,7 @@ from seekless._images.watch import Watch
 from seekless._pack import Pack
 from seekless._pipeline.batches.seeds import draw_seed
 from seekless._pipeline.upload import map_tensors
-from seekless._targets import GEOMETRIC_KINDS, Targets, kinds_of
+from seekless._targets import Targets, kinds_of
 from seekless.torch._dataset import joint
 from seekless.transforms._effects import LIBRARIES
 
