@@ -40,7 +40,7 @@ void FieldValues::ExpandColumn(size_t number, Bytes column_values, uint8_t* out)
 
 FieldValue FieldValues::Parse(size_t number, const Record& record) const {
   const Field& field = wanted_[number];
-  if (!IsColumn(field.kind)) return ParseValue(field, Find(number, record));
+  if (!IsColumn(field.kind)) return ParseValue(stored_[matches_[number].stored_number], Find(number, record));
   Array array{field.dtype, field.shape, std::vector<uint8_t>(ArrayBytes(field))};
   ExpandColumn(number, record.column_values, array.bytes.data());
   return array;

@@ -48,10 +48,26 @@ bool IsFieldName(std::string_view name) {
 }
 
 bool HasOwnTypeAndShape(const Field& field) {
-  if (field.kind == FieldKind::kArray) return DtypeBytes(field.dtype) > 0 && field.shape.size() <= kMaxArrayAxes;
+  if (field.kind == FieldKind::kArray) {
+    const bool has_shape = HasOneShape(field) ? ArrayBytes(field) != UINT64_MAX
+                                              : std::ranges::count(field.shape, kAnyLength) == std::ssize(field.shape);
+    return DtypeBytes(field.dtype) > 0 && field.shape.size() <= kMaxArrayAxes && has_shape;
+  }
   const Field plain = MakeField("", field.kind, field.names);
   const bool is_wide_mask = field.kind == FieldKind::kMask && field.dtype == kWideMaskType;
   return (field.dtype == plain.dtype || is_wide_mask) && field.shape == plain.shape;
+}
+
+Array ParseArrayOfAnyShape(const Field& field, Bytes value) {
+  ByteReader in(value);
+  Array array{field.dtype, field.shape};
+  for (int64_t& length : array.shape) length = in.Get<uint32_t>();
+  const Bytes elements = value.subspan(array.shape.size() * sizeof(uint32_t));
+  if (elements.size() != ArrayBytes({.dtype = array.dtype, .shape = array.shape})) {
+    throw CorruptDataError(fmt::format("the value of its field {} has a wrong length", field.name));
+  }
+  array.bytes.assign(elements.begin(), elements.end());
+  return array;
 }
 
 }  // namespace
@@ -96,7 +112,7 @@ std::string FaultOfFields(std::span<const Field> fields) {
       return fault("needs another name: every sample has an image, a label, an id and a path already");
     if (!names.insert(field.name).second) return fault("is there twice");
     if (field.names.size() > kMaxFieldNames) return fault(fmt::format("has over {} names", kMaxFieldNames));
-    if (!HasOwnTypeAndShape(field) || ArrayBytes(field) == UINT64_MAX) return fault("has an impossible type or shape");
+    if (!HasOwnTypeAndShape(field)) return fault("has an impossible type or shape");
   }
   return {};
 }
@@ -127,8 +143,8 @@ Bytes FindValue(std::span<const Field> fields, size_t number, const Record& reco
     if (in.empty()) throw CorruptDataError("it has no value for the field " + earlier.name);
     value = in.Take(in.Get<uint32_t>());
   }
-  const bool has_fixed_length =
-      field.kind == FieldKind::kInt || field.kind == FieldKind::kFloat || field.kind == FieldKind::kArray;
+  const bool has_fixed_length = internal::About(field.kind).form == internal::ValueForm::kNumbers &&
+                                field.kind != FieldKind::kTags && HasOneShape(field);
   if (has_fixed_length && value.size() != ArrayBytes(field)) {
     throw CorruptDataError(fmt::format("the value of its field {} has a wrong length", field.name));
   }
@@ -167,6 +183,14 @@ std::vector<uint32_t> ParseTags(const Field& field, Bytes value) {
     tags.push_back(tag);
   }
   return tags;
+}
+
+std::vector<uint8_t> EncodeArray(const Field& field, Array array) {
+  if (HasOneShape(field)) return std::move(array.bytes);
+  std::vector<uint8_t> value;
+  for (const int64_t length : array.shape) Put<uint32_t>(value, length);
+  PutBytes(value, array.bytes);
+  return value;
 }
 
 std::vector<uint8_t> EncodeBoxes(std::span<const LabelledBox> boxes) {
@@ -218,6 +242,7 @@ FieldValue ParseValue(const Field& field, Bytes value) {
     if (!IsUtf8(AsText(value))) throw CorruptDataError(fmt::format("its field {} is not UTF-8", field.name));
     return std::string(AsText(value));
   }
+  if (!HasOneShape(field)) return ParseArrayOfAnyShape(field, value);
   if (field.kind != FieldKind::kTags) return Array{field.dtype, field.shape, {value.begin(), value.end()}};
   Array tags{field.dtype, field.shape, std::vector<uint8_t>(ArrayBytes(field))};
   ExpandColumnValue(field, value, tags.bytes.data());

@@ -33,6 +33,14 @@ size_t DtypeBytes(std::string_view dtype);
 // Of an array with the field's dtype and shape, or UINT64_MAX if that is over the limit.
 uint64_t ArrayBytes(const Field& field);
 
+// An array field's shape is that of every value, or else is kAnyLength on each axis.
+inline bool HasOneShape(const Field& field) { return field.shape.empty() || field.shape[0] != kAnyLength; }
+// Whether the field holds arrays of this type and number of axes.
+inline bool HoldsArraysLike(const Field& field, std::string_view dtype, std::span<const int64_t> shape) {
+  return field.kind == FieldKind::kArray && field.dtype == dtype && field.shape.size() == shape.size();
+}
+inline void AllowAnyShape(Field& field) { field.shape.assign(field.shape.size(), kAnyLength); }
+
 // Why a pack cannot have these fields. Empty if it can.
 std::string FaultOfFields(std::span<const Field> fields);
 
@@ -54,8 +62,8 @@ class ValueWriter {
   std::vector<uint8_t> sources_;
 };
 
-// The stored bytes of field `number`. Those of numbers and arrays are the elements, unaligned, and their length has
-// been checked. Those of a mask are tiles, which image/codecs/tiles.h decodes.
+// The stored bytes of field `number`. Those of numbers, and of arrays with one shape, are the elements, unaligned, and
+// their length has been checked. Those of a mask are tiles, which image/codecs/tiles.h decodes.
 Bytes FindValue(std::span<const Field> fields, size_t number, const Record& record);
 // The same for a column, from a record's or the index's `column_values`.
 Bytes FindColumnValue(std::span<const Field> fields, size_t number, Bytes column_values);
@@ -66,6 +74,9 @@ void ExpandColumnValue(const Field& field, Bytes value, uint8_t* out);
 // `tags` are places among the field's names, in any order.
 std::vector<uint8_t> EncodeTags(std::vector<uint32_t> tags);
 std::vector<uint32_t> ParseTags(const Field& field, Bytes value);
+
+// The array is sound, and one that the field can hold.
+std::vector<uint8_t> EncodeArray(const Field& field, Array array);
 
 std::vector<uint8_t> EncodeBoxes(std::span<const LabelledBox> boxes);
 std::vector<LabelledBox> ParseBoxes(Bytes value);

@@ -31,6 +31,8 @@ std::string MergeField(Field& joined, const Field& other, const Index& pack) {
       if (other.names[label].empty() || Composed(name) == Composed(other.names[label])) continue;
       return fmt::format("its label {} is \"{}\", not \"{}\"", label, Printable(other.names[label]), Printable(name));
     }
+  } else if (HoldsArraysLike(joined, other.dtype, other.shape)) {
+    if (joined.shape != other.shape) AllowAnyShape(joined);
   } else if (joined.dtype != other.dtype || joined.shape != other.shape) {
     return fmt::format("it holds {} [{}], not {} [{}]", other.dtype, fmt::join(other.shape, ", "), joined.dtype,
                        fmt::join(joined.shape, ", "));

@@ -19,11 +19,12 @@ constexpr std::string_view kChecksumPrefix = "{\n  \"checksum\": \"";
 constexpr size_t kChecksumDigits = 32;
 constexpr size_t kChecksummedFrom = kChecksumPrefix.size() + kChecksumDigits;
 
-// The features that a manifest can require. All but the last are names of its members too.
+// The features that a manifest can require. The first three are names of its members too.
 constexpr const char* kIndexedHoles = "indexed_holes";
 constexpr const char* kFieldsFeature = "fields";
 constexpr const char* kAppends = "appends";
 constexpr const char* kTilesFeature = "tiles";
+constexpr const char* kArrayShapesFeature = "array_shapes";
 
 std::string ManifestChecksum(std::string_view text) { return DigestOf(AsBytes(text.substr(kChecksummedFrom))).Hex(); }
 
@@ -61,6 +62,7 @@ void PutIdentity(const Description& description, Json& json) {
 void PutFieldList(const Description& description, Json& json) {
   if (description.fields.empty()) return;
   json["requires"].push_back(kFieldsFeature);
+  if (!std::ranges::all_of(description.fields, HasOneShape)) json["requires"].push_back(kArrayShapesFeature);
   for (const Field& field : description.fields) {
     Json names = Json::array();
     for (const std::string& name : field.names) names.push_back(BytesToJson(name));
@@ -85,7 +87,9 @@ std::vector<Field> GetFieldList(const Json& json) {
                                              .from = JsonToBytes(Member(entry, "from"))});
     for (const Json& name : ArrayMember(entry, "names", kMaxFieldNames)) field.names.push_back(JsonToBytes(name));
     for (const Json& length : ArrayMember(entry, "shape", kMaxArrayAxes)) {
-      field.shape.push_back(length.is_number_unsigned() ? length.get<int64_t>() : -1);
+      const bool is_length =
+          length.is_number_unsigned() ? length.get<uint64_t>() <= kMaxFileBytes : length == kAnyLength;
+      field.shape.push_back(is_length ? length.get<int64_t>() : INT64_MAX);  // which FaultOfFields refuses
     }
   }
   if (const std::string fault = FaultOfFields(fields); !fault.empty()) throw CorruptDataError(fault);
@@ -144,7 +148,8 @@ Description GetDescription(const Json& json) {
   const uint64_t version = UnsignedMember(json, "version");
   CheckVersion(version);
   for (const Json& feature : ArrayMember(json, "requires", SIZE_MAX)) {
-    if (feature == kIndexedHoles || feature == kFieldsFeature || feature == kAppends || feature == kTilesFeature)
+    if (feature == kIndexedHoles || feature == kFieldsFeature || feature == kAppends || feature == kTilesFeature ||
+        feature == kArrayShapesFeature)
       continue;
     throw UnsupportedError(fmt::format("the required feature \"{}\" is unknown", Printable(JsonToBytes(feature))));
   }

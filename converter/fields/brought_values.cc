@@ -44,11 +44,18 @@ std::vector<uint8_t> FileOfPixels(const Array& pixels) try {
   throw CorruptDataError(error.what());
 }
 
-std::vector<uint8_t> StoredNumbers(const Field& field, const Array& array) {
-  if (array.dtype != field.dtype || array.shape != field.shape || array.bytes.size() != format::ArrayBytes(field)) {
+// An array field's shape is not settled until all its values have been seen.
+const Array& RequireType(const Field& field, const Array& array) {
+  const bool fits = format::HoldsArraysLike(field, array.dtype, array.shape) ||
+                    (array.dtype == field.dtype && array.shape == field.shape);
+  if (!fits || array.bytes.size() != format::ArrayBytes({.dtype = array.dtype, .shape = array.shape})) {
     throw CorruptDataError(fmt::format("it is {} {}, but the field's values are {} {}", Printable(array.dtype),
                                        DescribeShape(array.shape), field.dtype, DescribeShape(field.shape)));
   }
+  return array;
+}
+
+std::vector<uint8_t> StoredNumbers(const Field& field, const Array& array) {
   if (field.kind != FieldKind::kTags) return array.bytes;
   std::vector<uint32_t> tags;
   for (uint32_t tag = 0; tag < field.names.size(); ++tag) {
@@ -74,8 +81,10 @@ void PutGivenValue(const Field& field, const FieldValue& value, std::vector<uint
                                                                : "";
     if (!fault.empty()) throw CorruptDataError(fault);
     PutBroughtValue(false, {}, format::AsBytes(text), out);
+  } else if (field.kind == FieldKind::kArray) {
+    PutBroughtValue(true, {}, EncodeNpy(RequireType(field, RequireKind<Array>(value))), out);
   } else {
-    PutBroughtValue(false, {}, StoredNumbers(field, RequireKind<Array>(value)), out);
+    PutBroughtValue(false, {}, StoredNumbers(field, RequireType(field, RequireKind<Array>(value))), out);
   }
 }
 
@@ -108,8 +117,11 @@ std::vector<uint8_t> EncodeBroughtValues(std::span<const Field> fields, const fo
       fit.own_orientation = second.orientation;
       fit.original = second.original.value_or(format::Original());
       value = second.File(scratch);
+    } else if (field.kind == FieldKind::kArray) {
+      // The new pack may store shapes where this one does not, so an array travels as a file that has its own.
+      value = scratch = EncodeNpy(std::get<Array>(format::ParseValue(field, value)));
     }
-    PutBroughtValue(field.kind == FieldKind::kImage, fit, value, out);
+    PutBroughtValue(field.kind == FieldKind::kImage || field.kind == FieldKind::kArray, fit, value, out);
   }
   return out;
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "converter/fields/npy.h"
 #include "converter/fields/yolo.h"
@@ -57,6 +58,25 @@ ProbedFiles ChooseFilesToProbe(const ValueSource& values, const Listing& listing
   return files;
 }
 
+// Arrays of other shapes may come late. So this adds files of other lengths, and, where that is cheap, some from all
+// over the source, since an array and its transpose are equally long.
+void AddArraysToProbe(const ValueSource& values, const Listing& listing, const Sources& sources, ProbedFiles& files) {
+  constexpr size_t kSpreadFiles = 64;
+  std::set<uint64_t> lengths;
+  for (const auto& [key, file] : files) lengths.insert(file.value.unread.value().bytes);
+  const size_t most_lengths = lengths.size() + kProbedFiles / 2;
+  const size_t stride = listing.images.size() / kSpreadFiles + 1;
+  for (size_t id = 0; id < listing.images.size(); ++id) {
+    if (!listing.images[id].problem.empty()) continue;
+    const SourcedValue value = values.ValueOf(listing.images[id], id);
+    if (!value.unread) continue;
+    const bool is_spread = id % stride == 0 && !sources[value.unread->key.source]->traits().streamed;
+    if (is_spread || (lengths.size() < most_lengths && lengths.insert(value.unread->bytes).second)) {
+      files[value.unread->key].value = value;
+    }
+  }
+}
+
 void Probe(const Field& field, const FileContents& contents, ProbedFile& file) try {
   file.fault = contents.problem;
   if (!file.fault.empty()) return;
@@ -91,7 +111,7 @@ void ReadFilesToProbe(const Field& field, const Sources& sources, ProbedFiles& f
   }
 }
 
-// An array has the commonest type, and a mask the widest.
+// An array has the commonest type and number of axes, and a mask the widest type.
 void ChooseType(const ProbedFiles& files, Field& field) {
   size_t best = 0;
   for (const auto& [key, file] : files) {
@@ -100,10 +120,16 @@ void ChooseType(const ProbedFiles& files, Field& field) {
     const size_t score =
         field.kind == FieldKind::kMask
             ? format::DtypeBytes(type.first)
-            : std::ranges::count_if(files, [&](const auto& other) { return other.second.type == type; });
+            : std::ranges::count_if(files, [&](const auto& other) {
+                return other.second.type.first == type.first && other.second.type.second.size() == type.second.size();
+              });
     if (score <= best) continue;
     best = score;
     std::tie(field.dtype, field.shape) = type;
+  }
+  for (const auto& [key, file] : files) {
+    const auto& [dtype, shape] = file.type;
+    if (format::HoldsArraysLike(field, dtype, shape) && shape != field.shape) format::AllowAnyShape(field);
   }
   if (best > 0) return;
   const ProbedFile& first = files.begin()->second;
@@ -128,6 +154,7 @@ void FindTypesInFiles(const ValueSources& values, const Listing& listing, const 
     if (!has_type && (fields[i].kind != FieldKind::kBoxes || !format::ComesFromFiles(fields[i]))) continue;
     ProbedFiles files = ChooseFilesToProbe(*values[i], listing);
     if (files.empty()) continue;
+    if (fields[i].kind == FieldKind::kArray) AddArraysToProbe(*values[i], listing, sources, files);
     ReadFilesToProbe(fields[i], sources, files);
     if (has_type) ChooseType(files, fields[i]);
   }

@@ -76,7 +76,17 @@ Field MergeForms(const std::vector<FieldForm>& forms, bool is_fixed) {
   const size_t fixed_names = is_fixed ? merged.names.size() : 0;
   for (const FieldForm& form : forms) {
     const Field& field = *form.field;
-    if (field.kind != merged.kind || (form.has_type && DescribeForm(field) != DescribeForm(merged))) {
+    const bool are_arrays =
+        field.kind == FieldKind::kArray && format::HoldsArraysLike(merged, field.dtype, field.shape);
+    if (form.has_type && are_arrays && field.shape != merged.shape) {
+      if (is_fixed && format::HasOneShape(merged)) {
+        throw Error(
+            fmt::format("the field {} is {} in {}, but {} in {}, and an append cannot change that. Make a new pack, "
+                        "with both packs as its sources",
+                        field.name, DescribeForm(merged), forms[0].source, DescribeForm(field), form.source));
+      }
+      format::AllowAnyShape(merged);
+    } else if (field.kind != merged.kind || (form.has_type && DescribeForm(field) != DescribeForm(merged))) {
       throw Error(fmt::format("the field {} is {} in {}, but {} in {}", field.name, DescribeForm(*forms[0].field),
                               forms[0].source, form.has_type ? DescribeForm(field) : FieldKindName(field.kind),
                               form.source));

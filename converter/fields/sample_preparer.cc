@@ -24,7 +24,10 @@ namespace {
 std::vector<uint8_t> EncodePlainFile(const Field& field, format::Bytes file, const std::string& encoding) {
   if (field.kind == FieldKind::kArray) {
     Array array = ParseNpy(file);
-    if (array.dtype == field.dtype && array.shape == field.shape) return std::move(array.bytes);
+    if (format::HoldsArraysLike(field, array.dtype, array.shape) &&
+        (array.shape == field.shape || !format::HasOneShape(field))) {
+      return format::EncodeArray(field, std::move(array));
+    }
     throw CorruptDataError(fmt::format("it is {} {}, but the pack's arrays are {} {}", array.dtype,
                                        DescribeShape(array.shape), field.dtype, DescribeShape(field.shape)));
   }

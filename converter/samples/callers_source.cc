@@ -21,9 +21,21 @@ Field WithImpliedType(const Field& given) {
   if (given.kind == FieldKind::kTags && given.names.empty())
     throw UsageError(fmt::format("the field {} needs the names of its tags", Quoted(given.name)));
   if (given.kind == FieldKind::kArray) field.shape = given.shape;
+  if (std::ranges::count(field.shape, kAnyLength) > 0) format::AllowAnyShape(field);
   if (given.kind == FieldKind::kArray || (given.kind == FieldKind::kMask && !given.dtype.empty()))
     field.dtype = given.dtype;
   return field;
+}
+
+// As SourceFile::other_shapes has them.
+uint32_t FieldsInOtherShapes(std::span<const Field> fields, const SourceSample& sample) {
+  uint32_t bits = 0;
+  for (size_t number = 0; number < std::min(fields.size(), sample.values.size()); ++number) {
+    const Array* const array = std::get_if<Array>(&sample.values[number]);
+    if (fields[number].kind != FieldKind::kArray || array == nullptr || array->shape == fields[number].shape) continue;
+    bits |= ShapeBit(number);
+  }
+  return bits;
 }
 
 // Not after its number, which would mean another sample in each batch that is appended.
@@ -67,7 +79,9 @@ void CallersSource::Scan(const Visitor& visitor) {
                                                                        : std::to_string(file.label);
     const bool has_own_path = !CleanPath(sample->path).empty();
     file.path = PathOf(*sample, class_name);
+    const uint32_t other_shapes = FieldsInOtherShapes(own_.fields, *sample);
     FileContents contents = ContentsOf(std::move(*sample));
+    if (contents.problem.empty()) file.other_shapes = other_shapes;
     file.bytes = contents.bytes.size() + contents.belongings.values.size();
     ChooseCopy(file, class_name, contents, has_own_path);
     if (visitor.wants(file)) visitor.take(file, std::move(contents));

@@ -30,6 +30,7 @@ std::vector<uint8_t> EncodeCheckpoint(const Checkpoint& checkpoint) {
     PutText(out, entry.file.text);
     Put<int32_t>(out, entry.file.label);
     PutText(out, entry.file.class_name);
+    Put<uint32_t>(out, entry.file.other_shapes);
     Put<uint32_t>(out, entry.place.bucket);
     Put<uint32_t>(out, entry.place.bytes);
     Put<uint64_t>(out, entry.place.offset);
@@ -55,6 +56,7 @@ Checkpoint ParseCheckpoint(format::Bytes bytes) {
     entry.file.text = GetText(in);
     entry.file.label = in.Get<int32_t>();
     entry.file.class_name = GetText(in);
+    entry.file.other_shapes = in.Get<uint32_t>();
     entry.place.bucket = in.Get<uint32_t>();
     entry.place.bytes = in.Get<uint32_t>();
     entry.place.offset = in.Get<uint64_t>();

@@ -42,6 +42,9 @@ enum class FileKind : uint8_t {
 // The `text` of a folder that stands for a nested archive.
 inline constexpr const char* kFolderOfArchive = "archive";
 
+// Fields that share a bit only come to store shapes that they could do without.
+inline uint32_t ShapeBit(size_t field) { return uint32_t{1} << (field % 32); }
+
 struct SourceFile {
   FileKey key;
   FileKind kind = FileKind::kOther;
@@ -50,6 +53,7 @@ struct SourceFile {
   std::string text;
   // Of a whole sample: one of its source's labels, or a name in place of that.
   int32_t label = kNoLabel;
+  uint32_t other_shapes = 0;  // the ShapeBit of each field whose array is not in the declared shape
   std::string class_name;
 };
 

@@ -7,6 +7,7 @@
 
 #include "converter/plain_text.h"
 #include "converter/source/names.h"
+#include "format/fields.h"
 
 namespace seekless::converter {
 namespace {
@@ -34,6 +35,14 @@ std::map<std::string_view, int32_t> MakeClasses(std::span<const SourceFile> file
   return labels;
 }
 
+void AllowShapesOf(std::span<const SourceFile> files, std::span<Field> fields) {
+  uint32_t other_shapes = 0;
+  for (const SourceFile& file : files) other_shapes |= file.other_shapes;
+  for (size_t i = 0; i < fields.size(); ++i) {
+    if (fields[i].kind == FieldKind::kArray && (other_shapes & ShapeBit(i)) != 0) format::AllowAnyShape(fields[i]);
+  }
+}
+
 }  // namespace
 
 std::vector<std::string> NumberedClasses(int64_t count) {
@@ -45,6 +54,7 @@ std::vector<std::string> NumberedClasses(int64_t count) {
 void AddWholeSamples(std::span<const SourceFile> files, const SampleTraits& traits, Listing& listing,
                      std::vector<ListedImage>& samples) {
   ListedSamples& source = listing.sample_sources[files[0].key.source] = {traits};
+  AllowShapesOf(files, source.traits.fields);
   const auto labels = traits.classes.empty() ? MakeClasses(files, source) : std::map<std::string_view, int32_t>();
   for (const SourceFile& file : files) {
     if (file.kind == FileKind::kHeld) {

@@ -95,6 +95,12 @@ nb::list TargetToPython(std::span<const Target> targets, const std::string& name
   const auto found = std::ranges::find(targets, name, &Target::name);
   if (found == targets.end()) throw UsageError("the batch has no target " + name);
   if (internal::About(found->kind).is_text()) return NamesToPython(found->texts);
+  if (!found->arrays.empty()) {
+    return ListOf(found->arrays, [](Array array) {
+      array.shape.insert(array.shape.begin(), 1);
+      return nb::make_tuple(ValueToPython(std::move(array)), nb::none());
+    });
+  }
   switch (found->kind) {
     case FieldKind::kBoxes:
       return ListOf(found->boxes, ValueToPython);

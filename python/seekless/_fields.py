@@ -20,7 +20,8 @@ class Field:
     """`kind` is "int", "float", "tags", "text", "json", "array", "mask", "image" or "boxes".
 
     `names` are those of the tags; of the columns, where a number has several; or of the boxes' labels, by label.
-    `dtype` and `shape` are those of one value, as far as all samples share them.
+    `dtype` and `shape` are those of one value, as far as all samples share them. Where arrays differ in shape, each
+    length is -1.
     """
 
     kind: str

@@ -153,6 +153,10 @@ DecodedBatch DecodePool::Take() {
     urgent_end_ = taken_ + kLeastBatches;
     room_made_.NotifyAll();
   }
+  if (!slot.error) {
+    slot.arrays.StackWhereShapesAgree(
+        [&](size_t bytes, const Shape& shape) { return Allocate(bytes, slot.arrays.count, shape); });
+  }
   slot.batch.views_ = std::move(slot.arrays.views);
   slot.batch.targets_ = std::move(slot.arrays.targets);
   return {std::move(slot.batch), std::move(slot.failures), std::move(slot.error)};

@@ -68,10 +68,24 @@ BatchArrays::BatchArrays(const Output& output, size_t samples, const AllocateBuf
       target.masks = masks_of(chosen.field);
     } else if (target.kind == FieldKind::kImage) {
       target.images = images_of(chosen.zoom);
+    } else if (!format::HasOneShape(chosen.field)) {
+      target.arrays.resize(count);
     } else {
       target.values = NumbersOf(chosen.field, count);
       target.values.data = allocate(std::max(target.values.bytes, count), {});  // an array may be empty
     }
+  }
+}
+
+void BatchArrays::StackWhereShapesAgree(const AllocateBuffer& allocate) {
+  for (Target& target : targets) {
+    const auto differs = [&](const Array& array) { return array.shape != target.arrays.front().shape; };
+    if (target.arrays.empty() || std::ranges::any_of(target.arrays, differs)) continue;
+    target.values = NumbersOf({.dtype = target.arrays.front().dtype, .shape = target.arrays.front().shape}, count);
+    target.values.data = allocate(std::max(target.values.bytes, count), {});
+    auto* out = reinterpret_cast<uint8_t*>(target.values.data.get());
+    for (const Array& array : target.arrays) out = std::ranges::copy(array.bytes, out).out;
+    target.arrays.clear();
   }
 }
 
@@ -123,6 +137,8 @@ image::Layout SampleWriter::ReadFields() {
     } else if (target.kind == FieldKind::kImage) {
       const Size size = format::ParseSecondImage(StoredValue(chosen), record_.size).size;
       layout.grid = std::lcm(layout.grid, image::ZoomBetween(record_.size, size).value().over);
+    } else if (!target.arrays.empty()) {
+      target.arrays[context_.place] = std::get<Array>(values_.Parse(*chosen.number, record_));
     } else if (target.kind != FieldKind::kMask) {
       uint8_t* const row = RowOf(target);
       if (target.kind == FieldKind::kArray) {

@@ -22,6 +22,9 @@ struct BatchArrays {
   BatchArrays(const Output& output, size_t count, const AllocateBuffer& allocate, size_t bucket = 0);
   BatchArrays() = default;
 
+  // Once every sample is written, this moves Target::arrays into Target::values where it can.
+  void StackWhereShapesAgree(const AllocateBuffer& allocate);
+
   size_t count = 0;
   std::vector<Images> views;
   std::vector<Target> targets;

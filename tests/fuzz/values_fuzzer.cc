@@ -14,8 +14,11 @@ constexpr Size kMaskSize = {130, 66};
 
 const std::vector<Field>& Fields() {
   static const std::vector<Field> fields = {
-      format::MakeField("a", FieldKind::kTags, {"x", "y"}), format::MakeField("b", FieldKind::kFloat),
-      format::MakeField("c", FieldKind::kBoxes), format::MakeField("d", FieldKind::kText)};
+      format::MakeField("a", FieldKind::kTags, {"x", "y"}),
+      format::MakeField("b", FieldKind::kFloat),
+      format::MakeField("c", FieldKind::kBoxes),
+      format::MakeField("d", FieldKind::kText),
+      {.name = "e", .kind = FieldKind::kArray, .dtype = "int16", .shape = {kAnyLength, kAnyLength}}};
   return fields;
 }
 
@@ -53,6 +56,7 @@ std::vector<Buffer> Seeds() {
   values.Add(Fields()[1], Buffer(4));
   values.Add(Fields()[2], format::EncodeBoxes(std::vector<LabelledBox>(2)));
   values.Add(Fields()[3], format::AsBytes("text"));
+  values.Add(Fields()[4], format::EncodeArray(Fields()[4], {"int16", {2, 3}, Buffer(12)}));
   format::Record record;
   values.AttachTo(record);
   seeds.push_back(ToBuffer(record.column_values));

@@ -107,6 +107,10 @@ def read_tiled_image(file):
 
 def read_value(field, value, record):
     kind = field["kind"]
+    if -1 in field["shape"]:
+        axes = len(field["shape"])
+        assert kind == "array" and field["shape"] == [-1] * axes
+        return np.frombuffer(value[4 * axes :], field["dtype"]).reshape(struct.unpack_from(f"<{axes}I", value))
     if kind in ("int", "float", "array"):
         return np.frombuffer(value, field["dtype"]).reshape(field["shape"])
     if kind == "tags":
@@ -184,9 +188,21 @@ def description_of(manifest, number):
             for field, count in zip(manifest.get("fields", []), append["name_counts"], strict=True):
                 shape = [count] if field["kind"] == "tags" else field["shape"]
                 description["fields"].append(field | {"names": field["names"][:count], "shape": shape})
-    tiles = ["tiles"] * ("tiles" in manifest["requires"])
     features = [name for name in ("fields", "appends") if description.get(name)]
-    return {name: description[name] for name in names[:7] + features} | {"requires": tiles + features}
+    return {name: description[name] for name in names[:7] + features} | {
+        "requires": required_by(manifest | description)
+    }
+
+
+def required_by(description):
+    """The features that a shard's copy of this description requires."""
+    is_used = {
+        "tiles": "tiles" in description["requires"],
+        "fields": description.get("fields"),
+        "array_shapes": any(-1 in field["shape"] for field in description.get("fields", [])),
+        "appends": description.get("appends"),
+    }
+    return [name for name, used in is_used.items() if used]
 
 
 def read_pack(folder):
@@ -195,10 +211,7 @@ def read_pack(folder):
     assert text[:49] == b'{\n  "checksum": "' + digest(text[49:]).encode()
     manifest = json.loads(text)
     assert (manifest["format"], manifest["version"]) == ("seekless", 1)
-    of_shards = ["tiles"] * ("tiles" in manifest["requires"]) + [
-        name for name in ("fields", "appends") if name in manifest
-    ]
-    assert manifest["requires"] == of_shards + ([] if "left_out" in manifest else ["indexed_holes"])
+    assert manifest["requires"] == required_by(manifest) + ([] if "left_out" in manifest else ["indexed_holes"])
     lineage, fingerprint, shards = manifest["lineage"], manifest["fingerprint"], manifest["shards"]
     assert fingerprint == digest(b"".join(bytes.fromhex(shard["digest"]) for shard in shards))
     assert manifest["index"]["file"] == f"index-{fingerprint[:16]}.bin"

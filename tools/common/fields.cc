@@ -12,7 +12,8 @@ std::string DescribeField(const Field& field) {
   std::string text = fmt::format("{}: {}", field.name, FieldKindName(field.kind));
   if (field.kind == FieldKind::kMask || field.kind == FieldKind::kArray) text += ", " + field.dtype;
   for (size_t axis = 0; field.kind != FieldKind::kTags && axis < field.shape.size(); ++axis) {
-    text += fmt::format("{}{}", axis == 0 ? ", " : " x ", field.shape[axis]);
+    text += fmt::format("{}{}", axis == 0 ? ", " : " x ",
+                        field.shape[axis] == kAnyLength ? "any" : std::to_string(field.shape[axis]));
   }
   if (field.kind == FieldKind::kTags || field.kind == FieldKind::kBoxes) {
     std::string shown;

@@ -58,6 +58,10 @@ def _cast(array: NDArray[Any], dtype: str) -> NDArray[Any]:
     return cast
 
 
+def _has_shape(array: NDArray[Any], shape: tuple[int, ...]) -> bool:
+    return array.ndim == len(shape) and all(length in (-1, own) for length, own in zip(shape, array.shape, strict=True))
+
+
 def _boxes(value: Any) -> NDArray[Any]:
     if not isinstance(value, Mapping) or not {"boxes", "labels"} <= value.keys():
         raise UsageError('it must be a dict of "boxes" (K x 4: left, top, right, bottom) and "labels"')
@@ -121,6 +125,8 @@ class Encoder:
             # An array keeps its own type, which the converter checks. A list has none.
             array = _array(value)
             is_cast = self._field.dtype and not hasattr(value, "dtype")
+            if (shape := tuple(self._field.shape)) and not _has_shape(array, shape):
+                raise BadValueError(f"it has the shape {array.shape}, not {shape}")
             return _cast(array, self._field.dtype) if is_cast else array.astype(array.dtype.name, order="C")
         if kind == "int":
             return _cast(_array(value), "int64")
@@ -151,8 +157,10 @@ def with_type(field: Field, first: Sequence[Value]) -> Field:
     if field.kind == "mask" and not field.dtype:
         return dataclasses.replace(field, dtype="int32" if any(map(is_wide, first)) else "uint8")
     arrays = [value for value in first if isinstance(value, np.ndarray) and value is not NO_FLOATS]
-    forms = Counter((array.dtype.name, array.shape) for array in arrays)
-    dtype, shape = forms.most_common(1)[0][0] if forms else (field.dtype or "uint8", field.shape)
+    types = Counter((array.dtype.name, array.ndim) for array in arrays)
+    dtype, axes = types.most_common(1)[0][0] if types else (field.dtype or "uint8", 0)
+    shapes = Counter(array.shape for array in arrays if (array.dtype.name, array.ndim) == (dtype, axes))
+    shape = shapes.most_common(1)[0][0] if shapes else field.shape
     if field.kind == "array":
         return dataclasses.replace(field, dtype=field.dtype or dtype, shape=field.shape or shape)
     if field.kind in ("int", "float") and not field.names and shape:
@@ -164,7 +172,10 @@ def require_fit(name: str, field: Field, value: Value) -> None:
     """Checks the numbers of a field that `with_type` has completed."""
     if field.kind not in ("int", "float", "tags", "array") or not isinstance(value, np.ndarray):
         return
-    if field.kind == "array" and (value.dtype.name, value.shape) != (field.dtype, tuple(field.shape)):
-        raise UsageError(f"field {name}: it is {value.dtype} {value.shape}, not {field.dtype} {tuple(field.shape)}")
+    if field.kind == "array" and (value.dtype.name, value.ndim) != (field.dtype, len(field.shape)):
+        raise UsageError(
+            f"field {name}: it is {value.dtype} {value.shape}, not {field.dtype} {tuple(field.shape)}. Arrays may "
+            "differ in their lengths, but not in their type or their number of axes"
+        )
     if field.kind != "array" and (value.size != (count := len(field.names) or 1) or value.ndim > 1):
         raise UsageError(f"field {name}: it has the shape {value.shape}, but each sample has {count} of its numbers")

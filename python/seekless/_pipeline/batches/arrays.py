@@ -56,7 +56,9 @@ class Arrays:
             dicts = [{key: self.array(array, None) for key, array in boxes.items()} for boxes in items]
             return self._one_or_all(by_view(dicts, len(batch.ids())))
         arrays = [(self.images if kind == "image" else self.array)(array, owner) for array, owner in items]
-        return self._by_view(arrays, len(batch.ids())) if kind in PICTURE_KINDS else arrays[0]
+        if kind in PICTURE_KINDS:
+            return self._by_view(arrays, len(batch.ids()))
+        return arrays[0] if len(arrays) == 1 else [array[0] for array in arrays]  # arrays whose shapes differ
 
     def _by_view(self, arrays: list[Any], samples: int) -> Any:
         """Unless they are stacked, each of the arrays is a batch of one."""

@@ -107,6 +107,7 @@ class Samples(torch.utils.data.Dataset[Any]):
             _check_value(kind, value)
         layout = functools.partial(self._layout, kind == "image")
         is_list = kind in LISTED_KINDS or (kind in PICTURE_KINDS and not self.is_stacked)
+        is_list |= kind == "array" and len({getattr(value, "shape", None) for value in values}) > 1
         return collate.sendable(values, layout) if is_list else collate.stacked(values, layout)
 
     def _layout(self, are_images: bool, tensors: Sequence[torch.Tensor]) -> tuple[torch.dtype, torch.memory_format]:
