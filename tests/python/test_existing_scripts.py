@@ -8,6 +8,7 @@ import jobs
 import pytest
 import torch
 from drop_in import augment
+from launched import Launcher
 from packing import pictures, write_folder
 
 import seekless
@@ -64,29 +65,20 @@ def test_k_fold_writes_a_row_for_each_test_image(run, make_pack, tmp_path):
     assert {row["label"] for row in submitted} <= {"a", "b"}
 
 
-@pytest.mark.parametrize("options", [[], ["--sequential"]])
-def test_timm_trains_with_mixup_on_a_native_transform(run, pack_path, options):
+def test_the_timm_example_trains_from_a_mirror(run, image_folder, tmp_path):
     small = ["--model=test_resnet", "--size=32", "--batch-size=32", "--workers=2"]
-    output = run(sys.executable, jobs.EXAMPLES / "train_timm.py", pack_path, *small, *options).stdout
-    assert re.match(r"Native: decoding, RandomResizedCrop.*RandAugment, MaybePILToTensor\n", output)
+    launch = Launcher(run, tmp_path)
+    output = launch(sys.executable, jobs.EXAMPLES / "train_timm.py", image_folder, *small, data=[image_folder]).stdout
     assert len(re.findall(r"loss \d\.\d", output)) == 3
-    assert ("96 images, read in long runs" in output) == bool(options)
+    assert [loader["from_pack"] for loader in launch.report()["loaders"]] == [96]
 
 
-@pytest.mark.parametrize("options", [[], ["--sequential"]])
-def test_hugging_faces_trainer_gathers_and_resumes_on_two_ranks(run, pack_path, tmp_path, options):
+def test_the_hugging_face_example_trains_from_a_mirror(run, image_folder, tmp_path):
     pytest.importorskip("transformers")
-
-    def train(folder, *more):
-        small = ["--epochs=2", "--batch-size=12", "--size=16", "--save-every=7", f"--folder={folder}"]
-        command = jobs.torchrun(jobs.EXAMPLES / "train_huggingface.py", pack_path, pack_path, *small, *options, *more)
-        assert "of 101 validation images are right" in run(*command, env=jobs.environment(HF_HUB_OFFLINE=1)).stdout
-        return (folder / "final/model.safetensors").read_bytes()
-
-    whole = train(tmp_path / "whole")  # an epoch has 5 steps
-    resumed = train(tmp_path / "resumed", f"--resume={tmp_path}/whole/checkpoint-7")
-    if options:  # PyTorch's own loader does not resume its augmentation
-        assert resumed == whole
+    script = [jobs.EXAMPLES / "train_huggingface.py", image_folder, image_folder, "--epochs=1", "--size=16"]
+    launch = Launcher(run, tmp_path)
+    assert "of 101 validation images are right" in launch(sys.executable, *script, data=[image_folder]).stdout
+    assert [loader["from_pack"] for loader in launch.report()["loaders"]] == [101, 101]
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -228,6 +228,63 @@ for loader in loaders:
     assert report["notes"] and all(loader["from_pack"] < loader["samples"] == 101 for loader in report["loaders"])
 
 
+def test_endless_loaders_streams_and_a_scripts_own_patches(launch, image_folder):
+    timm = pytest.importorskip("timm.data.loader")
+    data = shutil.copytree(image_folder, launch.folder / "data")
+    script = launch.script(
+        FOLDER_EPOCHS
+        + f"""
+from PIL import Image, ImageOps
+from {timm.__name__} import MultiEpochsDataLoader
+
+class Stream(torch.utils.data.IterableDataset):
+    def __iter__(self):
+        return iter(ImageFolder("data", centre()))
+
+class Looking(ImageFolder):
+    def __getitem__(self, index):
+        assert torch.utils.data.get_worker_info().dataset is self
+        return super().__getitem__(index)
+
+endless = MultiEpochsDataLoader(ImageFolder("data", centre()), 8, shuffle=True, num_workers=1)
+for epoch in range(3):
+    print(sorted(image.sum().item() for images, _ in endless for image in images))
+show(DataLoader(Stream(), 8))
+persistent = DataLoader(Looking("data", centre()), 8, num_workers=1, persistent_workers=True)
+show(persistent)
+show(persistent)
+persistent._iterator._shutdown_workers()
+
+unpatched = Image.open
+Image.open = lambda file: ImageOps.invert(unpatched(file))
+show(DataLoader(ImageFolder("data", centre()), 8))
+"""
+    )
+    expected = launch.plainly(*script).stdout
+    launch("true", data=["data"])
+    blank(*data.rglob("*.jpg"))
+    assert launch(*script, data=["data"]).stdout == expected
+    endless, stream, *_ = loaders = launch.report()["loaders"]
+    assert [loader["from_pack"] for loader in loaders] == [303, 101, 202, 101]
+    assert endless["sequential"] and endless["reasons"] == []
+    assert not stream["sequential"] and "Nothing reads ahead" in stream["reasons"][0]
+
+
+def test_a_pipeline_that_does_not_work_gives_way_to_pytorchs_own_code(launch, image_folder):
+    script = launch.script(
+        FOLDER_EPOCHS
+        + """
+from seekless._pipeline import served
+for name in ("SampledEpoch", "find_contents"):  # the first is called for the first batch, and the second by iter()
+    delattr(served, name)
+    show(DataLoader(ImageFolder(sys.argv[1], centre()), 8, num_workers=1, persistent_workers=True))
+"""
+    )
+    assert launch(*script, image_folder, data=[image_folder]).stdout == launch.plainly(*script, image_folder).stdout
+    loaders = launch.report()["loaders"]
+    assert [(loader["samples"], "own code" in loader["reasons"][0]) for loader in loaders] == [(101, True)] * 2
+
+
 def test_what_is_pickled_under_the_launcher_loads_without_seekless(launch, image_folder):
     saving = launch.script(
         FOLDER_EPOCHS

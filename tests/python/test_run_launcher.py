@@ -176,6 +176,26 @@ def test_commands_that_start_at_once_pack_once(launch, data):
     assert said.count("seekless run: packing") == 1 and "as before" not in said
 
 
+def test_packing_that_was_cut_short_is_taken_up_again(launch, data):
+    assert (
+        "is read as before" in launch.plainly("prlimit", "--fsize=20000", *launch.command("true", data=[data])).stderr
+    )
+    assert "(unfinished)" in launch.plainly("seekless", "run", "--list").stdout
+    assert "resuming the packing" in launch("true", data=[data]).stderr
+    assert len(seekless.Pack(launch.editions()[0] / "pack")) == 300
+
+
+def test_a_cache_folder_keeps_what_is_read(launch, data):
+    script = launch.script(READER)
+    cached = launch.plainly("seekless", "run", "--data", data, "--cache-dir", "fast", *script, data)
+    assert cached.stdout == launch.plainly(*script, data).stdout
+    assert any(path.is_file() for path in (launch.folder / "fast").rglob("*"))
+
+
+def test_a_command_may_be_as_long_as_before(launch):
+    assert launch("sh", "-c", "echo $#", *["an argument"] * 30_000).stdout == "29999\n"
+
+
 def test_a_damaged_mirror_changes_no_pixel_and_is_packed_again(launch, data):
     script = launch.script(READER)
     launch("true", data=[data])

@@ -117,7 +117,7 @@ class SampledEpoch:
         self._pool, self._reader = (None, None) if isinstance(pool, str) else (pool, pool.reader)
         if isinstance(pool, str):
             self.meter.made_in = "workers" if self._settings.num_workers and stretch is self._first else "this process"
-            self._note(pool)
+            self.meter.why_no_pool = self._note(pool)
         recipes = [folder.recipe for folder in self._contents.folders if not isinstance(folder.recipe, str)]
         self.meter.native = list(dict.fromkeys(name for recipe in recipes for name in recipe.native))
         self.meter.python = list(dict.fromkeys(name for recipe in recipes for name in recipe.python))

@@ -22,6 +22,7 @@ _EXAMPLES = """\
 examples:
   seekless run -- python train.py imagenet
   seekless run --data imagenet -- torchrun --nproc-per-node 8 train.py imagenet"""
+_LONGEST_SHOWN_COMMAND = 8000  # it travels in an environment variable, whose size Linux limits
 _WRONG_USAGE, _NOT_EXECUTABLE, _NOT_FOUND = 2, 126, 127  # the last two are a shell's
 
 
@@ -73,8 +74,9 @@ def _forget(packs: Path, folder: str) -> None:
 def _become_command(arguments: argparse.Namespace) -> NoReturn:
     """The command replaces this process, so its terminal, its signals and its exit status are simply its own."""
     command = arguments.command
+    shown = command if sum(len(word) + 4 for word in command) < _LONGEST_SHOWN_COMMAND else [command[0], "..."]
     cache_dir, report = (path and os.path.abspath(path) for path in (arguments.cache_dir, arguments.report))
-    settings = Settings(command, arguments.data, arguments.packs, cache_dir, report)
+    settings = Settings(shown, arguments.data, arguments.packs, cache_dir, report)
     begin.check(settings, settings.data)
     if not shutil.which(command[0]):
         say(

@@ -24,6 +24,7 @@ class Meter:
     native: Sequence[str] = ()
     python: Sequence[str] = ()
     reasons: list[str] = field(default_factory=list)
+    why_no_pool: str = ""  # one of the reasons
     total: Tally = field(default_factory=Tally)
     _sweep: Stats | None = None
     _step_seconds: collections.Counter[str] = field(default_factory=collections.Counter)

@@ -114,6 +114,6 @@ class _Account:
                 mirrored_folders=lookup.names_of(self._meter.packs),
                 native=stats["native"],
                 python=stats["python"],
-                reasons=stats["reasons"],
+                reasons=[reason for reason in stats["reasons"] if reason != self._meter.why_no_pool],
             )
         )

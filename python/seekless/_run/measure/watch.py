@@ -8,20 +8,33 @@ import os
 import sys
 import time
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from seekless import _native
+from seekless._pipeline.count.signals import raised_by_signal
 from seekless._pipeline.order.ranks import ranks_on_this_machine
 from seekless._run.measure import opened
 from seekless._run.measure.figures import Figures, Tally
 from seekless._run.measure.usage import Usage, usage_of
 from seekless._run.report.publish import publish_once_early
 from seekless._run.settings import run_folder
+from seekless._run.startup import note
 
 _SAVING_SECONDS = 1
 _FIRST_REPORT_SECONDS = 60
 _MOST_OBSERVING_SHARE = 0.002
+
+
+@contextlib.contextmanager
+def _harmless() -> Iterator[None]:
+    """A full disk or a closed stderr may spoil the report, but must not stop the script."""
+    try:
+        yield
+    except Exception as error:
+        if raised_by_signal(error):
+            raise
+        note(f"The report may lack something, because Seekless met {error!r}.")
 
 
 def _length(sized: Any) -> int | None:
@@ -88,9 +101,9 @@ class Watch:
         self.tally.figures.add(Figures(reasons=[f"It ran on PyTorch's own code, because Seekless met {error!r}."]))
 
     def save(self) -> None:
-        self.before_saving()
-        opened.take_counts(self.workers, self.tally.figures)
-        with contextlib.suppress(OSError):
+        with _harmless():
+            self.before_saving()
+            opened.take_counts(self.workers, self.tally.figures)
             run_folder().mkdir(0o700, exist_ok=True)  # this may be another machine than the launcher's
             self.tally.write(run_folder() / self._name)
 
@@ -117,7 +130,8 @@ class _Watches:
         self.save()
         if now > self._report_at:
             self._report_at = float("inf")
-            publish_once_early()
+            with _harmless():
+                publish_once_early()
 
 
 @functools.cache

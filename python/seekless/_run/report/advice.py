@@ -95,6 +95,8 @@ def reasons(loader: LoaderSum, settings: Settings) -> list[str]:
     """Why it is not, or not wholly, served from packs."""
     figures = loader.figures
     found = list(figures.reasons)
+    if figures.files_from_pack and not figures.from_pack and not found:
+        found.append("Nothing reads ahead for it, because its dataset cannot be asked which file an index stands for.")
     if figures.files_out_of_date:
         found.append(
             "Some of its files are new or changed, or Seekless does not decode them. Those came from the folder."

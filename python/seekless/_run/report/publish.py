@@ -110,7 +110,7 @@ def _replace_content(file: TextIO, text: str) -> None:
 
 def publish_once_early() -> None:
     """Of the processes that call this, the first gives the report."""
-    with contextlib.suppress(OSError):
+    with contextlib.suppress(FileExistsError):
         (run_folder() / "reported-early").touch(exist_ok=False)
         Report().publish("the report after the first minute")
 
