@@ -160,6 +160,8 @@ class SampledEpoch:
             if self._reader.stats()["reading"] == "seeking":
                 self._warn_of_seeking(*self._blame_order())
             yield from records
+        except GeneratorExit:  # at exit, the name Error may be gone before an endless epoch is closed
+            raise
         except Error as error:
             if not survives_errors:
                 raise

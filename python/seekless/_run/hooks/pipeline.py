@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from torch.utils.data import IterableDataset
 from torch.utils.data.dataloader import _BaseDataLoaderIter
 
 from seekless._pipeline.batches.workers import WorkerLoader
@@ -16,12 +17,12 @@ from seekless._pipeline.served import Served, SizedEpoch, served
 from seekless._run import lookup
 from seekless._run.hooks import image_folder
 from seekless._run.measure.figures import Figures
-from seekless._run.measure.watch import Stopwatch, Watch
+from seekless._run.measure.watch import Stopwatch, Watch, length_of
 
 
 def attach(loader: Any) -> Served | None:
     """From now on the loader's sampler lists the order that the loader will deliver."""
-    if isinstance(loader, WorkerLoader):
+    if isinstance(loader, WorkerLoader) or isinstance(loader.dataset, IterableDataset) or not length_of(loader.dataset):
         return None
     if folders := sys.modules.get("torchvision.datasets.folder"):
         FOLDERS[folders.DatasetFolder] = image_folder.describe

@@ -37,7 +37,7 @@ def _harmless() -> Iterator[None]:
         note(f"The report may lack something, because Seekless met {error!r}.")
 
 
-def _length(sized: Any) -> int | None:
+def length_of(sized: Any) -> int | None:
     try:
         return len(sized)
     except Exception:
@@ -61,14 +61,14 @@ def _describe(loader: Any) -> Tally:
         inner = inner.dataset
     is_image_folder = f"{type(inner).__module__}.{type(inner).__name__}" == "torchvision.datasets.folder.ImageFolder"
     is_stream = isinstance(dataset, IterableDataset)
-    batches = None if is_stream else _length(loader._index_sampler)
+    batches = None if is_stream else length_of(loader._index_sampler)
     batch_size = 1 if loader.batch_sampler is None else getattr(loader.batch_sampler, "batch_size", None)
     rank, ranks = _rank_in_job()
     return Tally(
         first_used=time.time(),
         dataset=type(dataset).__name__,
         kind=" ".join(type(part).__name__ for part in (dataset, loader.sampler, loader.batch_sampler)),
-        length=None if is_stream else _length(dataset),
+        length=None if is_stream else length_of(dataset),
         samples_per_epoch=batches * batch_size if batches and isinstance(batch_size, int) else None,
         root=os.path.abspath(os.fsdecode(inner.root)) if is_image_folder else None,
         workers=loader.num_workers,
