@@ -8,7 +8,8 @@ import sys
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw, ImageEnhance, ImageFile, ImageFilter, ImageOps, JpegImagePlugin
+from packing import saved, write_folder
+from PIL import Image, ImageDraw, ImageEnhance, ImageFile, ImageFilter, ImageOps, JpegImagePlugin, PngImagePlugin
 
 import seekless
 
@@ -122,6 +123,37 @@ def test_any_operations_give_pillows_results_on_real_files(real_images, make_pac
     pack = seekless.Pack(make_pack(real_images / name, status=None))
     assert len(pack) >= 24
     check_histories(real_images / name, pack, seeds=1 if name == "imagenet-400" else 3)
+
+
+def test_pngs_webps_and_progressive_jpegs_are_deferred_where_the_result_is_pillows(make_pack, tmp_path):
+    noise = Image.frombytes("RGB", (12, 9), random.Random(0).randbytes(324)).resize((61, 47))
+    text = PngImagePlugin.PngInfo()
+    text.add_text("Title", "noise")
+    png = saved(noise, pnginfo=text)
+    text_at, pixels_at, end_at = (png.index(name) - 4 for name in (b"tEXt", b"IDAT", b"IEND"))
+    deferred = {
+        "a/colour.png": png,
+        "a/grey.png": saved(noise.convert("L")),
+        "a/progressive.jpg": saved(noise, "JPEG", progressive=True),
+        "a/progressive grey.jpg": saved(noise.convert("L"), "JPEG", progressive=True),
+        "a/lossy.webp": saved(noise, "WEBP"),
+        "a/lossless.webp": saved(noise, "WEBP", lossless=True),
+    }
+    others = {
+        "b/late text.png": png[:text_at] + png[pixels_at:end_at] + png[text_at:pixels_at] + png[end_at:],
+        "b/transparent.png": saved(noise, transparency=(1, 2, 3)),
+        "b/palette.png": saved(noise.convert("P")),
+        "b/frames.png": saved(noise, save_all=True, append_images=[noise.rotate(9)]),
+        "b/animation.webp": saved(noise, "WEBP", save_all=True, append_images=[noise.rotate(9)]),
+        "b/cmyk.jpg": saved(noise.convert("CMYK"), "JPEG", progressive=True),
+    }
+    folder = write_folder(tmp_path, deferred | others)
+    pack = seekless.Pack(make_pack(folder))
+    assert {path for path in pack.paths if "_work" in vars(pack.open(path).convert("RGB"))} == set(deferred)
+    check_histories(folder, pack, seeds=40)
+    with pack.open("a/colour.png") as image:
+        image.crop((0, 0, 5, 5))
+    assert image.text == {"Title": "noise"}
 
 
 def test_a_file_is_found_by_its_id_or_its_path(image_folder, pack_path):

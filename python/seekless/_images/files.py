@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from PIL import Image, ImageOps, JpegImagePlugin
+from PIL import Image, ImageFile, ImageOps, JpegImagePlugin, PngImagePlugin, WebPImagePlugin
 
 from seekless import _native
 from seekless._images import deferred
@@ -14,10 +14,9 @@ from seekless._images.deferred import CORE, Deferred
 _JPEG = JpegImagePlugin.JpegImageFile
 
 
-class _DeferredJpeg(Deferred, JpegImagePlugin.JpegImageFile):
-    """A JPEG whose pixels the region decoder makes. Pillow reads its header once something asks for what that holds."""
+class _DeferredFile(Deferred, ImageFile.ImageFile):
+    """A grey or RGB file that Pillow has opened, and whose pixels Seekless makes."""
 
-    _PLAIN = _JPEG
     _rgb: _native.DeferredImage
 
     def _pending(self) -> _native.DeferredImage | None:
@@ -25,33 +24,13 @@ class _DeferredJpeg(Deferred, JpegImagePlugin.JpegImageFile):
         self.tile, self.fp, self.readonly = [], None, 0
         return super()._pending()
 
-    def _read_header(self) -> None:
-        if (file := self.__dict__.pop("_file", None)) is not None:
-            header = vars(_open_with_pillow(file, _JPEG))
-            del header[CORE]
-            self.__dict__ = header | self.__dict__
-
-    def __getattr__(self, name: str) -> Any:
-        if name != CORE and not name.startswith("__"):
-            self._read_header()
-        return self.__dict__[name] if name in self.__dict__ else super().__getattr__(name)
-
     def _become_plain(self) -> None:
-        self._read_header()
         self.__dict__.pop("_rgb", None)
         super()._become_plain()
 
     def load(self) -> Any:
         self._settle()
         return self.load()
-
-    def draft(self, mode: str | None, size: tuple[int, int] | None) -> Any:
-        """Only Pillow's own decoder can do this."""
-        if not self.tile or self.fp is None:
-            return None
-        self.__dict__.setdefault(CORE, None)
-        self._become_plain()
-        return self.draft(mode, size)
 
     def convert(self, mode: str | None = None, *rest: Any, **options: Any) -> Image.Image:
         """The decoder gives a grey file three channels anyway, so a later crop still decodes only its own part."""
@@ -66,7 +45,60 @@ class _DeferredJpeg(Deferred, JpegImagePlugin.JpegImageFile):
         return super().convert(mode, *rest, **options)
 
 
-_DeferredJpeg.__name__ = "JpegImageFile"
+class _DeferredJpeg(_DeferredFile, JpegImagePlugin.JpegImageFile):
+    """Pillow may not have read the header yet. It does so once something asks for what that holds."""
+
+    _PLAIN = _JPEG
+
+    def _read_header(self) -> None:
+        if (file := self.__dict__.pop("_file", None)) is not None:
+            header = vars(_open_with_pillow(file, _JPEG))
+            del header[CORE]
+            self.__dict__ = header | self.__dict__
+
+    def __getattr__(self, name: str) -> Any:
+        if name != CORE and not name.startswith("__"):
+            self._read_header()
+        return self.__dict__[name] if name in self.__dict__ else super().__getattr__(name)
+
+    def _become_plain(self) -> None:
+        self._read_header()
+        super()._become_plain()
+
+    def draft(self, mode: str | None, size: tuple[int, int] | None) -> Any:
+        """Only Pillow's own decoder can do this."""
+        if not self.tile or self.fp is None:
+            return None
+        self.__dict__.setdefault(CORE, None)
+        self._become_plain()
+        return self.draft(mode, size)
+
+
+class _DeferredPng(_DeferredFile, PngImagePlugin.PngImageFile):
+    _PLAIN = PngImagePlugin.PngImageFile
+
+    def _pending(self) -> _native.DeferredImage | None:
+        if self.png is not None:
+            self._text, self.png = self.png.im_text, None  # as Pillow leaves them after loading
+        return super()._pending()
+
+
+class _DeferredWebp(_DeferredFile, WebPImagePlugin.WebPImageFile):
+    _PLAIN = WebPImagePlugin.WebPImageFile
+
+    def _pending(self) -> _native.DeferredImage | None:
+        self.info.update(timestamp=0, duration=0)  # as Pillow does on loading
+        return super()._pending()
+
+    def _settle(self) -> None:
+        """Pillow's first `load` decodes a WebP even if it has pixels already, so it is left to make them."""
+        self.__dict__.setdefault(CORE, None)
+        self._become_plain()
+        self.load()
+
+
+for _kind in (_DeferredJpeg, _DeferredPng, _DeferredWebp):
+    _kind.__name__ = _kind._PLAIN.__name__
 
 
 def open_file(file: _native.StoredFile, opener: Callable[[io.BytesIO], Any] | None = None) -> Any:
@@ -78,21 +110,46 @@ def open_file(file: _native.StoredFile, opener: Callable[[io.BytesIO], Any] | No
     is_patched = opener is not None and (opener.__module__ != Image.__name__ or hasattr(opener, "__wrapped__"))
     if not file.is_plain_jpeg() or is_patched or rgb.width * rgb.height > (Image.MAX_IMAGE_PIXELS or math.inf):
         opened = _open_with_pillow(file, opener)
-        if not file.is_plain_jpeg() or type(opened) is not _JPEG or not opened.tile or opened.decoderconfig:
+        if (kind := _deferred_kind(file, opened)) is None:
             return opened if file.orientation() == 1 else ImageOps.exif_transpose(opened)
         attributes = {name: value for name, value in vars(opened).items() if name != CORE}
+        is_gray = opened.mode == "L"
     else:
         attributes = {"_file": file, "filename": file.path(), "_exclusive_fp": False}
-    image = rgb.convert("L") if file.is_gray() else rgb
+        kind, is_gray = _DeferredJpeg, file.is_gray()
+    image = rgb.convert("L") if is_gray else rgb
     if file.orientation() == 1:
         vars(image).update(attributes, _rgb=vars(rgb)["_work"])
-        image.__class__ = _DeferredJpeg
+        image.__class__ = kind
     return image
 
 
 def open_as_rgb(file: _native.StoredFile) -> Image.Image:
     """The image that a dataset gives its transform. Its pixels are those that the decode pool makes of the file."""
     return deferred.original(_native.DeferredImage(file), lambda: _info_as_rgb(file))
+
+
+def _deferred_kind(file: _native.StoredFile, opened: Any) -> type[_DeferredFile] | None:
+    """The class that can stand for an image that Pillow has opened, if Seekless gives the same pixels and `info`."""
+    kind = type(opened)
+    if kind not in (_JPEG, _DeferredPng._PLAIN, _DeferredWebp._PLAIN) or vars(opened).get(CORE) is not None:
+        return None
+    if opened.mode not in ("L", "RGB") or opened.decoderconfig or getattr(opened, "is_animated", False):
+        return None
+    if kind is _JPEG:
+        return _DeferredJpeg if file.is_plain_jpeg() or opened.info.get("progressive") else None
+    if kind is _DeferredWebp._PLAIN:
+        return None if opened.tile else _DeferredWebp  # only the plug-in's older decoder has a tile before loading
+    has_8_bits = opened.tile[0][3] == opened.mode
+    return _DeferredPng if has_8_bits and "transparency" not in opened.info and _ends_with_pixels(opened) else None
+
+
+def _ends_with_pixels(png: Any) -> bool:
+    """Pillow adds the chunks that follow a PNG's pixels to `info` only as it decodes them."""
+    contents, at = png.fp.getvalue(), png.tile[0][2] - 8
+    while contents[at + 4 : at + 8] == b"IDAT":
+        at += 12 + int.from_bytes(contents[at : at + 4], "big")
+    return bool(contents[at + 4 : at + 8] == b"IEND")
 
 
 def _open_with_pillow(file: _native.StoredFile, opener: Callable[[io.BytesIO], Any] | None = None) -> Any:
