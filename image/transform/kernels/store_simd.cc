@@ -1,10 +1,12 @@
 #include <cstring>
+#include <type_traits>
 
 #include "image/simd.h"
 #include "image/transform/kernels/store.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "image/transform/kernels/store_simd.cc"
+#include <hwy/cache_control.h>
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
@@ -94,11 +96,32 @@ HWY_INLINE void StoreVector(const Encoding& encode, const In* in, ptrdiff_t plan
   }
 }
 
+// A float32 image is too large to stay in the core's cache until its batch is used. An ordinary store would first read
+// each line of it from memory, which takes as long again, so these go around the cache. Returns the pixels stored.
+template <int kInterleaved, typename In>
+HWY_INLINE size_t StreamFloats(const Float32Values& encode, const PixelRun<In>& run, int channel, float* out) {
+  constexpr size_t kLeastPixels = 128 * 128;
+  constexpr size_t kLanes = hn::MaxLanes(FloatLanes());
+  constexpr size_t kAlignment = kLanes * sizeof(float);
+  if (run.count < kLeastPixels || reinterpret_cast<uintptr_t>(out) % kAlignment != 0) return 0;
+  size_t i = 0;
+  for (; i + kLanes <= run.count; i += kLanes) {
+    alignas(kAlignment) float values[kInterleaved * kLanes];
+    StoreVector<kInterleaved>(encode, run.data + i, run.plane_stride, channel, values);
+    for (size_t at = 0; at < kInterleaved * kLanes; at += kLanes) {
+      hn::Stream(hn::Load(FloatLanes(), values + at), FloatLanes(), out + i * kInterleaved + at);
+    }
+  }
+  hwy::FlushStream();
+  return i;
+}
+
 // Stores one channel, or all three interleaved. `encode` is a copy so that the stores cannot alias its constants.
 template <int kInterleaved, typename Encoding, typename In, typename Out>
 void StoreChannels(const Encoding encode, const PixelRun<In> run, int channel, Out* HWY_RESTRICT out) {
   const size_t lanes = hn::Lanes(typename Encoding::Tag());
   size_t i = 0;
+  if constexpr (std::is_same_v<Encoding, Float32Values>) i = StreamFloats<kInterleaved>(encode, run, channel, out);
   for (; i + lanes <= run.count; i += lanes) {
     StoreVector<kInterleaved>(encode, run.data + i, run.plane_stride, channel, out + i * kInterleaved);
   }
