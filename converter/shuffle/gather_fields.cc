@@ -14,6 +14,7 @@ namespace seekless::converter {
 namespace {
 
 constexpr size_t kSamplesAheadPerThread = 4;
+constexpr uint64_t kBytesToWriteAtOnce = 8 << 20;
 
 class FieldGatherer {
  public:
@@ -43,6 +44,7 @@ class FieldGatherer {
     std::vector<size_t> value_places;  // of those that are unread
 
     std::vector<uint8_t> record;  // from EncodeForBucket, unless there is a cause
+    format::Record parsed;        // refers to `record`
     std::string cause;
     bool assumed_upright = false;
   };
@@ -92,8 +94,9 @@ class FieldGatherer {
         pool_.Submit(1, [this, &job = jobs_[submitted++]](size_t, int thread) { Prepare(job, preparers_[thread]); });
       }
       pool_.CollectOldest();
-      Write(jobs_.front());
+      Collect(jobs_.front());
     }
+    WriteCollected();
     places_.clear();
     batch_bytes_ = 0;
   }
@@ -119,6 +122,8 @@ class FieldGatherer {
       record.other_fields = image.other_fields;
       record.other_flags = image.other_flags;
       job.record = EncodeForBucket(record);
+      job.parsed = ParseFromBucket(job.record);
+      Identify(gathering_.listing.images[job.id], job.parsed);
       job.assumed_upright = preparer->assumed_upright();
     } catch (const CorruptDataError& error) {
       job.cause = error.what();
@@ -127,16 +132,25 @@ class FieldGatherer {
     if (is_large) preparer.reset();
   }
 
-  void Write(const Job& job) {
+  void Collect(Job& job) {
     if (job.record.empty()) {
       LeaveOut(job.id, job.cause);
     } else {
-      format::Record record = ParseFromBucket(job.record);
-      Identify(gathering_.listing.images[job.id], record);
-      shard_.Append(record);
+      collected_bytes_ += job.record.size();
+      collected_.push_back(job.parsed);
+      collected_contents_.push_back(std::move(job.record));
+      if (collected_bytes_ >= std::min(kBytesToWriteAtOnce, gathering_.memory_bytes / 8)) WriteCollected();
     }
     assumed_upright_ += job.assumed_upright;
     written_(StoredBytes(gathering_.listing, {&job.id, 1}, spool_));
+  }
+
+  // Several records at a time, so that the crew can share the encoding and the writing.
+  void WriteCollected() {
+    shard_.Append(collected_, spool_.crew());
+    collected_.clear();
+    collected_contents_.clear();
+    collected_bytes_ = 0;
   }
 
   const FieldGathering& gathering_;
@@ -149,6 +163,10 @@ class FieldGatherer {
   std::vector<SpoolPlace> places_;
   std::vector<format::Record> records_;
   uint64_t batch_bytes_ = 0;
+
+  std::vector<format::Record> collected_;  // finished, and not yet in the shard
+  std::vector<std::vector<uint8_t>> collected_contents_;
+  uint64_t collected_bytes_ = 0;
 
   system::ByteBudget large_samples_;
   std::vector<std::optional<SamplePreparer>> preparers_;  // one for each thread
