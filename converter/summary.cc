@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "converter/prepare.h"
+#include "converter/decoding_time.h"
 #include "format/index.h"
 #include "seekless/text.h"
 
@@ -12,14 +12,13 @@ namespace seekless::converter {
 namespace {
 
 constexpr size_t kCausesInMessage = 20;
-constexpr int64_t kLeastPixelsWorthTiling = 128 * 128;
 
 void CountSamples(const std::vector<format::Details>& samples, ConvertResult& result) {
   result.samples += samples.size();
   for (const format::Details& sample : samples) {
     result.fast_path += sample.has_entry_points;
     result.reencoded += sample.reencoded;
-    result.worth_tiling += GainsFromTiles(sample.codec) && image::PixelsOf(sample.size) >= kLeastPixelsWorthTiling;
+    AddToEstimate(sample, result.decoding);
   }
 }
 
@@ -78,6 +77,8 @@ void SummarizePack(system::FileSystem& fs, const Path& pack, ConvertResult& resu
     result.bytes += manifest.shards[shard].bytes;
     CountSamples(index.ReadDetails(shard), result);
   }
+  if (manifest.description.packing.rewrite_jpegs) result.decoding.saved_by_rewriting = 0;
+  if (manifest.description.packing.tile) result.decoding.saved_by_tiling = 0;
   result.rejected.reserve(manifest.description.id_count - index.size());
   index.ForEachHole([&](const format::Hole& hole) { AddRejected(hole, result); });
   SortRejected(result);

@@ -94,6 +94,16 @@ struct RejectedFile {
   std::string cause;
 };
 
+// Roughly how long one core would take to decode a training crop of every sample, judged by their formats and sizes.
+struct DecodingEstimate {
+  double seconds = 0;
+  uint64_t slow_samples = 0;  // those that have neither entry points nor tiles
+  double slow_seconds = 0;
+  // The most that `rewrite_jpegs` and `tile` could save, in seconds. Some files are of a kind that they leave alone.
+  double saved_by_rewriting = 0;
+  double saved_by_tiling = 0;
+};
+
 // Describes the whole pack, or this part's shards while other parts are unfinished.
 struct ConvertResult {
   int unfinished_parts = 0;  // 0 once the pack is whole
@@ -123,7 +133,7 @@ struct ConvertResult {
   uint64_t appended = 0;     // samples
   uint64_t passed_over = 0;  // files that the pack held already
 
-  uint64_t worth_tiling = 0;  // samples that `tile` may make faster to read
+  DecodingEstimate decoding;
 };
 
 // A bad file is left out and listed in the result. Throws UsageError for options that cannot work, and Error for

@@ -42,6 +42,21 @@ std::string DescribeOtherFiles(const ConvertResult& result) {
                      types.size() > kExtensionsShown ? ", ..." : "");
 }
 
+// Says nothing of a share or a gain that is within the estimate's error.
+void PrintDecodingEstimate(const DecodingEstimate& estimate) {
+  const auto matters = [&](double seconds) { return seconds > estimate.seconds / 8; };
+  if (!matters(estimate.slow_seconds)) return;
+  fmt::print("  About {:.0f}% of the decoding time will go to {} off the fast path\n",
+             100 * estimate.slow_seconds / estimate.seconds, FormatCount(estimate.slow_samples, "image"));
+  const auto suggest = [&](std::string_view option, double saved, std::string_view files) {
+    if (!matters(saved)) return;
+    fmt::print("  With {}, decoding would be up to {:.1f} times as fast. It takes {}\n", option,
+               estimate.seconds / (estimate.seconds - saved), files);
+  };
+  suggest("--rewrite-jpegs", estimate.saved_by_rewriting, "progressive JPEGs, and keeps their pixels");
+  suggest("--tile", estimate.saved_by_tiling, "PNG, BMP, TIFF and PNM files");
+}
+
 }  // namespace
 
 std::vector<std::string> LeftOutLines(const std::vector<RejectedFile>& files) {
@@ -69,10 +84,7 @@ void PrintTextReport(const Report& report) {
   fmt::print("  {} in {}; {} on the fast path", FormatBytes(result.bytes), FormatCount(result.shards, "shard"),
              FormatCount(result.fast_path, "image"));
   fmt::print("{}\n", result.reencoded > 0 ? "; " + FormatCount(result.reencoded) + " re-encoded" : "");
-  if (result.worth_tiling > result.samples / 20) {
-    fmt::print("  With --tile, up to {} would decode several times as fast: those in plain 8-bit RGB or grey\n",
-               FormatCount(result.worth_tiling, "image"));
-  }
+  PrintDecodingEstimate(result.decoding);
   if (!result.label_column.empty()) {
     fmt::print("  Took the images from column \"{}\", and their classes from column \"{}\"\n",
                Printable(result.image_column), Printable(result.label_column));
