@@ -9,7 +9,7 @@ import sys
 import numpy as np
 import pytest
 from packing import saved, write_folder
-from PIL import Image, ImageDraw, ImageEnhance, ImageFile, ImageFilter, ImageOps, JpegImagePlugin, PngImagePlugin
+from PIL import Image, ImageDraw, ImageEnhance, ImageFilter, ImageOps, JpegImagePlugin, PngImagePlugin
 
 import seekless
 
@@ -194,7 +194,6 @@ def test_pillows_limit_on_pixels_holds(pack_path, monkeypatch):
     pack = seekless.Pack(pack_path)
     image = pack.open(0)
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
-    monkeypatch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", True)
     for attempt in (lambda: pack.open(0), lambda: image.crop((0, 0, 30, 30))):
         with pytest.raises(Image.DecompressionBombError):
             attempt()

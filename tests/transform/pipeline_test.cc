@@ -1,6 +1,7 @@
 // Properties that hold for any transform. The Python tests compare each step with torchvision.
 #include <set>
 
+#include "seekless/internal/deferred_image.h"
 #include "tests/support/simd_targets.h"
 #include "tests/transform/fixtures.h"
 
@@ -84,6 +85,19 @@ TEST(TransformPipeline, PixelsDependOnNeitherTheWorkspaceNorTheInstructionSet) {
     const auto dtype = static_cast<DataType>(random.Below(4));
     if (dtype != DataType::kUint8) steps.push_back(EveryValueStep());
     ExpectSameOnEachTarget(steps, source, id, {.channels_last = random.Below(2) == 0, .dtype = dtype}, reused);
+  }
+}
+
+TEST(TransformPipeline, PillowsOperationsDoNotDependOnTheInstructionSet) {
+  namespace pillow = internal::pillow;
+  internal::Random random({3});
+  Pipeline::Workspace reused;
+  for (uint64_t id = 0; id < 100 && !HasFailure(); ++id) {
+    const auto radius = [&] { return static_cast<float>(random.Uniform() * (id % 4 == 0 ? 32 : 2.5)); };
+    const Steps steps = {
+        pillow::Resize(SizeUpTo(70, random), id % 2 == 0 ? Interpolation::kBox : Interpolation::kHamming),
+        pillow::Transpose(1 + static_cast<int>(random.Below(8))), pillow::GaussianBlur(radius(), radius())};
+    ExpectSameOnEachTarget(steps, NoiseImage(SizeUpTo(90, random)), id, {}, reused);
   }
 }
 

@@ -31,7 +31,7 @@ def check_alignment(transform: Any, target_transform: Any, targets: Targets | No
         step = next((step for step in steps if not _is_fixed_move(step)), steps[0])
         advice = "To move both, pass it as transforms="
         if "Aug" in name_of(step):
-            advice = "Its shears and rotations leave masks and boxes behind even in transforms=, so leave it out"
+            advice = "No target can follow it, so use RandomAffine and ColorJitter in transforms= instead"
         raise UsageError(f"{name_of(step)} in transform= moves the image, but not its target {targets}. {advice}")
 
 

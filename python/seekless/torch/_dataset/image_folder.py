@@ -230,7 +230,7 @@ class _EachAlone:
         self.transform, self.target_transform, self._targets = transform, target_transform, targets
 
     def __call__(self, image: Any, target: Any) -> tuple[Any, Any]:
-        check_alignment(self.transform, self.target_transform, self._targets)
+        check_alignment(original_of(self.transform), original_of(self.target_transform), self._targets)
         image = image if self.transform is None else self._accelerated(image)
         return image, target if self.target_transform is None else self.target_transform(target)
 
