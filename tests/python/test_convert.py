@@ -248,7 +248,8 @@ def test_a_mistake_does_not_cost_a_pack_without_listed_classes(tmp_path, good, b
     [
         ("float", [[1, 2], [1, 2, 3], [3, 4]]),
         ("int", [1, [], 2]),
-        ("array", [np.zeros(3), np.zeros(4), np.ones(3)]),
+        ("array", [np.zeros(3), np.zeros((3, 1)), np.ones(4)]),
+        (seekless.Field("array", shape=(3,)), [np.zeros(3), np.zeros(4), np.ones(3)]),
         ("array", [np.zeros(3), np.zeros(3, np.uint8), np.ones(3)]),
         (seekless.Field("tags", ["a"]), [["a"], np.zeros(2), np.ones(1)]),
     ],
