@@ -6,6 +6,7 @@ import pickle
 import numpy as np
 import pytest
 import torch
+import torchvision
 from drop_in import plain
 from PIL import Image, ImageOps
 from target_support import SOURCES, TAGS
@@ -181,6 +182,8 @@ def test_mistakes_are_named(target_pack):
 @pytest.mark.parametrize("target", ["boxes", ["label", "mask", "boxes"]])
 @pytest.mark.parametrize("loader", [None, lambda path: Image.open(path).copy()])
 def test_sanitizing_in_python_takes_crowd_flags_along_as_it_does_natively(target_pack, target, loader):
+    if target != "boxes" and torchvision.__version__.startswith("0.18."):
+        pytest.skip("this torchvision takes every mask for one of each object, and raises")
     crop, sanitize = v2.CenterCrop(20), v2.SanitizeBoundingBoxes()
     native = ImageFolder(target_pack, target=target, transforms=v2.Compose([crop, sanitize]))
     split = ImageFolder(target_pack, loader=loader, target=target, transforms=v2.Compose([crop, unchanged, sanitize]))

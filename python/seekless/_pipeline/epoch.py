@@ -4,7 +4,8 @@ import contextlib
 import threading
 import time
 from collections.abc import Callable, Generator, Iterator
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from seekless import _native
 from seekless._errors import CorruptDataError, UsageError
@@ -21,7 +22,8 @@ _ABANDONED = (
 )
 
 
-class Stages(NamedTuple):
+@dataclass(frozen=True)
+class Stages:
     """What a loader gives its epoch."""
 
     reads: Generator[Read, None, None]  # the order, as the reader follows it
@@ -30,7 +32,7 @@ class Stages(NamedTuple):
     count: Count
     meter: Meter
     on_move: Callable[[], None]  # called just before the count moves
-    on_leave: Callable[[], None] = lambda: None  # called once, however the epoch ends
+    on_leave: Callable[[], None] | None = None  # called once, however the epoch ends
 
 
 class Epoch(Iterator[Any]):
@@ -143,7 +145,8 @@ def _run(stages: Stages) -> Generator[Made, None, None]:
             yield from stages.upload(_up_to_error(batches))
         yield None  # type: ignore[misc]  # the end, which is counted before the epoch is left
     finally:
-        stages.on_leave()
+        if stages.on_leave is not None:
+            stages.on_leave()
 
 
 def _up_to_error(batches: Iterator[Made]) -> Iterator[Made]:

@@ -113,4 +113,4 @@ def _serve_rebuilt_loaders() -> None:
         loader.stats = own.stats
         return own.iterate(loader) or original(loader)
 
-    torch.utils.data.DataLoader.__iter__ = iterate  # type: ignore[method-assign, assignment]
+    torch.utils.data.DataLoader.__iter__ = iterate  # type: ignore[method-assign]

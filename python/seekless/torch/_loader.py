@@ -1,6 +1,7 @@
 """The Loader for PyTorch."""
 
 import contextlib
+import dataclasses
 import functools
 import os
 from collections.abc import Generator, Iterator, Mapping, Sequence
@@ -151,7 +152,8 @@ class Loader(seekless.Loader):
             stages.on_move()
 
         def on_leave() -> None:
-            stages.on_leave()
+            if stages.on_leave is not None:
+                stages.on_leave()
             steps = count.steps - count.first_step
             # A rank that looks at one batch, to log a few images, must stay in the epoch of the others.
             is_peek = self._agreement.leave(steps) and steps == 1 and count.steps < reader.size()
@@ -160,7 +162,7 @@ class Loader(seekless.Loader):
             self._has_peeked = is_peek
 
         to_device = functools.partial(upload.to_device, upload.resolve_device(self._device))
-        own = stages._replace(upload=to_device, on_move=on_move, on_leave=on_leave)
+        own = dataclasses.replace(stages, upload=to_device, on_move=on_move, on_leave=on_leave)
         return self._with_workers(own) if self._workers else own
 
     def _with_workers(self, stages: Stages) -> Stages:
@@ -189,7 +191,7 @@ class Loader(seekless.Loader):
             with contextlib.closing(workers.make([(samples.pack.fingerprint, 0)], 0, map(with_indices, reads))) as made:
                 yield from map(arranged, made)
 
-        return stages._replace(make=make)
+        return dataclasses.replace(stages, make=make)
 
     def _arrays(self, reader: _native.Reader) -> Tensors:
         return Tensors(

@@ -24,7 +24,7 @@ def draw_seed(generator: torch.Generator | None = None) -> int:
 
 def on_cpu() -> contextlib.AbstractContextManager[object]:
     """For PyTorch's code that draws from a generator of ours, which would fail on another default device."""
-    return contextlib.nullcontext() if torch.get_default_device().type == "cpu" else torch.device("cpu")
+    return contextlib.nullcontext() if torch.empty(0).is_cpu else torch.device("cpu")
 
 
 def seed_all(*key: int) -> None:

@@ -81,17 +81,19 @@ class Samples(torch.utils.data.Dataset[Any]):
         try:
             handed = _handed.take(self.pack, id)
             if self.buckets:
-                return *self.recipe.run_on(*self._in_bucket(id, label, handed)), id
-            return *self.recipe.run(id, label, handed), id
+                image, target = self.recipe.run_on(*self._in_bucket(id, label, handed))
+            else:
+                image, target = self.recipe.run(id, label, handed)
         except Exception as error:
             if hasattr(error, "add_note"):  # from Python 3.11
                 error.add_note(f"The sample's id is {id}.")
             raise
+        return image, target, id
 
     def collate(self, samples: list[tuple[Any, Any, int]]) -> list[Any]:
         images, targets, ids = map(list, zip(*samples, strict=True))
         if self.targets is None or self.targets.is_single:
-            labels = self._collate_field(self.targets and next(iter(self.targets.kinds.values())), targets)
+            labels = self._collate_field(next(iter(self.targets.kinds.values())) if self.targets else None, targets)
         elif all(isinstance(target, Mapping) for target in targets):
             kinds = self.targets.kinds
             labels = {

@@ -107,7 +107,7 @@ class Workers:
         if self._results is not None:
             self._results._reset(self._loader)
             return
-        self._loader.generator.manual_seed(seed)  # type: ignore[union-attr]
+        self._loader.generator.manual_seed(seed)
         try:
             self._shield.hold()
             with on_cpu():

@@ -188,7 +188,7 @@ def _learned_of(dataset: Any) -> _Learned:
 
 
 def _mostly_equal(one: _Integers, other: _Integers) -> bool:
-    return 4 * np.count_nonzero(one != other) <= len(one)
+    return 4 * int(np.count_nonzero(one != other)) <= len(one)
 
 
 def _asked_contents(dataset: Any, structure: _Structure) -> Contents | str:

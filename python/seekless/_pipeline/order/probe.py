@@ -37,7 +37,7 @@ _MOST_NESTED_CALLS = 400
 _WANTS_NEW_PROCESS = 77  # an exit status
 
 
-class _Progress(tqdm):  # type: ignore[type-arg]
+class _Progress(tqdm):  # type: ignore[misc]
     """tqdm's own lock would fix multiprocessing's start method, which the script may still want to set."""
 
     _lock = threading.RLock()

@@ -87,7 +87,7 @@ def draws_by_itself(samplers: Samplers) -> bool:
 
 def _can_change_class(sampler: Any) -> bool:
     """Lists, arrays and generator objects cannot, and they call no randperm as they are iterated."""
-    kind = kind_of(sampler)
+    kind: Any = kind_of(sampler)
     is_ordinary = kind.__new__ is object.__new__ and not any(vars(base).get("__slots__") for base in kind.__mro__)
     return (
         is_ordinary
@@ -112,7 +112,7 @@ def _shuffled_kind(kind: type) -> type:
 
     members = {"__iter__": iterate, "__reduce_ex__": reduce, "__slots__": (), _ATTRIBUTE: None}
     names = {"__module__": kind.__module__, "__qualname__": kind.__qualname__, "__doc__": kind.__doc__}
-    return type(kind)(kind.__name__, (kind,), members | names)  # type: ignore[misc, no-any-return]
+    return type(kind)(kind.__name__, (kind,), members | names)
 
 
 class _Answering(TorchFunctionMode):
@@ -157,7 +157,7 @@ class Shuffler:
             if not is_torchs:
                 return self._answering(sampler, kind)
             if len(sampler) <= most_draws(self._dataset) and (arranged := self._arranged(sampler, kind)) is not None:
-                return iter(arranged.tolist())
+                return iter(list[int](arranged.tolist()))
         return self._noted(kind.__iter__(sampler))
 
     def _noted(self, items: Iterator[Any]) -> Iterator[Any]:
