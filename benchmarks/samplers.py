@@ -142,22 +142,26 @@ def at_scale(scratch: Path) -> None:
         first_batch(f"{count} Subsets", subsets)
     first_batch("1000 Subsets in PyTorch's DataLoader", subsets, data.DataLoader)
 
-    # The same share of the pack as a window of 128 MiB or 1 GiB is of 1.28 million records of 110 KB.
-    for name, share in {"128 MiB": 2**27 / 1.408e11, "1 GiB": 2**30 / 1.408e11}.items():
-        sampler = RepeatAugSampler(folder, 8, 0)
-        loader = DataLoader(folder, 256, sampler=sampler, window_bytes=int(share * pack_bytes(pack)))
-        print(f"pairs that meet again with a window like {name}: {meeting_again(loader, sampler):.3%}")
+    window = pack_bytes(pack) // 1000
+    plan = seekless.Loader(pack, 256, decode=False, shuffle=True, window_bytes=window)
+    samplers = {"a sampler of the script's own": type("Own", (data.RandomSampler,), {})(folder)}
+    samplers["RepeatAugSampler, rank 0 of 8"] = RepeatAugSampler(folder, 8, 0)
+    orders = {"Loader": (plan, plan.order)}
+    for name, sampler in samplers.items():
+        DataLoader(folder, 256, sampler=sampler, window_bytes=window)
+        orders[name] = (sampler, lambda sampler=sampler: list(sampler))
+    for name, (counter, order) in orders.items():
+        first = order()
+        getattr(counter, "set_epoch", abs)(1)
+        print(f"{name}: {meeting_again(first, order()):.2%} of the pairs in a batch meet again in the next epoch")
 
 
-def meeting_again(loader: Any, sampler: Any) -> float:
-    """Of the pairs in a batch of one epoch, the share that is in one batch of the next."""
-    first = np.array(list(loader.batch_sampler)[:-1])
-    sampler.set_epoch(1)
+def meeting_again(first: Any, second: Any) -> float:
+    batches = np.reshape(first[: len(first) // 256 * 256], (-1, 256))
     later = np.full(LARGE, -1)
-    for step, batch in enumerate(loader.batch_sampler):
-        later[batch] = step
-    counts = np.concatenate([np.unique(row[row >= 0], return_counts=True)[1] for row in later[first]])
-    return float((counts * (counts - 1)).sum() / (first.size * (first.shape[1] - 1)))
+    later[second] = np.arange(len(second)) // 256
+    counts = np.concatenate([np.unique(row[row >= 0], return_counts=True)[1] for row in later[batches]])
+    return float((counts * (counts - 1)).sum() / (batches.size * 255))
 
 
 def main() -> None:

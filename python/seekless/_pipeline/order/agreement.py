@@ -110,7 +110,8 @@ class Agreement:
         start = [epoch, step] if self._shuffle else []  # without shuffling, every epoch has the same shares
         restarts = os.environ.get("TORCHELASTIC_RESTART_COUNT")
         self._note |= {"rank": rank, "signature": signature, "start": start, "refused": None, "restarts": restarts}
-        self._note["passes"] += 1
+        # After a look at one batch, this is still the pass in which the others have met this rank.
+        self._note["passes"] += start != self._note["earlier_start"] or self._note["earlier_steps"] > 1
         self._others = range(1, world_size) if rank == 0 else range(1)
         if self._store is not None:
             with contextlib.suppress(RuntimeError):  # the rank that held the store has ended
