@@ -121,6 +121,7 @@ class Loader(GuardedAttributes):
             "stack": flag("stack", stack),
             "buckets": [] if buckets is None else _arguments.buckets(buckets),
         }
+        self._ranks_at_seeding = 0
         self._has_given_seed = self._is_seeded = seed is not None
         self._transform = transform
         self._with_ids = flag("with_ids", with_ids)
@@ -211,7 +212,7 @@ class Loader(GuardedAttributes):
         It counts the batches that were handed over, except one whose step a signal or an exception may have cut short.
         A trainer that fetches ahead, or knows better, passes how many batches it has used, counted as `step` is.
         """
-        if self._options["shuffle"] and not self._is_seeded:
+        if self._options["shuffle"] and not self._is_seeded and not self._ranks_at_seeding:
             self._seeded_reader()
         count = self._position()
         if batches_consumed is None:
@@ -291,13 +292,17 @@ class Loader(GuardedAttributes):
         return reader
 
     def _seeded_reader(self) -> _native.Reader:
-        """Without seed=, the seed stays open until an epoch begins or a state brings one."""
+        """With the seed that this process has now, if that is still open."""
         self._ranked_reader()
-        if not self._is_seeded and (seed := self._default_seed()) != self._options["seed"]:
+        if self._is_seed_open() and (seed := self._default_seed()) != self._options["seed"]:
             restored = self._restored_state  # one that has no seed
             self._change_options(seed=seed)
             self._restored_state = restored
         return self._ranked_reader()
+
+    def _is_seed_open(self) -> bool:
+        """Without seed= or a state's, it is open until an epoch begins, and again when the ranks join a job."""
+        return not self._is_seeded and self._ranks_at_seeding != self._rank.world_size
 
     def _position(self) -> Count:
         if self._count is None:
@@ -325,7 +330,8 @@ class Loader(GuardedAttributes):
                 read.cannot_read_sequentially(self.pack, "they come in the order of their ids", remedy)
             )
             warnings.warn(meter.reasons[0], stacklevel=4)
-        self._count, self._meter, self._running, self._is_seeded = count, meter, weakref.ref(epoch), True
+        self._count, self._meter, self._running = count, meter, weakref.ref(epoch)
+        self._ranks_at_seeding = self._rank.world_size
 
         def on_move() -> None:
             self._count, self._restored_state = count, None

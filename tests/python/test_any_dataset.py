@@ -175,3 +175,69 @@ def test_many_subsets_of_one_folder_look_at_it_once(pack_path, monkeypatch):
     monkeypatch.setattr(ImageFolder, "_ids", lambda self: calls.append(1) or ids_of(self))
     loader = DataLoader(data.ConcatDataset([data.Subset(folder, [index]) for index in range(101)]), 101)
     assert next(iter(loader))[1].tolist() == folder.targets and len(calls) == 1
+
+
+def test_asking_disturbs_neither_an_open_file_nor_a_cache_on_the_disk(pack_path, tmp_path):
+    (tmp_path / "rows").write_bytes(b"".join(b"%999d\n" % id for id in range(80)))
+
+    class Reading(Table):
+        def __getitem__(self, index):
+            rows.seek(1000 * index)
+            return self.load(int(rows.readline()))
+
+    class Caching(Table):
+        def __getitem__(self, index):
+            if not (copy := tmp_path / str(index)).exists():
+                with copy.open("wb") as file:
+                    file.write(self.pack.read(index))
+            return {"id": index, "checksum": zlib.crc32(copy.read_bytes())}
+
+    with (tmp_path / "rows").open("rb") as rows:
+        for dataset in (Reading(pack_path), Caching(pack_path)):
+            dataset[0]
+            assert epoch_of(DataLoader(dataset, 8), pack_path) == list(range(80))
+
+
+def test_a_stream_and_a_dataset_without_a_length_run_as_in_torch():
+    class Stream(data.IterableDataset):
+        def __iter__(self):
+            return iter(range(7))
+
+    class Endless:
+        def __getitem__(self, index):
+            return index
+
+    assert [batch.tolist() for batch in DataLoader(Stream(), 4)] == [[0, 1, 2, 3], [4, 5, 6]]
+    assert sorted(next(iter(DataLoader(Endless(), 4, sampler=data.RandomSampler(range(4))))).tolist()) == [0, 1, 2, 3]
+
+
+def test_labels_stay_with_their_images_when_the_samples_are_edited_in_mid_epoch(pack_path):
+    dataset = ImageFolder(pack_path, centre())
+    labels, batches = list(dataset.targets), iter(DataLoader(dataset, 8))
+    next(batches)
+    dataset.samples = dataset.samples[::-1]
+    assert [label for _, batch in batches for label in batch.tolist()] == labels[8:]
+
+
+def test_a_dataset_that_opens_its_pack_in_the_worker_is_read_ahead(pack_path):
+    def open_pack(_worker):
+        data.get_worker_info().dataset.pack = seekless.Pack(pack_path)
+
+    dataset = Table(pack_path)
+    dataset.pack = None
+    loader = DataLoader(dataset, 8, shuffle=True, num_workers=1, worker_init_fn=open_pack)
+    assert epoch_of(loader, pack_path) == sorted(dataset.ids) and loader.stats()["sequential"]
+
+
+def test_a_dataset_that_keeps_its_samples_can_still_be_resumed(pack_path):
+    class Keeping(Table):
+        def __getitem__(self, index):
+            kept = vars(self).setdefault("kept", {})
+            return kept[index] if index in kept else kept.setdefault(index, super().__getitem__(index))
+
+    loader, resumed = (DataLoader(Keeping(pack_path), 8, shuffle=True) for _ in range(2))
+    list(loader)
+    batches = iter(loader)
+    next(batches)
+    resumed.load_state_dict(loader.state_dict())
+    assert epoch_of(resumed, pack_path) == epoch_of(batches, pack_path)

@@ -221,3 +221,111 @@ def test_on_a_slow_disk_torchs_own_loader_is_warned_once(make_pack, image_folder
     loader = data.DataLoader(numbered(make_pack(image_folder, "--seed", "77")), 16)
     assert [len(indices_of(loader)) for _ in range(5)] == [101] * 5
     assert ["seekless.torch.DataLoader, which reads in long runs" in str(w.message) for w in recwarn] == [True]
+
+
+class Counting(data.Sampler):
+    """It counts what it has given, for a checkpoint of its own."""
+
+    def __init__(self):
+        self.given = 0
+
+    def __iter__(self):
+        for index in torch.randperm(101, generator=torch.Generator().manual_seed(0))[self.given :].tolist():
+            self.given += 1
+            yield index
+        self.given = 0
+
+
+def test_a_sampler_that_counts_shows_what_was_asked_for(pack_path):
+    sampler = Counting()
+    loader = DataLoader(numbered(pack_path), 10, sampler=sampler)
+    assert [sampler.given for _ in loader] == [*range(10, 101, 10), 0]
+    assert loader.stats()["sequential"] and vars(sampler) == {"given": 0}
+    first = indices_of(itertools.islice(loader, 3))
+    assert sorted(first + indices_of(loader)) == list(range(101))
+
+
+class Growing(data.BatchSampler):
+    def __iter__(self):
+        indices = iter(self.sampler)
+        while batch := list(itertools.islice(indices, self.batch_size)):
+            yield batch
+
+
+def test_a_sampler_that_the_script_steers_is_named_and_then_followed(pack_path):
+    dataset = numbered(pack_path)
+    loader = DataLoader(dataset, batch_sampler=Growing(data.RandomSampler(dataset), 1, False))
+
+    def sizes():
+        loader.batch_sampler.batch_size = 21
+        for _, labels in loader:
+            loader.batch_sampler.batch_size = 40
+            yield len(labels)
+
+    with pytest.warns(UserWarning, match="Growing.batch_size was changed in mid-epoch"):
+        assert sum(sizes()) == 101
+    assert list(sizes()) == [21, 40, 40]
+
+
+class Endless:
+    def __init__(self, sampler):
+        self.sampler = sampler
+
+    def __iter__(self):
+        while True:
+            yield from self.sampler
+
+
+def test_an_endless_sampler_draws_each_pass_no_earlier_than_pytorch_would(pack_path):
+    dataset = numbered(pack_path)
+    sampler = data.DistributedSampler(dataset, 1, 0)
+    batches = iter(DataLoader(dataset, batch_sampler=Endless(data.BatchSampler(sampler, 16, False))))
+    for epoch in range(3):
+        sampler.set_epoch(epoch)
+        assert indices_of(itertools.islice(batches, 7)) == list(sampler)
+
+
+class Seeded(data.Sampler):
+    def __init__(self, seed):
+        self.set_epoch(seed)
+
+    def set_epoch(self, epoch):
+        self._seed = epoch
+
+    def __iter__(self):
+        return iter(torch.randperm(101, generator=torch.Generator().manual_seed(self._seed)).tolist())
+
+
+def test_a_state_does_not_overrule_an_epoch_that_the_sampler_keeps_to_itself(pack_path):
+    loader, resumed = (DataLoader(numbered(pack_path), 16, sampler=Seeded(seed)) for seed in (0, 1))
+    states = [loader.state_dict() for _ in loader]
+    resumed.load_state_dict(states[-1])
+    assert indices_of(resumed) == list(resumed.sampler)
+    resumed.load_state_dict(states[2])
+    with pytest.raises(seekless.UsageError, match="of other batches"):
+        next(iter(resumed))
+
+
+@pytest.mark.parametrize("are_seeded_alike", [False, True])
+@pytest.mark.parametrize("is_own", [False, True])
+def test_rank_0s_state_gives_another_rank_its_samples_only_if_they_were_seeded_alike(
+    pack_path, monkeypatch, is_own, are_seeded_alike
+):
+    def make(rank):
+        monkeypatch.setenv("RANK", str(rank)), monkeypatch.setenv("WORLD_SIZE", "2")
+        torch.manual_seed(seed := 0 if are_seeded_alike else rank)
+        return DataLoader(numbered(pack_path), 16, **{"sampler": Seeded(seed)} if is_own else {"shuffle": True})
+
+    batches = iter(first := make(0))
+    next(batches)
+    second = make(1)
+    second.load_state_dict(first.state_dict())
+    rests = indices_of(second), indices_of(batches)
+    assert len(rests[0]) == 85 and (rests[0] == rests[1]) == are_seeded_alike
+
+
+def test_a_loader_without_a_pack_stays_in_step_with_one_of_a_pack(pack_path):
+    datasets = [data.TensorDataset(torch.arange(101), torch.arange(101)), numbered(pack_path)]
+    for each in (datasets, datasets[::-1]):
+        loaders = [DataLoader(dataset, 64, sampler=Seeded(17)) for dataset in each]
+        assert all(torch.equal(one[1], other[1]) for one, other in zip(*loaders, strict=True))

@@ -196,7 +196,7 @@ def test_a_copy_finds_its_own_rank(pack_path):
     assert len(pickle.dumps(loader)) < 5000
     torch.testing.assert_close(list(copy.deepcopy(loader)), list(pickle.loads(pickle.dumps(loader))))
 
-    expected = Loader(pack_path, 10, CLASSIC, shuffle=True, seed=torch.initial_seed(), rank=1, world_size=2)
+    expected = Loader(pack_path, 10, CLASSIC, shuffle=True, rank=1, world_size=2)
     expected.set_epoch(1)
     context = multiprocessing.get_context("fork")
     results = context.Queue()

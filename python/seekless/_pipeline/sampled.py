@@ -1,5 +1,6 @@
 """The stages of an epoch whose order a DataLoader's sampler gives."""
 
+import contextlib
 import functools
 import itertools
 from collections.abc import Callable, Generator, Iterator
@@ -21,8 +22,8 @@ from seekless._pipeline.batches.workers import Workers
 from seekless._pipeline.count.meter import Meter
 from seekless._pipeline.items import Made, Read, one_by_one
 from seekless._pipeline.order.contents import Contents, find_contents
-from seekless._pipeline.order.shuffler import Drawing, digest_of, kind_of
-from seekless._pipeline.order.stretches import Stretch, draw_stretches
+from seekless._pipeline.order.shuffler import Drawing, digest_of, kind_of, shuffler_of
+from seekless._pipeline.order.stretches import Stretch, ask_in_turn, draw_stretches
 from seekless._pipeline.settings import Settings
 
 _SAMPLES_TO_JUDGE_BY = 200
@@ -92,20 +93,16 @@ class SampledEpoch:
 
     def reads(self, seed: int, first_step: int, survives_errors: bool) -> Generator[Read, None, None]:
         steps = itertools.count(first_step)
-        try:
-            for stretch in self._stretches:
-                if stretch is not self._first and stretch.indices is not None:
-                    self._renew(stretch)
-                    seed, first_step = seeds_from(seed)[0], 0
-                records = self._records(stretch, seed, first_step, survives_errors)
-                try:
-                    for task in stretch.tasks[first_step:]:
-                        yield Read(task, next(records, None), seed, next(steps))
-                        self._notice_own_reads()
-                finally:
-                    records.close()
-        finally:
-            self.drawing.orders.clear()
+        for stretch in self._stretches:
+            if stretch is not self._first and stretch.indices is not None and stretch.tasks:
+                self._renew(stretch)
+                seed = seeds_from(seed)[0]
+            first_step = first_step if stretch is self._first else 0
+            with contextlib.closing(self._records(stretch, seed, first_step, survives_errors)) as records:
+                asked = ask_in_turn(self._settings.samplers, stretch, self._notice_steering)
+                for task in itertools.islice(asked, first_step, None):
+                    yield Read(task, next(records, None), seed, next(steps))
+                    self._notice_own_reads()
 
     def make(self, workers: Callable[[], Workers], seed: int, reads: Iterator[Read]) -> Generator[Made, None, None]:
         if self.meter.made_in == "workers":
@@ -126,7 +123,7 @@ class SampledEpoch:
 
     def _renew(self, stretch: Stretch) -> None:
         """Without workers, PyTorch would follow the script's changes to the dataset. Workers keep their copy."""
-        if not self._settings.num_workers and not isinstance(found := find_contents(self._settings.dataset), str):
+        if not self._settings.num_workers and not isinstance(found := find_contents(self._settings.dataset, None), str):
             self._contents = self.drawing.contents = found
             self._choose(stretch)
 
@@ -191,6 +188,14 @@ class SampledEpoch:
         return (
             f"the sampler {samplers.name} does not start from torch.randperm(len(dataset))",
             "Make it draw its permutation with that call",
+        )
+
+    def _notice_steering(self, name: str) -> None:
+        if (shuffler := shuffler_of(self._settings.samplers)) is not None:
+            shuffler.is_steered = True
+        self._warn(
+            f"{name} was changed in mid-epoch, but this epoch's batches had been drawn ahead. From the next epoch on, "
+            "the sampler is asked for one batch at a time, which is slower. To keep the speed, change it between epochs"
         )
 
     def _notice_own_reads(self) -> None:

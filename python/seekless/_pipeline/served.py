@@ -20,14 +20,27 @@ from seekless._pipeline.count.position import Count
 from seekless._pipeline.epoch import Epoch, Stages
 from seekless._pipeline.items import Made, Read, one_by_one
 from seekless._pipeline.order.contents import Contents, find_contents
+from seekless._pipeline.order.probe import act_as_worker
 from seekless._pipeline.order.samplers import Samplers
-from seekless._pipeline.order.shuffler import Shuffler, draws_by_itself, kind_of, seed_for, shuffler_of
+from seekless._pipeline.order.shuffler import (
+    Shuffler,
+    draws_by_itself,
+    has_generator,
+    kind_of,
+    origin_of,
+    seed_for,
+    shuffler_of,
+)
 from seekless._pipeline.sampled import SampledEpoch, workers_for
 from seekless._pipeline.settings import Settings
 from seekless._stats import Stats
 
 _ATTRIBUTE = "_seekless"
 _WORKER_OPTIONS = ("timeout", "multiprocessing_context", "prefetch_factor", "persistent_workers")
+_STATE_DOES_NOT_FIT = (
+    "the restored state is of other batches: the pack, the dataset's samples, the sampler's draws, the batch size, the "
+    "window or the number of ranks has changed. Seed random_split and any sampler of your own, or leave the state out"
+)
 
 
 def served(loader: Any) -> "Served":
@@ -36,6 +49,23 @@ def served(loader: Any) -> "Served":
     if found is None or found.loader() is not loader:
         found = vars(loader)[_ATTRIBUTE] = Served(loader)
     return found  # type: ignore[no-any-return]
+
+
+def _as_worker(loader: Any) -> Callable[[], None] | None:
+    arguments = loader.dataset, loader.num_workers, loader.worker_init_fn
+    return functools.partial(act_as_worker, *arguments) if loader.num_workers else None
+
+
+def _seed_to_restore(samplers: Samplers, restored: State) -> int | None:
+    """None where the sampler has to arrive at its seed by itself, so that the state's digest can show a difference."""
+    sharing = samplers.sharing()
+    if restored.order_seed == 0:
+        return 0
+    if has_generator(samplers.only):
+        is_own = restored.rank == sharing.rank or restored.origin == origin_of(samplers)
+        return restored.order_seed if is_own else seeds_from(restored.order_seed, sharing.rank)[0] >> 1
+    has_hidden_epoch = samplers.counter is None and any(hasattr(each, "set_epoch") for each in samplers.chain)
+    return None if sharing.ranks > 1 or has_hidden_epoch else restored.order_seed
 
 
 class _Seeds(NamedTuple):
@@ -67,7 +97,7 @@ class Served:
 
     def __init__(self, loader: Any) -> None:
         self.loader = weakref.ref(loader)
-        self._shuffler = Shuffler(loader.dataset, Samplers(loader), self.window_bytes)
+        self._shuffler = self._attach(loader)
         self.restored: State | None = None  # until its epoch moves
         self._count: Count | None = None  # of the iterator that moved last
         self._meter: Meter | None = None
@@ -82,14 +112,15 @@ class Served:
         """Takes up the loader's samplers as they are now, since frameworks replace them."""
         samplers = Samplers(loader)
         if (shuffler := shuffler_of(samplers)) is None:
-            self._shuffler = Shuffler(loader.dataset, samplers, self.window_bytes)
+            self._shuffler = self._attach(loader)
         elif shuffler is self._shuffler:
             shuffler.follow(samplers, self.window_bytes)
         return samplers
 
     def iterate(self, loader: Any) -> SizedEpoch | None:
         """None if no sample comes from a pack."""
-        if isinstance(contents := find_contents(loader.dataset), str):
+        is_of_earlier_release = self.restored is not None and not self.restored.origin
+        if isinstance(contents := find_contents(loader.dataset, _as_worker(loader), is_of_earlier_release), str):
             self.reason, self.restored, self._meter = contents, None, None
             self._count = Count(lambda _steps, _ended: State(ended=False).as_dict())
             return None
@@ -133,10 +164,15 @@ class Served:
         return state
 
     def load_state_dict(self, loader: Any, state: Mapping[str, Any]) -> None:
-        restored = State.parse(state)
+        restored = State.parse(state, Samplers(loader).sharing().rank)
         self._count, self.restored = None, None if restored.ended or not restored.order else restored
         if self.restored and (counter := Samplers(loader).counter) is not None:
             counter.set_epoch(restored.sampler_epoch)
+
+    def _attach(self, loader: Any) -> Shuffler:
+        shuffler = Shuffler(loader.dataset, Samplers(loader), self.window_bytes)
+        shuffler.as_worker = _as_worker(loader)
+        return shuffler
 
     def _settings(self, loader: Any) -> Settings:
         is_for_cuda = self.device is not None and self.device.type == "cuda"
@@ -178,15 +214,22 @@ class Served:
         counter, only = settings.samplers.counter, settings.samplers.only
         sampler_epoch = 0 if counter is None else counter.epoch
         restored = self.restored if self.restored and self.restored.sampler_epoch == sampler_epoch else None
-        order_seed = seeds.order if restored is None else restored.order_seed
+        order_seed = seeds.order if restored is None else _seed_to_restore(settings.samplers, restored)
         is_distributed = only is not None and kind_of(only) is DistributedSampler  # it has a seed of its own
         sampled = SampledEpoch(settings, contents, None if is_distributed else order_seed, self._warn)
         (digest, is_common), rank = sampled.digest(), sampled.sharing.rank
-        if restored is not None:
-            self._check_fit(restored, digest, sampled.batches, is_common or restored.rank == rank)
+        if restored is not None and restored.order != digest:
+            # Where each rank has its own order, only the rank that saved the state can check that.
+            is_anothers = restored.rank != rank and (not is_common or order_seed != restored.order_seed)
+            if not (is_anothers and restored.batches == sampled.batches):
+                self.restored = None
+                if restored.steps < restored.batches:
+                    raise UsageError(_STATE_DOES_NOT_FIT)
+                restored = None  # its epoch was over, and the sampler has moved on
         order_seed = 0 if is_distributed or not sampled.drawing.draws else sampled.drawing.seed or 1
         seed = seeds.augmentation() if restored is None else restored.augmentation_seed
-        state = State(digest, order_seed, seed, sampler_epoch, 0, sampled.batches, False, rank)
+        origin = origin_of(settings.samplers) if restored is None or restored.origin else 0
+        state = State(digest, order_seed, seed, sampler_epoch, 0, sampled.batches, False, rank, origin)
         count = Count(
             lambda steps, ended: replace(state, steps=steps, ended=ended).as_dict(), restored.steps if restored else 0
         )
@@ -199,17 +242,7 @@ class Served:
         self._count, self._meter, self.reason = count, sampled.meter, ""
         reads = sampled.reads(seed, count.steps, self.is_guest)
         make = functools.partial(sampled.make, functools.partial(self._workers_for, settings), seed)
-        return Stages(reads, make, to_device, count, sampled.meter, on_move)
-
-    def _check_fit(self, restored: State, digest: str, batches: int, is_own: bool) -> None:
-        """Of a sampler that gives each rank its own order, only the rank that saved the state can check that."""
-        if restored.order != digest and (is_own or restored.batches != batches):
-            self.restored = None
-            raise UsageError(
-                "the restored state is of other batches: the pack, the dataset's samples, the sampler's draws, the "
-                "batch size, the window or the number of ranks has changed. Seed random_split and any sampler of your "
-                "own, or leave the state out"
-            )
+        return Stages(reads, make, to_device, count, sampled.meter, on_move, sampled.drawing.orders.clear)
 
     def _workers_for(self, settings: Settings) -> Workers:
         workers = self._workers or workers_for(settings)

@@ -69,8 +69,17 @@ class DataLoader(torch.utils.data.DataLoader[_T_co]):
             return epoch
         return super().__iter__() if self.device is None else served(self).only_upload(super().__iter__())
 
+    def _get_iterator(self) -> Any:
+        """ultralytics calls it to start anew."""
+        return self._served().iterate(self) or super()._get_iterator()
+
     def state_dict(self) -> dict[str, Any]:
         """The position, as small JSON-serialisable data that restores any rank. It counts as Loader's does."""
+        if getattr(Samplers(self).outermost, _MARK, {}).get("is_rebuilt"):
+            raise UsageError(
+                "a framework has replaced this loader by its own, so this one does not know the position. Under "
+                "Accelerate, count the steps and resume with skip_first_batches"
+            )
         return served(self).state_dict()
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
@@ -90,10 +99,23 @@ class DataLoader(torch.utils.data.DataLoader[_T_co]):
 
     def _served(self) -> Served:
         options = {name: getattr(self, name) for name in _READING_OPTIONS}
-        vars(own := served(self)).update(options, device=self.device)
-        getattr(own.follow(self).outermost, "__dict__", {})[_MARK] = options
+        vars(own := served(self)).update(options, device=upload.parse_device(self.device))
+        getattr(own.follow(self).outermost, "__dict__", {})[_MARK] = {"options": options}
         _serve_rebuilt_loaders()
         return own
+
+
+class _StatsOf:
+    """The `stats` method of a rebuilt loader. A copy of that loader gets its own."""
+
+    def __init__(self, own: Served) -> None:
+        self._own = own
+
+    def __call__(self) -> Stats:
+        return self._own.stats()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(None), ()
 
 
 @functools.cache
@@ -107,10 +129,11 @@ def _serve_rebuilt_loaders() -> None:
     @functools.wraps(original)
     def iterate(loader: Any) -> Any:
         marks = (getattr(sampler, "__dict__", {}).get(_MARK) for sampler in Samplers(loader).chain)
-        if isinstance(loader, DataLoader) or (options := next(filter(None, marks), None)) is None:
+        if isinstance(loader, DataLoader) or (mark := next(filter(None, marks), None)) is None:
             return original(loader)
-        vars(own := served(loader)).update(options)
-        loader.stats = own.stats
+        vars(own := served(loader)).update(mark["options"])
+        mark["is_rebuilt"] = True
+        loader.stats = _StatsOf(own)
         return own.iterate(loader) or original(loader)
 
     torch.utils.data.DataLoader.__iter__ = iterate  # type: ignore[method-assign]

@@ -19,12 +19,14 @@ class State:
     batches: int = 0
     ended: bool = True
     rank: int = 0  # that saved it
+    origin: int = 0  # stands for the seed that its sampler's generator was given
 
     def as_dict(self) -> dict[str, Any]:
         return {"plan_version": _PLAN_VERSION, **asdict(self)}
 
     @staticmethod
-    def parse(given: Any) -> "State":
+    def parse(given: Any, rank: int) -> "State":
+        """A state of release 0.2.0 names no rank, and is taken for this one's."""
         if isinstance(given, Mapping) and "stages" in given:
             raise UsageError("this is the state of a Loader, which a DataLoader cannot go on from")
         version = given.get("plan_version") if isinstance(given, Mapping) else None
@@ -32,7 +34,7 @@ class State:
             raise UsageError(
                 f"the state has plan version {version}, and this release knows {_PLAN_VERSION}; upgrade Seekless"
             )
-        values = {"rank": 0, **given} if version == _PLAN_VERSION else {}  # release 0.2.0 wrote no rank
+        values = {"rank": rank, "origin": 0, **given} if version == _PLAN_VERSION else {}
         for field in fields(State):
             value = values.get(field.name)
             if type(value) is not field.type or (type(value) is int and not 0 <= value < 2**63):

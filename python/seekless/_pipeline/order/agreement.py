@@ -146,6 +146,7 @@ class Agreement:
             return True
         fitting = [other for other in notes if not _conflict(mine, other, 0)]
         seen = [other for other in fitting if other["start"] == mine["start"]]
+        seen += [other for other in fitting if other["start"] is None and _has_met(other, mine)]  # after a look
         if (met := mine["met"] | {str(other["rank"]): other["passes"] for other in seen}) != mine["met"]:
             self._post(met=met)
         return sum(other in seen or _has_met(other, mine) for other in fitting) == len(self._others)

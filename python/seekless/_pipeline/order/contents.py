@@ -46,14 +46,14 @@ class Contents(NamedTuple):
 
 def _our_folder(dataset: ImageFolder) -> Folder | None:
     def target(index: int, stored: dict[str, Any]) -> Any:
-        _, value = dataset.samples[index]
+        _, value = samples[index]
         if dataset._chosen is not None:
             value = dataset._chosen.of_sample(stored, value, int(ids[index]))
         return value if dataset.target_transform is None else dataset.target_transform(value)
 
     if (found := dataset._ids()) is None:
         return None
-    ids = found
+    ids, samples = found, list(dataset.samples)  # a script may edit them while an iterator lives
     transform, is_joint = dataset._whole_transform()
     recipe = dataset._recipe(dataset.pack) if dataset.loader.users is None else "The dataset has a loader= of its own."
     return Folder(dataset.pack, ids, recipe, target, (id(transform), is_joint, dataset.target))
@@ -75,23 +75,30 @@ def as_indices(values: Any, length: int) -> _Integers | None:
     return indices.astype(np.int64) % max(length, 1)
 
 
-def find_contents(dataset: Any) -> Contents | str:
-    """Or a sentence on why no pack can be read ahead for this dataset."""
+def find_contents(dataset: Any, as_worker: Callable[[], None] | None, trusts_guess: bool = False) -> Contents | str:
+    """Or a sentence on why no pack can be read ahead for this dataset.
+
+    `as_worker` prepares a child process that asks the dataset. `trusts_guess` asks no wrapper of a known dataset, as
+    release 0.2.0 did not, whose states stand for the orders that follow from that.
+    """
     name = type(dataset).__name__
-    if isinstance(dataset, IterableDataset) or not _length_of(dataset):
+    if isinstance(dataset, IterableDataset) or not length_of(dataset):
         return f"The dataset {name} has no indices, or no length."
     if type(dataset) in (TensorDataset, list, tuple, range, np.ndarray) or len(dataset) > _MOST_INDICES_TO_ASK:
         return f"The dataset {name} opens no packed file."
     try:
         structure = _Structure(dataset)
-        return structure.contents() if structure.is_certain else _asked_contents(dataset, structure)
+        if structure.is_certain or (trusts_guess and structure.is_whole):
+            return structure.contents()
+        return _asked_contents(dataset, structure, as_worker)
     except UsageError as error:
         return f"The packs of the dataset {name} cannot be read as one: {error}."
 
 
-def _length_of(dataset: Any) -> int:
+def length_of(sized: Any) -> int:
+    """0 for what has none."""
     try:
-        return len(dataset)
+        return len(sized)
     except (TypeError, NotImplementedError):
         return 0
 
@@ -105,7 +112,7 @@ def _is_plain(dataset: Any, kind: type) -> bool:
 
 def _places_in_parent(subset: Any) -> _Integers | None:
     # Brackets on a pandas Series go by its labels, not by place.
-    places = None if hasattr(subset.indices, "iloc") else as_indices(subset.indices, _length_of(subset.dataset))
+    places = None if hasattr(subset.indices, "iloc") else as_indices(subset.indices, length_of(subset.dataset))
     return places if places is not None and len(places) == len(subset) else None
 
 
@@ -120,6 +127,10 @@ class _Structure:
         self._ids = np.full(len(dataset), -1, np.int64)
         everything = np.arange(len(dataset))
         self._visit(dataset, everything, everything, depth=0)
+
+    @property
+    def is_whole(self) -> bool:
+        return bool(self._ids.min() >= 0)
 
     def contents(self) -> Contents:
         packs = list({folder.pack.fingerprint: folder.pack for folder in self.folders}.values())
@@ -154,7 +165,7 @@ class _Structure:
             # It may wrap one other dataset, as those do that give a subset its own transform.
             self.is_certain = False
             inner = [value for value in getattr(dataset, "__dict__", {}).values() if isinstance(value, Dataset)]
-            if len(inner) == 1 and _length_of(inner[0]) == len(dataset):
+            if len(inner) == 1 and length_of(inner[0]) == len(dataset):
                 self._visit(inner[0], indices, places, depth + 1)
 
     def _number_of(self, dataset: Any, find: Callable[[Any], Folder | None]) -> int | None:
@@ -191,7 +202,7 @@ def _mostly_equal(one: _Integers, other: _Integers) -> bool:
     return 4 * int(np.count_nonzero(one != other)) <= len(one)
 
 
-def _asked_contents(dataset: Any, structure: _Structure) -> Contents | str:
+def _asked_contents(dataset: Any, structure: _Structure, as_worker: Callable[[], None] | None) -> Contents | str:
     """Each call tries a few indices, and all are asked only if what is known does not fit those."""
     indices = np.arange(len(dataset))
     # Folds of one dataset share what is learned.
@@ -201,21 +212,24 @@ def _asked_contents(dataset: Any, structure: _Structure) -> Contents | str:
     places = np.unique(np.linspace(0, len(indices) - 1, _TRIAL_INDICES).astype(np.int64))
     if not learned.opens_none:
         learned.packs |= {probe.key_of(folder.pack): folder.pack for folder in structure.folders}
-        first, second = np.split(probe.ask(dataset, np.tile(indices[places], 2), learned.packs), 2)
-        learned.opens_none = max(first.max(), second.max()) < 0
+        first, second = np.split(probe.ask(dataset, np.tile(indices[places], 2), learned.packs, as_worker), 2)
+        is_known = structure.is_whole or learned.answers.max() >= 0
+        learned.opens_none = max(first.max(), second.max()) < 0 and not is_known
     if learned.opens_none:
         return f"The dataset {name} opens no packed file."
     if 2 * np.count_nonzero(first != second) > len(places):
         obstacle = f"the dataset {name} opens another file each time that it is asked for an index"
         nothing = np.full(len(indices), -1, np.int64)
         return _joined(np.concatenate([first, second]), learned.packs)._replace(ids=nothing, obstacle=obstacle)
+    # A dataset that keeps its samples in memory opens nothing for those that it has.
+    places, first = places[first >= 0], first[first >= 0]
     if structure.folders and np.array_equal(structure.answers(places), first):
         return structure.contents()
     known = learned.answers[indices[places]]
     if not _mostly_equal(known[known != probe.UNKNOWN], first[known != probe.UNKNOWN]):
         learned.answers[:] = probe.UNKNOWN  # the dataset has changed
     if len(unknown := np.unique(indices[learned.answers[indices] == probe.UNKNOWN])):
-        learned.answers[unknown] = probe.ask(dataset, unknown, learned.packs)
+        learned.answers[unknown] = probe.ask(dataset, unknown, learned.packs, as_worker)
     if learned.answers[indices].max() < 0:
         return f"The dataset {name} opens no packed file."
     return _joined(learned.answers[indices], learned.packs)

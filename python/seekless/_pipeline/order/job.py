@@ -21,7 +21,7 @@ from seekless._pipeline.order.ranks import place_in_group
 _KEPT_ORDERS = 8  # of each rank
 _PIECE_BYTES = 4 << 20  # the store refuses values over 8 MiB
 _posted_orders = itertools.count()
-_datasets_by_draw: dict[tuple[int, int], list[weakref.ref[Any]]] = {}
+_datasets_by_draw: dict[str, list[weakref.ref[Any]]] = {}
 
 
 def store_of(rank: int, world_size: int) -> Any:
@@ -40,8 +40,8 @@ def wait_until(condition: Callable[[], bool], seconds: float) -> bool:
     return is_true
 
 
-def first_order(dataset: Any, length: int, seed: int, own: NDArray[np.int64] | None) -> NDArray[np.int64] | None:
-    """The order that the first rank made for this seed. None stands for PyTorch's own.
+def first_order(dataset: Any, draw: str, own: NDArray[np.int64] | None) -> NDArray[np.int64] | None:
+    """The order that the first rank made for this draw. None stands for PyTorch's own.
 
     Ranks that draw with one seed count on getting one permutation. Ours depends on what is known of the dataset, which
     may differ between them, as when it chooses some files at random or a machine has another pack.
@@ -49,10 +49,10 @@ def first_order(dataset: Any, length: int, seed: int, own: NDArray[np.int64] | N
     place = place_in_group()
     if place is None or (store := store_of(*place)) is None or not hasattr(dataset, "__weakref__"):
         return own
-    datasets = _datasets_by_draw.setdefault((length, seed), [])
+    datasets = _datasets_by_draw.setdefault(draw, [])
     number = next((number for number, known in enumerate(datasets) if known() is dataset), len(datasets))
     datasets[number : number + 1] = [weakref.ref(dataset)]
-    key, data = f"order/{length}/{seed}/{number}", b"" if own is None else own.astype("<i4").tobytes()
+    key, data = f"order/{draw}/{number}", b"" if own is None else own.astype("<i4").tobytes()
     serial = next(_posted_orders)
     mine = {"digest": hashlib.blake2s(data).hexdigest(), "bytes": len(data), "rank": place[0], "serial": serial}
     try:

@@ -4,22 +4,27 @@ A child process calls dataset[i], and stops it at the first packed file that it 
 """
 
 import contextlib
+import fcntl
 import gc
 import mmap
+import multiprocessing.util
 import os
 import pickle
 import signal
+import stat
 import sys
 import tempfile
 import threading
 import time
 import warnings
 import zlib
+from collections.abc import Callable
 from typing import IO, Any, NoReturn
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch.utils.data._utils import worker
 from tqdm import tqdm
 
 from seekless import _handed
@@ -44,12 +49,21 @@ class _Progress(tqdm):  # type: ignore[misc]
     monitor_interval = 0
 
 
+def act_as_worker(dataset: Any, workers: int, worker_init_fn: Callable[[int], None] | None) -> None:
+    """For a child. A dataset may open its pack only in a worker."""
+    worker._worker_info = worker.WorkerInfo(id=0, num_workers=workers, seed=0, dataset=dataset)
+    if worker_init_fn is not None:
+        worker_init_fn(0)
+
+
 def key_of(pack: Pack) -> int:
     return zlib.crc32(pack.fingerprint.encode()) >> 1
 
 
-def ask(dataset: Any, indices: NDArray[np.int64], packs: dict[int, Pack]) -> NDArray[np.int64]:
-    """An answer for each index. It adds the packs that they name to `packs`, by key."""
+def ask(
+    dataset: Any, indices: NDArray[np.int64], packs: dict[int, Pack], prepare: Callable[[], None] | None
+) -> NDArray[np.int64]:
+    """An answer for each index. It adds the packs that they name to `packs`, by key. Each child calls `prepare`."""
     answers = np.frombuffer(mmap.mmap(-1, 8 * len(indices)), np.int64)
     answers[:] = UNKNOWN
     parts = min(1 + len(indices) // _INDICES_FOR_A_CHILD, _MOST_CHILDREN, len(os.sched_getaffinity(0)))
@@ -62,7 +76,7 @@ def ask(dataset: Any, indices: NDArray[np.int64], packs: dict[int, Pack]) -> NDA
             while children or waiting:
                 while waiting:
                     share = waiting.pop()
-                    children[_start(dataset, *share, packs, found)] = share
+                    children[_start(_Asker(dataset, *share, set(packs), found), found, prepare)] = share
                 time.sleep(pause := min(1.5 * pause, 0.1))
                 progress.update(int(np.count_nonzero(answers != UNKNOWN)) - progress.n)
                 for child, (asked, given) in list(children.items()):
@@ -101,9 +115,7 @@ def _load_packs(found: IO[bytes], packs: dict[int, Pack]) -> None:
                 packs[key_of(pack)] = pack
 
 
-def _start(
-    dataset: Any, indices: NDArray[np.int64], answers: NDArray[np.int64], packs: dict[int, Pack], found: IO[bytes]
-) -> int:
+def _start(asker: "_Asker", found: IO[bytes], prepare: Callable[[], None] | None) -> int:
     with warnings.catch_warnings():
         warnings.simplefilter(
             "ignore", DeprecationWarning
@@ -111,26 +123,52 @@ def _start(
         child = os.fork()
     if child == 0:
         try:
-            _leave_no_trace()
-            _Asker(dataset, indices, answers, set(packs), found).ask_the_rest()
+            _leave_no_trace(found.fileno())
+            signal.setitimer(signal.ITIMER_REAL, PATIENCE_SECONDS)
+            with contextlib.suppress(Exception):
+                if prepare is not None:
+                    prepare()
+            asker.ask_the_rest()
         finally:
             os._exit(1)
     return child
 
 
-def _leave_no_trace() -> None:
+def _leave_no_trace(kept_descriptor: int) -> None:
     for number in signal.valid_signals():
         if number == signal.SIGALRM or callable(signal.getsignal(number)):
             signal.signal(number, signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGALRM])
     gc.freeze()
     nowhere = os.open(os.devnull, os.O_RDWR)
-    for descriptor in (0, 1, 2):
-        os.dup2(nowhere, descriptor)
+    for descriptor in set(map(int, os.listdir("/proc/self/fd"))) - {kept_descriptor, nowhere}:
+        _make_private(descriptor, nowhere)
     sys.stdout = sys.stderr = os.fdopen(nowhere, "w")
+    multiprocessing.util._run_after_forkers()  # type: ignore[attr-defined]  # a manager's proxies connect anew
+    sys.addaudithook(_refuse_writing)
     sys.setrecursionlimit(50 * _MOST_NESTED_CALLS)
     torch.set_num_threads(1)
     seed_all(0)  # so that all ranks hear the same
+
+
+def _make_private(descriptor: int, nowhere: int) -> None:
+    """A fork shares each open file's position with the trainer, and its pipes and connections."""
+    with contextlib.suppress(OSError):
+        mode, flags = os.fstat(descriptor).st_mode, fcntl.fcntl(descriptor, fcntl.F_GETFL)
+        if stat.S_ISREG(mode) and flags & os.O_ACCMODE != os.O_WRONLY and descriptor > 2:
+            own = os.open(f"/proc/self/fd/{descriptor}", os.O_RDONLY | flags & os.O_DIRECT)
+            os.lseek(own, os.lseek(descriptor, 0, os.SEEK_CUR), os.SEEK_SET)
+            os.dup2(own, descriptor)
+            os.close(own)
+        elif not stat.S_ISDIR(mode):
+            os.dup2(nowhere, descriptor)
+
+
+def _refuse_writing(event: str, arguments: tuple[Any, ...]) -> None:
+    """A dataset that is stopped half-way would leave a file half-written."""
+    is_writing = event == "open" and type(arguments[0]) is not int and arguments[2] & (os.O_WRONLY | os.O_RDWR)
+    if (is_writing and arguments[0] != os.devnull) or event in ("os.remove", "os.rename", "os.truncate"):
+        raise PermissionError("the dataset is only being asked which file it opens")
 
 
 class _Stop(BaseException):
@@ -145,9 +183,9 @@ class _Asker:
         self._questions = enumerate(map(int, indices))
         self._place, self._has_answered, self._nested_calls = 0, False, 0
         self._keys: dict[str, int] = {}
-        _handed.on_asking = self._note
 
     def ask_the_rest(self) -> NoReturn:
+        _handed.on_asking = self._note
         for place, index in self._questions:
             self._place, self._has_answered = place, False
             signal.setitimer(signal.ITIMER_REAL, PATIENCE_SECONDS)

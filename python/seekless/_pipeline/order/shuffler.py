@@ -5,6 +5,7 @@ plan's permutation, and the sampler's own logic stays as it is. The sampler itse
 always lists what its loader delivers.
 """
 
+import collections
 import contextlib
 import copy
 import functools
@@ -21,13 +22,13 @@ from torch.overrides import TorchFunctionMode
 from torch.utils import data
 
 from seekless import _native
-from seekless._pipeline.batches.seeds import draw_seed, on_cpu
+from seekless._pipeline.batches.seeds import draw_seed, on_cpu, seeds_from
 from seekless._pipeline.order import job
-from seekless._pipeline.order.contents import Contents, as_indices, find_contents
+from seekless._pipeline.order.contents import Contents, as_indices, find_contents, length_of
 from seekless._pipeline.order.samplers import Samplers, number_of
 
 _Integers = NDArray[np.int64]
-_ATTRIBUTE = "_seekless_shuffler"
+_ATTRIBUTE = "_seekless_is_shuffled"  # of the subclass that a sampler gets
 # These get the orders that saved states of plan version 1 stand for.
 _WITH_GENERATOR = (data.RandomSampler, data.SubsetRandomSampler, data.WeightedRandomSampler)
 # What these iterate over exists already, so reading them to the end changes nothing that a sampler does.
@@ -37,11 +38,13 @@ _ANSWERS_FOR_EACH_PASS = 64  # a sampler that draws anew for every batch gains n
 
 # Two loaders that run side by side with equally seeded samplers count on one order, as for images and their masks.
 _in_use: "weakref.WeakValueDictionary[tuple[int, ...], _Integers]" = weakref.WeakValueDictionary()
+_left_to_torch: collections.deque[tuple[int, ...]] = collections.deque(maxlen=4)  # the latest draws without a pack
+_shufflers: dict[int, "Shuffler"] = {}  # by the sampler's identity. Some samplers save all of their attributes.
 
 
-def most_draws(dataset: Sized) -> int:
+def most_draws(dataset: Any) -> int:
     """A sampler that is longer than this is meant to be endless."""
-    return max(1 << 22, 10 * len(dataset))
+    return max(1 << 22, 10 * length_of(dataset))
 
 
 def digest_of(contents: Contents, *arrays: Any) -> str:
@@ -69,14 +72,27 @@ def kind_of(sampler: Any) -> type:
 
 
 def shuffler_of(samplers: Samplers) -> "Shuffler | None":
-    shufflers = (getattr(sampler, "__dict__", {}).get(_ATTRIBUTE) for sampler in samplers.innermost)
+    shufflers = (_shufflers.get(id(sampler)) for sampler in samplers.innermost)
     return next(filter(None, shufflers), None)
 
 
 def seed_for(samplers: Samplers) -> int | None:
     """Drawn as the loader's iterator is made, where the sampler is one of PyTorch's that has a generator."""
     sampler = samplers.innermost[0] if len(samplers.innermost) == 1 else None
-    return draw_seed(sampler.generator) if sampler is not None and kind_of(sampler) in _WITH_GENERATOR else None
+    return draw_seed(sampler.generator) if has_generator(sampler) else None
+
+
+def origin_of(samplers: Samplers) -> int:
+    """Equal on ranks whose samplers were seeded alike."""
+    generator = getattr(samplers.innermost[0], "generator", None) if samplers.innermost else None
+    return (
+        seeds_from(generator.initial_seed() if isinstance(generator, torch.Generator) else torch.initial_seed())[0] >> 1
+    )
+
+
+def has_generator(sampler: Any) -> bool:
+    """Whether it is one of PyTorch's that draw from a generator."""
+    return kind_of(sampler) in _WITH_GENERATOR
 
 
 def draws_by_itself(samplers: Samplers) -> bool:
@@ -102,12 +118,12 @@ def _shuffled_kind(kind: type) -> type:
     """A subclass of the same name. Its copies and pickles are of the script's class again."""
 
     def iterate(self: Any) -> Any:
-        shuffler = vars(self).get(_ATTRIBUTE)
+        shuffler = _shufflers.get(id(self))
         return kind.__iter__(self) if shuffler is None else shuffler.iterate(self, kind)  # type: ignore[attr-defined]
 
     def reduce(self: Any, _protocol: int) -> Any:
         plain: Any = object.__new__(kind)
-        vars(plain).update((name, value) for name, value in vars(self).items() if name != _ATTRIBUTE)
+        vars(plain).update(vars(self))
         return copy.copy, (plain,)
 
     members = {"__iter__": iterate, "__reduce_ex__": reduce, "__slots__": (), _ATTRIBUTE: None}
@@ -134,16 +150,20 @@ class Shuffler:
     """Attaches itself to a loader's innermost samplers. A sampler that two loaders share keeps the later one's."""
 
     drawing: Drawing | None = None
+    as_worker: Callable[[], None] | None = None  # see find_contents
+    is_steered = False  # whether the script has changed a sampler in mid-epoch
     _is_busy = False  # a sampler may iterate another that is attached too
 
     def __init__(self, dataset: Any, samplers: Samplers, window_bytes: int) -> None:
         self._dataset = dataset
         self.follow(samplers, window_bytes)
-        for sampler in samplers.innermost:
+        has_indices = not isinstance(dataset, data.IterableDataset) and isinstance(dataset, Sized)
+        for sampler in samplers.innermost if has_indices else ():
             if _can_change_class(sampler):
                 with contextlib.suppress(TypeError):  # the class allows no subclass
                     object.__setattr__(sampler, "__class__", _shuffled_kind(kind_of(sampler)))
-                    vars(sampler)[_ATTRIBUTE] = self
+                    weakref.finalize(sampler, _shufflers.pop, id(sampler), None)
+                    _shufflers[id(sampler)] = self
 
     def follow(self, samplers: Samplers, window_bytes: int) -> None:
         """Takes up the loader's settings as they are now. It keeps no sampler, since each of those keeps it."""
@@ -157,7 +177,7 @@ class Shuffler:
             if not is_torchs:
                 return self._answering(sampler, kind)
             if len(sampler) <= most_draws(self._dataset) and (arranged := self._arranged(sampler, kind)) is not None:
-                return iter(list[int](arranged.tolist()))
+                return self._noted(iter(arranged.tolist()))
         return self._noted(kind.__iter__(sampler))
 
     def _noted(self, items: Iterator[Any]) -> Iterator[Any]:
@@ -175,7 +195,7 @@ class Shuffler:
                 mode.samples += len(item) if isinstance(item, list) else 1
                 yield item
 
-        mode = _Answering(functools.partial(self._answer, sampler), max(len(self._dataset), 1))
+        mode = _Answering(functools.partial(self._answer, sampler), max(length_of(self._dataset), 1))
         with mode:
             items = self._noted(kind.__iter__(sampler))
         return items if isinstance(items, _FINISHED) else draw(items)
@@ -193,7 +213,7 @@ class Shuffler:
         # A sampler that repeats each sample makes a rank draw on that many plans at once, which share its window.
         copies = np.clip(round((number_of(sampler, "total_size") or 0) / length), 1, plans)
         own = self._plan(contents, np.arange(length), seed, plans, sharing.turn or 1, self.window_bytes // int(copies))
-        if (order := self._agreed(own, length, seed, plans)) is not None:
+        if (order := self._agreed(contents, own, (length, seed, plans), may_be_shared=True)) is not None:
             permutation.copy_(torch.from_numpy(order))
 
     def _arranged(self, sampler: Any, kind: Any) -> _Integers | None:
@@ -221,14 +241,14 @@ class Shuffler:
         sizes = [batch_size] * batches + [rest] * (rest > 0 and not drop_last)
         kept = drawn[: ranks * sum(sizes)]
         own = self._plan(contents, kept, seed, ranks, 1, self.window_bytes)
-        order = self._agreed(own, len(kept), seed, ranks)
+        order = self._agreed(contents, own, (len(kept), seed, ranks), may_be_shared=self._sharing.turn > 0)
         if self.drawing is not None and contents and own is not None and np.array_equal(own, order):  # type: ignore[arg-type]
             self.drawing.digest = digest_of(contents, contents.ids[kept], sizes, [ranks, self.window_bytes])
         return np.concatenate([kept if order is None else kept[order], drawn[len(kept) :]])[rank::ranks]
 
     def _contents(self) -> Contents | None:
         is_told = self.drawing is not None and self.drawing.dataset is self._dataset
-        found = self.drawing.contents if is_told and self.drawing else find_contents(self._dataset)
+        found = self.drawing.contents if is_told and self.drawing else find_contents(self._dataset, self.as_worker)
         return None if isinstance(found, str) else found
 
     def _seed(self, draw: Callable[[], int]) -> int:
@@ -251,11 +271,23 @@ class Shuffler:
         order[by_plan] = _native.arrange(contents.pack._native, ids, seed, max(window_bytes, 1), plans)
         return order
 
-    def _agreed(self, own: _Integers | None, length: int, seed: int, plans: int) -> _Integers | None:
-        key = length, seed, plans, self.window_bytes
-        order = job.first_order(self._dataset, length, seed, _in_use.get(key, own))
+    def _agreed(
+        self, contents: Contents | None, own: _Integers | None, draw: tuple[int, int, int], may_be_shared: bool
+    ) -> _Integers | None:
+        """The order that other loaders and other ranks take for a draw of this length, seed and number of plans."""
+        key = *draw, self.window_bytes
+        if own is None and key not in _in_use:
+            _left_to_torch.extend({key} - set(_left_to_torch))
+        elif key in _left_to_torch:
+            _left_to_torch.remove(key)
+            own = None
+        order = _in_use.get(key, own)
+        if may_be_shared and self._sharing.local_ranks < self._sharing.ranks:
+            order = job.first_order(self._dataset, str(draw), order)
+        elif may_be_shared and contents is not None and contents.rows is None:
+            order = job.first_order(self._dataset, f"{draw}/{contents.pack.fingerprint}", order)
         if order is not None and self.drawing is not None:
             _in_use[key] = order
-            self.drawing.orders = [*self.drawing.orders[-1:], order]
-            self.drawing.draws, self.drawing.plans = self.drawing.draws + 1, plans
+            self.drawing.orders[:] = [*self.drawing.orders[-1:], order]
+            self.drawing.draws, self.drawing.plans = self.drawing.draws + 1, draw[2]
         return order

@@ -3,7 +3,7 @@
 import copy
 import functools
 import itertools
-from collections.abc import Callable, Iterator, Sized
+from collections.abc import Callable, Iterator, Sequence, Sized
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,56 +11,106 @@ import torch
 from numpy.typing import NDArray
 from torch.utils.data import BatchSampler, SequentialSampler
 
-from seekless._pipeline.order.contents import as_indices
+from seekless._pipeline.order.contents import as_indices, length_of
 from seekless._pipeline.order.samplers import Samplers
 from seekless._pipeline.order.shuffler import Drawing, most_draws, shuffler_of
 
 _SETTLED = (list, tuple, range, np.ndarray, torch.Tensor, SequentialSampler)
 _SHORTEST_STRETCH = 1 / 64  # of the dataset
 
+# The samplers' attributes that are numbers, flags or text, by the sampler's place in the chain and the name.
+_Attributes = dict[tuple[int, str], object]
+
 
 class Stretch(NamedTuple):
-    """Batches that were drawn together. An endless sampler gives one stretch for each of its permutations."""
+    """Batches that were drawn together. An endless sampler gives one stretch for each of its passes."""
 
     tasks: list[Any]  # for each batch, what the sampler gave
     indices: NDArray[np.int64] | None = None  # of all of them, unless they are no indices, or were not drawn ahead
     sizes: NDArray[np.int64] = np.empty(0, np.int64)
     is_last: bool = False
+    moments: Sequence[_Attributes] = ()  # if generators gave the tasks: as they were after each, and at the end
 
 
 def draw_stretches(samplers: Samplers, drawing: Drawing, must_look_ahead: Callable[[], bool]) -> Iterator[Stretch]:
     """A sampler that may decide as it goes gives one batch at a time, unless `must_look_ahead` and it has a length."""
-
-    def stretch_of(drawn: list[Any], is_last: bool) -> Stretch:
-        batches = drawn if samplers.is_batched else [[task] for task in drawn]
-        if not all(isinstance(batch, Sized) and len(batch) for batch in batches):
-            return Stretch(drawn)
-        indices = as_indices(list(itertools.chain.from_iterable(batches)), len(drawing.dataset))
-        return Stretch(drawn, indices, np.array(list(map(len, batches)), np.int64), is_last)
-
-    @functools.cache
-    def length() -> int:
-        try:
-            return len(samplers.outermost)
-        except (TypeError, NotImplementedError):
-            return 0
-
     tasks, most = _tasks(samplers, drawing), most_draws(drawing.dataset)
+    length = functools.cache(functools.partial(length_of, samplers.outermost))
     drawn = list(itertools.islice(tasks, 1))
-    if stretch_of(drawn, False).indices is None or not (
-        not drawn or drawing.draws or _is_settled(samplers, drawing) or (must_look_ahead() and 0 < length() <= most)
+    is_settled, shuffler = _is_settled(samplers, drawing), shuffler_of(samplers)
+    is_shuffled = drawing.draws > 0 and not (shuffler and shuffler.is_steered)
+    if _stretch_of(samplers, drawing, drawn).indices is None or not (
+        not drawn or is_settled or is_shuffled or (must_look_ahead() and 0 < length() <= most)
     ):
         yield from (Stretch([task]) for task in itertools.chain(drawn, tasks))
         return
-    draws, samples = drawing.draws, 0
-    for task in tasks:
+    if is_settled:
+        yield _stretch_of(samplers, drawing, [*drawn, *tasks])._replace(is_last=True)
+        return
+
+    def finished(is_last: bool = False) -> Stretch:
+        moments.append(_attributes_of(samplers))
+        _change(samplers, moments[-1], moments[0])
+        return _stretch_of(samplers, drawing, drawn)._replace(is_last=is_last, moments=moments)
+
+    # A wrapper without a length repeats a batch sampler. Asking it for more would draw the next pass an epoch early.
+    repeated = (each for each in samplers.chain if isinstance(each, BatchSampler))
+    batches_in_pass = 0 if isinstance(samplers.outermost, Sized) else length_of(next(repeated, None))
+    moments, draws, samples = [_attributes_of(samplers)], drawing.draws, 0
+    while True:
+        if len(drawn) == batches_in_pass > 0 or samples >= most:
+            yield finished()
+            drawn, moments, samples = [], [], 0
+        if (task := next(tasks, drawing)) is drawing:
+            break
         begins_anew = drawing.draws > draws and samples >= _SHORTEST_STRETCH * len(drawing.dataset)
-        if samples >= most or (begins_anew and not len(drawn) < length() <= most):
-            yield stretch_of(drawn, is_last=False)
-            drawn, draws, samples = [], drawing.draws, 0
+        if begins_anew and not batches_in_pass and not len(drawn) < length() <= most:
+            yield finished()
+            drawn, moments, draws, samples = [], [], drawing.draws, 0
         drawn.append(task)
+        now = _attributes_of(samplers)
+        moments.append(moments[-1] if moments and now == moments[-1] else now)
         samples += len(task) if samplers.is_batched and isinstance(task, Sized) else 1
-    yield stretch_of(drawn, is_last=True)
+    yield finished(is_last=True)
+
+
+def ask_in_turn(samplers: Samplers, stretch: Stretch, on_steering: Callable[[str], None]) -> Iterator[Any]:
+    """The stretch's tasks. A sampler that counts what it has given has that count as each is asked for.
+
+    `on_steering` gets the name of an attribute that the script changes while the tasks drawn with it are still to come.
+    """
+    for step, (before, after) in enumerate(itertools.pairwise(stretch.moments)):
+        yield stretch.tasks[step]
+        now = _attributes_of(samplers) if step + 1 < len(stretch.tasks) else before
+        for place, name in before:
+            if name != "epoch" and now.get((place, name)) != before[place, name]:
+                on_steering(f"{type(samplers.chain[place]).__name__}.{name}")
+        _change(samplers, before, after)
+    if not stretch.moments:
+        yield from stretch.tasks
+
+
+def _stretch_of(samplers: Samplers, drawing: Drawing, drawn: list[Any]) -> Stretch:
+    batches = drawn if samplers.is_batched else [[task] for task in drawn]
+    if not all(length_of(batch) for batch in batches):
+        return Stretch(drawn)
+    indices = as_indices(list(itertools.chain.from_iterable(batches)), len(drawing.dataset))
+    return Stretch(drawn, indices, np.array(list(map(len, batches)), np.int64))
+
+
+def _attributes_of(samplers: Samplers) -> _Attributes:
+    return {
+        (place, name): value
+        for place, sampler in enumerate(samplers.chain)
+        for name, value in getattr(sampler, "__dict__", {}).items()
+        if type(value) in (int, float, bool, str) and value == value
+    }
+
+
+def _change(samplers: Samplers, before: _Attributes, after: _Attributes) -> None:
+    for (place, name), value in () if before is after else after.items():
+        if before.get((place, name)) != value:
+            vars(samplers.chain[place])[name] = value
 
 
 def _tasks(samplers: Samplers, drawing: Drawing) -> Iterator[Any]:

@@ -60,10 +60,10 @@ def describe(dataset: Any) -> Folder | None:
     """None leaves the pipeline to find out what the dataset opens, as for any other."""
     if not _opens_files_as_usual(dataset) or (located := _locate(dataset)) is None:
         return None
-    mirror, ids = located
+    (mirror, ids), samples = located, list(dataset.samples)  # a script may edit them while an iterator lives
 
     def target(index: int, _stored: dict[str, Any]) -> Any:
-        _, label = dataset.samples[index]
+        _, label = samples[index]
         return label if dataset.target_transform is None else dataset.target_transform(label)
 
     # The decode pool has Pillow's pixels for every JPEG, but not for every file of other formats.
