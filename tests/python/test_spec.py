@@ -32,7 +32,7 @@ def test_the_independent_reader_reads_what_the_converter_wrote(make_image_folder
             assert (record.size, record.codec) == (image.size, {"JPEG": 1, "PNG": 2, "BMP": 4}[image.format])
         if record.codec == 1:
             check_entry_points(record.file, record.fields[1])
-    loader = seekless.Loader(path, 5, decode=False)
+    loader = seekless.Loader(path, 5, decode=False, order="stored")
     assert loader.order().tolist() == [record.id for record in records]
     assert loader.pack.fingerprint == manifest["fingerprint"]
 
