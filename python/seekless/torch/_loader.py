@@ -148,7 +148,8 @@ class Loader(seekless.Loader):
         self._agreement.begin(*self._rank[:2], reader.plan_signature(), self.epoch, count.steps)
 
         def on_move() -> None:
-            self._agreement.check(count.steps - count.first_step + 1)
+            if count.steps > count.first_step:
+                self._agreement.check(count.steps - count.first_step)
             stages.on_move()
 
         def on_leave() -> None:

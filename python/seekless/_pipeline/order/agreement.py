@@ -120,8 +120,8 @@ class Agreement:
             self.check(0)
 
     def check(self, steps: int) -> None:
-        """Another rank may leave the epoch early, so this looks again at steps 2, 4, 8 and so on."""
-        if self._store is None or steps == 1 or steps & (steps - 1):
+        """Another rank may leave the epoch early, so this looks again after 1, 2, 4 and more steps."""
+        if self._store is None or steps & (steps - 1):
             return
         with contextlib.suppress(RuntimeError):
             for other in self._exchange():
