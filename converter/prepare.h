@@ -7,6 +7,7 @@
 
 #include "format/manifest.h"
 #include "format/record.h"
+#include "image/band_decoder.h"
 #include "image/decoder.h"
 #include "image/planes.h"
 
@@ -38,12 +39,15 @@ class Preparer {
   image::EncodedImage Inspect(format::Bytes file, std::optional<int> orientation);
   format::Record Finish(const image::EncodedImage& image, std::optional<image::EncodedImage> substitute);
   format::Record Keep(const image::EncodedImage& image);
+  // Whether the image is to be downscaled in its own bands and type, and not to an 8-bit JPEG.
+  bool KeepsDepth() const;
   void EncodeResized(const image::EncodedImage& image, Size size);
   // Each gives nothing where the packing does not ask for it, or it would not help.
   std::optional<image::EncodedImage> Downscaled(const image::EncodedImage& image, int divisor);
   std::optional<image::EncodedImage> Rewritten(const image::EncodedImage& image);
   std::optional<image::EncodedImage> Tiled(const image::EncodedImage& image);
-  // Tiles from another pack become a PNG in one that has none.
+  std::optional<image::EncodedImage> TiledInBands(const image::EncodedImage& image);
+  // Tiles from another pack become a PNG or a TIFF in one that has none.
   std::optional<image::EncodedImage> Untiled(const image::EncodedImage& image);
   // As stored, and dense. They last until the decoder's next use.
   image::Planes PixelsOfSource(const image::EncodedImage& image);
@@ -51,6 +55,8 @@ class Preparer {
 
   format::Packing packing_;
   image::Decoder decoder_;
+  image::BandInfo bands_;  // of the source
+  image::BandDecoder band_decoder_;
   bool decoder_has_source_ = false;  // as Inspect left it
   image::PlaneBuffer pixels_;
   std::vector<uint8_t> entry_points_;

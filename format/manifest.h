@@ -29,8 +29,9 @@ struct Packing {
   std::string images;        // the pattern that chose them, if any
   std::string image_column;  // of the table that fields came from, if it was named
   bool tile = false;
-  // This is never stored. Release 0.2.0 cut any file into tiles, and a repair sets it to make such a record again.
-  bool tiles_with_loss = false;
+  // This is never stored. Releases up to 0.2.0 tiled and downscaled every image as 8-bit RGB, and a repair sets it to
+  // make such a record again.
+  bool treats_all_as_rgb = false;
 
   friend bool operator==(const Packing&, const Packing&) = default;
 };

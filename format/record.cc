@@ -16,6 +16,7 @@ constexpr size_t kBodyChecksumAt = 12;
 constexpr size_t kLengthsAt = 40;
 
 constexpr uint32_t kCompressedRecord = 1;
+constexpr uint32_t kNewTiffRecord = 2;
 constexpr uint32_t kRequiredRecordFlags = 0xffff;
 
 constexpr uint16_t kEntryPointsField = 1;
@@ -27,9 +28,7 @@ constexpr uint16_t kRequiredField = 0x8000;
 constexpr size_t kFieldHeaderBytes = 6;
 static_assert(sizeof(Original) == 16);
 
-bool HasPieces(const Record& record) {
-  return record.codec == Codec::kTiles && record.data.size() >= kLeastBytesInPieces;
-}
+bool HasPieces(const Record& record) { return IsTiled(record.codec) && record.data.size() >= kLeastBytesInPieces; }
 
 uint64_t FieldsBytes(const Record& record) {
   uint64_t bytes = record.original ? kFieldHeaderBytes + sizeof(Original) : 0;
@@ -68,7 +67,7 @@ void ParseFields(Bytes fields, Record& record) {
       record.value_sources = value;
     } else if (tag & kRequiredField) {
       throw UnsupportedError(fmt::format("sample {} has the unknown required field {}", record.id, tag));
-    } else if (tag != kPiecesField || record.codec != Codec::kTiles) {
+    } else if (tag != kPiecesField || !IsTiled(record.codec)) {
       record.other_fields.push_back({tag, value});
     }
   }
@@ -115,7 +114,8 @@ void EncodeRecord(const Record& record, const Digest& lineage, std::vector<uint8
   Put<uint32_t>(out, record.data.size());
   Put<Codec>(out, record.codec);
   Put<uint8_t>(out, record.orientation);
-  Put<uint32_t>(out, (record.compressed ? kCompressedRecord : 0) | record.other_flags);
+  Put<uint32_t>(out, (record.compressed ? kCompressedRecord : 0) | (record.is_new_tiff ? kNewTiffRecord : 0) |
+                         record.other_flags);
 
   PutBytes(out, AsBytes(record.path));
   if (!record.entry_points.empty()) PutField(kEntryPointsField, record.entry_points, out);
@@ -182,7 +182,7 @@ Record ParseRecord(Bytes bytes, const Digest& lineage, BodyCheck check) {
   record.codec = in.Get<Codec>();
   record.orientation = in.Get<uint8_t>();
   const auto flags = in.Get<uint32_t>();
-  if (flags & kRequiredRecordFlags & ~kCompressedRecord) {
+  if (flags & kRequiredRecordFlags & ~(kCompressedRecord | kNewTiffRecord)) {
     throw UnsupportedError(fmt::format("sample {} has the unknown required flags {:#x}", record.id, flags));
   }
   if (record.codec > kLastCodec) {
@@ -190,6 +190,7 @@ Record ParseRecord(Bytes bytes, const Digest& lineage, BodyCheck check) {
         fmt::format("sample {} has the unknown codec {}", record.id, static_cast<int>(record.codec)));
   }
   record.compressed = flags & kCompressedRecord;
+  record.is_new_tiff = flags & kNewTiffRecord;
   record.other_flags = flags & ~kRequiredRecordFlags;
   if (record.id >= kMaxIds || record.label < -1 || !IsValidSide(width) || !IsValidSide(height) ||
       record.codec < Codec::kJpeg || record.orientation < 1 || record.orientation > 8 ||

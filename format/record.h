@@ -47,7 +47,8 @@ struct Record {
   std::optional<Original> original;  // absent where `data` holds the source file unchanged
   Bytes data;                        // the image file, or one zstd frame of it
   bool compressed = false;
-  uint32_t file_bytes = 0;  // the length of the image file
+  bool is_new_tiff = false;  // whether it is a TIFF that releases up to 0.2.0 would take for damaged
+  uint32_t file_bytes = 0;   // the length of the image file
   // The values of the pack's fields. format/fields.h writes and reads these three.
   Bytes column_values;
   Bytes other_values;

@@ -7,6 +7,7 @@
 
 #include "image/codecs/codecs.h"
 #include "image/codecs/orientation.h"
+#include "image/codecs/tiled_bands.h"
 #include "image/codecs/tiled_image.h"
 #include "image/jpeg/indexer.h"
 #include "image/jpeg/region_decoder.h"
@@ -15,18 +16,6 @@
 
 namespace seekless::image {
 namespace {
-
-void CheckOrientation(const EncodedImage& image) {
-  if (image.orientation >= 1 && image.orientation <= 8) return;
-  throw CorruptDataError(fmt::format("the orientation is {}, not one of 1 to 8", image.orientation));
-}
-
-void CheckStatedSize(const EncodedImage& image, Size stored) {
-  const Size actual = OrientedSize(stored, image.orientation);
-  if (actual == image.size) return;
-  throw CorruptDataError(fmt::format("the image is {} x {}, but its record says {} x {}", actual.width, actual.height,
-                                     image.size.width, image.size.height));
-}
 
 bool TakesFastPath(const EncodedImage& image) { return image.codec == Codec::kJpeg && !image.entry_points.empty(); }
 
@@ -45,6 +34,18 @@ uint64_t RegionBytes(const Frame& frame, uint64_t pixels) {
 
 }  // namespace
 
+void CheckOrientation(const EncodedImage& image) {
+  if (image.orientation >= 1 && image.orientation <= 8) return;
+  throw CorruptDataError(fmt::format("the orientation is {}, not one of 1 to 8", image.orientation));
+}
+
+void CheckStatedSize(const EncodedImage& image, Size stored) {
+  const Size actual = OrientedSize(stored, image.orientation);
+  if (actual == image.size) return;
+  throw CorruptDataError(fmt::format("the image is {} x {}, but its record says {} x {}", actual.width, actual.height,
+                                     image.size.width, image.size.height));
+}
+
 // Boxes refer to the image as reduced, which only the fast path can do.
 struct Decoder::Scratch {
   // Feeds the pixels of `box`, which refers to the stored image, to the resampler that `start` starts. That is called
@@ -55,6 +56,15 @@ struct Decoder::Scratch {
       const TiledImage tiled(image.data, image.fetch);
       CheckStatedSize(image, tiled.size());
       const Planes pixels = tiled.Decode(box, tiles, whole);
+      start();
+      resampler.Feed(pixels);
+      return;
+    }
+    if (image.codec == Codec::kTiledBands) {
+      const TiledBands tiled(image.data, image.fetch);
+      CheckStatedSize(image, tiled.size());
+      const Planes pixels = whole.Reset(3, box.size());
+      BandsToRgb(tiled.Decode(box, tiles, bands), tiled.info().is_rgb, pixels);
       start();
       resampler.Feed(pixels);
       return;
@@ -106,6 +116,7 @@ struct Decoder::Scratch {
   Resampler resampler;
   TileDecoder tiles;
   PlaneBuffer whole;
+  PlaneBuffer bands;
   Planes inspected;
   PlaneBuffer stored;
   PlaneBuffer oriented;
@@ -144,6 +155,9 @@ uint64_t Decoder::BytesToRender(const EncodedImage& image, const Resampling& res
   const uint64_t pixels = PixelsOf(NeededRegion(resampling).size()) / reduction / reduction;
   const uint64_t copies = StreamsToResampler(image, resampling) ? 0 : 2 * 3 * pixels;  // as stored, and oriented
   if (image.codec == Codec::kTiles) return 3 * pixels + copies;
+  if (image.codec == Codec::kTiledBands) {
+    return (3 + BytesOf(TiledBands(image.data, image.fetch).info().type, {1, 1})) * pixels + copies;
+  }
   if (!TakesFastPath(image)) return CostOfDecoding(image.codec, image.data).bytes + copies;
   const std::optional<Frame> frame = reduction == 1 ? ParseFrame(image.data) : std::nullopt;
   return (frame ? RegionBytes(*frame, pixels) : 3 * pixels) + copies;

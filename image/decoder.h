@@ -28,6 +28,10 @@ struct EncodedImage {
   const std::function<void(std::span<const uint8_t>)>* fetch = nullptr;
 };
 
+// Each throws CorruptDataError. `stored` is the size that the file has, before the orientation is applied.
+void CheckOrientation(const EncodedImage& image);
+void CheckStatedSize(const EncodedImage& image, Size stored);
+
 // Keeps scratch memory between calls. Use one for each thread. Every method throws CorruptDataError, with the cause
 // alone, for a file that is damaged, over a limit, or not of the stated size. Boxes refer to the oriented image.
 class Decoder {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "image/codecs/codecs.h"
+#include "image/transform/band_canvas.h"
 #include "image/transform/steps/compose.h"
 #include "image/transform/steps/views.h"
 #include "seekless/error.h"
@@ -36,8 +37,17 @@ DataType ResultType(const std::vector<Signature>& results, std::optional<DataTyp
   const DataType dtype = wanted.value_or(results.front().values.dtype);
   for (const Signature& result : results) {
     if (!wanted && result.values.dtype != dtype) throw UsageError("Views: every view must end in the same dtype");
-    if (result.values.is_float() && dtype == DataType::kUint8) {
-      throw UsageError("dtype is uint8, but the transform ends in floats; remove ToTensor, ToDtype and Normalize");
+    if (result.is_stored && dtype != result.values.dtype && !(result.values.is_float() && IsFloat(dtype))) {
+      throw UsageError(
+          fmt::format("dtype is {}, but the stored pixels leave the transform as {}. dtype only replaces one "
+                      "floating-point type with another, and ToDtype makes floats",
+                      DataTypeName(dtype), DataTypeName(result.values.dtype)));
+    }
+    if (result.is_stored) continue;
+    if (result.values.is_float() && !IsFloat(dtype)) {
+      throw UsageError(
+          fmt::format("dtype is {}, but the transform ends in floats; remove ToTensor, ToDtype and Normalize",
+                      DataTypeName(dtype)));
     }
     if (!result.values.is_float() && dtype != DataType::kUint8) {
       throw UsageError("dtype is floating-point, but the transform ends in uint8; add ToTensor or ToDtype to it");
@@ -50,7 +60,7 @@ DataType ResultType(const std::vector<Signature>& results, std::optional<DataTyp
 std::vector<Normalization> Deferrable(const std::vector<Signature>& results, DataType dtype) {
   std::vector<Normalization> deferred;
   for (const Signature& result : results) {
-    if (result.patched || result.values.scale == ValueMap::Scale::kNone) return {};
+    if (result.is_stored || result.patched || result.values.scale == ValueMap::Scale::kNone) return {};
     Normalization& rest = deferred.emplace_back(Normalization{.dtype = dtype});
     std::copy_n(result.values.mean.begin(), 3, rest.mean);
     std::copy_n(result.values.std.begin(), 3, rest.std);
@@ -73,6 +83,7 @@ void CheckPixelCount(Size size) {
 struct Pipeline::Workspace::Scratch {
   Canvas trunk;
   Canvas view;
+  BandCanvas bands;
 };
 
 Pipeline::Workspace::Workspace() = default;
@@ -93,8 +104,13 @@ struct Pipeline::Program {
   }
 
   // The signature of each output.
-  std::vector<Signature> Check(Signature source) const {
+  std::vector<Signature> Check(Signature source, std::optional<PixelType> type) const {
     source.followers = followers;
+    if (pixels == PixelMode::kStored) {
+      source.is_stored = true;
+      source.channels = type ? type->bands : 0;
+      source.values.dtype = type ? type->dtype : DataType::kUint8;
+    }
     trunk.Check(source);
     std::vector<Signature> results(std::max<size_t>(views.size(), 1), source);
     for (size_t i = 0; i < views.size(); ++i) views[i].Check(results[i]);
@@ -108,9 +124,33 @@ struct Pipeline::Program {
     if (company && company->follow) company->follow(view, canvas.geometry());
   }
 
+  DataType DtypeFor(PixelType type) const {
+    return type == stored_type ? dtype : ResultType(Check({}, type), wanted_dtype);
+  }
+
+  // Nothing is made before a view is written, so each view goes through the trunk by itself.
+  void RunOnBands(const EncodedImage& image, const SampleKey& key, const Placer& place, Canvas& canvas,
+                  BandCanvas& bands, const Company* company) const {
+    const DataType result = DtypeFor(bands.stored_type());
+    for (size_t view = 0; view < std::max<size_t>(views.size(), 1); ++view) {
+      if (view > 0) bands.Restart();
+      canvas.Start(image, company ? company->layout : Layout{image.size}, bands);
+      Draws trunk_draws = DrawsFor(key, 0);
+      trunk.Apply(canvas, trunk_draws);
+      Draws view_draws = DrawsFor(key, view + 1);
+      if (!views.empty()) views[view].Apply(canvas, view_draws);
+      const Shape shape = {bands.stored_type().bands, bands.size().height, bands.size().width};
+      bands.WriteTo({place(view, shape), result, channels_last});
+      if (company && company->follow) company->follow(view, canvas.geometry());
+    }
+  }
+
   ComposeStep trunk;               // the steps before Views, or all of them
   std::vector<ComposeStep> views;  // each followed by the steps after Views
   DataType dtype = DataType::kUint8;
+  std::optional<DataType> wanted_dtype;
+  std::optional<PixelMode> pixels;
+  std::optional<PixelType> stored_type;
   bool channels_last = false;
   std::optional<double> reducing_gap;
   bool allows_random_sizes = false;
@@ -124,7 +164,10 @@ Pipeline::Pipeline(const std::vector<Transform>& steps, const OutputFormat& form
   auto program = std::make_unique<Program>(steps);
   program->allows_random_sizes = format.allows_random_sizes;
   program->followers = format.followers;
-  const std::vector<Signature> results = program->Check({});
+  program->wanted_dtype = format.dtype;
+  program->pixels = format.pixels;
+  program->stored_type = format.stored_type;
+  const std::vector<Signature> results = program->Check({}, format.stored_type);
   program->dtype = ResultType(results, format.dtype);
   program->channels_last = format.channels_last;
   program->reducing_gap = format.reducing_gap;
@@ -143,12 +186,13 @@ bool Pipeline::has_views() const { return !program_->views.empty(); }
 size_t Pipeline::view_count() const { return program_->has_int64_masks.size(); }
 bool Pipeline::has_int64_masks(size_t view) const { return program_->has_int64_masks[view]; }
 DataType Pipeline::dtype() const { return program_->dtype; }
+DataType Pipeline::DtypeFor(PixelType stored) const { return program_->DtypeFor(stored); }
 std::span<const Normalization> Pipeline::deferred() const { return program_->deferred; }
 bool Pipeline::depends_on_source_size() const { return program_->depends_on_source_size; }
 
 std::vector<Shape> Pipeline::Shapes(Size source) const {
   std::vector<Shape> shapes;
-  for (const Signature& result : program_->Check({.sizes = {source}})) {
+  for (const Signature& result : program_->Check({.sizes = {source}}, program_->stored_type)) {
     if (result.sizes.empty() && !program_->allows_random_sizes) {
       throw UsageError(
           "the transform draws each image's size at random, but a batch needs one size; add a crop or a Resize to both "
@@ -167,6 +211,11 @@ void Pipeline::Run(const EncodedImage& image, const SampleKey& key, const Placer
   CheckPixelCount(image.size);
   if (!workspace.scratch_) workspace.scratch_ = std::make_unique<Workspace::Scratch>();
   Canvas& trunk = workspace.scratch_->trunk;
+  if (program_->pixels == PixelMode::kStored) {
+    workspace.scratch_->bands.Start(image, claim);
+    return program_->RunOnBands(image, key, place, trunk, workspace.scratch_->bands, company);
+  }
+  if (!program_->pixels) RefuseIfDeep(image);
   trunk.Start(image, company ? company->layout : Layout{image.size}, program_->reducing_gap, claim);
   Draws trunk_draws = DrawsFor(key, 0);
   program_->trunk.Apply(trunk, trunk_draws);

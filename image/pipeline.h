@@ -24,6 +24,9 @@ struct OutputFormat {
   std::optional<double> reducing_gap;  // see Decoder::Render
   bool allows_random_sizes = false;    // otherwise, steps that may end in one size or another are refused
   Followers followers;                 // steps that these could not follow are refused
+  std::optional<PixelMode> pixels;     // without it, a deep image is refused
+  // Of stored pixels, as dtype() and Shapes() take it. An image may have another, and is then checked when it comes.
+  std::optional<PixelType> stored_type;
 };
 
 // All that a sample's random draws depend on.
@@ -78,6 +81,8 @@ class Pipeline {
   bool has_int64_masks(size_t view) const;
   // The type of the values that Run writes.
   DataType dtype() const;
+  // The same for stored pixels of this type. Throws UsageError if the steps cannot work on them.
+  DataType DtypeFor(PixelType stored) const;
   // What is left to do for each view, or nothing where Run does it all.
   std::span<const Normalization> deferred() const;
 

@@ -12,7 +12,7 @@
 #include "converter/source/names.h"
 #include "format/fields.h"
 #include "image/codecs/mask.h"
-#include "image/codecs/tiled_image.h"
+#include "image/codecs/tiled_bands.h"
 #include "image/codecs/tiles.h"
 #include "seekless/internal/field_kinds.h"
 
@@ -76,7 +76,7 @@ bool NeedsFile(const Field& field) {
 
 format::Bytes FileOfImage(const format::Record& record, std::vector<uint8_t>& scratch) {
   const format::Bytes file = record.File(scratch);
-  return record.codec == Codec::kTiles ? scratch = image::TiledImage(file).ToPng(image::TiledImage::Png::kSmall) : file;
+  return IsTiled(record.codec) ? scratch = image::FileOfTiles(file, {}) : file;
 }
 
 std::string PathOfValue(const format::Description& description, size_t number, const format::Record& record) {

@@ -13,6 +13,8 @@
 #include "format/open.h"
 #include "image/codecs/codecs.h"
 #include "image/codecs/tiles.h"
+#include "image/transform/band_canvas.h"
+#include "reader/decode/refusal.h"
 #include "reader/decode/stored_image.h"
 #include "seekless/internal/launcher.h"
 
@@ -39,6 +41,8 @@ auto WithStoredImage(const format::Index& index, int64_t id, Use use) {
   const format::Record record = index.ReadRecord(position, buffer);
   try {
     return use(record, reader::StoredImage(record, scratch));
+  } catch (const UsageError& error) {
+    reader::ThrowRefusal(record.path, record.size, error);
   } catch (const CorruptDataError& error) {
     throw index.Damage(position, error.what());
   }
@@ -72,6 +76,31 @@ RgbImage DecodeBox(const image::EncodedImage& image, const Box& box) {
   return out;
 }
 
+void CheckBox(std::optional<Box> box) {
+  if (!box || IsWithinPixelLimit(*box)) return;
+  throw UsageError(fmt::format("the box ({}, {}, {}, {}) is not (left, top, right, bottom), or is over 180 megapixels",
+                               box->left, box->top, box->right, box->bottom));
+}
+
+Array DecodeToArray(const image::EncodedImage& image, const Box& box, PixelMode pixels) {
+  if (pixels == PixelMode::kRgb) return {"uint8", {box.height(), box.width(), 3}, DecodeBox(image, box).pixels};
+  if (!IsWithinPixelLimit(image::WholeOf(image.size))) throw CorruptDataError("the image is over 180 megapixels");
+  image::BandCanvas canvas;
+  const image::BandCanvas::Claim unbounded;
+  canvas.Start(image, unbounded);
+  const PixelType type = canvas.stored_type();
+  if (image::BytesOf(type, box.size()) > image::kMaxBandsBytes) {
+    throw image::PixelsRefused("holds more than the limit of 2 GiB in this box. Decode it in parts");
+  }
+  Array out{DataTypeName(type.dtype),
+            {box.height(), box.width(), type.bands},
+            std::vector<uint8_t>(image::BytesOf(type, box.size()))};
+  if (out.bytes.empty()) return out;
+  canvas.Crop(box, transforms::PaddingMode::kConstant, {});
+  canvas.WriteTo({reinterpret_cast<std::byte*>(out.bytes.data()), type.dtype, /*channels_last=*/true});
+  return out;
+}
+
 Array DecodeWholeMask(const Field& field, format::Bytes tiles, Size size) {
   image::PlaneBuffer buffer;
   const image::Planes planes = image::TileDecoder().DecodeWhole(tiles, size, format::MaskPlanes(field), buffer);
@@ -84,11 +113,12 @@ Array DecodeWholeMask(const Field& field, format::Bytes tiles, Size size) {
   return mask;
 }
 
-Array DecodeWholeSecondImage(const Field& field, format::Bytes value, Size first) {
+Array DecodeWholeSecondImage(format::Bytes value, Size first) {
   const format::Record record = format::ParseSecondImage(value, first);
   std::vector<uint8_t> scratch;
-  RgbImage pixels = DecodeBox(reader::StoredImage(record, scratch), image::WholeOf(record.size));
-  return {field.dtype, {record.size.height, record.size.width, 3}, std::move(pixels.pixels)};
+  const image::EncodedImage image = reader::StoredImage(record, scratch);
+  return DecodeToArray(image, image::WholeOf(record.size),
+                       image::BandsOf(image).is_deep ? PixelMode::kStored : PixelMode::kRgb);
 }
 
 }  // namespace
@@ -110,9 +140,10 @@ FieldValue SampleFields::operator[](std::string_view name) const {
   const format::Record record{.column_values = stored_->column_values, .other_values = stored_->other_values};
   try {
     if (field.kind == FieldKind::kMask) return DecodeWholeMask(field, values.Find(number, record), stored_->size);
-    if (field.kind == FieldKind::kImage)
-      return DecodeWholeSecondImage(field, values.Find(number, record), stored_->size);
+    if (field.kind == FieldKind::kImage) return DecodeWholeSecondImage(values.Find(number, record), stored_->size);
     return values.Parse(number, record);
+  } catch (const image::PixelsRefused& error) {
+    throw UsageError(fmt::format("the field {} of sample {} {}", field.name, stored_->id, error.what()));
   } catch (const CorruptDataError& error) {
     throw index.Damage(index.PositionOf(stored_->id), error.what());
   }
@@ -218,13 +249,23 @@ Sample Pack::Read(int64_t id) const {
 }
 
 RgbImage Pack::Decode(int64_t id, std::optional<Box> box) const {
-  if (box && !IsWithinPixelLimit(*box)) {
-    throw UsageError(
-        fmt::format("the box ({}, {}, {}, {}) is not (left, top, right, bottom), or is over 180 megapixels", box->left,
-                    box->top, box->right, box->bottom));
-  }
+  CheckBox(box);
   return WithStoredImage(*index_, id, [&](const format::Record&, const image::EncodedImage& image) {
-    return DecodeBox(image, box.value_or(Box{0, 0, image.size.width, image.size.height}));
+    image::RefuseIfDeep(image);
+    return DecodeBox(image, box.value_or(image::WholeOf(image.size)));
+  });
+}
+
+Array Pack::Decode(int64_t id, std::optional<Box> box, PixelMode pixels) const {
+  CheckBox(box);
+  return WithStoredImage(*index_, id, [&](const format::Record&, const image::EncodedImage& image) {
+    return DecodeToArray(image, box.value_or(image::WholeOf(image.size)), pixels);
+  });
+}
+
+bool Pack::IsDeep(int64_t id) const {
+  return WithStoredImage(*index_, id, [](const format::Record&, const image::EncodedImage& image) {
+    return image::BandsOf(image).is_deep;
   });
 }
 

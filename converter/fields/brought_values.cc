@@ -33,7 +33,7 @@ const Kind& RequireKind(const FieldValue& value) {
 
 // A Pack gives masks of 16 bits as int32, which no file format has.
 std::vector<uint8_t> FileOfPixels(const Array& pixels) try {
-  if (pixels.dtype != format::kWideMaskType) return EncodePng(pixels);
+  if (pixels.dtype != format::kWideMaskType) return EncodePixels(pixels);
   Array narrow{"uint16", pixels.shape};
   for (const int32_t index : pixels.As<int32_t>()) {
     if (index < 0 || index > UINT16_MAX) throw CorruptDataError(fmt::format("the index {} needs over 16 bits", index));

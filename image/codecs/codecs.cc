@@ -12,17 +12,29 @@
 namespace seekless::image {
 
 extern const FileFormat kJpegFormat, kPngFormat, kWebpFormat, kBmpFormat, kTiffFormat, kPnmFormat, kGifFormat,
-    kTilesFormat;
+    kTilesFormat, kTiledBandsFormat;
 
 namespace {
 
-constexpr std::array kFormats = {&kJpegFormat, &kPngFormat, &kWebpFormat, &kBmpFormat,
-                                 &kTiffFormat, &kPnmFormat, &kGifFormat,  &kTilesFormat};
+constexpr std::array kFormats = {&kJpegFormat, &kPngFormat, &kWebpFormat,  &kBmpFormat,       &kTiffFormat,
+                                 &kPnmFormat,  &kGifFormat, &kTilesFormat, &kTiledBandsFormat};
 static_assert(kFormats.size() == static_cast<size_t>(kLastCodec));
 
 const FileFormat& CheckedFormatOf(Codec codec, std::span<const uint8_t> file) {
   if (SniffCodec(file) != codec) throw CorruptDataError("the file does not begin as its image format must");
   return FormatOf(codec);
+}
+
+// Most of the libraries report a failed allocation as they do a bad file.
+template <typename Decode>
+auto TellingLackOfMemory(const Decode& decode) {
+  errno = 0;
+  try {
+    return decode();
+  } catch (const CorruptDataError&) {
+    if (errno == ENOMEM) throw std::bad_alloc();
+    throw;
+  }
 }
 
 }  // namespace
@@ -52,14 +64,16 @@ std::optional<Codec> SniffCodec(std::span<const uint8_t> file) {
 }
 
 Planes DecodeWhole(Codec codec, std::span<const uint8_t> file, PlaneBuffer& buffer) {
-  errno = 0;
-  try {
-    return CheckedFormatOf(codec, file).decode_whole(file, buffer);
-  } catch (const CorruptDataError&) {
-    // Most of the libraries report a failed allocation as they do a bad file.
-    if (errno == ENOMEM) throw std::bad_alloc();
-    throw;
-  }
+  return TellingLackOfMemory([&] { return CheckedFormatOf(codec, file).decode_whole(file, buffer); });
+}
+
+BandInfo DescribeBands(Codec codec, std::span<const uint8_t> file) {
+  const auto describe_bands = CheckedFormatOf(codec, file).describe_bands;
+  return describe_bands != nullptr ? TellingLackOfMemory([&] { return describe_bands(file); }) : BandInfo();
+}
+
+Bands DecodeBands(Codec codec, std::span<const uint8_t> file, PlaneBuffer& buffer) {
+  return TellingLackOfMemory([&] { return CheckedFormatOf(codec, file).decode_bands(file, buffer); });
 }
 
 DecodingCost CostOfDecoding(Codec codec, std::span<const uint8_t> file) {

@@ -30,6 +30,13 @@ Planes DecodeWhole(Codec codec, std::span<const uint8_t> file, PlaneBuffer& buff
 // What DecodeWhole will take, from the header alone. All zero for a header that it refuses.
 DecodingCost CostOfDecoding(Codec codec, std::span<const uint8_t> file);
 
+// The bands that the file stores, from its header alone. Throws as DecodeWhole does.
+BandInfo DescribeBands(Codec codec, std::span<const uint8_t> file);
+
+// Decodes those bands, unchanged, into `buffer`. They must have no obstacle and not be plain, since DecodeWhole gives
+// plain ones. Throws as DecodeWhole does.
+Bands DecodeBands(Codec codec, std::span<const uint8_t> file, PlaneBuffer& buffer);
+
 // What the file holds besides the 8-bit grey or RGB pixels that DecodeWhole gives, such as "transparency", or nothing.
 // Metadata does not count. The file must be one that DecodeWhole accepts.
 std::string_view BeyondPlainPixels(Codec codec, std::span<const uint8_t> file);

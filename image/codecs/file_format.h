@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 
+#include "image/bands.h"
 #include "image/codecs/part_decoder.h"
 #include "image/cost.h"
 #include "image/planes.h"
@@ -38,6 +39,8 @@ struct FileFormat {
   std::string_view (*beyond_plain_pixels)(File file) = nullptr;
   ImageMetadata (*find_metadata)(std::string_view file) = nullptr;
   std::unique_ptr<PartDecoder> (*make_part_decoder)() = nullptr;
+  BandInfo (*describe_bands)(File file) = nullptr;
+  Bands (*decode_bands)(File file, PlaneBuffer& buffer) = nullptr;
 };
 
 }  // namespace seekless::image

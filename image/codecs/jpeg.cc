@@ -7,8 +7,9 @@
 namespace seekless::image {
 namespace {
 
-ImageMetadata JpegMetadata(std::string_view file) {
-  ImageMetadata found;
+// Calls `visit(marker, body)` for each segment before the first scan.
+template <typename Visit>
+void ForEachJpegSegment(std::string_view file, const Visit& visit) {
   for (size_t at = file.find('\xFF'); at < file.size(); at = file.find('\xFF', at)) {
     const uint32_t marker = NumberAt(file, ++at, 1, true);
     if (marker == kStartOfScan) break;
@@ -16,12 +17,18 @@ ImageMetadata JpegMetadata(std::string_view file) {
         marker >= kBaselineFrame && marker != kMarkerPrefix && (marker < kFirstRestart || marker > kEndOfImage);
     if (!has_segment) continue;
     const size_t length = NumberAt(file, at + 1, 2, true);
-    const std::string_view segment = Clipped(Clipped(file, at + 1, length), 2);
-    if (marker == kExifSegment && segment.starts_with(kExifSignature))
-      found.exif += segment.substr(kExifSignature.size());
-    if (marker == kExifSegment && segment.starts_with("http://ns.adobe.com/xap/1.0/")) found.xmp = segment;
+    visit(marker, Clipped(Clipped(file, at + 1, length), 2));
     at += 1 + length;
   }
+}
+
+ImageMetadata JpegMetadata(std::string_view file) {
+  ImageMetadata found;
+  ForEachJpegSegment(file, [&](uint32_t marker, std::string_view segment) {
+    if (marker != kExifSegment) return;
+    if (segment.starts_with(kExifSignature)) found.exif += segment.substr(kExifSignature.size());
+    if (segment.starts_with("http://ns.adobe.com/xap/1.0/")) found.xmp = segment;
+  });
   return found;
 }
 
@@ -39,6 +46,17 @@ class JpegPartDecoder : public PartDecoder {
   ProgressiveDecoder decoder_;
 };
 
+// Every colour model but grey gives RGB.
+BandInfo DescribeJpegBands(std::span<const uint8_t> file) {
+  constexpr size_t kComponentsAt = 5;
+  bool is_grey = false;
+  ForEachJpegSegment(AsChars(file), [&](uint32_t marker, std::string_view segment) {
+    const bool is_frame = marker == kBaselineFrame || (marker < kFirstRestart && marker % 4 != 0);
+    if (is_frame) is_grey = NumberAt(segment, kComponentsAt, 1, true) == 1;
+  });
+  return BandInfo::OfPicture(is_grey ? 1 : 3, /*is_wide=*/false);
+}
+
 }  // namespace
 
 extern const FileFormat kJpegFormat = {
@@ -51,6 +69,7 @@ extern const FileFormat kJpegFormat = {
     .decode_mask = [](FileFormat::File, PlaneBuffer&) -> Planes { RefuseJpegAsMask(); },
     .find_metadata = JpegMetadata,
     .make_part_decoder = MakePartDecoder<JpegPartDecoder>,
+    .describe_bands = DescribeJpegBands,
 };
 
 }  // namespace seekless::image

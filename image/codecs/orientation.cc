@@ -12,21 +12,30 @@ Box StoredBox(Box box, Size size, int orientation) {
 }
 
 void CopyOriented(const Planes& stored, int orientation, const Planes& out) {
+  CopyOriented(Bands{stored}, orientation, Bands{out});
+}
+
+void CopyOriented(const Bands& stored, int orientation, const Bands& out) {
   const Turn turn = TurnOf(orientation);
   const bool from_right = turn.swaps_axes ? turn.mirrors_y : turn.mirrors_x;
   const bool from_bottom = turn.swaps_axes ? turn.mirrors_x : turn.mirrors_y;
   // How far a step along each axis of `out` moves in `stored`.
   ptrdiff_t x_step = from_right ? -1 : 1;
-  ptrdiff_t y_step = from_bottom ? -stored.row_stride : stored.row_stride;
+  ptrdiff_t y_step = (from_bottom ? -stored.bytes.row_stride : stored.bytes.row_stride) / stored.number_bytes();
   if (turn.swaps_axes) std::swap(x_step, y_step);
-  for (int channel = 0; channel < out.channels; ++channel) {
-    const uint8_t* corner =
-        stored.Row(channel, from_bottom ? stored.height - 1 : 0) + (from_right ? stored.width - 1 : 0);
-    for (int y = 0; y < out.height; ++y) {
-      uint8_t* row = out.Row(channel, y);
-      for (int x = 0, width = out.width; x < width; ++x) row[x] = corner[y * y_step + x * x_step];
+  const Size size = stored.size();
+  WithNumberType(stored.dtype, [&]<typename Number>(Number) {
+    for (int band = 0; band < out.count(); ++band) {
+      const Number* corner =
+          stored.Row<Number>(band, from_bottom ? size.height - 1 : 0) + (from_right ? size.width - 1 : 0);
+      const ptrdiff_t across = x_step;  // a copy, which the stores cannot alias
+      for (int y = 0; y < out.size().height; ++y) {
+        const Number* const from = corner + y * y_step;
+        auto* const row = out.Row<Number>(band, y);
+        for (int x = 0, width = out.size().width; x < width; ++x) row[x] = from[x * across];
+      }
     }
-  }
+  });
 }
 
 }  // namespace seekless::image

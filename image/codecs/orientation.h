@@ -1,6 +1,7 @@
 // Applies an EXIF orientation, 1 to 8.
 #pragma once
 
+#include "image/bands.h"
 #include "image/planes.h"
 #include "seekless/types.h"
 
@@ -28,5 +29,6 @@ Box StoredBox(Box box, Size size, int orientation);
 
 // Writes `stored` the right way up, as Pillow's exif_transpose does. `out` has the oriented size.
 void CopyOriented(const Planes& stored, int orientation, const Planes& out);
+void CopyOriented(const Bands& stored, int orientation, const Bands& out);
 
 }  // namespace seekless::image

@@ -158,15 +158,12 @@ Planes DecodePngMask(std::span<const uint8_t> file, PlaneBuffer& buffer) {
   return out;
 }
 
-std::string_view BeyondPlainPng(std::span<const uint8_t> file) {
+constexpr size_t kPngDepthAt = 24;  // the colour type follows
+
+// What the file holds that is in none of its bands.
+std::string_view BeyondPngBands(std::span<const uint8_t> file) {
   constexpr size_t kFirstChunkAt = 8;
-  constexpr size_t kDepthAt = 24;
   constexpr size_t kChunkFrameBytes = 12;
-  constexpr int kPaletteBit = 1;
-  constexpr int kAlphaBit = 4;
-  if ((file[kDepthAt + 1] & kPaletteBit) != 0) return kHoldsPalette;
-  if (file[kDepthAt] != 8) return kHoldsOtherDepth;
-  if ((file[kDepthAt + 1] & kAlphaBit) != 0) return kHoldsTransparency;
   for (size_t at = kFirstChunkAt; at + kChunkFrameBytes <= file.size();
        at += kChunkFrameBytes + LoadUnsigned(&file[at], 4, /*big_endian=*/true)) {
     const std::string_view type = AsChars(file.subspan(at + 4, 4));
@@ -174,6 +171,35 @@ std::string_view BeyondPlainPng(std::span<const uint8_t> file) {
     if (type == "acTL") return kHoldsFurtherImages;
   }
   return {};
+}
+
+std::string_view BeyondPlainPng(std::span<const uint8_t> file) {
+  if ((file[kPngDepthAt + 1] & PNG_COLOR_MASK_PALETTE) != 0) return kHoldsPalette;
+  if (file[kPngDepthAt] != 8) return kHoldsOtherDepth;
+  if ((file[kPngDepthAt + 1] & PNG_COLOR_MASK_ALPHA) != 0) return kHoldsTransparency;
+  return BeyondPngBands(file);
+}
+
+BandInfo DescribePngBands(std::span<const uint8_t> file) {
+  if (file.size() <= kPngDepthAt + 1) throw CorruptDataError("damaged PNG: the file is truncated");
+  const int colour = file[kPngDepthAt + 1];
+  if ((colour & PNG_COLOR_MASK_PALETTE) != 0) return {};
+  const int bands = ((colour & PNG_COLOR_MASK_COLOR) != 0 ? 3 : 1) + ((colour & PNG_COLOR_MASK_ALPHA) != 0 ? 1 : 0);
+  BandInfo info = BandInfo::OfPicture(bands, file[kPngDepthAt] == 16);
+  info.is_whole = info.is_plain() || BeyondPngBands(file).empty();
+  return info;
+}
+
+Bands DecodePngBands(std::span<const uint8_t> file, PlaneBuffer& buffer) {
+  PngReader reader(file);
+  const Size size = ReadPngHeader(reader, file.size());
+  const int depth = png_get_bit_depth(reader.png, reader.info);
+  if (depth < 8) throw CorruptDataError("damaged PNG: it does not begin with its header");
+  reader.Run([&] { png_set_swap(reader.png); });
+  const Bands out =
+      Bands::In(buffer, BandInfo::OfPicture(png_get_channels(reader.png, reader.info), depth == 16).type, size);
+  ReadPngRows(reader, size.height, [&](const uint8_t* row, int y) { SplitBands(row, out, y); });
+  return out;
 }
 
 // A chunk is a length, a name, the data and a checksum.
@@ -202,6 +228,8 @@ extern const FileFormat kPngFormat = {
     .beyond_plain_pixels = BeyondPlainPng,
     .find_metadata = PngMetadata,
     .make_part_decoder = MakePngPartDecoder,
+    .describe_bands = DescribePngBands,
+    .decode_bands = DecodePngBands,
 };
 
 }  // namespace seekless::image

@@ -84,14 +84,17 @@ Size ReadPnmSize(PnmText& text) {
   return CheckedImageSize("PPM/PGM/PBM", width, text.Number());
 }
 
+// `data` begins with the first image's pixels. A text file holds one image.
+bool HasFurtherPnm(int kind, std::span<const uint8_t> data, size_t pixel_bytes) {
+  return kind >= 4 && AsChars(data).find('P', pixel_bytes) != std::string_view::npos;
+}
+
 std::string_view BeyondPlainPnm(std::span<const uint8_t> file) {
   const int kind = file[1] - '0';
   PnmText text(file.subspan(2));
   const int64_t samples = PixelsOf(ReadPnmSize(text)) * (kind % 3 == 0 ? 3 : 1);
   if (kind % 3 == 1 || text.Number() != 255) return kHoldsOtherDepth;
-  if (kind < 4) return {};  // a text file holds one image
-  const std::string_view after = AsChars(text.rest().subspan(std::min<size_t>(samples, text.rest().size())));
-  return after.find('P') != std::string_view::npos ? kHoldsFurtherImages : "";
+  return HasFurtherPnm(kind, text.rest(), samples) ? kHoldsFurtherImages : "";
 }
 
 DecodingCost CostOfPnm(std::span<const uint8_t> file) {
@@ -135,6 +138,39 @@ Planes DecodePnm(std::span<const uint8_t> file, PlaneBuffer& buffer) {
   return out;
 }
 
+BandInfo DescribePnmBands(std::span<const uint8_t> file) {
+  const int kind = file[1] - '0';
+  PnmText text(file.subspan(2));
+  const Size size = ReadPnmSize(text);
+  const int64_t largest = kind % 3 == 1 ? 1 : text.Number();
+  BandInfo info = BandInfo::OfPicture(kind % 3 == 0 ? 3 : 1, largest > UINT8_MAX);
+  info.is_whole = largest == UINT16_MAX && !HasFurtherPnm(kind, text.rest(), BytesOf(info.type, size));
+  return info;
+}
+
+// The numbers have more than 8 bits, and are not scaled by the file's largest value.
+Bands DecodePnmBands(std::span<const uint8_t> file, PlaneBuffer& buffer) {
+  const bool is_binary = file[1] >= '4';
+  const PixelType type = DescribePnmBands(file).type;
+  PnmText text(file.subspan(2));
+  const Size size = ReadPnmSize(text);
+  const int64_t largest = std::ssize(PnmLevels(text.Number())) - 1;
+  if (text.rest().size() < BytesOf(type, size) / (is_binary ? 1 : 2)) ThrowPnmError("the file is truncated");
+  const Bands out = Bands::In(buffer, {type.bands, DataType::kUint16}, size);
+  const uint8_t* const data = text.rest().data();
+  size_t count = 0;
+  for (int y = 0; y < size.height; ++y) {
+    for (int x = 0; x < size.width; ++x) {
+      for (int band = 0; band < type.bands; ++band, ++count) {
+        const int64_t number = is_binary ? LoadUnsigned(data + 2 * count, 2, /*big_endian=*/true) : text.Number();
+        if (!is_binary && number > largest) ThrowPnmError("a sample exceeds the largest value");
+        out.Row<uint16_t>(band, y)[x] = static_cast<uint16_t>(number);
+      }
+    }
+  }
+  return out;
+}
+
 bool BeginsPnm(std::string_view head) {
   return head.size() >= 3 && head[0] == 'P' && head[1] >= '1' && head[1] <= '6' &&
          std::string_view(" \t\n\v\f\r#").find(head[2]) != std::string_view::npos;
@@ -150,6 +186,8 @@ extern const FileFormat kPnmFormat = {
     .decode_whole = DecodePnm,
     .cost_of_decoding = CostOfPnm,
     .beyond_plain_pixels = BeyondPlainPnm,
+    .describe_bands = DescribePnmBands,
+    .decode_bands = DecodePnmBands,
 };
 
 }  // namespace seekless::image

@@ -8,6 +8,7 @@
 
 #include "image/codecs/decoders.h"
 #include "image/codecs/orientation.h"
+#include "image/codecs/tiff_bands.h"
 #include "image/codecs/tiff_file.h"
 #include "seekless/error.h"
 
@@ -53,14 +54,13 @@ TiffSamples DescribeTiffSamples(const TiffFile& tiff) {
 }
 
 void CheckTiffSamples(const TiffSamples& samples) {
-  constexpr int kMaxSamplesPerPixel = 8;
   const bool whole = samples.format != SAMPLEFORMAT_IEEEFP && samples.format <= SAMPLEFORMAT_VOID;
   const bool known_depth =
-      samples.grey() ? (whole && samples.bits <= 16) || (samples.bits == 32 && samples.format <= SAMPLEFORMAT_IEEEFP)
+      samples.grey() || samples.photometric == PHOTOMETRIC_RGB
+          ? (whole && samples.bits <= 16) || (samples.bits == 32 && samples.format <= SAMPLEFORMAT_IEEEFP)
       : samples.photometric == PHOTOMETRIC_PALETTE ? whole && samples.bits <= 8
                                                    : whole && samples.bits <= 16;
-  if (!known_depth || samples.bits == 0 || samples.per_pixel < samples.used() ||
-      samples.per_pixel > kMaxSamplesPerPixel) {
+  if (!known_depth || samples.bits == 0 || samples.per_pixel < samples.used() || samples.per_pixel > kMaxBands) {
     throw CorruptDataError(fmt::format("unsupported TIFF: colour model {} with {} samples of {} bits in format {}",
                                        samples.photometric, samples.per_pixel, samples.bits, samples.format));
   }
@@ -97,22 +97,6 @@ uint8_t TiffLevel(const TiffSamples& samples, const uint8_t* row, size_t i) {
   return samples.photometric == PHOTOMETRIC_PALETTE ? value : (value * 255 + largest / 2) / largest;
 }
 
-// The size of a strip or a tile.
-Size TiffChunkSize(const TiffFile& tiff, Size image) {
-  if (!TIFFIsTiled(tiff.get())) {
-    return {image.width,
-            static_cast<int>(std::clamp<uint32_t>(tiff.Field<uint32_t>(TIFFTAG_ROWSPERSTRIP), 1, image.height))};
-  }
-  constexpr int kLargestUsualTile = 2048;
-  const Size tile =
-      CheckedImageSize("TIFF tile", tiff.Field<uint32_t>(TIFFTAG_TILEWIDTH), tiff.Field<uint32_t>(TIFFTAG_TILELENGTH));
-  if (tile.width > std::max(2 * image.width, kLargestUsualTile) ||
-      tile.height > std::max(2 * image.height, kLargestUsualTile)) {
-    throw CorruptDataError("damaged TIFF: its tiles are far larger than the image");
-  }
-  return tile;
-}
-
 // Fills one plane of `out` for each sample that is used.
 void ReadTiffSamples(const TiffFile& tiff, const TiffSamples& samples, Size chunk, const Planes& out) {
   const bool tiled = TIFFIsTiled(tiff.get());
@@ -120,12 +104,7 @@ void ReadTiffSamples(const TiffFile& tiff, const TiffSamples& samples, Size chun
   const size_t row_bytes = (static_cast<size_t>(chunk.width) * interleaved * samples.bits + 7) / 8;
   std::vector<uint8_t> bytes(row_bytes * chunk.height);
   const auto read = [&](const Box& box, int plane) {
-    const auto wanted = static_cast<tmsize_t>(tiled ? bytes.size() : row_bytes * box.height());
-    const tmsize_t got =
-        tiled ? TIFFReadEncodedTile(tiff.get(), TIFFComputeTile(tiff.get(), box.left, box.top, 0, plane), bytes.data(),
-                                    wanted)
-              : TIFFReadEncodedStrip(tiff.get(), TIFFComputeStrip(tiff.get(), box.top, plane), bytes.data(), wanted);
-    if (got != wanted) tiff.Fail();
+    ReadTiffChunk(tiff, box, plane, std::span(bytes).first(tiled ? bytes.size() : row_bytes * box.height()));
   };
   for (int top = 0; top < out.height; top += chunk.height) {
     for (int left = 0; left < out.width; left += chunk.width) {
@@ -205,10 +184,7 @@ TiffLayout ReadTiffLayout(const TiffFile& tiff) {
       CheckedImageSize("TIFF", tiff.Field<uint32_t>(TIFFTAG_IMAGEWIDTH), tiff.Field<uint32_t>(TIFFTAG_IMAGELENGTH));
   const TiffLayout layout{size, TiffChunkSize(tiff, size), DescribeTiffSamples(tiff)};
   CheckTiffSamples(layout.samples);
-  constexpr int64_t kMaxChunkBytes = int64_t{1} << 30;
-  if (layout.chunk_bytes() > kMaxChunkBytes) {
-    throw CorruptDataError("a strip or tile of the TIFF is over the limit of 1 GiB");
-  }
+  CheckTiffChunkBytes(layout.chunk_bytes());
   return layout;
 }
 
@@ -253,12 +229,6 @@ Planes DecodeTiffMaskAsStored(const TiffFile& tiff, PlaneBuffer& buffer) {
     if (!IsBlank(alpha)) RefuseMaskInAlpha();
   }
   return out;
-}
-
-// Unlike that of other formats, a TIFF's orientation is always applied by Pillow.
-int TiffOrientation(const TiffFile& tiff) {
-  const int orientation = tiff.Field<uint16_t>(TIFFTAG_ORIENTATION);
-  return orientation >= 2 && orientation <= 8 ? orientation : 1;
 }
 
 Planes DecodeUprightTiff(std::span<const uint8_t> file, PlaneBuffer& buffer,
@@ -331,6 +301,8 @@ extern const FileFormat kTiffFormat = {
     .cost_of_decoding = CostOfTiff,
     .decode_mask = DecodeTiffMask,
     .beyond_plain_pixels = BeyondPlainTiff,
+    .describe_bands = DescribeTiffBands,
+    .decode_bands = DecodeTiffBands,
 };
 
 }  // namespace seekless::image

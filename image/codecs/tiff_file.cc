@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <mutex>
 
+#include "image/codecs/decoders.h"
 #include "seekless/error.h"
 
 namespace seekless::image {
@@ -56,6 +57,40 @@ int TiffFile::OnError(TIFF*, void* handle, const char*, const char* format, va_l
   std::replace_if(
       std::begin(self.cause_), std::end(self.cause_), [](char c) { return c != 0 && (c < ' ' || c > '~'); }, ' ');
   return 1;
+}
+
+Size TiffChunkSize(const TiffFile& tiff, Size image) {
+  if (!TIFFIsTiled(tiff.get())) {
+    return {image.width,
+            static_cast<int>(std::clamp<uint32_t>(tiff.Field<uint32_t>(TIFFTAG_ROWSPERSTRIP), 1, image.height))};
+  }
+  constexpr int kLargestUsualTile = 2048;
+  const Size tile =
+      CheckedImageSize("TIFF tile", tiff.Field<uint32_t>(TIFFTAG_TILEWIDTH), tiff.Field<uint32_t>(TIFFTAG_TILELENGTH));
+  if (tile.width > std::max(2 * image.width, kLargestUsualTile) ||
+      tile.height > std::max(2 * image.height, kLargestUsualTile)) {
+    throw CorruptDataError("damaged TIFF: its tiles are far larger than the image");
+  }
+  return tile;
+}
+
+void CheckTiffChunkBytes(uint64_t bytes) {
+  if (bytes > uint64_t{1} << 30) throw CorruptDataError("a strip or tile of the TIFF is over the limit of 1 GiB");
+}
+
+void ReadTiffChunk(const TiffFile& tiff, const Box& box, int plane, std::span<uint8_t> out) {
+  TIFF* const file = tiff.get();
+  const auto wanted = static_cast<tmsize_t>(out.size());
+  const tmsize_t got =
+      TIFFIsTiled(file)
+          ? TIFFReadEncodedTile(file, TIFFComputeTile(file, box.left, box.top, 0, plane), out.data(), wanted)
+          : TIFFReadEncodedStrip(file, TIFFComputeStrip(file, box.top, plane), out.data(), wanted);
+  if (got != wanted) tiff.Fail();
+}
+
+int TiffOrientation(const TiffFile& tiff) {
+  const int orientation = tiff.Field<uint16_t>(TIFFTAG_ORIENTATION);
+  return orientation >= 2 && orientation <= 8 ? orientation : 1;
 }
 
 }  // namespace seekless::image

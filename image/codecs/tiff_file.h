@@ -8,6 +8,8 @@
 #include <span>
 #include <string>
 
+#include "seekless/types.h"
+
 namespace seekless::image {
 
 // Keeps libtiff's messages off stderr, for the exception instead.
@@ -41,5 +43,13 @@ class TiffFile {
   char cause_[160] = "its data is truncated or invalid";
   TIFF* tiff_ = nullptr;
 };
+
+// These concern the current page. A chunk is a strip or a tile. They throw CorruptDataError.
+Size TiffChunkSize(const TiffFile& tiff, Size image);
+void CheckTiffChunkBytes(uint64_t bytes);
+// Fills `out` from the chunk that starts at the corner of `box`.
+void ReadTiffChunk(const TiffFile& tiff, const Box& box, int plane, std::span<uint8_t> out);
+// Unlike that of other formats, a TIFF's orientation is always applied by Pillow.
+int TiffOrientation(const TiffFile& tiff);
 
 }  // namespace seekless::image

@@ -1,7 +1,6 @@
 #include "image/codecs/tiled_image.h"
 
 #include "image/codecs/decoders.h"
-#include "image/codecs/png_writer.h"
 #include "seekless/error.h"
 
 namespace seekless::image {
@@ -25,12 +24,6 @@ Planes TiledImage::Decode(const Box& box, TileDecoder& decoder, PlaneBuffer& buf
   const Planes pixels = buffer.Reset(shape_.channels, box.size());
   decoder.Decode(tiles_, size(), box, pixels, fetch_);
   return pixels;
-}
-
-std::vector<uint8_t> TiledImage::ToPng(Png kind) const {
-  TileDecoder decoder;
-  PlaneBuffer buffer;
-  return WritePng(Decode(WholeOf(size()), decoder, buffer), {.is_compressed = kind == Png::kSmall});
 }
 
 namespace {
@@ -57,6 +50,7 @@ extern const FileFormat kTilesFormat = {
     .decode_whole = DecodeTiledImage,
     .cost_of_decoding = CostOfTiledImage,
     .beyond_plain_pixels = [](FileFormat::File) { return std::string_view(); },
+    .describe_bands = [](FileFormat::File file) { return BandInfo::OfPicture(TiledImage(file).channels(), false); },
 };
 
 }  // namespace seekless::image

@@ -22,13 +22,10 @@ class TiledImage {
   explicit TiledImage(std::span<const uint8_t> file, const FetchBytes* fetch = nullptr);
 
   Size size() const { return {shape_.width, shape_.height}; }
+  int channels() const { return shape_.channels; }
 
   // Gives one dense plane for a grey image, or three. `box` is inside the image and not empty.
   Planes Decode(const Box& box, TileDecoder& decoder, PlaneBuffer& buffer) const;
-
-  enum class Png { kQuick, kSmall };
-  // The file that stands for it wherever it leaves a pack. A quick one is not compressed.
-  std::vector<uint8_t> ToPng(Png kind) const;
 
  private:
   std::span<const uint8_t> tiles_;

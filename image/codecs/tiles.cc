@@ -6,6 +6,7 @@
 #include <cstring>
 #include <new>
 
+#include "image/codecs/number_filter.h"
 #include "image/codecs/tile_filter.h"
 #include "image/cost.h"
 #include "seekless/error.h"
@@ -18,7 +19,8 @@ constexpr int kIndicesZstdLevel = 3;
 constexpr int kPictureZstdLevel = 1;
 constexpr int kPictureLeastMatch = 7;  // shorter ones in a photograph are chance, and cost bytes and time
 constexpr int kMaxTileSide = 1024;
-constexpr int kMaxTilePlanes = 4;
+constexpr int kMaxTilePlanes = 256;
+constexpr uint64_t kMaxTileBytes = 16 << 20;
 
 struct TilesHeader {
   uint32_t width = 0;
@@ -29,6 +31,14 @@ struct TilesHeader {
   TileContent content = TileContent::kIndices;
 };
 static_assert(sizeof(TilesHeader) == 16);
+
+int BytesOfNumber(TileContent content) {
+  return content == TileContent::kNumbers32 ? 4 : content == TileContent::kNumbers16 ? 2 : 1;
+}
+
+Box InBytes(const Box& box, TileContent content) {
+  return {box.left * BytesOfNumber(content), box.top, box.right * BytesOfNumber(content), box.bottom};
+}
 
 Box TileAt(int column, int row, Size tile, Size image) {
   return {column * tile.width, row * tile.height, std::min((column + 1) * tile.width, image.width),
@@ -59,9 +69,11 @@ TilesHeader CheckedHeader(std::span<const uint8_t> tiles, const FetchBytes* fetc
   if (fetch != nullptr) (*fetch)(tiles.first(sizeof header));
   std::memcpy(&header, tiles.data(), sizeof header);
   const uint64_t pixels = uint64_t{header.width} * header.height;
+  const uint64_t tile_numbers = uint64_t{header.tile_width} * header.tile_height * header.planes;
   if (std::min({header.tile_width, header.tile_height, header.planes}) < 1 ||
       std::max(header.tile_width, header.tile_height) > kMaxTileSide || header.planes > kMaxTilePlanes ||
-      header.content > TileContent::kPicture || pixels == 0 || pixels > kMaxPixels) {
+      header.content > TileContent::kNumbers32 || tile_numbers * BytesOfNumber(header.content) > kMaxTileBytes ||
+      pixels == 0 || pixels > kMaxPixels) {
     throw CorruptDataError("the header of its tiles holds a value that is out of range");
   }
   return header;
@@ -85,10 +97,11 @@ size_t CompressPicture(ZSTD_CCtx* context, const Planes& tile, std::span<uint8_t
 // The header and the table of ends, checked against what the caller expects.
 class TileTable {
  public:
-  TileTable(std::span<const uint8_t> tiles, Size size, int planes, const FetchBytes* fetch = nullptr) {
+  TileTable(std::span<const uint8_t> tiles, Size size, int planes, int number_bytes,
+            const FetchBytes* fetch = nullptr) {
     const TilesHeader header = CheckedHeader(tiles, fetch);
     if (header.width != static_cast<uint32_t>(size.width) || header.height != static_cast<uint32_t>(size.height) ||
-        header.planes != planes) {
+        header.planes != planes || BytesOfNumber(header.content) != number_bytes) {
       throw CorruptDataError("its tiles have another size or depth than its record states");
     }
     tile_ = {header.tile_width, header.tile_height};
@@ -135,33 +148,38 @@ class TileTable {
 std::vector<uint8_t> EncodeTiles(const Planes& planes, TileContent content) {
   thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(), ZSTD_freeCCtx);
   if (!context) throw std::bad_alloc();
-  const TilesHeader header{static_cast<uint32_t>(planes.width),
+  const int number_bytes = BytesOfNumber(content);
+  const Size size = {planes.width / number_bytes, planes.height};
+  const TilesHeader header{static_cast<uint32_t>(size.width),
                            static_cast<uint32_t>(planes.height),
                            kWrittenTile.width,
                            kWrittenTile.height,
                            static_cast<uint16_t>(planes.channels),
                            content};
-  const Size grid = CellsUnder(WholeOf(planes.size()), kWrittenTile).size();
+  const Size grid = CellsUnder(WholeOf(size), kWrittenTile).size();
   const size_t data_start = sizeof header + PixelsOf(grid) * sizeof(uint32_t);
   std::vector<uint8_t> out(data_start);
   std::memcpy(out.data(), &header, sizeof header);
 
   PlaneBuffer buffer;
   PlaneBuffer filtered_buffer;
-  std::vector<uint8_t> frame(planes.channels * ZSTD_compressBound(PixelsOf(kWrittenTile)));
+  std::vector<uint8_t> frame(planes.channels * number_bytes * ZSTD_compressBound(PixelsOf(kWrittenTile)));
   for (int number = 0; number < PixelsOf(grid); ++number) {
-    const Box box = TileAt(number % grid.width, number / grid.width, kWrittenTile, planes.size());
+    const Box box = InBytes(TileAt(number % grid.width, number / grid.width, kWrittenTile, size), content);
     const Planes tile = buffer.Reset(planes.channels, box.size());
     CopyTileRows(planes.Crop(box), tile);
     if (IsFlat(tile)) {
       for (int plane = 0; plane < tile.channels; ++plane) out.push_back(*tile.Row(plane, 0));
     } else {
       size_t bytes = 0;
-      if (content == TileContent::kPicture) {
+      if (content != TileContent::kIndices) {
         const Planes filtered = filtered_buffer.Reset(tile.channels, tile.size());
         out.resize(out.size() + tile.channels);
-        FilterTile(tile, &*(out.end() - tile.channels), filtered);
-        bytes = CompressPicture(context.get(), filtered, frame);
+        uint8_t* const filters = &*(out.end() - tile.channels);
+        number_bytes == 1 ? FilterTile(tile, filters, filtered) : FilterNumbers(tile, number_bytes, filters, filtered);
+        const Planes by_byte =
+            Planes::Dense(filtered.data, tile.channels * number_bytes, {tile.width / number_bytes, tile.height});
+        bytes = CompressPicture(context.get(), by_byte, frame);
       } else {
         bytes = ZSTD_compressCCtx(context.get(), frame.data(), frame.size(), tile.data,
                                   tile.channels * tile.plane_stride, kIndicesZstdLevel);
@@ -184,7 +202,8 @@ TileDecoder::TileDecoder() : context_(nullptr, ZSTD_freeDCtx) {}
 
 void TileDecoder::Decode(std::span<const uint8_t> tiles, Size size, const Box& box, const Planes& out,
                          const FetchBytes* fetch) {
-  const TileTable table(tiles, size, out.channels, fetch);
+  const TileTable table(tiles, size, out.channels, out.width / box.width(), fetch);
+  const TileContent content = table.content();
   const Box cells = CellsUnder(box, table.tile());
   for (int row = cells.top; row < cells.bottom; ++row) {
     if (fetch != nullptr) (*fetch)(table.Stored(cells.left, cells.right, row));  // in one read
@@ -194,14 +213,15 @@ void TileDecoder::Decode(std::span<const uint8_t> tiles, Size size, const Box& b
                        std::min(tile.bottom, box.bottom)};
       const std::span<const uint8_t> stored = table.Stored(column, column + 1, row);
       if (fetch != nullptr) (*fetch)(stored);  // a forged table may lead outside the row
-      const Planes pixels = DecodeTile(stored, out.channels, tile.size(), table.content());
-      CopyTileRows(pixels.Crop(RelativeTo(shared, tile)), out.Crop(RelativeTo(shared, box)));
+      const Planes pixels = DecodeTile(stored, out.channels, InBytes(tile, content).size(), content);
+      CopyTileRows(pixels.Crop(InBytes(RelativeTo(shared, tile), content)),
+                   out.Crop(InBytes(RelativeTo(shared, box), content)));
     }
   }
 }
 
 Planes TileDecoder::DecodeWhole(std::span<const uint8_t> tiles, Size size, int planes, PlaneBuffer& buffer) {
-  [[maybe_unused]] const TileTable checked(tiles, size, planes);
+  [[maybe_unused]] const TileTable checked(tiles, size, planes, 1);
   const Planes out = buffer.Reset(planes, size);
   Decode(tiles, size, WholeOf(size), out);
   return out;
@@ -216,16 +236,22 @@ Planes TileDecoder::DecodeTile(std::span<const uint8_t> stored, int planes, Size
   if (!context_) context_.reset(ZSTD_createDCtx());
   if (!context_) throw std::bad_alloc();
   const std::span<const uint8_t> filters =
-      stored.first(content == TileContent::kPicture ? std::min<size_t>(planes, stored.size()) : 0);
+      stored.first(content != TileContent::kIndices ? std::min<size_t>(planes, stored.size()) : 0);
   stored = stored.subspan(filters.size());
   const size_t bytes = planes * tile.plane_stride;
   if (ZSTD_decompressDCtx(context_.get(), tile.data, bytes, stored.data(), stored.size()) != bytes) {
     throw CorruptDataError("one of its tiles does not hold the stated pixels");
   }
   for (int plane = 0; plane < std::ssize(filters); ++plane) {
-    if (filters[plane] >= (planes == 3 && plane != kGreenPlane ? kTileFilters : kMinusGreen)) {
+    if (filters[plane] >=
+        (content == TileContent::kPicture && planes == 3 && plane != kGreenPlane ? kTileFilters : kMinusGreen)) {
       throw CorruptDataError("one of its tiles has an unknown filter");
     }
+  }
+  if (BytesOfNumber(content) > 1) {
+    const Planes numbers = numbers_.Reset(planes, size);
+    UnfilterNumbers(filters.data(), tile, BytesOfNumber(content), numbers);
+    return numbers;
   }
   if (!filters.empty()) UnfilterTile(filters.data(), tile);
   return tile;

@@ -16,9 +16,9 @@ struct ZSTD_DCtx_s;
 namespace seekless::image {
 
 // The numbers are those in the tiles' header.
-enum class TileContent : uint16_t { kIndices = 0, kPicture = 1 };
+enum class TileContent : uint16_t { kIndices = 0, kPicture = 1, kNumbers16 = 2, kNumbers32 = 3 };
 
-// Takes 1 to 4 planes.
+// Takes 1 to 256 planes. Here and in TileDecoder::Decode, the width of planes of larger numbers counts their bytes.
 std::vector<uint8_t> EncodeTiles(const Planes& planes, TileContent content = TileContent::kIndices);
 
 // See EncodedImage::fetch.
@@ -45,6 +45,7 @@ class TileDecoder {
 
   std::unique_ptr<ZSTD_DCtx_s, size_t (*)(ZSTD_DCtx_s*)> context_;
   PlaneBuffer tile_;
+  PlaneBuffer numbers_;
 };
 
 }  // namespace seekless::image

@@ -58,6 +58,22 @@ Planes DecodeWebp(std::span<const uint8_t> file, PlaneBuffer& buffer) {
   return SplitWebpPixels(rgb.get(), 3, size, buffer);
 }
 
+BandInfo DescribeWebpBands(std::span<const uint8_t> file) {
+  const WebPBitstreamFeatures features = ReadWebpHeader(file);
+  return BandInfo::OfPicture(features.has_alpha && !features.has_animation ? 4 : 3, /*is_wide=*/false);
+}
+
+Bands DecodeWebpBands(std::span<const uint8_t> file, PlaneBuffer& buffer) {
+  ReadWebpHeader(file);  // for its limits
+  Size size;
+  const std::unique_ptr<uint8_t, decltype(&WebPFree)> rgba(
+      WebPDecodeRGBA(file.data(), file.size(), &size.width, &size.height), WebPFree);
+  if (!rgba) throw CorruptDataError("damaged WebP: its data is truncated or invalid");
+  const Bands out = Bands::In(buffer, {.bands = 4}, size);
+  for (int y = 0; y < size.height; ++y) SplitBands(rgba.get() + size_t{4} * size.width * y, out, y);
+  return out;
+}
+
 // A chunk is a name, a length and the data, padded to an even length.
 ImageMetadata WebpMetadata(std::string_view file) {
   ImageMetadata found;
@@ -127,6 +143,8 @@ extern const FileFormat kWebpFormat = {
     .cost_of_decoding = CostOfWebp,
     .find_metadata = WebpMetadata,
     .make_part_decoder = MakePartDecoder<WebpPartDecoder>,
+    .describe_bands = DescribeWebpBands,
+    .decode_bands = DecodeWebpBands,
 };
 
 }  // namespace seekless::image

@@ -47,13 +47,6 @@ struct LanczosFilter {
   }
 };
 
-// The triangle's footprint is the Hamming filter's, and holds the nearest sample too.
-double SupportOf(Interpolation filter) {
-  if (filter == Interpolation::kBox) return BoxFilter::kSupport;
-  if (filter == Interpolation::kLanczos) return LanczosFilter::kSupport;
-  return filter == Interpolation::kBicubic ? CubicFilter::kSupport : TriangleFilter::kSupport;
-}
-
 // Where an output's filter lies on the input. It widens with the reduction, which is what antialiases.
 struct Footprint {
   Footprint(const Axis& axis, double filter_support)
@@ -82,6 +75,18 @@ struct Footprint {
 bool PicksSamples(const Axis& axis) { return axis.filter == Interpolation::kNearest || axis.in_size == axis.out_size; }
 
 }  // namespace
+
+// The triangle's footprint is the Hamming filter's, and holds the nearest sample too.
+double SupportOf(Interpolation filter) {
+  if (filter == Interpolation::kBox) return BoxFilter::kSupport;
+  if (filter == Interpolation::kLanczos) return LanczosFilter::kSupport;
+  return filter == Interpolation::kBicubic ? CubicFilter::kSupport : TriangleFilter::kSupport;
+}
+
+double FilterAt(Interpolation filter, double offset) {
+  if (filter == Interpolation::kLanczos) return LanczosFilter::At(offset);
+  return filter == Interpolation::kBicubic ? CubicFilter::At(offset) : TriangleFilter::At(offset);
+}
 
 Taps Reach(const Axis& axis) {
   if (axis.in_size == axis.out_size) return {axis.begin, axis.end - axis.begin};

@@ -46,6 +46,11 @@ struct Taps {
   int end() const { return first + count; }
 };
 
+// How far from an output's centre the filter reaches, where the image does not shrink.
+double SupportOf(Interpolation filter);
+// The weight at such an offset, of the bilinear, the bicubic or the Lanczos filter.
+double FilterAt(Interpolation filter, double offset);
+
 // The inputs that the wanted outputs may depend on.
 Taps Reach(const Axis& axis);
 

@@ -24,6 +24,7 @@ void Canvas::Start(const EncodedImage& image, const Layout& layout, std::optiona
   if (!zoom) throw CorruptDataError("a second image's size is no whole multiple or fraction of the first one's");
   zoom_ = *zoom;
   geometry_.Start(layout);
+  bands_ = nullptr;
   claim_ = &claim;
   claimed_ = {};
   encoded_ = &image;
@@ -36,6 +37,12 @@ void Canvas::Start(const EncodedImage& image, const Layout& layout, std::optiona
   patches_.clear();
 }
 
+void Canvas::Start(const EncodedImage& image, const Layout& layout, BandCanvas& bands) {
+  static const MemoryClaim kUnused;
+  Start(image, layout, std::nullopt, kUnused);
+  bands_ = &bands;
+}
+
 void Canvas::Start(const Planes& pixels) {
   static const MemoryClaim kUnbounded;
   Start({.size = pixels.size()}, {pixels.size()}, std::nullopt, kUnbounded);
@@ -45,6 +52,7 @@ void Canvas::Start(const Planes& pixels) {
 }
 
 void Canvas::StartFrom(Canvas& part, const Box& region, Size size) {
+  bands_ = nullptr;
   claim_ = part.claim_;
   claimed_ = {};
   encoded_ = nullptr;

@@ -16,6 +16,8 @@
 
 namespace seekless::image {
 
+class BandCanvas;
+
 using Color = std::array<uint8_t, 3>;
 
 // Called before the work on an image uses this many more bytes. It may wait, or throw.
@@ -38,10 +40,15 @@ class Canvas {
   // image. Decoder::Render explains the gap.
   void Start(const EncodedImage& image, const Layout& layout, std::optional<double> reducing_gap,
              const MemoryClaim& claim);
+  // Leaves the pixels to `bands`, which has been started on this image. Only the geometry and the zoom stay here.
+  void Start(const EncodedImage& image, const Layout& layout, BandCanvas& bands);
   // Starts from pixels that live in a PlaneBuffer, and leaves them as they are.
   void Start(const Planes& pixels);
   // Starts from an image of this size, of which `part` holds `region`. No step may read the rest.
   void StartFrom(Canvas& part, const Box& region, Size size);
+
+  // Null unless the pixels are as they are stored.
+  BandCanvas* bands() const { return bands_; }
 
   Size size() const { return pending_.window.size(); }
   int channels() const { return encoded_ ? 3 : base_.channels; }
@@ -110,6 +117,7 @@ class Canvas {
   Geometry geometry_;
   Zoom zoom_;
 
+  BandCanvas* bands_ = nullptr;
   const MemoryClaim* claim_ = nullptr;
   Claimed claimed_;
   Decoder decoder_;

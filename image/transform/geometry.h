@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 #include <span>
 #include <variant>
 #include <vector>
@@ -18,6 +19,7 @@ namespace seekless::image {
 struct Background {
   std::array<uint8_t, 3> color = {};
   int mask = 0;
+  std::span<const int> numbers;  // for stored pixels; they belong to the step
 };
 
 // Any part of the box may lie outside the input, which is then padded.
@@ -30,6 +32,7 @@ struct CropMove {
 struct ResizeMove {
   Size size;
   Interpolation filter = Interpolation::kBilinear;
+  std::optional<Interpolation> mask_filter;  // where it is another
 };
 
 struct FlipMove {

@@ -11,14 +11,6 @@
 namespace seekless::image {
 namespace {
 
-// The position that torch's interpolate picks. It works in float32.
-int NearestBefore(int position, int before, int after, Interpolation filter) {
-  if (before == after) return position;
-  const float scale = static_cast<float>(before) / static_cast<float>(after);
-  const float center = filter == Interpolation::kNearestExact ? 0.5f : 0;
-  return std::min(static_cast<int>((static_cast<float>(position) + center) * scale), before - 1);
-}
-
 // The column or row of a move's input that shows at `position`, or nothing for constant padding.
 std::optional<int> PositionBefore(const Move& move, bool is_row, int position) {
   const int length = is_row ? move.input.height : move.input.width;
@@ -28,7 +20,8 @@ std::optional<int> PositionBefore(const Move& move, bool is_row, int position) {
     return RepeatedPosition(position, length, crop->mode);
   }
   if (const auto* resize = std::get_if<ResizeMove>(&move.what)) {
-    return NearestBefore(position, length, is_row ? resize->size.height : resize->size.width, resize->filter);
+    return NearestBefore(position, length, is_row ? resize->size.height : resize->size.width,
+                         resize->mask_filter.value_or(resize->filter));
   }
   const auto* flip = std::get_if<FlipMove>(&move.what);
   return flip && flip->is_vertical == is_row ? length - 1 - position : position;
@@ -51,6 +44,13 @@ T* RoomFor(std::vector<T>& buffer, size_t count, const MemoryClaim& claim) {
 }
 
 }  // namespace
+
+int NearestBefore(int position, int before, int after, Interpolation filter) {
+  if (before == after) return position;
+  const float scale = static_cast<float>(before) / static_cast<float>(after);
+  const float center = filter == Interpolation::kNearestExact ? 0.5f : 0;
+  return std::min(static_cast<int>((static_cast<float>(position) + center) * scale), before - 1);
+}
 
 void MaskMover::Trace(const Stretch& stretch) {
   for (const bool is_row : {false, true}) {

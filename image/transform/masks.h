@@ -13,6 +13,10 @@
 
 namespace seekless::image {
 
+// The position that torch's interpolate picks on an axis that goes from `before` to `after` samples. It works in
+// float32.
+int NearestBefore(int position, int before, int after, Interpolation filter);
+
 // A stored mask of the first image's size.
 struct MaskSource {
   std::span<const uint8_t> tiles;

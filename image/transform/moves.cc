@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "image/transform/band_canvas.h"
 #include "image/transform/padding.h"
 #include "seekless/error.h"
 
@@ -36,18 +37,28 @@ Box Zoomed(const Box& box, Zoom zoom) {
 }
 
 void Make(const CropMove& move, Canvas& canvas) {
-  CropPadded(canvas, ZoomedExactly(move.box, canvas), move.mode, move.background.color);
+  const Box box = ZoomedExactly(move.box, canvas);
+  if (BandCanvas* const bands = canvas.bands()) {
+    bands->Crop(box, move.mode, move.background.numbers);
+  } else {
+    CropPadded(canvas, box, move.mode, move.background.color);
+  }
   canvas.geometry().Add(move, move.box.size());
 }
 
 void Make(const ResizeMove& move, Canvas& canvas) {
   const Size size = ZoomedExactly(WholeOf(move.size), canvas).size();
-  canvas.Resize(size, IsNearest(move.filter) ? Interpolation::kNearest : move.filter);
+  if (BandCanvas* const bands = canvas.bands()) {
+    bands->Resize(size, move.filter);
+  } else {
+    canvas.Resize(size, IsNearest(move.filter) ? Interpolation::kNearest : move.filter);
+  }
   canvas.geometry().Add(move, move.size);
 }
 
 void Make(const FlipMove& move, Canvas& canvas) {
   canvas.geometry().Add(move);
+  if (BandCanvas* const bands = canvas.bands()) return bands->Flip(move.is_vertical);
   if (!move.is_vertical) return canvas.Mirror();
   const Planes in = canvas.Pixels();
   const Planes out = canvas.Replace(in.channels, in.size());

@@ -47,6 +47,10 @@ void Step::CheckFill(const transforms::Fill& fill) const {
   for (const int level : fill) CheckBetween("fill", level, 0, 255);
 }
 
+void Step::CheckPaddingFill(const transforms::Fill& fill) const {
+  if (fill.empty()) Refuse("fill has no values");
+}
+
 void Step::CheckCenter(std::optional<Point> center) const {
   if (!center) return;
   for (const double position : {center->x, center->y}) CheckBetween("center", position, -kMaxStepSide, kMaxStepSide);
@@ -59,12 +63,20 @@ void Step::CheckWarpFilter(Interpolation filter) const {
 }
 
 void Step::CheckCount(const char* argument, size_t count, int channels) const {
-  if (count == 1 || count == static_cast<size_t>(channels)) return;
-  Refuse(fmt::format("{} has {} values, but the image has {}", argument, count,
-                     channels == 1 ? "1 channel" : "3 channels"));
+  if (count == 1 || count == static_cast<size_t>(channels) || (channels == 0 && count > 0)) return;
+  Refuse(fmt::format("{} has {} values, but the image has {} channel{}", argument, count, channels,
+                     channels == 1 ? "" : "s"));
+}
+
+void Step::NeedPhotograph(const Signature& image) const {
+  if (!image.is_stored) return;
+  RefuseOrder(fmt::format(
+      "it is for photographs. With {}, the native steps are crops, flips, pads, resizes, ToDtype and Normalize",
+      internal::Choice("pixels", "stored")));
 }
 
 void Step::NeedLevels(const Signature& image) const {
+  NeedPhotograph(image);
   if (image.values.is_float()) RefuseOrder("it works on uint8 pixels, so put it before ToTensor or ToDtype");
 }
 
@@ -74,7 +86,10 @@ void Step::NeedMovable(const Signature& image) const {
 
 void Step::NeedResizable(const Signature& image, Interpolation filter) const {
   NeedMovable(image);
-  if (image.values.is_float() && Overshoots(filter)) {
+  if (filter == Interpolation::kBox || filter == Interpolation::kHamming) {
+    if (image.is_stored) Refuse("as on a tensor, stored pixels take no box or Hamming filter; use bilinear");
+  }
+  if (image.values.is_float() && Overshoots(filter) && !image.is_stored) {
     RefuseOrder(
         fmt::format("{} resizing of floats overshoots what uint8 pixels hold, so put it before ToTensor or ToDtype",
                     filter == Interpolation::kBicubic ? "bicubic" : "Lanczos"));
@@ -85,16 +100,25 @@ void Step::NeedPaddable(const Signature& image, const transforms::PadOptions& op
   NeedMovable(image);
   NeedFollowablePadding(image, options);
   if (options.padding_mode != transforms::PaddingMode::kConstant) return;
-  CheckCount("fill", options.fill.size(), image.channels);
-  if (!CanPad(image.values, options)) NeedLevels(image);
+  NeedFill(image, options.fill);
+  if (!image.is_stored && !CanPad(image.values, options)) NeedLevels(image);
+}
+
+void Step::NeedFill(const Signature& image, const transforms::Fill& fill) const {
+  CheckCount("fill", fill.size(), image.channels);
+  if (image.is_stored && (image.values.is_float() || !image.has_known_type())) return;
+  const DataType dtype = image.values.dtype;
+  const int least = dtype == DataType::kInt16 ? INT16_MIN : 0;
+  const int most = dtype == DataType::kInt16 ? INT16_MAX : dtype == DataType::kUint16 ? UINT16_MAX : UINT8_MAX;
+  for (const int number : fill) CheckBetween("fill", number, least, most);
 }
 
 void Step::NeedMaskFill(const Signature& image, const transforms::Fill& fill, std::optional<int> mask_fill) const {
   if (!image.followers.masks) return;
   if (!mask_fill && fill.size() > 1)
     Refuse("fill is a colour, which a mask cannot take; give masks a fill of their own");
-  if (mask_fill && image.followers.byte_masks && !image.has_int64_masks) {
-    CheckBetween("the fill of a uint8 mask", *mask_fill, 0, 255);
+  if (image.followers.byte_masks && !image.has_int64_masks) {
+    CheckBetween("the fill of a uint8 mask", mask_fill.value_or(fill.front()), 0, 255);
   }
 }
 

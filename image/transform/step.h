@@ -24,7 +24,7 @@ inline constexpr double kMaxDegrees = 1e6;
 
 // What is known about the image between two steps before any sample is read.
 struct Signature {
-  int channels = 3;
+  int channels = 3;  // 0 for stored pixels of any type, whose checks are repeated for each image
   // Each size that the draws can give. None while it depends on an unknown source, or is drawn from a whole range.
   std::vector<Size> sizes;
   ValueMap values;
@@ -32,6 +32,9 @@ struct Signature {
   bool source_size_matters = false;  // whether a step would refuse sources of some sizes
   Followers followers;
   bool has_int64_masks = false;
+  bool is_stored = false;  // whether the pixels are as they are stored, and so go to a BandCanvas
+
+  bool has_known_type() const { return channels > 0; }
 
   // The sizes for a step to check. If they are unknown, the check is repeated for each size of source.
   const std::vector<Size>& SizesToCheck() {
@@ -69,17 +72,23 @@ class Step {
   void CheckSize(Size size) const;
   void CheckPadding(const transforms::Padding& padding) const;
   void CheckFill(const transforms::Fill& fill) const;
+  // Stored pixels may be padded too, so the rest is left to NeedFill.
+  void CheckPaddingFill(const transforms::Fill& fill) const;
   void CheckCenter(std::optional<Point> center) const;
   void CheckWarpFilter(Interpolation filter) const;
   // That a list has one value for all channels, or one for each.
   void CheckCount(const char* argument, size_t count, int channels) const;
 
-  // That the image is still uint8.
+  // That the pixels are not as they are stored.
+  void NeedPhotograph(const Signature& image) const;
+  // That the image is such a photograph, and still uint8.
   void NeedLevels(const Signature& image) const;
   // That the image's pixels can still be moved, resized or padded.
   void NeedMovable(const Signature& image) const;
   void NeedResizable(const Signature& image, Interpolation filter) const;
   void NeedPaddable(const Signature& image, const transforms::PadOptions& options) const;
+  // That the fill has a number for all channels or for each, which the image can hold.
+  void NeedFill(const Signature& image, const transforms::Fill& fill) const;
   // That masks and boxes, if there are any, can follow a move with this fill.
   void NeedMaskFill(const Signature& image, const transforms::Fill& fill, std::optional<int> mask_fill) const;
   void NeedFollowablePadding(const Signature& image, const transforms::PadOptions& options) const;
@@ -117,7 +126,7 @@ std::array<To, 3> PerChannel(const std::vector<From>& values) {
 
 template <typename Options>
 Background BackgroundOf(const Options& options) {
-  return {PerChannel<uint8_t>(options.fill), options.mask_fill.value_or(options.fill.front())};
+  return {PerChannel<uint8_t>(options.fill), options.mask_fill.value_or(options.fill.front()), options.fill};
 }
 
 // Python's round, which takes halves to the even neighbour. Huge values saturate.

@@ -96,8 +96,12 @@ class Pack {
 
   bool Contains(int64_t id) const;
   Sample Read(int64_t id) const;
-  // As in Pillow's crop, the part of `box` outside the image is black.
+  // As in Pillow's crop, the part of `box` outside the image is black. Throws UsageError for a deep image.
   RgbImage Decode(int64_t id, std::optional<Box> box = std::nullopt) const;
+  // The same for any image, as height x width x bands.
+  Array Decode(int64_t id, std::optional<Box> box, PixelMode pixels) const;
+  // Whether the sample's image is deep, as PixelMode explains it. It reads the sample.
+  bool IsDeep(int64_t id) const;
 
  private:
   std::shared_ptr<const format::Index> index_;

@@ -81,6 +81,9 @@ struct ReaderOptions {
   // random with `shuffle`, and otherwise in the centre. `transform` runs after that. A batch is of one bucket, so a few
   // are short, and `by_id` has no effect. Without decoding, the samples are only grouped.
   std::vector<Size> buckets;
+  // Without it, images come as 8-bit RGB, and a deep one makes Next throw UsageError. Stored pixels can be cropped,
+  // flipped, padded, resized, converted to floats and normalised. Those that share a batch must be of one PixelType.
+  std::optional<PixelMode> pixels;
 };
 
 // Counted from the last Start.

@@ -55,5 +55,8 @@ class SampleSource {
 // A file with these pixels: H x W or H x W x C of uint8, where C is 1 to 4, or H x W of uint16. Throws UsageError for
 // any other array. Thread-safe.
 std::vector<uint8_t> EncodePng(const Array& pixels);
+// Takes H x W or H x W x C of uint8, uint16, int16 or float32, where C is up to 256. It gives EncodePng's file where
+// there is one, and otherwise a TIFF of a deep image.
+std::vector<uint8_t> EncodePixels(const Array& pixels);
 
 }  // namespace seekless

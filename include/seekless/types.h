@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string>
 
 namespace seekless {
 
@@ -44,10 +45,41 @@ struct Shape {
   friend bool operator==(const Shape&, const Shape&) = default;
 };
 
-enum class DataType { kUint8, kFloat32, kFloat16, kBfloat16 };
+// The last two come only with PixelMode::kStored.
+enum class DataType { kUint8, kFloat32, kFloat16, kBfloat16, kUint16, kInt16 };
+
+constexpr bool IsFloat(DataType type) {
+  return type == DataType::kFloat32 || type == DataType::kFloat16 || type == DataType::kBfloat16;
+}
+
+// The name that PyTorch has for it.
+constexpr const char* DataTypeName(DataType type) {
+  constexpr const char* kNames[] = {"uint8", "float32", "float16", "bfloat16", "uint16", "int16"};
+  return kNames[static_cast<int>(type)];
+}
 
 constexpr size_t ElementBytes(DataType type) {
   return type == DataType::kUint8 ? 1 : type == DataType::kFloat32 ? 4 : 2;
+}
+
+// Grey of more than 8 bits, signed numbers, floats and bands beyond RGBA are measurements, which 8-bit RGB ruins. Such
+// an image is called deep, and is decoded only once one of these has been chosen.
+enum class PixelMode {
+  kRgb,     // three bands of 8 bits, as for a photograph
+  kStored,  // the file's own bands and type: uint8, uint16, int16 or float32
+};
+
+// What each pixel of an image consists of.
+struct PixelType {
+  int bands = 3;
+  DataType dtype = DataType::kUint8;
+
+  friend bool operator==(const PixelType&, const PixelType&) = default;
+};
+
+// Such as "13 bands of uint16".
+inline std::string DescribePixels(PixelType type) {
+  return std::to_string(type.bands) + (type.bands == 1 ? " band of " : " bands of ") + DataTypeName(type.dtype);
 }
 
 // Pillow's filters. Lanczos, box and Hamming are for resizing only. The two kinds of nearest differ only in how they

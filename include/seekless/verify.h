@@ -138,6 +138,23 @@ struct PackInfo {
 // Reads no shard.
 PackInfo DescribePack(const std::filesystem::path& pack);
 
+// The index does not record bands and types, so they are looked up in some of the images that are no JPEGs.
+struct PixelSurvey {
+  struct Kind {
+    PixelType type;
+    std::string obstacle;  // what keeps the pixels from being read as stored, in which case `type` means nothing
+    bool is_deep = false;
+    uint64_t samples = 0;
+  };
+
+  uint64_t candidates = 0;  // the samples that are no JPEGs
+  uint64_t examined = 0;
+  std::vector<Kind> kinds;  // the most frequent first
+};
+
+// Reads up to 100 records or about 256 MiB, from all over the pack. It passes over those that cannot be read.
+PixelSurvey SurveyPixels(const std::filesystem::path& pack);
+
 struct ExtractReport {
   uint64_t written = 0;
   uint64_t present = 0;           // files that were there already, with the same bytes

@@ -14,8 +14,8 @@ namespace {
 
 bool IsUnlisted(const PlannedSample& sample) { return !sample.listed; }
 
-format::Description WithLossyTiles(format::Description description) {
-  description.packing.tiles_with_loss = true;
+format::Description TreatingAllAsRgb(format::Description description) {
+  description.packing.treats_all_as_rgb = true;
   return description;
 }
 
@@ -31,7 +31,7 @@ Restorer::Restorer(system::FileSystem& fs, const Inventory& inventory, const Rep
       ids_agree_(source_.listing().images.size() == inventory.description().id_count &&
                  inventory.description().appends.empty() && source_.listing().sample_sources.empty()),
       preparer_(inventory.description()),
-      lossy_description_(WithLossyTiles(inventory.description())),
+      lossy_description_(TreatingAllAsRgb(inventory.description())),
       spool_path_(std::move(spool_path)) {
   int32_t label = 0;
   for (const std::string& name : inventory.description().classes) labels_.emplace(converter::Composed(name), label++);
@@ -86,7 +86,8 @@ void Restorer::Restore(std::vector<ShardPlan>& plans) {
   source_.Read(numbers, "restoring", [&](size_t number, const converter::FileContents& contents) {
     const auto [plan, sample] = wanted.at(number);
     if (sample->origin != PlannedSample::Origin::kNowhere) return;
-    const bool may_be_lossy = sample->listed && inventory_.description().packing.tile;
+    const format::Packing& packing = inventory_.description().packing;
+    const bool may_be_lossy = sample->listed && (packing.tile || packing.max_short_side > 0);
     if (Spool(*sample, number, contents, preparer_) ||
         (may_be_lossy && Spool(*sample, number, contents, lossy_preparer_))) {
       plan->changed = true;

@@ -26,6 +26,11 @@ bool IsGoodImage(format::Bytes file) {
   }
 }
 
+// Rewriting a JPEG keeps its pixels. More than 8-bit grey or RGB is made only of a file that its bands stand for.
+bool IsRecodedWithoutLoss(const format::Record& record, std::vector<uint8_t>& scratch) {
+  return record.codec == Codec::kJpeg || !image::DescribeBands(record.codec, record.File(scratch)).is_plain();
+}
+
 // Downloads are often saved without an extension, or as 1.jpg_large or 1.png?width=300.
 bool MayBeMisnamedImage(std::string_view path) {
   const std::string name = converter::LowerCase(converter::BaseName(path));
@@ -39,7 +44,7 @@ std::string SourceCheck::LossOf(const Recoded& image, format::Bytes file) {
   if (image::PixelsOf(converter::StoredPicture::Of(file).size) != image::PixelsOf(image.size)) {
     return "packing made the image smaller";
   }
-  if (image.codec == Codec::kJpeg) return {};  // rewriting keeps the pixels
+  if (image.is_lossless) return {};
   const std::string_view more = image::BeyondPlainPixels(image::SniffCodec(file).value(), file);
   return more.empty() ? "" : fmt::format("the file has {}, but the pack has only plain 8-bit pixels", more);
 }
@@ -52,11 +57,12 @@ void SourceCheck::AddRecord(const format::Record& record) {
   packed.value_sources.assign(record.value_sources.begin(), record.value_sources.end());
   try {
     packed.file = record.SourceFile(scratch_);
-    if (record.original) packed.recoded = {0, record.codec, record.size};
+    if (record.original) packed.recoded = {0, IsRecodedWithoutLoss(record, scratch_), record.size};
     for (size_t field = 0; field < fields_.size(); ++field) {
       if (fields_[field].kind != FieldKind::kImage) continue;
       const format::Record second = format::ParseSecondImage(format::FindValue(fields_, field, record), record.size);
-      if (second.original) packed.recoded_fields.push_back({field, second.codec, second.size});
+      if (second.original)
+        packed.recoded_fields.push_back({field, IsRecodedWithoutLoss(second, scratch_), second.size});
     }
   } catch (const CorruptDataError& error) {
     problems_.push_back({NameOf(ProblemKind::kImage), "", error.what(), record.id, std::string(record.path)});

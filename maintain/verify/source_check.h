@@ -32,8 +32,8 @@ class SourceCheck {
  private:
   // An image that the pack holds in another coding than its file had.
   struct Recoded {
-    size_t field = 0;  // of a second image
-    Codec codec = Codec::kJpeg;
+    size_t field = 0;          // of a second image
+    bool is_lossless = false;  // whether only a change of size could have lost anything
     Size size;
   };
 

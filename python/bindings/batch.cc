@@ -49,6 +49,9 @@ nb::dlpack::dtype NumpyType(DataType type) {
       return nb::dtype<float>();
     case DataType::kFloat16:
       return {static_cast<uint8_t>(nb::dlpack::dtype_code::Float), 16, 1};
+    case DataType::kInt16:
+      return nb::dtype<int16_t>();
+    case DataType::kUint16:
     case DataType::kBfloat16:
       break;
   }
@@ -128,9 +131,9 @@ std::shared_ptr<BatchAllocator> MakePythonAllocator(nb::callable allocate) {
   return std::make_shared<PythonAllocator>(std::move(allocate));
 }
 
-const char* DataTypeName(DataType type) {
-  constexpr const char* kNames[] = {"uint8", "float32", "float16", "bfloat16"};
-  return kNames[static_cast<int>(type)];
+std::optional<PixelMode> PixelModeNamed(nb::handle name) {
+  if (name.is_none()) return std::nullopt;
+  return nb::cast<std::string>(name) == "stored" ? PixelMode::kStored : PixelMode::kRgb;
 }
 
 DataType DataTypeNamed(std::string_view name) {

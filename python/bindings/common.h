@@ -5,6 +5,7 @@
 #include <nanobind/ndarray.h>
 
 #include <memory>
+#include <optional>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -29,7 +30,8 @@ void BindTransforms(nanobind::module_& m);
 // Takes memory from `allocate(bytes) -> (owner, address)`. Batch.owners() gives the owners back.
 std::shared_ptr<BatchAllocator> MakePythonAllocator(nanobind::callable allocate);
 
-const char* DataTypeName(DataType type);
+// Takes None, "rgb" or "stored".
+std::optional<PixelMode> PixelModeNamed(nanobind::handle name);
 // Throws UsageError for any other name.
 DataType DataTypeNamed(std::string_view name);
 

@@ -119,12 +119,11 @@ nb::tuple ConvertForPython(nb::handle stream, nb::handle on_progress, nb::handle
   return nb::make_tuple(result.samples, result.appended, result.passed_over, result.unfinished_parts, left_out);
 }
 
-nb::bytes PngOf(const nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu>& pixels) {
+nb::bytes FileOfPixels(const nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu>& pixels, const std::string& dtype) {
   const std::vector<uint8_t> file = WithoutGil([&] {
     const auto* const data = static_cast<const uint8_t*>(pixels.data());
-    return EncodePng({pixels.itemsize() == 1 ? "uint8" : "uint16",
-                      {pixels.shape_ptr(), pixels.shape_ptr() + pixels.ndim()},
-                      {data, data + pixels.nbytes()}});
+    return EncodePixels(
+        {dtype, {pixels.shape_ptr(), pixels.shape_ptr() + pixels.ndim()}, {data, data + pixels.nbytes()}});
   });
   return nb::bytes(file.data(), file.size());
 }
@@ -134,7 +133,7 @@ nb::bytes PngOf(const nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu>& pixels
 void BindConvert(nb::module_& m) {
   m.def("convert", &ConvertForPython, nb::arg("stream").none(), nb::arg("on_progress"), nb::arg("on_notice"),
         nb::arg("options"));
-  m.def("encode_png", &PngOf);
+  m.def("encode_pixels", &FileOfPixels);
 }
 
 }  // namespace seekless::python

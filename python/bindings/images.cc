@@ -28,6 +28,7 @@ void BindStoredFile(nb::module_& m) {
       .def("path", [](const StoredFile& self) { return NameToPython(self.path()); })
       .def("orientation", &StoredFile::orientation)
       .def("is_plain_jpeg", &StoredFile::IsPlainJpeg)
+      .def("refuse_if_deep", &StoredFile::RefuseIfDeep)
       .def("is_tiled", &StoredFile::is_tiled)
       .def("is_gray", &StoredFile::IsGray);
 }

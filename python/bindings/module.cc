@@ -49,6 +49,9 @@ void WordForPython() {
   internal::wording.setting = [](std::string_view member, bool on) {
     return std::string(member) + (on ? "=True" : "=False");
   };
+  internal::wording.choice = [](std::string_view member, std::string_view value) {
+    return std::string(member) + "=\"" + std::string(value) + '"';
+  };
   internal::wording.remedy = [](internal::Cause cause) {
     return cause == internal::Cause::kStepOrder
                ? ". To keep this order, run torchvision's transforms with seekless.torch.Loader(..., workers=N)"

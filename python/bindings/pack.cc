@@ -18,12 +18,15 @@ nb::tuple ReadSample(const Pack& pack, int64_t id) {
                         nb::bytes(sample.data.data(), sample.data.size()), sample.orientation, sample.fields);
 }
 
-NumpyArray DecodeSample(const Pack& pack, int64_t id, const std::optional<std::array<int, 4>>& edges) {
+nb::object DecodeSample(const Pack& pack, int64_t id, const std::optional<std::array<int, 4>>& edges,
+                        nb::handle pixels) {
   std::optional<Box> box;
   if (edges) box = Box{(*edges)[0], (*edges)[1], (*edges)[2], (*edges)[3]};
+  if (const std::optional<PixelMode> mode = PixelModeNamed(pixels)) {
+    return ValueToPython(WithoutGil([&] { return pack.Decode(id, box, *mode); }));
+  }
   RgbImage image = WithoutGil([&] { return pack.Decode(id, box); });
-  return ToNumpy(std::move(image.pixels),
-                 {static_cast<size_t>(image.size.height), static_cast<size_t>(image.size.width), 3});
+  return ValueToPython(Array{"uint8", {image.size.height, image.size.width, 3}, std::move(image.pixels)});
 }
 
 NumpyArray SizesOfPack(const Pack& pack) {
@@ -77,7 +80,7 @@ void BindPack(nb::module_& m) {
            })
       .def("contains", &Pack::Contains)
       .def("read", &ReadSample)
-      .def("decode", &DecodeSample, nb::arg("id"), nb::arg("box").none());
+      .def("decode", &DecodeSample, nb::arg("id"), nb::arg("box").none(), nb::arg("pixels").none());
 }
 
 }  // namespace seekless::python

@@ -143,6 +143,7 @@ ReaderOptions OptionsFrom(const nb::kwargs& given) {
       options.classes->emplace_back(name.c_str(), name.size());
     }
   }
+  options.pixels = PixelModeNamed(given["pixels"]);
   if (!given["dtype"].is_none()) options.dtype = DataTypeNamed(nb::cast<std::string>(given["dtype"]));
   if (nb::cast<std::string>(given["on_damage"]) == "replace") options.on_damage = OnDamage::kReplace;
   if (!given["allocate"].is_none()) options.allocator = MakePythonAllocator(nb::cast<nb::callable>(given["allocate"]));

@@ -31,8 +31,14 @@ void BindSamples(nb::module_& m) {
         return nb::make_tuple(self.source_size.width, self.source_size.height);
       });
   nb::class_<SampleTransform>(m, "SampleTransform")
-      .def(nb::init<Pack, const std::optional<std::vector<Transform>>&, const std::vector<std::string>&, bool>(),
-           nb::arg(), nb::arg().none(), nb::arg(), nb::arg())
+      .def(
+          "__init__",
+          [](SampleTransform* self, const Pack& pack, const std::optional<std::vector<Transform>>& steps,
+             const std::vector<std::string>& targets, bool channels_last, nb::handle pixels) {
+            new (self) SampleTransform(pack, steps, targets, channels_last, PixelModeNamed(pixels));
+          },
+          nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg().none())
+      .def("ends_in_bfloat16", &SampleTransform::ends_in_bfloat16)
       .def("has_views", &SampleTransform::has_views)
       .def("of_record", [](const SampleTransform& self, int64_t id, const nb::bytes& record, uint64_t seed,
                            uint64_t repeat, uint64_t first_id) {

@@ -134,6 +134,10 @@ def dtype_name(value: object) -> str:
     return str(getattr(value, "__name__", value)).removeprefix("torch.")
 
 
+def pixels(value: object) -> str | None:
+    return None if value is None else choice("pixels", value, ("stored", "rgb"))
+
+
 # The many forms of torchvision's arguments.
 
 
@@ -161,7 +165,8 @@ def bounds(name: str, value: object, counts: Sequence[int] = (2,)) -> tuple[floa
 
 
 def per_channel(name: str, value: object) -> list[float]:
-    return [number(name, item) for item in several(name, value, (1, 3))]
+    """The native step compares their count with the image's channels."""
+    return [number(name, item) for item in items(value)]
 
 
 def by_type(name: str, value: object) -> tuple[object, object]:
@@ -181,7 +186,7 @@ def fills(value: object) -> tuple[list[int], int | None]:
     if not isinstance(value, Mapping):
         return fill(value), None
     levels = [0] if for_masks is None else per_channel("fill", for_masks)
-    if len(levels) > 1 and levels != per_channel("fill", 0 if for_images is None else for_images):
+    if len(levels) != 1 and levels != per_channel("fill", 0 if for_images is None else for_images):
         raise UsageError(f"the fill of masks must be one number, not {for_masks!r}")
     return fill(value), int32("fill", levels[0] // 1) if len(levels) == 1 else None
 

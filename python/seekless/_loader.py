@@ -51,7 +51,8 @@ class Loader(GuardedAttributes):
     """Yields (images, labels) as NumPy arrays: N x 3 x H x W, or N x H x W x 3 with `channels_last`, and int64.
 
     A batch belongs to the caller for as long as the caller holds it. docs/reading.md explains each argument, and
-    docs/targets.md how `target` puts masks, boxes, captions and other fields in the labels' place.
+    docs/targets.md how `target` puts masks, boxes, captions and other fields in the labels' place. With
+    pixels="stored", images keep their file's own bands and type, as docs/deep-pixels.md explains.
     """
 
     # A copy, which opens its own pack and reader, starts with these.
@@ -91,6 +92,7 @@ class Loader(GuardedAttributes):
         target: str | Sequence[str] | None = None,
         stack: bool = True,
         buckets: Sequence[Sequence[int]] | None = None,
+        pixels: Literal["stored", "rgb"] | None = None,
         cache_dir: str | os.PathLike[str] | None = None,
         cache_dir_bytes: int | None = None,
     ) -> None:
@@ -120,6 +122,7 @@ class Loader(GuardedAttributes):
             "on_damage": choice("on_damage", on_damage, ("raise", "replace")),
             "stack": flag("stack", stack),
             "buckets": [] if buckets is None else _arguments.buckets(buckets),
+            "pixels": _arguments.pixels(pixels),
         }
         self._ranks_at_seeding = 0
         self._has_given_seed = self._is_seeded = seed is not None
@@ -202,7 +205,7 @@ class Loader(GuardedAttributes):
 
     def set_transform(self, transform: Any) -> None:
         """Changes the transform between epochs, to raise the resolution for example."""
-        self._reader().set_transform(to_native(transform, kinds_of(self._targets)))
+        self._reader().set_transform(to_native(transform, kinds_of(self._targets), self._options["pixels"]))
         self._transform = transform
         self._abandon_epoch()
 
@@ -376,7 +379,7 @@ class Loader(GuardedAttributes):
         return shown if self._transform is None else shown | {"transform": repr(self._transform)}
 
     def _reader_options(self) -> dict[str, Any]:
-        transform = to_native(self._transform, kinds_of(self._targets))
+        transform = to_native(self._transform, kinds_of(self._targets), self._options["pixels"])
         return self._options | {"transform": transform, "targets": self._targets.stored if self._targets else []}
 
     def _check_dtype(self, name: str) -> None:

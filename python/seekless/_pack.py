@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, SupportsIndex
+from typing import TYPE_CHECKING, Any, Literal, SupportsIndex
 
 import numpy as np
 from numpy.typing import NDArray
@@ -254,8 +254,14 @@ class Pack:
             raise UsageError(f"{name_of(self._source)} holds several files called {path!r}. Give the id instead")
         return id
 
-    def decode(self, id: SupportsIndex, box: Sequence[int] | None = None) -> NDArray[np.uint8]:
-        """H x W x 3 pixels. `box` is (left, top, right, bottom), as in Pillow's crop."""
+    def decode(
+        self, id: SupportsIndex, box: Sequence[int] | None = None, pixels: Literal["stored", "rgb"] | None = None
+    ) -> NDArray[Any]:
+        """H x W x 3 pixels of uint8. `box` is (left, top, right, bottom), as in Pillow's crop.
+
+        With pixels="stored" they are H x W x bands, in the file's own type. An image of measurements, which 8-bit RGB
+        would ruin, needs either that or pixels="rgb".
+        """
         if box is not None:
             if len(box) != 4:
                 raise UsageError(f"box must be (left, top, right, bottom), not {box!r}")
@@ -263,7 +269,7 @@ class Pack:
             box = [_arguments.integer("a box's edge", edge, -(2**30), 2**30) for edge in edges]
         if id not in self:
             self[id]  # raises, with the reason
-        return self._native.decode(self._checked(id), box)
+        return self._native.decode(self._checked(id), box, _arguments.pixels(pixels))
 
     @staticmethod
     def _checked(id: SupportsIndex) -> int:

@@ -232,7 +232,7 @@ format::Record DecodePool::CachedRecord(uint32_t read, DecodeScratch& scratch, s
   });
   if (!partial.is_partial()) return index.ParseAt(position, memory);
   format::Record record = index.ParseWith(format::BodyCheck::kPartialRecord, position, memory);
-  if (record.codec != Codec::kTiles || record.compressed) {
+  if (!IsTiled(record.codec) || record.compressed) {
     partial.Fetch(record.data);
   } else {
     scratch.fetch = [&index, position, partial = std::move(partial)](format::Bytes part) mutable {

@@ -78,7 +78,7 @@ StoredFile::StoredFile(Pack pack, int64_t id, std::span<const uint8_t> record) {
 }
 
 std::span<const uint8_t> StoredFile::Bytes(std::vector<uint8_t>& scratch) const {
-  if (contents_->image.codec != Codec::kTiles) return contents_->image.data;
+  if (!IsTiled(contents_->image.codec)) return contents_->image.data;
   scratch = contents_->Naming([&] { return reader::FileOfImage(contents_->image); });
   return scratch;
 }
@@ -95,14 +95,11 @@ bool StoredFile::IsPlainJpeg() const {
 }
 
 bool StoredFile::IsGray() const {
-  const std::span<const uint8_t> file = contents_->image.data;
-  if (!is_tiled()) {
-    const std::optional<image::Frame> frame = image::ParseFrame(file);
-    return frame && frame->components == 1;
-  }
-  image::TileDecoder decoder;
-  image::PlaneBuffer buffer;
-  return contents_->Naming([&] { return image::TiledImage(file).Decode({0, 0, 1, 1}, decoder, buffer).channels == 1; });
+  return contents_->Naming([&] { return image::BandsOf(contents_->image).type.bands == 1; });
+}
+
+void StoredFile::RefuseIfDeep() const {
+  contents_->Naming([&] { image::RefuseIfDeep(contents_->image); });
 }
 
 // An image has its pixels, or else is a step on its parent, or else is its family's file.

@@ -10,7 +10,6 @@
 #include "seekless/internal/buckets.h"
 #include "seekless/internal/field_kinds.h"
 #include "seekless/internal/wording.h"
-#include "seekless/text.h"
 
 namespace seekless::reader {
 namespace {
@@ -75,19 +74,12 @@ void CheckCropIsKnown(std::span<const ChosenField> fields, const std::vector<Tra
 
 }  // namespace
 
-std::string DescribeImage(std::string_view path, Size size) {
-  return fmt::format("{} ({} x {})", Printable(path), size.width, size.height);
-}
-
-void ThrowRefusal(std::string_view path, Size size, const UsageError& cause) {
-  throw UsageError(fmt::format("the transform cannot work on {}: {}", DescribeImage(path, size), cause.what()));
-}
-
 Output::Output(const Selection& selection, const ReaderOptions& options, const std::vector<Transform>& transform)
     : pack(selection.pack()),
       fields(ChooseFields(pack, options.targets)),
       followers(FollowersAmong(fields)),
-      channels_last(options.channels_last) {
+      channels_last(options.channels_last),
+      pixels(options.pixels) {
   std::vector<Transform> steps = transform;
   if (options.decode && !options.buckets.empty()) {
     steps.insert(steps.begin(), internal::FitToBucket(options.buckets, options.shuffle));
@@ -101,8 +93,10 @@ Output::Output(const Selection& selection, const ReaderOptions& options, const s
   const bool alone = options.batch_size == 1 || !options.stack;
   // What is deferred is done to the views alone, and second images must end like them.
   const bool defers = options.defer_normalization && !followers.second_images;
+  const bool is_stored = pixels == PixelMode::kStored;
   pipeline.emplace(
-      steps, image::OutputFormat{options.channels_last, options.dtype, defers, options.reducing_gap, alone, followers});
+      steps, image::OutputFormat{options.channels_last, options.dtype, defers, options.reducing_gap, alone, followers,
+                                 pixels, is_stored ? std::optional(FindStoredType(selection)) : std::nullopt});
   if (options.buckets.empty()) {
     shapes = pipeline->depends_on_source_size() ? CommonShapes(*pipeline, selection, alone)
                                                 : pipeline->Shapes(kAnySourceSize);
@@ -110,21 +104,23 @@ Output::Output(const Selection& selection, const ReaderOptions& options, const s
     bucket_shapes = ShapesByBucket(*pipeline, options.buckets);
     if (!bucket_shapes.empty()) shapes = bucket_shapes.front();
   }
-  if (!options.stack || (alone && followers.second_images)) shapes.clear();
-  if (followers.second_images && !shapes.empty()) FindZooms(selection, fields);
+  if (!options.stack || (alone && (followers.second_images || is_stored))) shapes.clear();
+  if (followers.second_images && !shapes.empty()) ExamineSecondImages(selection, pixels, fields);
 }
 
 Output::Output(Pack of, std::span<const std::string> targets, const std::optional<std::vector<Transform>>& transform,
-               bool is_channels_last)
+               bool is_channels_last, std::optional<PixelMode> pixel_mode)
     : pack(std::move(of)),
       fields(ChooseFields(pack, targets)),
       followers(FollowersAmong(fields)),
-      channels_last(is_channels_last) {
+      channels_last(is_channels_last),
+      pixels(pixel_mode) {
   CheckCropIsKnown(fields, transform.value_or(std::vector<Transform>()));
   if (!transform) return;
   pipeline.emplace(
       *transform,
-      image::OutputFormat{.channels_last = channels_last, .allows_random_sizes = true, .followers = followers});
+      image::OutputFormat{
+          .channels_last = channels_last, .allows_random_sizes = true, .followers = followers, .pixels = pixels});
 }
 
 size_t Output::FixedArrayCount() const {

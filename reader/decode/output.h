@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "image/pipeline.h"
+#include "reader/decode/refusal.h"
 #include "reader/decode/targets.h"
 #include "reader/plan/selection.h"
 #include "seekless/reader.h"
@@ -19,7 +20,7 @@ struct Output {
   Output(const Selection& selection, const ReaderOptions& options, const std::vector<Transform>& transform);
   // For samples that come one at a time, in any size. Without a transform, there is no decoding of the image.
   Output(Pack of, std::span<const std::string> targets, const std::optional<std::vector<Transform>>& transform,
-         bool is_channels_last);
+         bool is_channels_last, std::optional<PixelMode> pixel_mode);
 
   // Whether a batch has arrays whose shapes are known only once they are decoded.
   bool shapes_vary() const { return shapes.empty() && (pipeline || followers.masks || followers.second_images); }
@@ -39,12 +40,9 @@ struct Output {
   std::vector<Shape> shapes;                      // of the views, unless they vary. With buckets, in the first.
   std::vector<std::vector<Shape>> bucket_shapes;  // likewise, in each bucket
   bool channels_last;
+  std::optional<PixelMode> pixels;
+  // Leaves second images as they are, where there is no other pipeline.
+  image::Pipeline without_steps{{}, {.allows_random_sizes = true, .pixels = pixels}};
 };
-
-// An image's source path and size, for a message.
-std::string DescribeImage(std::string_view path, Size size);
-
-// Puts the image's name before a step's refusal of it.
-[[noreturn]] void ThrowRefusal(std::string_view path, Size size, const UsageError& cause);
 
 }  // namespace seekless::reader

@@ -29,10 +29,13 @@ TransformedSample RunOnOne(const reader::Output& output, const format::Record& r
 }  // namespace
 
 SampleTransform::SampleTransform(Pack pack, const std::optional<std::vector<Transform>>& steps,
-                                 std::span<const std::string> targets, bool channels_last)
-    : output_(std::make_shared<reader::Output>(std::move(pack), targets, steps, channels_last)) {}
+                                 std::span<const std::string> targets, bool channels_last,
+                                 std::optional<PixelMode> pixels)
+    : output_(std::make_shared<reader::Output>(std::move(pack), targets, steps, channels_last, pixels)) {}
 
 bool SampleTransform::has_views() const { return output_->pipeline && output_->pipeline->has_views(); }
+
+bool SampleTransform::ends_in_bfloat16() const { return output_->dtype() == DataType::kBfloat16; }
 
 TransformedSample SampleTransform::Apply(int64_t id, std::span<const uint8_t> record, SampleDraws draws) const {
   const format::Index& index = output_->pack.index();

@@ -26,23 +26,19 @@ Shape ZoomedShape(const Shape& shape, image::Zoom zoom) {
   return {shape.channels, size.height, size.width};
 }
 
-// Leaves second images as they are stored.
-const image::Pipeline& PipelineWithoutSteps() {
-  static const image::Pipeline kPipeline({}, {.allows_random_sizes = true});
-  return kPipeline;
-}
-
 }  // namespace
 
 BatchArrays::BatchArrays(const Output& output, size_t samples, const AllocateBuffer& allocate, size_t bucket)
     : count(samples) {
   const std::vector<Shape>& shapes = output.ShapesIn(bucket);
   const size_t slots = count * output.view_count();
-  const auto images_of = [&](image::Zoom zoom) {
+  const auto images_of = [&](image::Zoom zoom, std::optional<PixelType> stored) {
     std::vector<Images> all(shapes.empty() ? slots : 0);
     for (const Shape& shape : shapes) {
       Images& view =
           all.emplace_back(Images{nullptr, count, ZoomedShape(shape, zoom), output.dtype(), output.channels_last});
+      if (stored) view.shape.channels = stored->bands;
+      if (stored) view.dtype = output.pipeline->DtypeFor(*stored);
       view.data = allocate(view.bytes(), view.shape);
     }
     return all;
@@ -57,7 +53,7 @@ BatchArrays::BatchArrays(const Output& output, size_t samples, const AllocateBuf
     return all;
   };
 
-  if (output.pipeline) views = images_of({});
+  if (output.pipeline) views = images_of({}, std::nullopt);
   for (const ChosenField& chosen : output.fields) {
     Target& target = targets.emplace_back(Target{chosen.field.name, chosen.field.kind});
     if (internal::About(target.kind).is_text()) {
@@ -67,7 +63,8 @@ BatchArrays::BatchArrays(const Output& output, size_t samples, const AllocateBuf
     } else if (target.kind == FieldKind::kMask) {
       target.masks = masks_of(chosen.field);
     } else if (target.kind == FieldKind::kImage) {
-      target.images = images_of(chosen.zoom);
+      target.images = images_of(chosen.zoom,
+                                output.pixels == PixelMode::kStored ? std::optional(chosen.stored_type) : std::nullopt);
     } else if (!format::HasOneShape(chosen.field)) {
       target.arrays.resize(count);
     } else {
@@ -93,16 +90,17 @@ void SampleWriter::Write(const image::EncodedImage& image, const image::SampleKe
   const Output& output = context_.output;
   const image::Layout layout = ReadFields();
   if (output.pipeline) {
+    const DataType dtype = DtypeOf(image, *output.pipeline, context_.batch.views);
     // The lambdas are small, so that std::function allocates nothing.
     const image::Pipeline::Company company = {
         layout, [this](size_t view, const image::Geometry& geometry) { Follow(view, geometry); }};
-    const auto place = [this](size_t view, const Shape& shape) {
+    const auto place = [this, dtype](size_t view, const Shape& shape) {
       // The batch's shapes come from the sizes in the index, so the record contradicts that.
       if (const Shape& held = context_.batch.views[view].shape; !context_.output.shapes.empty() && shape != held) {
         throw CorruptDataError(fmt::format("the transform makes it {} x {} pixels, but the batch holds {} x {}",
                                            shape.width, shape.height, held.width, held.height));
       }
-      return PlaceOf(context_.batch.views, view, shape);
+      return PlaceOf(context_.batch.views, view, shape, dtype);
     };
     output.pipeline->Run(image, key, place, context_.scratch.workspace, context_.claim, &company);
   } else if (output.followers.any()) {
@@ -112,7 +110,8 @@ void SampleWriter::Write(const image::EncodedImage& image, const image::SampleKe
   }
   for (size_t i = 0; i < output.fields.size(); ++i) {
     Target& target = context_.batch.targets[i];
-    if (target.kind == FieldKind::kImage) WriteSecondImage(output.fields[i], layout, key, target);
+    if (target.kind != FieldKind::kImage) continue;
+    InField(target.name, [&] { WriteSecondImage(output.fields[i], layout, key, target); });
   }
 }
 
@@ -196,6 +195,8 @@ void SampleWriter::WriteSecondImage(const ChosenField& chosen, const image::Layo
   const format::Record record = format::ParseSecondImage(StoredValue(chosen), record_.size);
   if (record.compressed) context_.claim(record.file_bytes);
   const image::EncodedImage image = StoredImage(record, context_.scratch.second_file);
+  const image::Pipeline& pipeline = output.pipeline ? *output.pipeline : output.without_steps;
+  const DataType dtype = DtypeOf(image, pipeline, target.images);
   const auto place = [&](size_t view, const Shape& shape) {
     if (!output.shapes.empty() && shape != target.images[view].shape) {
       const Shape& others = target.images[view].shape;
@@ -203,18 +204,33 @@ void SampleWriter::WriteSecondImage(const ChosenField& chosen, const image::Layo
                                    target.name, shape.width, shape.height, others.width, others.height,
                                    internal::Setting("stack", false)));
     }
-    return PlaceOf(target.images, view, shape);
+    return PlaceOf(target.images, view, shape, dtype);
   };
   const image::Pipeline::Company company = {output.pipeline ? layout : image::Layout{image.size}};
-  const image::Pipeline& pipeline = output.pipeline ? *output.pipeline : PipelineWithoutSteps();
   pipeline.Run(image, key, std::cref(place), context_.scratch.workspace, context_.claim, &company);
 }
 
-std::byte* SampleWriter::PlaceOf(std::vector<Images>& views, size_t view, const Shape& shape) {
+// The type that the pipeline gives this image, which has to fit `views` if those are stacked.
+DataType SampleWriter::DtypeOf(const image::EncodedImage& image, const image::Pipeline& pipeline,
+                               const std::vector<Images>& views) const {
+  if (context_.output.pixels != PixelMode::kStored) return pipeline.dtype();
+  const PixelType stored = image::StoredTypeOf(image);
+  const PixelType result = {stored.bands, pipeline.DtypeFor(stored)};
+  if (context_.output.shapes.empty()) return result.dtype;
+  const PixelType others = {views.front().shape.channels, views.front().dtype};
+  if (result == others) return result.dtype;
+  throw image::PixelsRefused(fmt::format(
+      "comes out as {}, but another sample's as {}, so they cannot share a batch. Use batch_size=1, {} or {}, or read "
+      "only images of one kind",
+      DescribePixels(result), DescribePixels(others), internal::Setting("stack", false),
+      internal::Choice("pixels", "rgb")));
+}
+
+std::byte* SampleWriter::PlaceOf(std::vector<Images>& views, size_t view, const Shape& shape, DataType dtype) {
   const Output& output = context_.output;
   if (!output.shapes.empty()) return views[view].data.get() + views[view].bytes() / views[view].count * context_.place;
   Images& images = views[SlotOf(view)];
-  images = {nullptr, 1, shape, output.dtype(), output.channels_last};
+  images = {nullptr, 1, shape, dtype, output.channels_last};
   images.data = Allocate(images.bytes());
   return images.data.get();
 }

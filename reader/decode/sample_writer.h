@@ -70,7 +70,9 @@ class SampleWriter {
   void WriteMask(const ChosenField& chosen, size_t view, const image::Geometry& geometry, Target& target);
   void WriteSecondImage(const ChosenField& chosen, const image::Layout& layout, const image::SampleKey& key,
                         Target& target);
-  std::byte* PlaceOf(std::vector<Images>& views, size_t view, const Shape& shape);
+  DataType DtypeOf(const image::EncodedImage& image, const image::Pipeline& pipeline,
+                   const std::vector<Images>& views) const;
+  std::byte* PlaceOf(std::vector<Images>& views, size_t view, const Shape& shape, DataType dtype);
   std::shared_ptr<std::byte> Allocate(size_t bytes);
 
   const Context context_;

@@ -4,7 +4,8 @@
 #include <vector>
 
 #include "format/record.h"
-#include "image/codecs/tiled_image.h"
+#include "image/band_decoder.h"
+#include "image/codecs/tiled_bands.h"
 #include "image/decoder.h"
 
 namespace seekless::reader {
@@ -19,8 +20,8 @@ inline image::EncodedImage StoredImage(const format::Record& record, std::vector
 
 // For those who decode it themselves, and know no tiles.
 inline std::vector<uint8_t> FileOfImage(const image::EncodedImage& image) {
-  if (image.codec != Codec::kTiles) return {image.data.begin(), image.data.end()};
-  return image::TiledImage(image.data).ToPng(image::TiledImage::Png::kQuick);
+  if (!IsTiled(image.codec)) return {image.data.begin(), image.data.end()};
+  return image::FileOfTiles(image.data, {.is_compressed = false});
 }
 
 // All the bytes that the record was parsed from. Its body starts with the path and ends with the data.

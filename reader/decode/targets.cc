@@ -5,9 +5,34 @@
 #include <algorithm>
 
 #include "format/fields.h"
+#include "reader/decode/refusal.h"
+#include "reader/decode/stored_image.h"
 #include "seekless/text.h"
 
 namespace seekless::reader {
+namespace {
+
+template <typename Examine>
+void ExamineFirstSoundRecord(const Selection& selection, const Examine& examine) {
+  constexpr size_t kMaxRecordsTried = 100;
+  const std::span<const uint32_t> positions = selection.positions();
+  std::vector<uint8_t> buffer;
+  // Spread out, since damage comes in stretches.
+  const size_t stride = positions.size() / kMaxRecordsTried + 1;
+  for (size_t i = 0; i < positions.size(); i += stride) {
+    format::Record record;
+    try {
+      record = selection.index().ReadRecord(positions[i], buffer);
+      return examine(record);
+    } catch (const CorruptDataError&) {
+      if (i + stride >= positions.size()) throw;
+    } catch (const UsageError& error) {
+      ThrowRefusal(record.path, record.size, error);
+    }
+  }
+}
+
+}  // namespace
 
 std::vector<ChosenField> ChooseFields(const Pack& pack, std::span<const std::string> names) {
   std::vector<ChosenField> chosen;
@@ -44,25 +69,26 @@ image::Followers FollowersAmong(std::span<const ChosenField> chosen) {
   return followers;
 }
 
-void FindZooms(const Selection& selection, std::span<ChosenField> chosen) {
-  constexpr size_t kMaxRecordsTried = 100;
-  const std::span<const uint32_t> positions = selection.positions();
-  std::vector<uint8_t> buffer;
-  // Spread out, since damage comes in stretches.
-  const size_t stride = positions.size() / kMaxRecordsTried + 1;
-  for (size_t i = 0; i < positions.size(); i += stride) {
-    try {
-      const format::Record record = selection.index().ReadRecord(positions[i], buffer);
-      for (ChosenField& each : chosen) {
-        if (each.field.kind != FieldKind::kImage) continue;
-        const format::Bytes value = selection.index().ValuesOf(record.id).Find(*each.number, record);
-        each.zoom = image::ZoomBetween(record.size, format::ParseSecondImage(value, record.size).size).value();
-      }
-      return;
-    } catch (const CorruptDataError&) {
-      if (i + stride >= positions.size()) throw;
+PixelType FindStoredType(const Selection& selection) {
+  PixelType type;
+  std::vector<uint8_t> scratch;
+  ExamineFirstSoundRecord(
+      selection, [&](const format::Record& record) { type = image::StoredTypeOf(StoredImage(record, scratch)); });
+  return type;
+}
+
+void ExamineSecondImages(const Selection& selection, std::optional<PixelMode> pixels, std::span<ChosenField> chosen) {
+  std::vector<uint8_t> scratch;
+  ExamineFirstSoundRecord(selection, [&](const format::Record& record) {
+    for (ChosenField& each : chosen) {
+      if (each.field.kind != FieldKind::kImage) continue;
+      const format::Bytes value = selection.index().ValuesOf(record.id).Find(*each.number, record);
+      const format::Record second = format::ParseSecondImage(value, record.size);
+      each.zoom = image::ZoomBetween(record.size, second.size).value();
+      if (pixels != PixelMode::kStored) continue;
+      each.stored_type = InField(each.field.name, [&] { return image::StoredTypeOf(StoredImage(second, scratch)); });
     }
-  }
+  });
 }
 
 Values MasksOf(const Field& field, bool is_int64, size_t count, Size size) {

@@ -22,6 +22,7 @@ struct ChosenField {
   std::optional<size_t> number;  // among the pack's fields, unless it is built in
   image::Zoom zoom;              // of a second image, in batches that are stacked
   BuiltIn built_in = BuiltIn::kNone;
+  PixelType stored_type;  // of a second image, in stacked batches where pixels are as stored
 };
 
 // Throws UsageError for a name that is unknown, or there twice.
@@ -29,8 +30,10 @@ std::vector<ChosenField> ChooseFields(const Pack& pack, std::span<const std::str
 
 image::Followers FollowersAmong(std::span<const ChosenField> chosen);
 
-// The index does not hold the sizes of second images, so this takes them from the first sound record.
-void FindZooms(const Selection& selection, std::span<ChosenField> chosen);
+// The index holds neither the types of stored pixels nor the sizes of second images, so these take them from the first
+// sound record. They throw UsageError if its pixels cannot be read as stored.
+PixelType FindStoredType(const Selection& selection);
+void ExamineSecondImages(const Selection& selection, std::optional<PixelMode> pixels, std::span<ChosenField> chosen);
 
 // Without their memory.
 Values MasksOf(const Field& field, bool is_int64, size_t count, Size size);

@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <new>
+#include <numeric>
 
 #include "image/codecs/codecs.h"
 #include "image/codecs/decoders.h"
 #include "image/codecs/mask.h"
+#include "image/codecs/tiled_bands.h"
 #include "tests/fuzz/harness.h"
 #include "tests/fuzz/parts.h"
 #include "tests/support/files.h"
@@ -45,6 +47,14 @@ Buffer LossyWebp() {
 std::vector<Buffer> Seeds() {
   std::vector<Buffer> seeds = {LossyWebp()};
   for (const auto& path : testing::FilesBelow(SEEKLESS_GOLDEN_DIR "/source")) seeds.push_back(testing::ReadFile(path));
+  for (const DataType dtype : {DataType::kUint8, DataType::kUint16, DataType::kFloat32}) {
+    const image::BandInfo info = {.type = {2, dtype}, .is_rgb = false, .is_deep = true};
+    image::PlaneBuffer buffer;
+    const image::Bands bands = image::Bands::In(buffer, info.type, {9, 5});
+    std::iota(bands.bytes.data, bands.bytes.Row(2, 0), uint8_t{0});
+    seeds.push_back(image::EncodeTiledBands(bands, info));
+    seeds.push_back(image::FileOfBands(bands, info, {}));
+  }
   return seeds;
 }
 
@@ -72,6 +82,18 @@ void Fuzz(Bytes input) {
     std::fill_n(used.Reset(3, first.size()).data, 3 * first.plane_stride, 0xAA);
     const image::Planes second = image::DecodeWhole(*codec, input, used);
     Require(std::equal(first.data, first.data + 3 * first.plane_stride, second.data), "every pixel is written");
+  } catch (const CorruptDataError&) {
+  } catch (const std::bad_alloc&) {
+  }
+  try {
+    const image::BandInfo info = image::DescribeBands(*codec, input);
+    if (info.is_plain() || !info.obstacle.empty()) return;
+    image::PlaneBuffer buffer;
+    const image::Bands bands = image::DecodeBands(*codec, input, buffer);
+    const Buffer tiles = image::EncodeTiledBands(bands, {.type = bands.type(), .is_rgb = false});
+    image::PlaneBuffer other;
+    const image::Planes again = image::DecodeBands(Codec::kTiledBands, tiles, other).bytes;
+    Require(std::equal(again.data, again.Row(again.channels, 0), bands.bytes.data), "tiles keep every band and bit");
   } catch (const CorruptDataError&) {
   } catch (const std::bad_alloc&) {
   }

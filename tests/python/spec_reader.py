@@ -67,7 +67,7 @@ def read_record(data, seed):
     while cursor.more():
         (tag,) = cursor.get("H")
         by_tag[tag] = cursor.counted("I")
-    assert (6 in by_tag) == (codec == 8 and len(stored) >= 256 << 10)
+    assert (6 in by_tag) == (codec in (8, 9) and len(stored) >= 256 << 10)
     if 6 in by_tag:
         pieces = [checksum(stored[at : at + 8192]) for at in range(0, len(stored), 8192)]
         head = checksum(data[20 : len(data) - len(stored) - 8], seed)
@@ -77,24 +77,30 @@ def read_record(data, seed):
 
 def read_tiles(value):
     cursor = Cursor(value)
-    width, height, tile_width, tile_height, planes, is_picture = cursor.get("IIHHHH")
-    image = np.empty((planes, height, width), np.uint8)
+    width, height, tile_width, tile_height, planes, content = cursor.get("IIHHHH")
+    number = np.dtype(["u1", "u1", "<u2", "<u4"][content])
+    image = np.empty((planes, height, width), number)
     corners = [(y, x) for y in range(0, height, tile_height) for x in range(0, width, tile_width)]
     ends, start = cursor.get(f"{len(corners)}I"), cursor.at
     for (y, x), end in zip(corners, ends, strict=True):
         tile, stored = image[:, y : y + tile_height, x : x + tile_width], cursor.take(start + end - cursor.at)
         if len(stored) == planes:
-            tile[:] = np.frombuffer(stored, np.uint8).reshape(planes, 1, 1)
+            tile[:] = np.repeat(np.frombuffer(stored, np.uint8), number.itemsize).view(number).reshape(planes, 1, 1)
             continue
-        filters = stored[: planes * is_picture]
-        tile[:] = np.frombuffer(zstandard.decompress(stored[len(filters) :]), np.uint8).reshape(tile.shape)
+        filters = stored[: planes * (content > 0)]
+        by_byte = np.frombuffer(zstandard.decompress(stored[len(filters) :]), np.uint8).reshape(
+            planes, number.itemsize, -1
+        )
+        tile[:] = by_byte.transpose(0, 2, 1).copy().view(number).reshape(tile.shape)
         for plane, bits in enumerate(filters):
+            if bits and content > 1:
+                tile[plane] = np.where(tile[plane] & 1, ~(tile[plane] >> 1), tile[plane] >> 1)
             for bit, axis in [(1, 1), (2, 0)]:
-                tile[plane] = np.cumsum(tile[plane], axis, np.uint8) if bits & bit else tile[plane]
+                tile[plane] = np.cumsum(tile[plane], axis, number) if bits & bit else tile[plane]
         for plane, bits in enumerate(filters):
-            assert bits < (8 if planes == 3 and plane != 1 else 4)
+            assert bits < (8 if content == 1 and planes == 3 and plane != 1 else 4)
             tile[plane] += tile[1] if bits & 4 else 0
-    assert is_picture in (0, 1) and not cursor.more()
+    assert not cursor.more()
     return image
 
 
@@ -103,6 +109,12 @@ def read_tiled_image(file):
     planes = read_tiles(file[8:])
     assert file[:8] == b"SKLTILES" and len(planes) in (1, 3)
     return np.broadcast_to(planes, (3, *planes.shape[1:])).transpose(1, 2, 0)
+
+
+def read_tiled_bands(file):
+    """H x W x bands."""
+    assert file[:8] == b"SKLBANDS" and file[9] < 8
+    return read_tiles(file[10:]).view(["u1", "<u2", "<i2", "<f4"][file[8]]).transpose(1, 2, 0)
 
 
 def read_value(field, value, record):

@@ -260,12 +260,12 @@ def test_every_path_decodes_sixteen_bits_alike(make_pack, tmp_path):
     levels = np.linspace(0, 65535, 256).reshape(16, 16).astype(np.uint16)
     Image.fromarray(levels).save(tmp_path / "ct/0.png")
     pack, step = make_pack(tmp_path), v1.PILToTensor()
-    data = ImageFolder(pack, step)
+    data = ImageFolder(pack, step, pixels="rgb")
     found = [
         data[0][0],
         step(data.loader(data.samples[0][0])),
-        ImageFolder(pack, TwoCrops(step))[0][0][0],
-        next(iter(seekless.torch.Loader(pack, 1, step)))[0][0],
+        ImageFolder(pack, TwoCrops(step), pixels="rgb")[0][0][0],
+        next(iter(seekless.torch.Loader(pack, 1, step, pixels="rgb")))[0][0],
     ]
     for image in found:
         assert np.array_equal(image[0], np.round(levels / 257))

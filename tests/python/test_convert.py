@@ -199,7 +199,7 @@ def test_a_bad_sample_is_left_out_and_keeps_its_id(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"image": np.zeros((4, 4, 3), np.float32)}, "must be uint8.*ToTensor"),
+        ({"image": np.zeros((4, 4, 3), np.float64)}, "must be uint8.*float64"),
         ({"image": np.zeros((3, 8, 8), np.uint8)}, "H x W x C"),
         ({"image": 7}, "not int"),
         ({"label": 2}, "label 2 is not from 0 to 1"),

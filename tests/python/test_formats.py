@@ -166,7 +166,7 @@ def differences(folder, make_pack, rotate):
     found = {}
     for id in pack.ids:
         path = str(pack[id].path)
-        ours, theirs = pack.decode(id), pillow_pixels(folder / path, rotate)
+        ours, theirs = pack.decode(id, pixels="rgb"), pillow_pixels(folder / path, rotate)
         assert ours.shape == theirs.shape, path
         if difference := np.abs(ours.astype(int) - theirs).max():
             found[path] = difference

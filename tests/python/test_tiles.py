@@ -144,14 +144,12 @@ def test_it_is_suggested_and_passed_on(source, tiled, make_pack, run, tmp_path):
 
 def test_a_file_that_tiles_cannot_hold_exactly_stays_as_it_is(tiled, make_pack, run, tmp_path):
     colour = Image.fromarray(photograph("colour", (20, 10)))
-    deep = Image.fromarray(np.arange(200, dtype=np.uint16).reshape(10, 20) * 20)
     pages = {"save_all": True, "append_images": [colour.rotate(9)]}
     exif = Image.Exif()
     exif[0x112] = 6
-    files = {f"{mode}.png": saved(colour.convert(mode)) for mode in ("RGBA", "LA", "P")}
-    files |= {f"{mode}.tif": saved(colour.convert(mode), "TIFF") for mode in ("RGBA", "CMYK", "P", "F", "I")}
+    files = {"P.png": saved(colour.convert("P")), "pages-alpha.png": saved(colour.convert("RGBA"), **pages)}
+    files |= {f"{mode}.tif": saved(colour.convert(mode), "TIFF") for mode in ("CMYK", "P", "I")}
     files |= {f"{mode}.bmp": saved(colour.convert(mode), "BMP") for mode in ("RGBA", "P")}
-    files |= {"deep.png": saved(deep), "deep.tif": saved(deep, "TIFF"), "deep.pgm": saved(deep, "PPM")}
     files |= {"pages.png": saved(colour, **pages), "pages.tif": saved(colour, "TIFF", **pages)}
     files |= {"keyed.png": saved(colour, transparency=(1, 2, 3)), "turned.png": saved(colour, exif=exif)}
     files = {f"c/{name}": file for name, file in (files | {"pages.ppm": saved(colour, "PPM") * 2}).items()}
@@ -181,7 +179,7 @@ def test_real_files_of_many_kinds_keep_their_pixels(real_images, make_pack):
     plain, tiled = (seekless.Pack(make_pack(real_images / "formats", *options)) for options in ([], ["--tile"]))
     assert plain.paths == tiled.paths
     for id in plain.ids:
-        assert np.array_equal(plain.decode(id), tiled.decode(id))
+        assert np.array_equal(plain.decode(id, pixels="rgb"), tiled.decode(id, pixels="rgb"))
 
 
 def test_the_golden_pack(run):

@@ -25,8 +25,8 @@ TEST(TransformChecks, WrongArgumentsAreNamed) {
   EXPECT_THAT([] { T::RandomResizedCrop({8, 8}, {.scale = {1, 0.5}}); }, IsRefused("scale must be (min, max)"));
   EXPECT_THAT([] { T::RandomHorizontalFlip(NAN); }, IsRefused("p must be"));
   EXPECT_THAT([] { T::Resize(std::nullopt); }, IsRefused("size or max_size"));
-  EXPECT_THAT([] { T::Normalize({}, {1}); }, IsRefused("mean has 0 values"));
-  EXPECT_THAT([] { T::Pad({}, {.fill = {}}); }, IsRefused("fill has 0 values"));
+  EXPECT_THAT([] { T::Normalize({}, {1}); }, IsRefused("mean and std must have values"));
+  EXPECT_THAT([] { T::Pad({}, {.fill = {}}); }, IsRefused("fill has no values"));
   EXPECT_THAT([] { T::RandomChoice({T::ToTensor()}, {1, 2}); }, IsRefused("2 weights for 1"));
   EXPECT_THAT([] { T::TimmRandAugment(""); }, IsRefused("write 'rand'"));
 }

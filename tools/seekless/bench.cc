@@ -92,7 +92,8 @@ BenchResult RunBench(const Pack& pack, const BenchArguments& arguments) {
       .threads = arguments.threads,
       .window_bytes = kBenchWindowBytes,
       .cache_bytes = 0,
-      .on_warning = [](const std::string&) {}};  // how well the pack mixes does not matter here
+      .on_warning = [](const std::string&) {},  // how well the pack mixes does not matter here
+      .pixels = PixelMode::kRgb};
   const double image_bytes = static_cast<double>(pack.record_bytes()) / static_cast<double>(pack.size());
   BenchResult result;
   ReaderOptions from_memory = training;

@@ -50,7 +50,34 @@ std::string PackingText(const PackInfo& info) {
   return text;
 }
 
-void PrintInfoText(const PackInfo& info, std::span<const Size> sizes, std::span<const Size> buckets) {
+std::string PixelsText(const PixelSurvey& survey) {
+  std::string text;
+  for (const PixelSurvey::Kind& kind : survey.kinds) {
+    text += fmt::format("{}{} with {}", text.empty() ? "" : "; ", FormatCount(kind.samples),
+                        kind.obstacle.empty() ? DescribePixels(kind.type) : kind.obstacle);
+  }
+  if (survey.examined < survey.candidates) {
+    text += fmt::format(" (looked at {} of the {} that are not JPEGs)", FormatCount(survey.examined),
+                        FormatCount(survey.candidates));
+  }
+  const bool has_deep = std::ranges::any_of(survey.kinds, &PixelSurvey::Kind::is_deep);
+  return has_deep ? text + R"(. A loader needs pixels="stored" or pixels="rgb")" : text;
+}
+
+Json PixelsJson(const PixelSurvey& survey) {
+  Json kinds = Json::array();
+  for (const PixelSurvey::Kind& kind : survey.kinds) {
+    const bool is_known = kind.obstacle.empty();
+    kinds.push_back({{"bands", is_known ? Json(kind.type.bands) : Json()},
+                     {"dtype", is_known ? Json(DataTypeName(kind.type.dtype)) : Json()},
+                     {"deep", kind.is_deep},
+                     {"samples", kind.samples}});
+  }
+  return {{"candidates", survey.candidates}, {"examined", survey.examined}, {"kinds", kinds}};
+}
+
+void PrintInfoText(const PackInfo& info, const PixelSurvey& pixels, std::span<const Size> sizes,
+                   std::span<const Size> buckets) {
   const auto row = [](std::string_view name, const std::string& value) { fmt::print("{:<13}{}\n", name, value); };
   row("Samples", FormatCount(info.samples) +
                      (info.unlabelled > 0 ? ", " + FormatCount(info.unlabelled) + " without a label" : ""));
@@ -69,6 +96,7 @@ void PrintInfoText(const PackInfo& info, std::span<const Size> sizes, std::span<
     std::string formats;
     for (const auto& [name, count] : info.formats) formats += fmt::format(", {} {}", FormatCount(count), name);
     row("Formats", formats.substr(2));
+    if (pixels.examined > 0) row("Pixels", PixelsText(pixels));
     row("Fast path", fmt::format("{} ({:.1f}%)", FormatCount(info.fast_path), 100 * FastPathShare(info)));
   }
   row("Packed with", PackingText(info));
@@ -79,7 +107,8 @@ void PrintInfoText(const PackInfo& info, std::span<const Size> sizes, std::span<
   if (!buckets.empty()) PrintBuckets(buckets, sizes);
 }
 
-void PrintInfoJson(const PackInfo& info, std::span<const Size> sizes, std::span<const Size> buckets) {
+void PrintInfoJson(const PackInfo& info, const PixelSurvey& pixels, std::span<const Size> sizes,
+                   std::span<const Size> buckets) {
   const auto size_json = [](Size size) { return Json{{"width", size.width}, {"height", size.height}}; };
   Json classes = Json::array();
   for (const std::string& name : info.classes) classes.push_back(JsonText(name));
@@ -94,6 +123,7 @@ void PrintInfoJson(const PackInfo& info, std::span<const Size> sizes, std::span<
              {"bytes", info.bytes},
              {"image_bytes", info.image_bytes},
              {"formats", info.formats},
+             {"pixels", PixelsJson(pixels)},
              {"fast_path", info.fast_path},
              {"fast_path_share", FastPathShare(info)},
              {"reencoded", info.reencoded},
@@ -138,7 +168,8 @@ void AddInfoCommand(CLI::App& app) {
   command->callback([arguments] {
     const std::vector<Size> buckets = ParseBuckets(arguments->buckets);
     const PackInfo info = DescribePack(arguments->pack);
-    (arguments->json ? PrintInfoJson : PrintInfoText)(info, Pack(arguments->pack).Sizes(), buckets);
+    (arguments->json ? PrintInfoJson : PrintInfoText)(info, SurveyPixels(arguments->pack),
+                                                      Pack(arguments->pack).Sizes(), buckets);
   });
 }
 

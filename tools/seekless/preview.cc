@@ -16,6 +16,7 @@
 #include "seekless/preview/png_file.h"
 #include "seekless/preview/recipes.h"
 #include "seekless/preview/sheet.h"
+#include "seekless/preview/stretch.h"
 #include "seekless/reader.h"
 #include "seekless/text.h"
 
@@ -57,6 +58,7 @@ std::vector<int64_t> PreviewIds(const Pack& pack, const PreviewOptions& options)
 
 // `view` holds one image, channels last.
 RgbImage Displayed(const Images& view, const Recipe& recipe) {
+  if (recipe.pixels) return Stretched(view);
   RgbImage picture = {{view.shape.width, view.shape.height}, std::vector<uint8_t>(view.shape.elements())};
   const auto* values = reinterpret_cast<const float*>(view.data.get());
   for (size_t i = 0; i < picture.pixels.size(); ++i) {
@@ -117,9 +119,19 @@ std::vector<Transform> StepsFor(const Sample& sample, std::span<const Field> fie
   return steps;
 }
 
+// Whether the sample's image, or a second one, holds measurements. SampleFields gives those as they are stored.
+bool HasDeepImage(const Pack& pack, const Sample& sample) {
+  return pack.IsDeep(sample.id) || std::ranges::any_of(pack.fields(), [&](const Field& field) {
+           if (field.kind != FieldKind::kImage) return false;
+           const Array second = std::get<Array>(sample.fields[field.name]);
+           return second.dtype != "uint8" || second.shape[2] != 3;
+         });
+}
+
 // A reader for each sample, since plain images differ in size. They get the draws of the first epoch with this seed.
-Tile PreviewTile(const Pack& pack, int64_t id, const Recipe& recipe, uint64_t seed) {
+Tile PreviewTile(const Pack& pack, int64_t id, const Recipe& chosen, uint64_t seed) {
   const Sample sample = pack.Read(id);
+  const Recipe recipe = HasDeepImage(pack, sample) ? StretchingRecipe() : chosen;
   const std::vector<Field> fields = ShownFields(pack, recipe);
   std::vector<std::string> targets(fields.size());
   std::transform(fields.begin(), fields.end(), targets.begin(), [](const Field& field) { return field.name; });
@@ -129,10 +141,13 @@ Tile PreviewTile(const Pack& pack, int64_t id, const Recipe& recipe, uint64_t se
                        .cache_bytes = 0,
                        .indices = std::vector{id},
                        .channels_last = true,
-                       .targets = targets});
+                       .targets = targets,
+                       .pixels = recipe.pixels});
   reader.Start();
   const Batch batch = reader.Next().value();
-  std::string caption;
+  std::string caption = !recipe.pixels               ? ""
+                        : chosen.name == recipe.name ? "stretched"
+                                                     : "stretched, without the recipe";
   for (size_t i = 0; i < fields.size(); ++i) {
     const std::string words = InWords(batch.targets()[i], fields[i]);
     if (!words.empty()) caption += (caption.empty() ? "" : "; ") + words;

@@ -19,7 +19,7 @@ struct ValueMap {
   std::array<float, 3> mean = {0, 0, 0};
   std::array<float, 3> std = {1, 1, 1};
 
-  bool is_float() const { return dtype != DataType::kUint8; }
+  bool is_float() const { return IsFloat(dtype); }
   bool keeps_zero() const { return mean == std::array<float, 3>{}; }
 
   // Appends a normalisation.

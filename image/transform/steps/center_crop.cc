@@ -8,14 +8,14 @@ class CenterCropStep final : public Step {
   CenterCropStep(const char* name, Size size, const transforms::PadOptions& options)
       : Step(name), size_(size), options_(options) {
     CheckSize(size);
-    CheckFill(options.fill);
+    CheckPaddingFill(options.fill);
   }
 
   void Check(Signature& image) const override {
     NeedMovable(image);
-    CheckCount("fill", options_.fill.size(), image.channels);
+    NeedFill(image, options_.fill);
     NeedFollowablePadding(image, options_);
-    if (!CanPad(image.values, options_)) {
+    if (!image.is_stored && !CanPad(image.values, options_)) {
       for (const Size size : image.SizesToCheck()) {
         if (Pads(size)) NeedPaddable(image, options_);
       }

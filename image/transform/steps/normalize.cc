@@ -1,5 +1,7 @@
+#include <algorithm>
 #include <cfloat>
 
+#include "image/transform/band_canvas.h"
 #include "image/transform/step.h"
 
 namespace seekless::image {
@@ -8,38 +10,37 @@ namespace {
 class NormalizeStep final : public Step {
  public:
   NormalizeStep(const std::vector<double>& mean, const std::vector<double>& std)
-      : Step("Normalize"), mean_count_(mean.size()), std_count_(std.size()) {
-    CheckCounts(3);
+      : Step("Normalize"), mean_(mean.size()), std_(std.size()) {
+    if (mean.empty() || std.empty()) Refuse("mean and std must have values");
     for (const double value : mean) CheckBetween("mean", value, -FLT_MAX, FLT_MAX);
     for (const double value : std) {
       CheckBetween("std", value, -FLT_MAX, FLT_MAX);
       if (static_cast<float>(value) == 0) Refuse("std must not be 0");
     }
-    mean_ = PerChannel<float>(mean);
-    std_ = PerChannel<float>(std);
+    std::copy(mean.begin(), mean.end(), mean_.begin());
+    std::copy(std.begin(), std.end(), std_.begin());
   }
 
   void Check(Signature& image) const override {
-    if (!image.values.is_float()) Refuse("it needs floating-point values, so put ToTensor or ToDtype before it");
-    CheckCounts(image.channels);
-    image.values.Normalize(mean_, std_);
+    if (!image.values.is_float() && image.has_known_type()) {
+      Refuse("it needs floating-point values, so put ToTensor or ToDtype before it");
+    }
+    CheckCount("mean", mean_.size(), image.channels);
+    CheckCount("std", std_.size(), image.channels);
+    AddTo(image.values);
   }
 
   void Apply(Canvas& canvas, Draws& /*draws*/) const override {
-    canvas.values().Normalize(mean_, std_);
-    for (Patch& patch : canvas.patches()) patch.later.Normalize(mean_, std_);
+    if (canvas.bands() != nullptr) return canvas.bands()->Normalize(mean_, std_);
+    AddTo(canvas.values());
+    for (Patch& patch : canvas.patches()) AddTo(patch.later);
   }
 
  private:
-  void CheckCounts(int channels) const {
-    CheckCount("mean", mean_count_, channels);
-    CheckCount("std", std_count_, channels);
-  }
+  void AddTo(ValueMap& values) const { values.Normalize(PerChannel<float>(mean_), PerChannel<float>(std_)); }
 
-  size_t mean_count_;
-  size_t std_count_;
-  std::array<float, 3> mean_;
-  std::array<float, 3> std_;
+  std::vector<float> mean_;
+  std::vector<float> std_;
 };
 
 }  // namespace

@@ -9,7 +9,7 @@ class PadStep final : public Step {
   PadStep(transforms::Padding padding, const transforms::PadOptions& options)
       : Step("Pad"), padding_(padding), options_(options) {
     CheckPadding(padding);
-    CheckFill(options.fill);
+    CheckPaddingFill(options.fill);
   }
 
   void Check(Signature& image) const override {

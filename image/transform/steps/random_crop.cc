@@ -14,7 +14,7 @@ class RandomCropStep final : public Step {
       : Step("RandomCrop"), size_(size), options_(options) {
     CheckSize(size);
     CheckPadding(options.padding);
-    CheckFill(options.fill);
+    CheckPaddingFill(options.fill);
   }
 
   void Check(Signature& image) const override {

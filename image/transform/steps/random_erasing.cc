@@ -20,6 +20,7 @@ class RandomErasingStep final : public Step {
   }
 
   void Check(Signature& image) const override {
+    NeedPhotograph(image);
     if (!noise()) CheckCount("value", options_.value.size(), image.channels);
     if (image.values.is_float()) {
       image.patched = true;

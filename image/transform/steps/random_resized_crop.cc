@@ -23,8 +23,7 @@ class RandomResizedCropStep final : public Step {
   void Apply(Canvas& canvas, Draws& draws) const override {
     Make(CropMove{canvas.geometry().OnGrid(DrawBox(canvas.geometry().size(), draws))}, canvas);
     // Here torchvision resizes masks with plain nearest, whichever kind was asked for.
-    const Interpolation filter = options_.interpolation;
-    Make(ResizeMove{size_, IsNearest(filter) ? Interpolation::kNearest : filter}, canvas);
+    Make(ResizeMove{size_, options_.interpolation, Interpolation::kNearest}, canvas);
   }
 
   Box Footprint(Size input, Draws draws) const override { return DrawBox(input, draws); }

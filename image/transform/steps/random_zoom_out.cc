@@ -7,7 +7,7 @@ class RandomZoomOutStep final : public Step {
  public:
   explicit RandomZoomOutStep(const transforms::RandomZoomOutOptions& options)
       : Step("RandomZoomOut"), options_(options) {
-    CheckFill(options.fill);
+    CheckPaddingFill(options.fill);
     CheckRange("side_range", options.side_range, 1, kMaxStepSide);
     CheckProbability(options.p);
   }

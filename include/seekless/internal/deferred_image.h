@@ -27,9 +27,12 @@ class StoredFile {
   int orientation() const;
   // Whether it is a JPEG that the region decoder takes, and no MPO file, which has further pictures after the first.
   bool IsPlainJpeg() const;
+  // Whether it is tiles of 8-bit grey or RGB.
   bool is_tiled() const;
   // For those two kinds of file, whether it has only one channel.
   bool IsGray() const;
+  // Throws UsageError, which names the sample and both kinds of PixelMode, for a deep image.
+  void RefuseIfDeep() const;
 
  private:
   friend class DeferredImage;

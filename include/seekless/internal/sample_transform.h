@@ -39,9 +39,11 @@ class SampleTransform {
  public:
   // Without `steps`, the image is not decoded and the targets are as stored.
   SampleTransform(Pack pack, const std::optional<std::vector<Transform>>& steps, std::span<const std::string> targets,
-                  bool channels_last);
+                  bool channels_last, std::optional<PixelMode> pixels);
 
   bool has_views() const;
+  // Whether the steps end in bfloat16, which NumPy has to hold as uint16.
+  bool ends_in_bfloat16() const;
   // `record` is the sample's, as ReaderOptions::whole_records delivers it. If it is empty, it is read.
   TransformedSample Apply(int64_t id, std::span<const uint8_t> record, SampleDraws draws) const;
 

@@ -1,4 +1,4 @@
-"""An image or a mask, however Python holds it, as a file's bytes or as pixels for a PNG."""
+"""An image or a mask, however Python holds it, as a file's bytes or as pixels for a PNG or a TIFF."""
 
 import functools
 import os
@@ -18,6 +18,8 @@ from seekless._errors import UsageError
 Picture = bytes | memoryview | NDArray[Any]
 
 MAX_FILE_BYTES = 512 << 20
+_MAX_BANDS = 256
+_PIXEL_TYPES = ("uint8", "uint16", "int16", "float32")
 _READABLE_FORMATS = {"JPEG", "MPO", "PNG", "WEBP", "BMP", "TIFF", "PPM", "GIF"}
 
 
@@ -128,16 +130,23 @@ def _of_pixels(pixels: NDArray[Any], is_mask: bool) -> Picture:
         if pixels.min() < 0 or int(pixels.max()) > 65535:
             raise BadValueError(f"its indices are from {pixels.min()} to {pixels.max()}, and not within 0 to 65535")
         return pixels.astype(np.uint16 if pixels.max() > 255 or pixels.dtype == np.uint16 else np.uint8, order="C")
-    if pixels.ndim == 2 and pixels.dtype.name == "uint16":
-        return pixels.astype(np.uint16, order="C")
-    if pixels.dtype != np.uint8:
+    if pixels.dtype.name not in (("uint8",) if is_mask else _PIXEL_TYPES):
+        wanted = "whole numbers" if is_mask else "uint8, uint16, int16 or float32"
+        raise UsageError(f"pixels must be {wanted}, but these are {pixels.dtype}. Convert them to the type to store")
+    if pixels.ndim != 2 and not (pixels.ndim == 3 and pixels.shape[2] <= (4 if is_mask else _MAX_BANDS)):
         raise UsageError(
-            f"pixels must be {'whole numbers' if is_mask else 'uint8'}, but these are {pixels.dtype}. "
-            "Give the image as it is before ToTensor or Normalize"
+            f"an array must be H x W or H x W x C, and a tensor C x H x W, with up to {_MAX_BANDS} bands, not "
+            f"H x W x C = {pixels.shape}"
         )
-    if pixels.ndim != 2 and not (pixels.ndim == 3 and pixels.shape[2] <= 4):
-        raise UsageError(f"an array must be H x W or H x W x C, and a tensor C x H x W, not H x W x C = {pixels.shape}")
-    return pixels.copy(order="C")
+    return pixels.astype(pixels.dtype.name, order="C")  # a copy, in this machine's byte order
+
+
+def _check_bands_are_last(shape: tuple[int, ...]) -> None:
+    if len(shape) == 3 and shape[2] > 4 and shape[0] < min(shape[1:]):
+        raise UsageError(
+            f"an array must be H x W or H x W x C, but one of the shape {shape} looks like C x H x W. If it is, give "
+            f"np.moveaxis(array, 0, -1). If it does have {shape[2]} bands, give a tensor of C x H x W or a TIFF"
+        )
 
 
 def is_picture(value: object) -> bool:
@@ -155,6 +164,8 @@ def to_picture(value: Any, is_mask: bool = False) -> Picture:
         return read_file(value)
     if is_a(value, "PIL.Image", "Image"):
         return _of_pillow(value, is_mask)
+    if isinstance(value, np.ndarray):
+        _check_bands_are_last(value.shape)
     if is_a(value, "torch", "Tensor"):
         value = value.detach().cpu().numpy()
         value = value.transpose(1, 2, 0) if value.ndim == 3 else value

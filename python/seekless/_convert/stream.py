@@ -9,6 +9,7 @@ from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent import futures  # its ThreadPoolExecutor cannot be imported at exit, when `seekless run` reports
 
 import numpy as np
+from numpy.typing import NDArray
 
 from seekless import _native
 from seekless._convert.samples import NewSample, Source
@@ -128,7 +129,7 @@ class Stream:
             yield value, is_picture and isinstance(value, np.ndarray)
 
     def _encode(self, sample: NewSample) -> NewSample:
-        image, *values = (_native.encode_png(np.asarray(each)) if raw else each for each, raw in self._pictures(sample))
+        image, *values = (_file_of(np.asarray(each)) if raw else each for each, raw in self._pictures(sample))
         return dataclasses.replace(sample, image=image, values=values)
 
     def _as_files(self, samples: Iterable[NewSample]) -> Iterator[NewSample]:
@@ -144,3 +145,7 @@ class Stream:
                     yield ahead.popleft()[0].result()
             for encoding, _ in ahead:
                 yield encoding.result()
+
+
+def _file_of(pixels: NDArray[np.generic]) -> bytes:
+    return _native.encode_pixels(pixels, pixels.dtype.name)

@@ -51,6 +51,7 @@ class Run:
 
     `check` raises UsageError for native steps that cannot work, and `targets` are the kinds of the values that follow
     the image. Unless `may_draw_moves` is set, the run ends before a library's step that moves the image at random.
+    With pixels="stored", the steps start from a tensor.
     """
 
     def __init__(
@@ -59,12 +60,13 @@ class Run:
         may_draw_moves: bool,
         check: Callable[[list[native.Transform]], object] = _check_alone,
         targets: frozenset[str] = frozenset(),
+        pixels: str | None = None,
     ) -> None:
         self.built: list[native.Transform] = []
-        self.result = Result.PIL
+        self.result = Result.TENSOR if pixels == "stored" else Result.PIL
         self.refusal: UsageError | None = None  # of the step after the run, if it cannot be built there
         self._draws = self._draws_as_timm = False
-        image = _Image(targets=targets)
+        image = _Image.at_first(targets, pixels)
         for step in steps:
             before, image.seen = replace(image), set()
             try:
@@ -125,6 +127,10 @@ class Run:
 
         return int(torch.empty((), dtype=torch.int64, device="cpu").random_())
 
+    def _ends_in_bfloat16(self) -> bool:
+        """Asked of a result that comes as uint16. Only stored pixels can really be that."""
+        return True
+
     def wrap(self, pixels: Any) -> Any:
         """Gives an array or a tensor the result's type. It is C x H x W, or H x W x C for a PIL image."""
         if self.result is Result.PIL:
@@ -133,7 +139,7 @@ class Run:
             return np.asarray(pixels)
         import torch
 
-        if isinstance(pixels, np.ndarray) and pixels.dtype == np.uint16:
+        if isinstance(pixels, np.ndarray) and pixels.dtype == np.uint16 and self._ends_in_bfloat16():
             pixels = torch.from_numpy(pixels.view(np.int16)).view(torch.bfloat16)
         elif isinstance(pixels, np.ndarray):
             pixels = torch.from_numpy(pixels)
@@ -150,7 +156,7 @@ def _is_faithful(step: Any, before: _Image, after: _Image, may_draw_moves: bool)
     if not may_draw_moves and after.seen & MOVES and any(map(draws, after.seen)):
         return False
     if before.form is not Form.PIL:
-        return name not in _INEXACT_ON_TENSORS
+        return before.color is Color.BANDS or name not in _INEXACT_ON_TENSORS
     return after.form is Form.PIL or name in _TO_TENSOR  # v2's ToDtype, for one, leaves a PIL image as it is
 
 

@@ -15,7 +15,7 @@ from seekless._pack import Pack, name_of
 _Integers = NDArray[np.int64]
 _SWEEP_BATCH_SIZE = 64
 _DEFAULTS: dict[str, Any] = {
-    **dict.fromkeys(["cache_bytes", "indices", "classes", "weights", "dtype", "reducing_gap", "allocate"]),
+    **dict.fromkeys(["cache_bytes", "indices", "classes", "weights", "dtype", "reducing_gap", "pixels", "allocate"]),
     **dict.fromkeys(
         ["shuffle", "drop_last", "balance_classes", "channels_last", "defer_normalization", "by_id"], False
     ),

@@ -75,8 +75,8 @@ def as_tensor(array: NDArray[Any], pinned: torch.Tensor | None, dtype: torch.dty
 
 
 def as_images(array: NDArray[Any], pinned: torch.Tensor | None, dtype: str, channels_last: bool) -> torch.Tensor:
-    """As N x C x H x W."""
-    images = as_tensor(array, pinned, getattr(torch, dtype))
+    """As N x C x H x W. `dtype` is the reader's, which tells whether the array's uint16 stands for bfloat16."""
+    images = as_tensor(array, pinned, getattr(torch, dtype if dtype == "bfloat16" else array.dtype.name))
     return images.permute(0, 3, 1, 2) if channels_last else images
 
 

@@ -45,7 +45,8 @@ class Loader(seekless.Loader):
 
     device: where images and labels arrive. On CUDA they are uploaded ahead of the trainer, and normalised there.
     pin_memory: whether to decode into pinned memory. By default, if `device` is CUDA or this process uses CUDA.
-    workers: the number of processes that run `transform`, which may then be any function of a PIL image.
+    workers: the number of processes that run `transform`, which may then be any function of a PIL image, or with
+        pixels="stored" of a tensor.
     """
 
     batch_sampler = None  # Lightning reads it from anything that has a sampler
@@ -170,7 +171,7 @@ class Loader(seekless.Loader):
         options, tensors = self._options, self._arrays(self._reader())
         layout = options["stack"], options["dtype"] and getattr(torch, options["dtype"]), options["channels_last"]
         seed, fitting = (options["seed"], self.epoch), (options["buckets"], options["shuffle"])
-        samples = Samples(self.pack, self._transform, self._targets, seed, *layout, *fitting)
+        samples = Samples(self.pack, self._transform, self._targets, seed, *layout, *fitting, options["pixels"])
         meter = stages.meter
         meter.made_in, meter.workers = "workers", self._workers
         meter.native, meter.python = samples.recipe.native, samples.recipe.python

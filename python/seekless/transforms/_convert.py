@@ -29,10 +29,16 @@ class _Image:
     targets: frozenset[str] = frozenset()  # the kinds of those that come with it
     seen: set[str] = field(default_factory=set, compare=False)  # the names of our steps so far, shared by copies
 
+    @classmethod
+    def at_first(cls, targets: frozenset[str], pixels: str | None) -> "_Image":
+        return cls(Form.BYTE_TENSOR, Color.BANDS, targets) if pixels == "stored" else cls(targets=targets)
 
-def to_native(transform: object, targets: frozenset[str] = frozenset()) -> list[native.Transform]:
+
+def to_native(
+    transform: object, targets: frozenset[str] = frozenset(), pixels: str | None = None
+) -> list[native.Transform]:
     """Accepts None, a step, or a list of steps: ours, torchvision's, timm's and open_clip's, in any mixture."""
-    return [] if transform is None else [_build(transform, _Image(targets=targets), depth=0)]
+    return [] if transform is None else [_build(transform, _Image.at_first(targets, pixels), depth=0)]
 
 
 def _build(given: object, image: _Image, depth: int) -> native.Transform:
@@ -42,6 +48,8 @@ def _build(given: object, image: _Image, depth: int) -> native.Transform:
     image.seen.add(type(step).__name__)
     if not isinstance(step, Leaf):
         return _build_container(step, image, depth + 1)
+    if image.color is Color.BANDS:
+        _check_whole_fill(step)
     if isinstance(step, ToDtype):
         _check_types_of_targets(getattr(given, "dtype", None), image.targets)
     dtype = arguments.by_type("dtype", step.dtype)[0] if isinstance(step, ToDtype) else None
@@ -52,6 +60,13 @@ def _build(given: object, image: _Image, depth: int) -> native.Transform:
     elif isinstance(step, Grayscale):
         image.color = Color.GRAY if step.num_output_channels == 1 else Color.RGB
     return step._build()
+
+
+def _check_whole_fill(step: Transform) -> None:
+    """The native steps drop a fraction, as torchvision does for a photograph. In a tensor of floats it would stay."""
+    fill = arguments.by_type("fill", getattr(step, "fill", None))[0]
+    if fill is not None and any(number % 1 for number in arguments.per_channel("fill", fill)):
+        raise UsageError(f"{type(step).__name__}: natively, fill must be whole numbers, not {fill!r}. {_USE_WORKERS}")
 
 
 def _check_types_of_targets(dtype: object, targets: frozenset[str]) -> None:

@@ -31,7 +31,11 @@ def translate(step: Any, form: Form, color: Color) -> Transform | None:
     if name == "RGB":
         return to_rgb(color)
     if name == "ConvertImageDtype":
-        return transforms.ToDtype(step.dtype, scale=True) if is_v2 else _v1_convert_dtype(step.dtype, form)
+        return (
+            transforms.ToDtype(step.dtype, scale=True)
+            if is_v2 or color is Color.BANDS
+            else _v1_convert_dtype(step.dtype, form)
+        )
     if name == "ImageClassification":  # what weights.transforms() returns
         if form is not Form.PIL:
             check_tensor_resize(step.interpolation, step.antialias)
@@ -47,12 +51,16 @@ def translate(step: Any, form: Form, color: Color) -> Transform | None:
     if is_v2:
         _undo_v2_forms(name, values, form)
     if form is not Form.PIL and "antialias" in values:
-        check_tensor_resize(values["interpolation"], values["antialias"])
+        # Stored pixels are picked by PyTorch's own rule.
+        is_nearest = color is Color.BANDS and getattr(values["interpolation"], "value", None) == "nearest"
+        check_tensor_resize("nearest-exact" if is_nearest else values["interpolation"], values["antialias"])
     ours: Transform = kind(**values)
     return ours
 
 
 def to_rgb(color: Color) -> Transform:
+    if color is Color.BANDS:
+        raise UsageError('stored pixels keep their bands; use pixels="rgb"')
     if color is Color.EITHER:
         raise UsageError("only some of the views or choices before it are grey; put it inside those")
     return transforms.Grayscale(3) if color is Color.GRAY else transforms.Compose([])

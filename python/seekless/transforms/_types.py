@@ -50,3 +50,4 @@ class Color(enum.Enum):
     RGB = 0
     GRAY = 1
     EITHER = 2  # views or choices differ
+    BANDS = 3  # pixels as they are stored, which are a tensor from the start

@@ -70,4 +70,10 @@ std::vector<Recipe> NamedRecipes() {
   };
 }
 
+Recipe StretchingRecipe() {
+  return {.name = "plain",
+          .steps = {T::Resize(std::nullopt, {.max_size = kPlainSide}), T::ToDtype(DataType::kFloat32)},
+          .pixels = PixelMode::kStored};
+}
+
 }  // namespace seekless::tools

@@ -1,6 +1,7 @@
 // The recipes of docs/recipes.md, by name.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,9 +18,13 @@ struct Recipe {
   std::vector<double> mean = {0.485, 0.456, 0.406};
   std::vector<double> std = {0.229, 0.224, 0.225};
   bool has_policy = false;  // such as RandAugment, which no field can follow
+  std::optional<PixelMode> pixels;
 };
 
 // The first, "plain", only scales the whole image.
 std::vector<Recipe> NamedRecipes();
+
+// The others are for photographs, so deep images get this one. It is "plain", but leaves the stored numbers as floats.
+Recipe StretchingRecipe();
 
 }  // namespace seekless::tools

@@ -65,6 +65,7 @@ def choose_pool(
             transform=steps.built,
             targets=steps.targets.stored if steps.targets else [],
             stack=is_stacked,
+            pixels=steps.pixels,
             allocate=upload.allocate_pinned if is_stacked and settings.is_pinned else None,
             defer_normalization=is_stacked and settings.device is not None and settings.device.type == "cuda",
         )

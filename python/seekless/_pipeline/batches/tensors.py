@@ -47,29 +47,33 @@ class Samples(torch.utils.data.Dataset[Any]):
     channels_last: bool
     buckets: list[tuple[int, int]]
     crops_at_random: bool
+    pixels: str | None
 
     @functools.cached_property
     def recipe(self) -> Any:
         from seekless.torch._dataset.recipe import Recipe  # seekless.torch imports this module
 
         is_joint = bool(self.targets and self.targets.has_geometry)
-        return Recipe(self.transform, self.pack, None if self.buckets else self.targets, is_joint)
+        return Recipe(self.transform, self.pack, None if self.buckets else self.targets, is_joint, self.pixels)
 
     @functools.cached_property
     def _to_bucket(self) -> _native.SampleTransform:
         steps = [_native.fit_to_bucket(self.buckets, self.crops_at_random)]
-        return _native.SampleTransform(self.pack._native, steps, self.targets.stored if self.targets else [], False)
+        return _native.SampleTransform(
+            self.pack._native, steps, self.targets.stored if self.targets else [], False, self.pixels
+        )
 
     def _in_bucket(self, id: int, label: int, handed: _handed.Handed) -> tuple[Any, Any]:
-        """The PIL image and the target, as the transform gets them."""
+        """The image and the target, as the transform gets them."""
         from seekless.torch._dataset import joint
 
         sample = self._to_bucket.of_record(id, handed.record, draw_seed(), handed.repeat, handed.first_id)
-        image = joint.as_v2("image", sample.views()[0][0], (0, 0))
+        pixels = sample.views()[0][0]
+        image, size = joint.as_v2("image", pixels, (0, 0), self.pixels), (pixels.shape[2], pixels.shape[1])
         if (targets := self.targets) is None:
             return image, label
         values = joint.values_of(sample, targets)
-        stored = {name: joint.as_v2(targets.kinds[name], values[name][0], image.size) for name in values}
+        stored = {name: joint.as_v2(targets.kinds[name], values[name][0], size, self.pixels) for name in values}
         return image, targets.of_sample(stored, label, id)
 
     def __getstate__(self) -> dict[str, Any]:

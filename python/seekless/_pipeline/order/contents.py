@@ -56,7 +56,7 @@ def _our_folder(dataset: ImageFolder) -> Folder | None:
     ids, samples = found, list(dataset.samples)  # a script may edit them while an iterator lives
     transform, is_joint = dataset._whole_transform()
     recipe = dataset._recipe(dataset.pack) if dataset.loader.users is None else "The dataset has a loader= of its own."
-    return Folder(dataset.pack, ids, recipe, target, (id(transform), is_joint, dataset.target))
+    return Folder(dataset.pack, ids, recipe, target, (id(transform), is_joint, dataset.target, dataset.pixels))
 
 
 FOLDERS: dict[type, Callable[[Any], Folder | None]] = {ImageFolder: _our_folder}

@@ -8,12 +8,13 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
+import torch
 from PIL import Image
 
 from seekless import _handed
 from seekless._errors import Error, UsageError
 from seekless._images.files import open_as_rgb
-from seekless._native import StoredFile
+from seekless._native import SampleTransform, StoredFile
 from seekless._pack import Pack, Sample
 
 _PILLOW_LOADERS = {"torchvision.datasets.folder.default_loader", "torchvision.datasets.folder.pil_loader"}
@@ -92,11 +93,24 @@ def _files_in(folder: Path, _changed: int) -> Files:
     return Files(Pack(folder), str(folder))
 
 
+def open_image(pack: Pack, id: int, record: bytes, pixels: str | None) -> Any:
+    """What a dataset gives its transform: a PIL image in RGB, or for stored pixels a tensor of bands x H x W."""
+    if pixels == "stored":
+        sample = SampleTransform(pack._native, [], [], False, pixels).of_record(id, record, 0, 0, 0)
+        return torch.from_numpy(sample.views()[0][0])
+    file = StoredFile(pack._native, id, record)
+    if pixels is None:
+        file.refuse_if_deep()
+    return open_as_rgb(file)
+
+
 class FileLoader:
     """A dataset's `loader`. It gives the script's own loader, if there is one, a temporary copy of the file."""
 
-    def __init__(self, files: Files, users: Callable[[str], Any] | None) -> None:
-        self._files = files
+    _pixels: str | None = None
+
+    def __init__(self, files: Files, users: Callable[[str], Any] | None, pixels: str | None) -> None:
+        self._files, self._pixels = files, pixels
         name = f"{getattr(users, '__module__', '')}.{getattr(users, '__name__', '')}"
         self.users = None if name in _PILLOW_LOADERS else users
 
@@ -106,12 +120,14 @@ class FileLoader:
 
     def __call__(self, path: Any) -> Any:
         found = self._files.locate(path)
+        if found is None and self.users is None and self._pixels == "stored":
+            raise UsageError(f'{path!r} is in no pack, and pixels="stored" reads only packed files. Pack it too')
         if found is None:
             return _open_with_pillow(path) if self.users is None else self.users(path)
         files, id = found
-        stored = StoredFile(files.pack._native, id, files.take(id).record)
         if self.users is None:
-            return open_as_rgb(stored)
+            return open_image(files.pack, id, files.take(id).record, self._pixels)
+        stored = StoredFile(files.pack._native, id, files.take(id).record)
         with tempfile.TemporaryDirectory(prefix="seekless-") as folder:
             # A pack's paths are not to be trusted.
             file = Path(

@@ -7,7 +7,7 @@ import os
 import textwrap
 from collections.abc import Callable, Sequence
 from types import FunctionType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import torch
@@ -39,10 +39,12 @@ class ImageFolder(_Base):
 
     target: a field's name or a list of names, whose values take the label's place.
     transforms: takes and returns (image, target), so that masks and boxes move with the image.
+    pixels: "stored" gives the transform a tensor of the file's own bands and type. See docs/deep-pixels.md.
     cache_dir, cache_dir_bytes: as in seekless.Pack.
     """
 
     _chosen: Targets | None = None
+    _pixels: str | None = None
     _recipes: dict[str, Recipe] | None = None  # by the fingerprint of a pack that `samples` names
     _known_ids: tuple[list[Any], NDArray[np.int64] | None] | None = None
 
@@ -57,6 +59,7 @@ class ImageFolder(_Base):
         *,
         target: str | Sequence[str] | None = None,
         transforms: Any = None,
+        pixels: Literal["stored", "rgb"] | None = None,
         cache_dir: str | os.PathLike[str] | None = None,
         cache_dir_bytes: int | None = None,
     ) -> None:
@@ -66,6 +69,7 @@ class ImageFolder(_Base):
         named = pack.path if isinstance(root, Pack) or isinstance(pack.path, str) else root
         self.root = os.path.expanduser(named) if isinstance(named, str) else named
         self._files = Files(pack, _arguments.path(self.root))
+        self._pixels = _arguments.pixels(pixels)
         self.target = target
         self.transforms = transforms
         self.transform = transform
@@ -93,6 +97,10 @@ class ImageFolder(_Base):
     @target.setter
     def target(self, names: str | Sequence[str] | None) -> None:
         self._chosen = None if names is None else Targets(names, self.pack)
+
+    @property
+    def pixels(self) -> str | None:
+        return self._pixels
 
     @property
     def pack(self) -> Pack:
@@ -155,7 +163,7 @@ class ImageFolder(_Base):
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name == "loader" and not isinstance(value, FileLoader):
-            value = FileLoader(self._files, value)
+            value = FileLoader(self._files, value, self._pixels)
         super().__setattr__(name, value)
         if name in ("transform", "target_transform") and value is not None and not self._is_joint():
             alone = (original_of(getattr(self, each, None)) for each in ("transform", "target_transform"))
@@ -200,7 +208,7 @@ class ImageFolder(_Base):
         transform, is_joint = self._whole_transform()
         recipe = (self._recipes or {}).get(pack.fingerprint)
         if recipe is None or not recipe.is_of(transform, self._chosen, is_joint):
-            recipe = Recipe(transform, pack, self._chosen, is_joint)
+            recipe = Recipe(transform, pack, self._chosen, is_joint, self._pixels)
             self._recipes = {**(self._recipes or {}), pack.fingerprint: recipe}
         return recipe
 

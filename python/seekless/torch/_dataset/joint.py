@@ -24,11 +24,11 @@ def values_of(batch: _native.Batch | _native.TransformedSample, targets: Targets
     }
 
 
-def as_v2(kind: str, value: Any, size: tuple[int, int]) -> Any:
+def as_v2(kind: str, value: Any, size: tuple[int, int], pixels: str | None = None) -> Any:
     if kind in TEXT_KINDS:
         return parse_json([value])[0] if kind == "json" else value
     if kind == "image":
-        return Image.fromarray(value.transpose(1, 2, 0))
+        return as_stored_image(value) if pixels == "stored" else Image.fromarray(value.transpose(1, 2, 0))
     if kind == "boxes":
         value = {key: torch.from_numpy(array) for key, array in value.items()}
     else:
@@ -40,6 +40,16 @@ def as_v2(kind: str, value: Any, size: tuple[int, int]) -> Any:
     if kind == "mask":
         return tv_tensors.Mask(value)
     return {**value, "boxes": tv_tensors.BoundingBoxes(value["boxes"], format="XYXY", canvas_size=size[::-1])}
+
+
+def as_stored_image(pixels: Any) -> torch.Tensor:
+    """v2 would move only the first of several plain tensors."""
+    if importlib.util.find_spec("torchvision") is None:
+        return torch.as_tensor(pixels)
+    from torchvision import tv_tensors
+
+    image: torch.Tensor = tv_tensors.Image(pixels)
+    return image
 
 
 def apply(step: Any, image: Any, target: Any) -> Any:

@@ -13,7 +13,6 @@ from seekless._errors import UsageError
 from seekless._fields import GEOMETRIC_KINDS
 from seekless._handed import Handed
 from seekless._images import timing
-from seekless._images.files import open_as_rgb
 from seekless._images.runs import Result, Run, flatten, is_ours, name_of
 from seekless._images.stand_ins import Chain, accelerated, original_of
 from seekless._images.watch import Watch
@@ -22,6 +21,7 @@ from seekless._pipeline.batches.seeds import draw_seed
 from seekless._pipeline.upload import map_tensors
 from seekless._targets import Targets, kinds_of
 from seekless.torch._dataset import joint
+from seekless.torch._dataset.files import open_image
 from seekless.transforms._effects import LIBRARIES
 
 __all__ = ["NativeSteps", "Recipe", "Result"]
@@ -30,13 +30,21 @@ __all__ = ["NativeSteps", "Recipe", "Result"]
 class NativeSteps(Run):
     """A run that starts at a sample's record, as in the decode pool. `targets` follow its moves."""
 
-    def __init__(self, steps: list[Any], pack: Pack, targets: Targets | None) -> None:
-        super().__init__(steps, True, lambda built: _compile(pack, targets, built), kinds_of(targets))
+    def __init__(self, steps: list[Any], pack: Pack, targets: Targets | None, pixels: str | None) -> None:
+        super().__init__(steps, True, lambda built: _compile(pack, targets, built, pixels), kinds_of(targets), pixels)
         if self.result is Result.PIL and self.steps == steps and any(map(is_ours, steps)):
             self.result = Result.TENSOR  # as a Loader delivers it
-        self.targets = targets
-        self.transform = _compile(pack, targets, self.built, self.result is Result.PIL)
+        self.targets, self.pixels = targets, pixels
+        self.transform = _compile(pack, targets, self.built, pixels, self.result is Result.PIL)
         self._unwraps_targets = "ToPureTensor" in map(name_of, self.steps)
+
+    def _ends_in_bfloat16(self) -> bool:
+        return self.transform.ends_in_bfloat16()
+
+    def wrap(self, pixels: Any) -> Any:
+        image = super().wrap(pixels)
+        is_one_of_several = self.pixels == "stored" and "image" in kinds_of(self.targets) and not self._unwraps_targets
+        return joint.as_stored_image(image) if is_one_of_several else image
 
     def as_sample(self, views: list[Any]) -> Any:
         """Each view is C x H x W, or H x W x C for a PIL image."""
@@ -71,21 +79,31 @@ class Recipe:
     `native` and `python` name the steps that run in each way.
     """
 
-    def __init__(self, transform: Any, pack: Pack, targets: Targets | None = None, is_joint: bool = False) -> None:
+    def __init__(
+        self,
+        transform: Any,
+        pack: Pack,
+        targets: Targets | None = None,
+        is_joint: bool = False,
+        pixels: str | None = None,
+    ) -> None:
+        self._pixels = pixels
         self._transform, self.pack, self._targets, self._is_joint = original_of(transform), pack, targets, is_joint
         self._watch = Watch(self._transform)
         self._steps = [] if transform is None else flatten(self._transform)
-        self._unmoved = _compile(pack, targets, None)
+        self._unmoved = _compile(pack, targets, None, pixels)
         must_stay = targets is not None and targets.has_geometry and not is_joint
-        first = NativeSteps(self._steps, pack, None if must_stay else targets)
+        first = NativeSteps(self._steps, pack, None if must_stay else targets, pixels)
         rest = self._steps[len(first.steps) :]
         self.pool_steps = None if rest or must_stay else first
         # Only the steps that start at the record can move targets natively. Once Python has had them, it keeps them.
-        self._from_record = first if self.pool_steps or (is_joint and first.steps) else None
-        self._chain = Chain([] if is_joint or self.pool_steps else self._steps, may_draw_moves=True)
-        if is_joint and rest and is_ours(rest[0]) and first.refusal:
+        # No PIL image can hold stored pixels, so for those too the steps that start at the record are the native ones.
+        stays_in_python = is_joint or pixels == "stored"
+        self._from_record = first if self.pool_steps or (is_joint and first.steps) or pixels == "stored" else None
+        self._chain = Chain([] if stays_in_python or self.pool_steps else self._steps, may_draw_moves=True)
+        if stays_in_python and rest and is_ours(rest[0]) and first.refusal:
             raise first.refusal
-        self._joint_steps = [_JointStep(step) for step in rest if is_joint]
+        self._joint_steps = [_JointStep(step, is_joint) for step in rest if stays_in_python]
         self._stopwatches = [step.stopwatch for step in self._joint_steps] or self._chain.stopwatches
         self._seconds = 0.0
         names = [*map(name_of, first.steps)] if self._from_record else self._chain.native
@@ -130,8 +148,8 @@ class Recipe:
 
     @functools.cached_property
     def _steps_on_any_image(self) -> list[Callable[[Any, Any], tuple[Any, Any]]]:
-        if self._is_joint:
-            return list(map(_JointStep, self._steps))
+        if self._is_joint or self._pixels == "stored":
+            return [_JointStep(step, self._is_joint) for step in self._steps]
         chain = Chain(self._steps, may_draw_moves=False)
         return [lambda image, target: (chain(image), target)]
 
@@ -141,18 +159,21 @@ class Recipe:
             return label
         sample = self._unmoved.of_record(id, handed.record, 0, 0, 0)
         values = joint.values_of(sample, targets)
-        stored = {name: joint.as_v2(targets.kinds[name], values[name][0], sample.source_size()) for name in values}
+        size = sample.source_size()
+        stored = {name: joint.as_v2(targets.kinds[name], values[name][0], size, self._pixels) for name in values}
         return targets.of_sample(stored, label, id)
 
     def _open(self, id: int, handed: Handed) -> Any:
-        return open_as_rgb(_native.StoredFile(self.pack._native, id, handed.record))
+        return open_image(self.pack, id, handed.record, self._pixels)
 
     def _run_from_record(self, steps: NativeSteps, id: int, label: Any, handed: Handed) -> tuple[Any, Any]:
         sample = steps.transform.of_record(id, handed.record, _seed(handed), handed.repeat, handed.first_id)
         views = [view[0] for view in sample.views()]
-        if self._targets is not None:
-            values = steps.as_values(joint.values_of(sample, self._targets), 0, views)
-            label = self._targets.of_sample(values, label, id)
+        if steps.targets is None:
+            label = self.target(id, label, handed)
+        else:
+            values = steps.as_values(joint.values_of(sample, steps.targets), 0, views)
+            label = steps.targets.of_sample(values, label, id)
         return steps.as_sample(views), label
 
     def __str__(self) -> str:
@@ -167,18 +188,21 @@ class Recipe:
 
 
 class _JointStep:
-    """Takes and returns (image, target) in Python."""
+    """Takes and returns (image, target) in Python. Unless `is_joint`, the step itself gets only the image."""
 
-    def __init__(self, step: Any) -> None:
+    def __init__(self, step: Any, is_joint: bool = True) -> None:
         if is_ours(step):
             raise UsageError(
-                f"seekless.transforms.{name_of(step)} cannot move targets after a step written in Python. Use "
-                "torchvision's step of that name"
+                f"seekless.transforms.{name_of(step)} cannot {'move targets' if is_joint else 'take stored pixels'} "
+                "after a step written in Python. Use torchvision's step of that name"
             )
+        self._is_joint = is_joint
         self._step = step if type(step).__module__.startswith(LIBRARIES) else accelerated(step)
         self.stopwatch = timing.Stopwatch(name_of(step))
 
     def __call__(self, image: Any, target: Any) -> Any:
+        if not self._is_joint:
+            return self.stopwatch.call(self._step, image), target
         return self.stopwatch.call(joint.call, self._step, image, target)
 
 
@@ -187,6 +211,10 @@ def _seed(handed: Handed) -> int:
 
 
 def _compile(
-    pack: Pack, targets: Targets | None, steps: list[_native.transforms.Transform] | None, channels_last: bool = False
+    pack: Pack,
+    targets: Targets | None,
+    steps: list[_native.transforms.Transform] | None,
+    pixels: str | None,
+    channels_last: bool = False,
 ) -> _native.SampleTransform:
-    return _native.SampleTransform(pack._native, steps, targets.stored if targets else [], channels_last)
+    return _native.SampleTransform(pack._native, steps, targets.stored if targets else [], channels_last, pixels)
