@@ -97,7 +97,8 @@ void NumberImages(Catalog& catalog, uint32_t first) {
   for (ListedImage& image : catalog.listing.images) {
     if (!image.is_passed_over) image.id = catalog.id_count++;
   }
-  if (catalog.id_count > format::kMaxIds) throw Error("a pack cannot have so many images. Make another");
+  if (catalog.id_count > format::kMaxIds)
+    throw Error("a pack cannot have so many images. Put the new ones in another pack");
 }
 
 void FollowPack(const GrowingPack& growing, Catalog& catalog, const Notice& notice) {
@@ -115,7 +116,7 @@ void FollowPack(const GrowingPack& growing, Catalog& catalog, const Notice& noti
                     internal::Option("labels")));
   }
   if (!labelling.labelled && growing.has_labels() && listing.whole_samples > 0)
-    notice("the new samples have no labels, so theirs are -1 beside the pack's");
+    notice("the new samples have no labels, so they get the label -1, while the pack's earlier samples keep theirs");
   ExtendClasses({"the source", listing.images, labelling.classes, labelling.are_numbers}, classes, notice);
   labelling.classes = std::move(classes);
   labelling.labelled |= growing.has_labels();
@@ -193,9 +194,9 @@ bool PassOverStillBad(const GrowingPack& growing, const Spool& spool, Catalog& c
   return catalog.id_count > growing.description().id_count;
 }
 
-format::Description Describe(const Catalog& catalog, const Placement& placement, const format::Packing& packing,
+format::Description Describe(const Catalog& catalog, const ShardAssignment& assignment, const format::Packing& packing,
                              const GrowingPack* growing) {
-  format::Description description{.shard_count = placement.shard_count(),
+  format::Description description{.shard_count = assignment.shard_count(),
                                   .id_count = catalog.id_count,
                                   .classes = catalog.labelling.classes,
                                   .packing = packing,
@@ -228,7 +229,9 @@ format::Description Describe(const Catalog& catalog, const Placement& placement,
   description.appends = before.appends;
   description.appends.push_back(std::move(append));
   if ((description.shard_count += before.shard_count) <= format::kMaxShards) return description;
-  throw Error(fmt::format("a pack can have {} shards. Give this one as the source of a new one", format::kMaxShards));
+  throw Error(fmt::format(
+      "a pack can have {} shards at most. To get fewer and larger ones, give this pack as the source of a new one",
+      format::kMaxShards));
 }
 
 uint64_t EstimatePackBytes(const Listing& listing, const format::Packing& packing) {

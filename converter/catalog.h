@@ -7,7 +7,7 @@
 #include "converter/fields/field_inputs.h"
 #include "converter/growing_pack.h"
 #include "converter/labels/assign.h"
-#include "converter/shuffle/placement.h"
+#include "converter/shuffle/shard_assignment.h"
 #include "converter/shuffle/spool.h"
 #include "converter/source/listing.h"
 #include "format/manifest.h"
@@ -38,7 +38,7 @@ bool PassOverStillBad(const GrowingPack& growing, const Spool& spool, Catalog& c
 
 // The lineage is a hash of all the arguments, so two packs that share it have the same samples in the same places.
 // An append keeps the pack's lineage and packing.
-format::Description Describe(const Catalog& catalog, const Placement& placement, const format::Packing& packing,
+format::Description Describe(const Catalog& catalog, const ShardAssignment& assignment, const format::Packing& packing,
                              const GrowingPack* growing);
 
 // About how large the pack will be. It errs low where that depends on compression.

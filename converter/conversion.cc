@@ -70,8 +70,8 @@ class Conversion {
     SummarizePack(fs_, settings_.pack, result);
     return result;
   } catch (const std::bad_alloc&) {
-    throw IoError(fmt::format("out of memory, with {} at {} MiB and {} threads. Lower either. The listing takes "
-                              "about 500 bytes a file in any case",
+    throw IoError(fmt::format("out of memory, with {} at {} MiB and {} threads. Lower one of the two. The listing "
+                              "takes about 500 bytes a file in any case",
                               internal::Option("memory_bytes"), settings_.memory_bytes >> 20, settings_.threads),
                   ENOMEM);
   }
@@ -82,7 +82,7 @@ class Conversion {
     OpenInputs();
     Survey();
     const format::Manifest* const before = growing_ != nullptr ? &growing_->manifest() : nullptr;
-    Workspace workspace(fs_, settings_.pack, MakePlan(settings_, sources_, inputs_, fields_, before), settings_.part,
+    Workspace workspace(fs_, settings_.pack, MakeTerms(settings_, sources_, inputs_, fields_, before), settings_.part,
                         {options_.force, options_.append}, notice_, tuning_.turn_patience);
     if (workspace.resumed()) notice_("resuming the unfinished work in " + Printable(settings_.pack.native()));
     try {
@@ -128,7 +128,7 @@ class Conversion {
 
   // A part that was killed at its very end may be run again after another has committed the pack.
   bool IsPackedAlready() {
-    if (std::filesystem::exists(settings_.pack / kWorkFolderName / kPlanName)) return false;
+    if (std::filesystem::exists(settings_.pack / kWorkFolderName / kTermsName)) return false;
     if (sources_.empty()) OpenInputs();
     const format::Index index(fs_, settings_.pack);
     return index.manifest().description == Describe(ListedCatalog(), Place(), settings_.packing, nullptr) &&
@@ -139,7 +139,7 @@ class Conversion {
     inputs_ = ReadLabelInputs(fs_, options_, fields_.TableColumns());
     if (growing_ != nullptr) inputs_.earlier_classes = growing_->description().classes;
     for (const Path& file : options_.coco) fields_.coco.push_back(ReadCoco(file, options_.encoding));
-    sources_ = OpenSources(options_.sources, listing_progress_, fields_.selection.Endings());
+    sources_ = OpenSources(options_.sources, listing_progress_, fields_.patterns.Endings());
     if (options_.samples) OpenCallersSource();
     if (growing_ == nullptr) InheritPacking(sources_, settings_.packing);
     CheckTurning(sources_, settings_.packing, notice_);
@@ -173,7 +173,7 @@ class Conversion {
   void Survey() {
     if (callers_source_ != nullptr) {
       source_bytes_ = callers_source_->traits().bytes;
-      placement_ = Placement::OfBuckets(settings_.packing);
+      assignment_ = ShardAssignment::OfBuckets(settings_.packing);
       return;
     }
     uint64_t streamed_bytes = 0;
@@ -203,7 +203,7 @@ class Conversion {
                       ENOSPC);
       }
     }
-    placement_ = Place();
+    assignment_ = Place();
   }
 
   uint32_t ShardCount() {
@@ -220,16 +220,16 @@ class Conversion {
                                                                           : Treatment::kImageBeforeFields;
   }
 
-  Placement Place() {
+  ShardAssignment Place() {
     const uint32_t shard_count = ShardCount();
-    return options_.keep_order ? Placement::InOrder(shard_count, ListedCatalog().listing)
-                               : Placement::Shuffled(shard_count, options_.seed);
+    return options_.keep_order ? ShardAssignment::InOrder(shard_count, ListedCatalog().listing)
+                               : ShardAssignment::Shuffled(shard_count, options_.seed);
   }
 
   // Lists the sources, unless that is done.
   const Catalog& ListedCatalog() {
     if (catalog_) return *catalog_;
-    Listing listing = ListSources(sources_, WantedImages(), listing_progress_, fields_.selection);
+    Listing listing = ListSources(sources_, WantedImages(), listing_progress_, fields_.patterns);
     CheckPatterns(fields_, listing, notice_);
     RequireImages(listing, SourcesName());
     NoteListing(listing, options_.sources, notice_);
@@ -280,15 +280,15 @@ class Conversion {
     ScatterSources(spool);
     if (!catalog_) CatalogAfterReading(spool, workspace);
     if (growing_ != nullptr && !PassOverStillBad(*growing_, spool, catalog_.value(), notice_)) return;
-    if (callers_source_ != nullptr) placement_ = Place();
+    if (callers_source_ != nullptr) assignment_ = Place();
     ReturnFreedMemory();
     GatherShards(spool, workspace);
   }
 
   void ScatterSources(Spool& spool) {
-    const uint32_t own_shards = placement_.shard_count() / settings_.part.count;
+    const uint32_t own_shards = assignment_.shard_count() / settings_.part.count;
     std::optional<Routes> routes;
-    if (is_listed_first_) routes.emplace(ListedCatalog().listing, placement_, TreatmentOfImages());
+    if (is_listed_first_) routes.emplace(ListedCatalog().listing, assignment_, TreatmentOfImages());
     const ScatterSettings settings{
         settings_.packing,
         settings_.part,
@@ -304,17 +304,17 @@ class Conversion {
     const uint64_t total = routes        ? routes->source_bytes() / settings_.part.count
                            : has_streams ? source_bytes_
                                          : source_bytes_ / settings_.part.count;
-    Scatter(sources_, placement_, settings, spool, [&](uint64_t images, uint64_t bytes) {
+    Scatter(sources_, assignment_, settings, spool, [&](uint64_t images, uint64_t bytes) {
       Report({Stage::kReading, images, total > 0 ? std::min(bytes, total) : bytes, total});
     });
   }
 
   void GatherShards(Spool& spool, Workspace& workspace) {
     const Catalog& catalog = ListedCatalog();
-    const format::Description description = Describe(catalog, placement_, settings_.packing, growing_);
-    const std::vector<std::vector<uint32_t>> ids = placement_.Distribute(catalog.listing);
+    const format::Description description = Describe(catalog, assignment_, settings_.packing, growing_);
+    const std::vector<std::vector<uint32_t>> ids = assignment_.Distribute(catalog.listing);
     const std::map<uint32_t, format::Digest> finished = workspace.FinishedShards();
-    const uint32_t first = description.shard_count - placement_.shard_count();  // an append's shards follow the pack's
+    const uint32_t first = description.shard_count - assignment_.shard_count();  // an append's shards follow the pack's
     auto spent_buckets = SpentBuckets(catalog.listing, ids, spool);
     ConvertProgress progress{Stage::kWriting};
     for (uint32_t number = settings_.part.number; number < ids.size(); number += settings_.part.count) {
@@ -357,7 +357,7 @@ class Conversion {
 
   // Writes the index and the manifest into the work folder. Where an append has nothing new, it ends the work instead.
   bool Commit(Workspace& workspace, const Catalog& catalog) {
-    const format::Description description = Describe(catalog, placement_, settings_.packing, growing_);
+    const format::Description description = Describe(catalog, assignment_, settings_.packing, growing_);
     format::PackCommit commit(description);
     if (growing_ != nullptr) growing_->AddShardsTo(commit);
     uint64_t samples = 0;
@@ -420,7 +420,7 @@ class Conversion {
   std::optional<HeldSamples> held_;          // in an append
   bool is_listed_first_ = false;
   uint64_t source_bytes_ = 0;
-  Placement placement_;
+  ShardAssignment assignment_;
   std::optional<Catalog> catalog_;
 };
 
@@ -429,7 +429,7 @@ ConvertResult RunAppend(system::FileSystem& fs, ConvertOptions options, const Tu
   // Work that only had to move into place is finished first, so that it is clear which pack is added to.
   if (Workspace::HoldsWholePack(pack)) {
     Workspace earlier(
-        fs, pack, Plan(), Part(), {.append = true}, [](const std::string&) {}, tuning.turn_patience);
+        fs, pack, Terms(), Part(), {.append = true}, [](const std::string&) {}, tuning.turn_patience);
     if (earlier.HoldsWholePack() && earlier.FinishPart() == 0) earlier.PublishAndClose();
     if (options.on_notice) options.on_notice("finished the interrupted work in " + Printable(pack.native()));
   }

@@ -13,7 +13,7 @@
 #include "seekless/internal/wording.h"
 #include "seekless/text.h"
 #include "system/descriptor.h"
-#include "system/local_store.h"
+#include "system/local_volume.h"
 
 namespace seekless::converter {
 namespace {
@@ -23,11 +23,11 @@ std::string ManifestChecksumOf(system::FileSystem& fs, const Path& pack) {
     throw Error(fmt::format("there is no pack {} to add to. To make it, leave out {}", Printable(pack.native()),
                             internal::Setting("append", true)));
   }
-  const system::LocalStore store(fs, pack);
+  const system::LocalVolume volume(fs, pack);
   try {
-    return format::ReadManifestChecksum(store);
+    return format::ReadManifestChecksum(volume);
   } catch (const Error&) {
-    format::ReadManifest(store);  // which throws with a better message
+    format::ReadManifest(volume);  // which throws with a better message
     throw;
   }
 }
@@ -55,7 +55,7 @@ GrowingPack::GrowingPack(system::FileSystem& fs, const Path& pack)
 }
 
 void GrowingPack::RequireShard(uint32_t shard) const {
-  if (index_.store().SizeOf(format::ShardName(shard)) == manifest().shards[shard].bytes) return;
+  if (index_.volume().SizeOf(format::ShardName(shard)) == manifest().shards[shard].bytes) return;
   throw CorruptDataError(
       fmt::format("{} is missing, or has the wrong length. Run verify-shards --repair on the pack before adding to it",
                   Printable(index_.ShardPath(shard).native())),
@@ -78,7 +78,7 @@ void GrowingPack::RequireUnchanged() const {
   const system::Descriptor folder(index_.path().c_str());
   if (flock(folder.get(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK)
     throw UnusableSourceError(name_ + " is being repaired. Add to it once that has ended");
-  if (format::ReadManifestChecksum(index_.store()) == manifest_checksum_) return;
+  if (format::ReadManifestChecksum(index_.volume()) == manifest_checksum_) return;
   throw UnusableSourceError(name_ + " has been changed by another program meanwhile. Run the command again");
 }
 
@@ -87,7 +87,7 @@ void GrowingPack::AddShardsTo(format::PackCommit& commit) const {
   // Where an earlier release listed the holes in the manifest, only the shards say which holes are whose.
   for (uint32_t shard = 0; shard < description().shard_count; ++shard) {
     const format::ShardSummary& summary = manifest().shards[shard];
-    const auto file = index_.store().Open(format::ShardName(shard), system::Caching::kKeep);
+    const auto file = index_.volume().Open(format::ShardName(shard), system::Caching::kKeep);
     commit.AddShard(summary, format::NamingFile(index_.ShardPath(shard),
                                                 [&] { return format::ReadShardTail(*file, summary.bytes).table; }));
   }

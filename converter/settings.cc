@@ -75,7 +75,7 @@ void CheckCombinations(const ConvertOptions& options) {
   }
   if (!options.samples) return;
   if (!options.sources.empty())
-    throw UsageError("samples cannot be packed with other sources. Append one to the other");
+    throw UsageError("samples cannot be packed with other sources. Pack one of them first, and then append the other");
   if (!options.images.empty() || !options.fields.empty() || !options.coco.empty()) {
     throw UsageError(
         fmt::format("samples, as from Parquet or Python, bring their own fields, so {} and {} cannot apply. "
@@ -87,7 +87,7 @@ void CheckCombinations(const ConvertOptions& options) {
 uint32_t ShardsFor(uint64_t bytes, uint64_t most_images, uint64_t shard_bytes) {
   const uint64_t count = std::max<uint64_t>(1, std::min((bytes + shard_bytes - 1) / shard_bytes, most_images));
   if (count > format::kMaxShards) {
-    throw UsageError(fmt::format("this {} would make {} shards, but a pack can have {}. Choose a larger one",
+    throw UsageError(fmt::format("this {} would make {} shards, but a pack can have {}. Choose a larger shard size",
                                  internal::Option("shard_bytes"), count, format::kMaxShards));
   }
   return static_cast<uint32_t>(count);
@@ -168,15 +168,15 @@ bool IsListedFirst(const Sources& sources, const FieldInputs& fields, bool is_ap
   return fields.needs_listing() || is_append || std::ranges::any_of(sources, is_pack);
 }
 
-Plan MakePlan(const Settings& settings, const Sources& sources, const LabelInputs& inputs, const FieldInputs& fields,
-              const format::Manifest* growing) {
+Terms MakeTerms(const Settings& settings, const Sources& sources, const LabelInputs& inputs, const FieldInputs& fields,
+                const format::Manifest* growing) {
   const bool is_repeatable = !sources[0]->traits().change_stamp.empty();
   // With a listing, the images that have no label are not even read.
   const bool labels_choose_images = IsListedFirst(sources, fields, growing != nullptr);
   format::Digester stamps;
   for (const auto& source : sources) stamps.Update(format::AsBytes(source->traits().change_stamp));
   const format::Packing& packing = settings.packing;
-  const auto shown = [](const char* name, const auto& value) { return PlanItem{name, fmt::format("{}", value), true}; };
+  const auto shown = [](const char* name, const auto& value) { return Term{name, fmt::format("{}", value), true}; };
   const auto on_off = [](bool flag) { return flag ? "on" : "off"; };
   return {
       {"the release of Seekless", std::to_string(kWorkVersion)},

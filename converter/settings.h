@@ -7,7 +7,7 @@
 #include "converter/labels/inputs.h"
 #include "converter/part.h"
 #include "converter/source/source.h"
-#include "converter/workspace/plan.h"
+#include "converter/workspace/terms.h"
 #include "format/manifest.h"
 #include "seekless/convert.h"
 
@@ -34,8 +34,8 @@ uint32_t CountShards(const Listing& listing, uint64_t shard_bytes);
 bool IsListedFirst(const Sources& sources, const FieldInputs& fields, bool is_append);
 
 // `growing` is null except in an append.
-Plan MakePlan(const Settings& settings, const Sources& sources, const LabelInputs& inputs, const FieldInputs& fields,
-              const format::Manifest* growing);
+Terms MakeTerms(const Settings& settings, const Sources& sources, const LabelInputs& inputs, const FieldInputs& fields,
+                const format::Manifest* growing);
 
 // What is left of `memory_bytes` for images, beside the program, the listing of this many files and what is `reserved`.
 uint64_t MemoryForImages(uint64_t memory_bytes, uint64_t files, uint64_t reserved_bytes);

@@ -8,7 +8,7 @@
 
 #include "format/fields.h"
 #include "format/naming_file.h"
-#include "system/local_store.h"
+#include "system/local_volume.h"
 
 namespace seekless::format {
 namespace {
@@ -32,8 +32,8 @@ class LoadedFile final : public system::ReadableFile {
 // An append changes nothing that the pack had, so the pack before it is the first part of the grown one.
 class EarlierIndex final : public Index {
  public:
-  EarlierIndex(Manifest manifest, std::shared_ptr<const system::Store> store, std::shared_ptr<const Index> grown)
-      : Index(std::move(manifest), std::move(store)), grown_(std::move(grown)) {
+  EarlierIndex(Manifest manifest, std::shared_ptr<const system::Volume> volume, std::shared_ptr<const Index> grown)
+      : Index(std::move(manifest), std::move(volume)), grown_(std::move(grown)) {
     const Description& description = this->manifest().description;
     shard_starts_.assign(grown_->shard_starts().begin(), grown_->shard_starts().begin() + description.shard_count + 1);
     for (uint32_t position = 0; position < shard_starts_.back(); ++position) AddLocation(grown_->location(position));
@@ -53,20 +53,21 @@ class EarlierIndex final : public Index {
 
 }  // namespace
 
-Index::Index(std::shared_ptr<const system::Store> store) : manifest_(ReadManifest(*store)), store_(std::move(store)) {
+Index::Index(std::shared_ptr<const system::Volume> volume)
+    : manifest_(ReadManifest(*volume)), volume_(std::move(volume)) {
   NamingFile(path() / index_name_, [this] { ReadLocations(); });
 }
 
 // Shards are opened later, perhaps after a change of the working directory, so the path is made absolute. Errors about
 // the manifest still name it as it was given.
 Index::Index(system::FileSystem& fs, const Path& pack, Loading loading)
-    : manifest_(ReadManifest(system::LocalStore(fs, pack))),
-      store_(std::make_shared<system::LocalStore>(fs, std::filesystem::absolute(pack))) {
+    : manifest_(ReadManifest(system::LocalVolume(fs, pack))),
+      volume_(std::make_shared<system::LocalVolume>(fs, std::filesystem::absolute(pack))) {
   NamingFile(path() / index_name_, [&] { ReadLocations(loading); });
 }
 
-Index::Index(Manifest manifest, std::shared_ptr<const system::Store> store)
-    : manifest_(std::move(manifest)), store_(std::move(store)) {}
+Index::Index(Manifest manifest, std::shared_ptr<const system::Volume> volume)
+    : manifest_(std::move(manifest)), volume_(std::move(volume)) {}
 
 std::shared_ptr<const Index> Index::Earlier(std::string_view fingerprint) const {
   const Append* const append = manifest_.AppendTo(fingerprint);
@@ -74,7 +75,7 @@ std::shared_ptr<const Index> Index::Earlier(std::string_view fingerprint) const 
   Manifest earlier{manifest_.description.OfShard(append->shard_count - 1),
                    {manifest_.shards.begin(), manifest_.shards.begin() + append->shard_count}};
   earlier.indexed_holes = append->id_count - shard_starts_[append->shard_count];
-  return std::make_shared<EarlierIndex>(std::move(earlier), store_, shared_from_this());
+  return std::make_shared<EarlierIndex>(std::move(earlier), volume_, shared_from_this());
 }
 
 void Index::AddLocation(const Location& location) {
@@ -87,7 +88,7 @@ void Index::AddLocation(const Location& location) {
 
 void Index::ReadLocations(Loading loading) {
   try {
-    file_ = store_->Open(index_name_, system::Caching::kKeep);
+    file_ = volume_->Open(index_name_, system::Caching::kKeep);
   } catch (const IoError& error) {
     if (error.code() == ENOENT) throw CorruptDataError("the index is missing");
     throw;
@@ -224,7 +225,7 @@ Record Index::ReadRecord(uint32_t position, std::vector<uint8_t>& buffer) const 
   const Location expected = location(position);
   try {
     return SortingReadErrors(position, [&] {
-      const auto shard = store_->Open(ShardName(ShardOf(position)), system::Caching::kKeep);
+      const auto shard = volume_->Open(ShardName(ShardOf(position)), system::Caching::kKeep);
       buffer = system::ReadExactly(*shard, expected.offset, expected.bytes);
       try {
         return ParseAt(position, buffer);
@@ -239,7 +240,7 @@ Record Index::ReadRecord(uint32_t position, std::vector<uint8_t>& buffer) const 
 
 Record Index::FetchAgain(uint32_t position, std::vector<uint8_t>& buffer) const {
   const Location at = location(position);
-  const auto shard = store_->Open(ShardName(ShardOf(position)), system::Caching::kKeep);
+  const auto shard = volume_->Open(ShardName(ShardOf(position)), system::Caching::kKeep);
   for (int fetches = 2; shard->Distrust(at.offset, at.bytes); ++fetches) {
     try {
       buffer = system::ReadExactly(*shard, at.offset, at.bytes);
@@ -251,14 +252,14 @@ Record Index::FetchAgain(uint32_t position, std::vector<uint8_t>& buffer) const 
   throw;
 }
 
-void Index::RequireSameRecordInStore(uint32_t position) const {
+void Index::RequireSameRecordInVolume(uint32_t position) const {
   const auto fail = [&](const char* what) {
     throw Error(fmt::format("{} was {} while it was open. Open it again", Printable(path().native()), what));
   };
   const system::MutexLock lock(successor_mutex_);
   try {
-    if (std::string checksum = ReadManifestChecksum(*store_); checksum != successor_checksum_) {
-      successor_ = ReadManifest(*store_) == manifest_ ? nullptr : std::make_unique<Index>(store_);
+    if (std::string checksum = ReadManifestChecksum(*volume_); checksum != successor_checksum_) {
+      successor_ = ReadManifest(*volume_) == manifest_ ? nullptr : std::make_unique<Index>(volume_);
       successor_checksum_ = std::move(checksum);
     }
   } catch (const CorruptDataError&) {
@@ -274,7 +275,7 @@ void Index::RequireSameRecordInStore(uint32_t position) const {
 }
 
 CorruptDataError Index::Damage(uint32_t position, std::string_view cause) const {
-  RequireSameRecordInStore(position);
+  RequireSameRecordInVolume(position);
   const uint32_t shard = ShardOf(position);
   std::string source;
   try {

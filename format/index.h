@@ -32,7 +32,7 @@ inline constexpr int kFetchesBeforeDamage = 3;
 class Index : public std::enable_shared_from_this<Index> {
  public:
   // Reads the manifest and the locations in the index file. It opens no shard and lists no folder.
-  explicit Index(std::shared_ptr<const system::Store> store);
+  explicit Index(std::shared_ptr<const system::Volume> volume);
   // Of a local folder. A caller who needs all of the index can have it read in one piece, and checked whole.
   enum class Loading { kAsNeeded, kWhole };
   Index(system::FileSystem& fs, const Path& pack, Loading loading = Loading::kAsNeeded);
@@ -42,13 +42,13 @@ class Index : public std::enable_shared_from_this<Index> {
   // of this object, which a shared_ptr must own.
   std::shared_ptr<const Index> Earlier(std::string_view fingerprint) const;
 
-  const system::Store& store() const { return *store_; }
-  // Reads through what `wrap` makes of the store from now on. Call it before the index is shared.
+  const system::Volume& volume() const { return *volume_; }
+  // Reads through what `wrap` makes of the volume from now on. Call it before the index is shared.
   template <typename Wrap>
-  void WrapStore(const Wrap& wrap) {
-    store_ = wrap(store_);
+  void WrapVolume(const Wrap& wrap) {
+    volume_ = wrap(volume_);
   }
-  const Path& path() const { return store_->location(); }
+  const Path& path() const { return volume_->location(); }
   const Manifest& manifest() const { return manifest_; }
   // The index file. A joined or an earlier pack has none.
   const system::ReadableFile& file() const { return *file_; }
@@ -117,7 +117,7 @@ class Index : public std::enable_shared_from_this<Index> {
 
  protected:
   // Without locations yet.
-  Index(Manifest manifest, std::shared_ptr<const system::Store> store);
+  Index(Manifest manifest, std::shared_ptr<const system::Volume> volume);
   void AddLocation(const Location& location);
 
   std::vector<uint32_t> shard_starts_{0};
@@ -127,11 +127,11 @@ class Index : public std::enable_shared_from_this<Index> {
   void ReadLocations(Loading loading = Loading::kAsNeeded);
   // The index file from this shard's details on. The holes follow the last shard's.
   BlockReader BlocksFromDetails(uint32_t shard) const;
-  void RequireSameRecordInStore(uint32_t position) const;
+  void RequireSameRecordInVolume(uint32_t position) const;
 
   Manifest manifest_;
   std::string index_name_ = manifest_.IndexName();  // which takes a pass over all the shards to work out
-  std::shared_ptr<const system::Store> store_;
+  std::shared_ptr<const system::Volume> volume_;
   FieldValues values_{manifest_.description.fields, manifest_.description.fields};
   std::unique_ptr<system::ReadableFile> file_;
   std::vector<uint32_t> ids_;
@@ -146,7 +146,7 @@ class Index : public std::enable_shared_from_this<Index> {
   // By shard, as far as they are known.
   mutable std::vector<uint64_t> details_offsets_ SEEKLESS_GUARDED_BY(details_mutex_);
   mutable system::Mutex successor_mutex_;
-  // The pack that the store holds now, unless it is this one, and the checksum of the manifest that showed it.
+  // The pack that the volume holds now, unless it is this one, and the checksum of the manifest that showed it.
   mutable std::unique_ptr<const Index> successor_ SEEKLESS_GUARDED_BY(successor_mutex_);
   mutable std::string successor_checksum_ SEEKLESS_GUARDED_BY(successor_mutex_);
 };

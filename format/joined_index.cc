@@ -8,7 +8,7 @@
 
 #include "format/fields.h"
 #include "format/joined_names.h"
-#include "format/joined_store.h"
+#include "format/joined_volume.h"
 
 namespace seekless::format {
 namespace {
@@ -84,7 +84,7 @@ Manifest JoinManifests(const Packs& packs) {
 
 class JoinedIndex final : public Index {
  public:
-  explicit JoinedIndex(const Packs& packs) : Index(JoinManifests(packs), JoinStores(packs)), packs_(packs) {
+  explicit JoinedIndex(const Packs& packs) : Index(JoinManifests(packs), JoinVolumes(packs)), packs_(packs) {
     std::vector<std::string> classes;
     uint32_t first_id = 0;
     group_starts_.clear();

@@ -226,15 +226,19 @@ void GetHoles(const Json& json, Manifest& manifest) {
   throw CorruptDataError(cause);
 }
 
-[[noreturn]] void RefuseWithoutManifest(const system::Store& pack) {
+[[noreturn]] void RefuseWithoutManifest(const system::Volume& pack) {
   const std::string name = Printable(pack.location().native());
   if (!pack.Has("")) throw IoError(name + ": no such pack", ENOENT);
-  if (pack.KindOf("") != system::EntryKind::kFolder) throw Error(name + " is not a pack: a pack is a folder");
+  if (pack.KindOf("") != system::EntryKind::kFolder)
+    throw Error(
+        name +
+        " is not a pack: a pack is a folder, and this is a file. To make a pack from an archive, run pack-imagenet");
   const bool has_shard = pack.Has(ShardName(0));
   throw Error(fmt::format("{} is not a {}pack: it has no {}. {}", name, has_shard ? "whole " : "", kManifestName,
                           has_shard ? "If packing was interrupted, run the same pack-imagenet command again; otherwise "
                                       "run verify-shards --repair"
-                                    : "pack-imagenet makes a pack from images, or finishes an interrupted one"));
+                                    : "If it holds images, make a pack of them with pack-imagenet SOURCE PACK. If "
+                                      "packing was interrupted, run that command again"));
 }
 
 }  // namespace
@@ -352,7 +356,7 @@ Manifest ParseManifest(std::string_view text) {
   return manifest;
 }
 
-Manifest ReadManifest(const system::Store& pack) {
+Manifest ReadManifest(const system::Volume& pack) {
   std::unique_ptr<system::ReadableFile> file;
   try {
     file = pack.Open(kManifestName, system::Caching::kKeep);
@@ -366,7 +370,7 @@ Manifest ReadManifest(const system::Store& pack) {
   });
 }
 
-std::string ReadManifestChecksum(const system::Store& pack) {
+std::string ReadManifestChecksum(const system::Volume& pack) {
   const auto file = pack.Open(kManifestName, system::Caching::kKeep);
   return std::string(AsText(system::ReadExactly(*file, kChecksumPrefix.size(), kChecksumDigits)));
 }

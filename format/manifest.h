@@ -111,8 +111,8 @@ std::string EncodeManifest(const Manifest& manifest);
 Manifest ParseManifest(std::string_view text);
 
 // Unlike the parsers, names the file. Throws a plain Error where `pack` does not exist or has no manifest.
-Manifest ReadManifest(const system::Store& pack);
+Manifest ReadManifest(const system::Volume& pack);
 // The checksum that the manifest states, which tells cheaply whether it has changed.
-std::string ReadManifestChecksum(const system::Store& pack);
+std::string ReadManifestChecksum(const system::Volume& pack);
 
 }  // namespace seekless::format

@@ -2,17 +2,17 @@
 
 #include <utility>
 
-#include "format/remote_store.h"
-#include "system/cache_dir/cached_store.h"
+#include "format/remote_volume.h"
+#include "system/cache_dir/cached_volume.h"
 #include "system/remote/http_store.h"
 
 namespace seekless::format {
 namespace {
 
-std::shared_ptr<Index> FetchIndex(const std::shared_ptr<const system::Store>& store) {
+std::shared_ptr<Index> FetchIndex(const std::shared_ptr<const system::Volume>& volume) {
   for (int fetches = 1;; ++fetches) {
     try {
-      return std::make_shared<Index>(store);
+      return std::make_shared<Index>(volume);
     } catch (const CorruptDataError&) {
       if (fetches == kFetchesBeforeDamage) throw;
     }
@@ -29,25 +29,25 @@ std::shared_ptr<const Index> WithCacheDir(std::shared_ptr<Index> index, const Pa
   for (size_t shard = 0; shard < manifest.shards.size(); ++shard) {
     settings.files[ShardName(shard)] = manifest.shards[shard].bytes;
   }
-  index->WrapStore([&](std::shared_ptr<const system::Store> origin) {
-    return system::MakeCachedStore(system::FileSystem::Default(), std::move(origin), std::move(settings));
+  index->WrapVolume([&](std::shared_ptr<const system::Volume> origin) {
+    return system::MakeCachedVolume(system::FileSystem::Default(), std::move(origin), std::move(settings));
   });
   return index;
 }
 
 }  // namespace
 
-std::shared_ptr<const system::Store> StoreAtUrl(const Path& url) {
-  return MakeRemoteStore(system::MakeHttpStore(system::ParseUrl(url.native())));
+std::shared_ptr<const system::Volume> VolumeAtUrl(const Path& url) {
+  return MakeRemoteVolume(system::MakeHttpStore(system::ParseUrl(url.native())));
 }
 
 std::shared_ptr<const Index> OpenIndex(const Path& location, const PackOptions& options) {
-  if (system::IsUrl(location)) return WithCacheDir(FetchIndex(StoreAtUrl(location)), options);
+  if (system::IsUrl(location)) return WithCacheDir(FetchIndex(VolumeAtUrl(location)), options);
   return WithCacheDir(std::make_shared<Index>(system::FileSystem::Default(), location), options);
 }
 
 std::shared_ptr<const Index> OpenIndex(std::shared_ptr<const Store> store, const PackOptions& options) {
-  return WithCacheDir(FetchIndex(MakeRemoteStore(std::move(store))), options);
+  return WithCacheDir(FetchIndex(MakeRemoteVolume(std::move(store))), options);
 }
 
 }  // namespace seekless::format

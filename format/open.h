@@ -1,4 +1,4 @@
-// From where a pack is, to its store and its index.
+// From where a pack is, to its volume and its index.
 #pragma once
 
 #include <memory>
@@ -9,7 +9,7 @@
 namespace seekless::format {
 
 // Throws UsageError for a URL that cannot work. It sends no request.
-std::shared_ptr<const system::Store> StoreAtUrl(const Path& url);
+std::shared_ptr<const system::Volume> VolumeAtUrl(const Path& url);
 
 // `location` is a folder or a URL.
 std::shared_ptr<const Index> OpenIndex(const Path& location, const PackOptions& options = {});

@@ -38,7 +38,7 @@ class Extractor {
   void ExtractShard(uint32_t shard) {
     std::optional<maintain::ScanFile> file;
     const std::optional<std::string> shard_damage =
-        maintain::DamageOf([&] { file.emplace(index_.store(), format::ShardName(shard)); });
+        maintain::DamageOf([&] { file.emplace(index_.volume(), format::ShardName(shard)); });
     lines_.clear();
     uint32_t position = index_.shard_starts()[shard];
     for (const format::Details& details : index_.ReadDetails(shard)) {
@@ -71,7 +71,7 @@ class Extractor {
     try {
       return index_.ParseAt(position, bytes);
     } catch (const CorruptDataError&) {
-      if (!index_.store().IsRemote()) throw;
+      if (!index_.volume().IsRemote()) throw;
       return index_.FetchAgain(position, fetched_again_);
     }
   }
@@ -86,10 +86,10 @@ class Extractor {
     lines_ += maintain::LineOfValues(description, record);
     WriteFile(record.path, maintain::FileOfImage(record, scratch_));
     report_.reencoded += record.original.has_value();
-    auto pattern = selection_.files.begin();
+    auto pattern = patterns_.files.begin();
     for (size_t number = 0; number < description.fields.size(); ++number) {
       const Field& field = description.fields[number];
-      const std::string path = format::ComesFromFiles(field) ? pattern++->Fill(selection_.StarOf(record.path))
+      const std::string path = format::ComesFromFiles(field) ? pattern++->Fill(patterns_.StarOf(record.path))
                                                              : maintain::PathOfValue(description, number, record);
       if (path.empty()) continue;
       try {
@@ -115,7 +115,7 @@ class Extractor {
 
   const std::shared_ptr<const format::Index> opened_;
   const format::Index& index_ = *opened_;
-  const converter::Selection selection_ = converter::SelectionOf(index_.manifest().description);
+  const converter::FilePatterns patterns_ = converter::FilePatternsOf(index_.manifest().description);
   const maintain::TargetFolder target_;
   const BytesProgress& on_progress_;
   uint64_t total_bytes_ = 0;

@@ -1,4 +1,4 @@
-// The functions of seekless/verify.h, on any store or file system.
+// The functions of seekless/verify.h, on any volume or file system.
 #pragma once
 
 #include <memory>
@@ -10,8 +10,8 @@
 
 namespace seekless::maintain {
 
-// Checks the pack in `store`, or only the file that `lone_shard` names.
-VerifyReport Verify(const std::shared_ptr<const system::Store>& store, const std::optional<std::string>& lone_shard,
+// Checks the pack in `volume`, or only the file that `lone_shard` names.
+VerifyReport Verify(const std::shared_ptr<const system::Volume>& volume, const std::optional<std::string>& lone_shard,
                     const VerifyOptions& options);
 VerifyReport Verify(system::FileSystem& fs, const Path& path, const VerifyOptions& options);
 RepairReport Repair(system::FileSystem& fs, const Path& pack, const RepairOptions& options);

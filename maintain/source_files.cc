@@ -15,10 +15,10 @@ SourceFiles::SourceFiles(const std::vector<std::filesystem::path>& paths, const 
                          BytesProgress on_progress, converter::SampleImages wanted)
     : on_progress_(on_progress ? std::move(on_progress) : [](std::string_view, uint64_t, uint64_t) {}) {
   const converter::ListingProgress listing_progress = [this](uint64_t) { on_progress_("listing the source", 0, 0); };
-  const converter::Selection selection = converter::SelectionOf(description);
-  sources_ = converter::OpenSources(paths, listing_progress, selection.Endings());
+  const converter::FilePatterns patterns = converter::FilePatternsOf(description);
+  sources_ = converter::OpenSources(paths, listing_progress, patterns.Endings());
   for (const auto& source : sources_) converter::ListFiles(*source, unlisted_, listing_progress);
-  listing_ = converter::Arrange(unlisted_, sources_, wanted, selection);
+  listing_ = converter::Arrange(unlisted_, sources_, wanted, patterns);
   DropListedFiles();
   for (size_t number = 0; number < size(); ++number) {
     const std::string& path = image(number).path;

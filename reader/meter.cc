@@ -69,27 +69,26 @@ void Meter::Judge(ReaderStats& stats) const {
   } else if (disk_wait > kNegligibleThreadWait && stats.network_bytes > stats.bytes_read / kNegligibleNetworkDivisor) {
     stats.verdict = "network-bound";
     stats.advice = fmt::format(
-        "The trainer waits {:.0f}% of the time, for the network. More threads or workers will not help. Keep more of "
-        "the pack on a local disk (cache_dir), pack smaller images (--max-short-side 256), or read less (repeats).",
+        "The network is the limit: the trainer waits {:.0f}% of the time. More threads or workers will not help. Keep "
+        "the pack on a local disk, by giving the loader a cache_dir with room for it.",
         100 * trainer_wait);
   } else if (disk_wait > kNegligibleThreadWait && stats.cache_hit_bytes < stats.bytes_read) {
     stats.verdict = "disk-bound";
     stats.advice = fmt::format(
-        "The trainer waits {:.0f}% of the time, for the disk. More threads or workers will not help. Pack smaller "
-        "images (--max-short-side 256), allow more cache (cache_bytes), read less (repeats), or spread the shards "
-        "over more disks.",
+        "The disk is the limit: the trainer waits {:.0f}% of the time. More threads or workers will not help. If the "
+        "pack fits in memory, later epochs will be faster. Otherwise, pack smaller images with --max-short-side.",
         100 * trainer_wait);
   } else if (Fraction(memory_time, thread_time) > kNegligibleThreadWait) {
     stats.verdict = "decode-bound";
     stats.advice = fmt::format(
-        "The trainer waits {:.0f}% of the time, for images so large that only a few are decoded at once. More threads "
-        "will not help. Allow them more memory (window_bytes), or pack smaller images (--max-short-side).",
+        "The images are so large that only a few are decoded at once, so the trainer waits {:.0f}% of the time. More "
+        "threads will not help. Raise window_bytes, which gives them more memory.",
         100 * trainer_wait);
   } else {
     stats.verdict = "decode-bound";
     stats.advice = fmt::format(
-        "The trainer waits {:.0f}% of the time, for decoding on {} thread{}. A faster disk will not help. Use more "
-        "cores (threads), a lighter transform, or smaller images (--max-short-side 256).",
+        "Decoding is the limit: the trainer waits {:.0f}% of the time for {} thread{}. A faster disk will not help. "
+        "Give the loader more cores. If there are none, pack smaller images with --max-short-side.",
         100 * trainer_wait, stats.threads, stats.threads == 1 ? "" : "s");
   }
 }

@@ -45,9 +45,9 @@ class Reader::Impl {
     options.weights.reset();
     CheckEven(WholeEpoch(options.placement), "");
     if (options.shuffle && selection->index().manifest().description.packing.keep_order) {
-      options.on_warning(
-          Printable(selection->pack().path().native()) +
-          " was packed with --keep-order, so shuffling mixes it poorly. Pack it without, to train on it");
+      options.on_warning(Printable(selection->pack().path().native()) +
+                         " was packed with --keep-order, so shuffling mixes it poorly. To train on it, pack it again "
+                         "without that option");
     }
   }
 

@@ -16,7 +16,7 @@ void CheckHugeRecords(const Selection& selection) {
   for (const uint32_t position : selection.positions()) {
     if (index.record_bytes()[position] < kHugeRecordBytes) continue;
     const format::Location at = index.location(position);
-    const std::optional<uint64_t> shard_bytes = index.store().SizeOf(format::ShardName(index.ShardOf(position)));
+    const std::optional<uint64_t> shard_bytes = index.volume().SizeOf(format::ShardName(index.ShardOf(position)));
     if (shard_bytes && at.offset + at.bytes > *shard_bytes) {
       throw index.Damage(position, "the shard is cut short");
     }

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "system/store.h"
+#include "system/volume.h"
 
 namespace seekless::system {
 

@@ -12,7 +12,7 @@
 #include "system/byte_locks.h"
 #include "system/disk.h"
 #include "system/page_cache.h"
-#include "system/store.h"
+#include "system/volume.h"
 
 namespace seekless::system {
 

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "system/store.h"
+#include "system/volume.h"
 
 namespace seekless::system {
 

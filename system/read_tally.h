@@ -4,7 +4,7 @@
 
 namespace seekless::system {
 
-// Where this thread's reads have come from. Stores add to it, and a reader clears it before each read.
+// Where this thread's reads have come from. Volumes add to it, and a reader clears it before each read.
 struct ReadTally {
   uint64_t network_bytes = 0;
   uint64_t cache_dir_bytes = 0;

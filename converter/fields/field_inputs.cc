@@ -87,43 +87,43 @@ FieldInputs CheckFieldOptions(const ConvertOptions& options) {
                      .reading = CheckTextReading({options.encoding, options.yolo, options.boxes_on}),
                      .matching = {options.encoding, options.accept_layout ? "" : SplitOfSources(options.sources)},
                      .accepts_layout = options.accept_layout};
-  if (!options.images.empty()) inputs.selection.images.emplace(options.images);
+  if (!options.images.empty()) inputs.patterns.images.emplace(options.images);
   for (const FieldOption& field : options.fields) {
     CheckOrigin(field, options);
-    if (NamesFiles(field)) inputs.selection.files.emplace_back(field.from);
+    if (NamesFiles(field)) inputs.patterns.files.emplace_back(field.from);
   }
   return inputs;
 }
 
-Selection SelectionOf(const format::Description& description) {
-  Selection selection;
-  if (!description.packing.images.empty()) selection.images.emplace(description.packing.images);
+FilePatterns FilePatternsOf(const format::Description& description) {
+  FilePatterns patterns;
+  if (!description.packing.images.empty()) patterns.images.emplace(description.packing.images);
   for (const Field& field : description.fields) {
-    if (format::ComesFromFiles(field)) selection.files.emplace_back(field.from);
+    if (format::ComesFromFiles(field)) patterns.files.emplace_back(field.from);
   }
-  return selection;
+  return patterns;
 }
 
 void CheckPatterns(const FieldInputs& inputs, const Listing& listing, const Notice& notice) {
-  const Selection& selection = inputs.selection;
-  if ((selection.images || !selection.files.empty()) && listing.whole_samples == listing.images.size() &&
+  const FilePatterns& patterns = inputs.patterns;
+  if ((patterns.images || !patterns.files.empty()) && listing.whole_samples == listing.images.size() &&
       listing.whole_samples > 0 && listing.unselected_images == 0) {
     throw UsageError("a pattern chooses among the files of folders and archives, and cannot apply to a pack's samples");
   }
   const bool has_images = std::any_of(listing.images.begin() + static_cast<ptrdiff_t>(listing.whole_samples),
                                       listing.images.end(), [](const auto& image) { return image.problem.empty(); });
-  if (selection.images && listing.unselected_images > 0) {
-    const std::string option = fmt::format("{} {}", internal::Option("images"), Quoted(selection.images->text()));
+  if (patterns.images && listing.unselected_images > 0) {
+    const std::string option = fmt::format("{} {}", internal::Option("images"), Quoted(patterns.images->text()));
     if (!has_images) {
       throw Error(
-          fmt::format("no image fits {}. The source has such as {}", option, Quoted(listing.unselected_example)));
+          fmt::format("no image fits {}. The source's paths look like {}", option, Quoted(listing.unselected_example)));
     }
     // Files of fields that are left over show that those images are samples too.
     if (!listing.unselected_by_extension.empty() &&
         std::ranges::any_of(listing.pattern_files, [](const PatternFiles& files) { return files.without_image > 0; })) {
       LayoutDoubts(inputs.accepts_layout, notice)(fmt::format(
           "{} is passed over, because only its extension does not fit {}. For any extension, give {}",
-          Quoted(listing.unselected_by_extension), option, ImagesAdvice(selection.images->WithAnyExtension().text())));
+          Quoted(listing.unselected_by_extension), option, ImagesAdvice(patterns.images->WithAnyExtension().text())));
     }
     notice(fmt::format("{} of the source's images, such as {}, do not fit {} and are not packed",
                        listing.unselected_images, Quoted(listing.unselected_example), option));
@@ -131,7 +131,7 @@ void CheckPatterns(const FieldInputs& inputs, const Listing& listing, const Noti
   size_t pattern = 0;
   for (const FieldOption& field : inputs.options) {
     if (!NamesFiles(field)) continue;
-    const Pattern& files = selection.files[pattern];
+    const Pattern& files = patterns.files[pattern];
     const PatternFiles& found = listing.pattern_files.at(pattern++);
     const std::string what = fmt::format("the pattern {} of the field {}", Quoted(files.text()), field.name);
     if (!has_images && found.matching > 0) {
@@ -140,11 +140,11 @@ void CheckPatterns(const FieldInputs& inputs, const Listing& listing, const Noti
     if (has_images && found.matching == found.without_image) {
       const std::string& image = listing.images.at(listing.whole_samples).path;
       throw Error(fmt::format("{} gives no image a file: {} would have {}{}", what, Quoted(image),
-                              Quoted(files.Fill(selection.StarOf(image))),
+                              Quoted(files.Fill(patterns.StarOf(image))),
                               found.matching == 0
                                   ? ", and no file of the source fits the pattern at all"
-                                  : fmt::format(", but the source has such as {}. The * stands for what it matches in "
-                                                "{}, which may end in .* for any extension",
+                                  : fmt::format(", but the source's files look like {}. The * stands for what it "
+                                                "matches in {}, which may end in .* for any extension",
                                                 Quoted(found.example), internal::Option("images"))));
     }
     if (found.without_image > 0) {
@@ -162,7 +162,7 @@ ValueSources MakeValueSources(const FieldInputs& inputs, const LabelInputs& labe
   size_t column = 0;
   for (const FieldOption& field : inputs.options) {
     if (NamesFiles(field)) {
-      sources.push_back(ValuesFromFiles(field, inputs.selection, pattern++, inputs.reading));
+      sources.push_back(ValuesFromFiles(field, inputs.patterns, pattern++, inputs.reading));
       continue;
     }
     sources.push_back(NamingLabelFile(labels.labels_name, [&] {

@@ -8,7 +8,7 @@
 #include "converter/labels/inputs.h"
 #include "converter/labels/match.h"
 #include "converter/notice.h"
-#include "converter/source/selection.h"
+#include "converter/source/file_patterns.h"
 #include "format/hash.h"
 #include "format/manifest.h"
 #include "seekless/convert.h"
@@ -17,7 +17,7 @@ namespace seekless::converter {
 
 struct FieldInputs {
   std::vector<FieldOption> options;
-  Selection selection;
+  FilePatterns patterns;
   std::vector<CocoInput> coco;
   TextReading reading;
   MatchRules matching;  // for the COCO files
@@ -25,7 +25,7 @@ struct FieldInputs {
 
   bool has_fields() const { return !options.empty() || !coco.empty(); }
   // Whether the sources must be listed before they are read, to know which files are wanted and where each goes.
-  bool needs_listing() const { return has_fields() || selection.images; }
+  bool needs_listing() const { return has_fields() || patterns.images; }
   // Those that the fields name, one field after another.
   std::vector<std::string> TableColumns() const;
   format::Digest CocoDigest() const;
@@ -37,8 +37,8 @@ TextReading CheckTextReading(TextReading reading);
 // Throws UsageError for options that cannot work. It leaves `coco` to the caller, since reading that takes a while.
 FieldInputs CheckFieldOptions(const ConvertOptions& options);
 
-// The selection that a pack was made with.
-Selection SelectionOf(const format::Description& description);
+// The patterns that a pack was made with.
+FilePatterns FilePatternsOf(const format::Description& description);
 
 // Throws Error for a pattern that fits no file, or none of an image, and for one that passes over annotated images
 // because of their extension. Notes the files that are passed over.

@@ -19,13 +19,13 @@ constexpr size_t kProbedFiles = 16;
 
 class FileValues final : public ValueSource {
  public:
-  FileValues(Field field, const Selection& selection, size_t pattern, TextReading reading)
-      : ValueSource(std::move(field)), selection_(selection), pattern_(pattern), reading_(std::move(reading)) {}
+  FileValues(Field field, const FilePatterns& patterns, size_t pattern, TextReading reading)
+      : ValueSource(std::move(field)), patterns_(patterns), pattern_(pattern), reading_(std::move(reading)) {}
 
   SourcedValue ValueOf(const ListedImage& image, size_t) const override {
     SourcedValue value{.is_file = true,
                        .unread = image.field_files.at(pattern_),
-                       .origin = selection_.files[pattern_].Fill(selection_.StarOf(image.path)),
+                       .origin = patterns_.files[pattern_].Fill(patterns_.StarOf(image.path)),
                        .reading = reading_};
     // In YOLO's form, an image without objects need have no file.
     if (!value.unread && field().kind != FieldKind::kBoxes) FailInField(field(), value.origin, "there is no such file");
@@ -33,7 +33,7 @@ class FileValues final : public ValueSource {
   }
 
  private:
-  const Selection& selection_;
+  const FilePatterns& patterns_;
   size_t pattern_;
   TextReading reading_;
 };
@@ -139,12 +139,12 @@ void ChooseType(const ProbedFiles& files, Field& field) {
 
 }  // namespace
 
-std::unique_ptr<ValueSource> ValuesFromFiles(const FieldOption& option, const Selection& selection, size_t pattern,
+std::unique_ptr<ValueSource> ValuesFromFiles(const FieldOption& option, const FilePatterns& patterns, size_t pattern,
                                              const TextReading& reading) {
   Field field = format::MakeField(option.name, option.kind);
-  field.from = selection.files[pattern].text();
+  field.from = patterns.files[pattern].text();
   if (option.kind == FieldKind::kArray) field.dtype = "uint8";  // until its files say otherwise
-  return std::make_unique<FileValues>(std::move(field), selection, pattern, reading);
+  return std::make_unique<FileValues>(std::move(field), patterns, pattern, reading);
 }
 
 void FindTypesInFiles(const ValueSources& values, const Listing& listing, const Sources& sources,

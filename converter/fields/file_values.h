@@ -4,13 +4,13 @@
 #include <memory>
 
 #include "converter/fields/value_source.h"
-#include "converter/source/selection.h"
+#include "converter/source/file_patterns.h"
 #include "seekless/convert.h"
 
 namespace seekless::converter {
 
-// The field's pattern is number `pattern` of the selection, which must outlive the result.
-std::unique_ptr<ValueSource> ValuesFromFiles(const FieldOption& option, const Selection& selection, size_t pattern,
+// The field's pattern is number `pattern` of `patterns`, which must outlive the result.
+std::unique_ptr<ValueSource> ValuesFromFiles(const FieldOption& option, const FilePatterns& patterns, size_t pattern,
                                              const TextReading& reading);
 
 // Reads the first few files of each mask and array field, and sets its dtype and its shape to theirs. Throws Error if

@@ -146,8 +146,8 @@ std::unique_ptr<ValueSource> MergeField(const std::string& name, std::unique_ptr
     forms.push_back({&given->field(), "the options", given->field().kind != FieldKind::kArray});
   } else if (listing.images.size() > listing.whole_samples) {
     throw Error(fmt::format(
-        "{} has the field {}, and every sample needs one. Say where the other images' are, with {}", forms[0].source,
-        name,
+        "{} has the field {}, and every sample needs one. Say where to find it for the other images, with {}",
+        forms[0].source, name,
         internal::Option(forms[0].field->from.empty() && (name == "boxes" || name == "captions") ? "coco" : "fields")));
   }
   Field merged = MergeForms(forms, existing != nullptr);

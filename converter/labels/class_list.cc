@@ -130,8 +130,8 @@ std::optional<std::span<ClassLine>> AsNumberedList(std::span<ClassLine> lines) {
   for (const ClassLine& line : *numbered) {
     const auto entry = NumberAndName(line.text).value_or(std::pair(-1, ""));
     if (static_cast<uint64_t>(entry.first) >= by_number.size() || by_number[entry.first].line != 0) {
-      FailAtLine(line.line, fmt::format("the number in {} does not fit a list from 0 to {}. Number the classes so, or "
-                                        "list their names alone",
+      FailAtLine(line.line, fmt::format("the number in {} does not fit a list from 0 to {}. Number the classes from 0 "
+                                        "without gaps, or list only their names",
                                         Quoted(line.text), by_number.size() - 1));
     }
     by_number[entry.first] = {line.line, entry.second};

@@ -120,7 +120,9 @@ std::string RowCursor::TakeCell() {
     std::optional<std::string> quoted = TakeQuoted(rest);
     const bool is_closed = quoted && !SpansRows(*quoted);
     if (!is_closed && delimiter_ != '\t') {
-      FailAtLine(line_, "a quote is opened, and its row does not close it. Put the cell in quotes, and double its own");
+      FailAtLine(line_,
+                 "a quote is opened, and its row does not close it. Put the whole cell in quotes, and write each quote "
+                 "inside it twice");
     }
     if (quoted && is_closed && take_plain(rest).empty()) {
       text_ = rest;

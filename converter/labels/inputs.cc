@@ -16,7 +16,7 @@
 #include "format/manifest.h"
 #include "seekless/internal/wording.h"
 #include "seekless/text.h"
-#include "system/local_store.h"
+#include "system/local_volume.h"
 
 namespace seekless::converter {
 namespace {
@@ -40,7 +40,7 @@ bool IsFolder(const stdfs::path& path) {
 }
 
 void ReadModelPack(system::FileSystem& fs, const stdfs::path& path, LabelInputs& inputs) {
-  format::Description pack = format::ReadManifest(system::LocalStore(fs, path)).description;
+  format::Description pack = format::ReadManifest(system::LocalVolume(fs, path)).description;
   if (pack.classes.empty() &&
       std::ranges::all_of(pack.fields, [](const Field& field) { return field.names.empty(); })) {
     throw Error(fmt::format("{} is a pack without classes or tags, so {} cannot take them from it", inputs.classes_name,

@@ -63,7 +63,8 @@ ClassNames MergeClasses(std::span<const LabelledImages> groups, const std::optio
                         const std::string& given_name, const Notice& notice) {
   if (const auto without = std::ranges::find_if_not(groups, HasLabels);
       without != groups.end() && std::ranges::any_of(groups, HasLabels)) {
-    notice(fmt::format("the images of {} have no labels, so theirs are -1 beside the others'", without->name));
+    notice(fmt::format("the images of {} have no labels, so they get the label -1, while the other images keep theirs",
+                       without->name));
   }
   if (given) {
     const std::unordered_set<std::string_view> given_names(given->begin(), given->end());

@@ -65,7 +65,7 @@ void PackSource::Scan(const Visitor& visitor) {
 void RecordSweep::Read(uint32_t position, const std::function<void(const format::Record&)>& use) try {
   use(index_.SortingReadErrors(position, [&] {
     if (const uint32_t shard = index_.ShardOf(position); !file_ || shard != shard_) {
-      file_ = index_.store().Open(format::ShardName(shard), system::Caching::kKeep);
+      file_ = index_.volume().Open(format::ShardName(shard), system::Caching::kKeep);
       shard_ = shard;
     }
     const format::Location location = index_.location(position);

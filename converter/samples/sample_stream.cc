@@ -7,7 +7,9 @@ namespace seekless::internal {
 namespace {
 
 [[noreturn]] void RefuseStream() {
-  throw Error("the samples from Python make no sense. Are pack-imagenet and the Python package of one release?");
+  throw Error(
+      "the samples that Python sent cannot be read. Install pack-imagenet and the Python package from the same "
+      "release");
 }
 
 }  // namespace

@@ -4,10 +4,10 @@
 
 namespace seekless::converter {
 
-Routes::Routes(const Listing& listing, const Placement& placement, Treatment of_images) {
+Routes::Routes(const Listing& listing, const ShardAssignment& assignment, Treatment of_images) {
   for (const ListedImage& image : listing.images) {
     if (!image.problem.empty()) continue;
-    const uint32_t shard = placement.ShardOf(image.key, image.name_hash).value_or(0);
+    const uint32_t shard = assignment.ShardOf(image.key, image.name_hash).value_or(0);
     source_bytes_ += SourceBytes(image);
     routes_.push_back({image.key, shard, of_images});
     for (const std::optional<FieldFile>& file : image.field_files) {

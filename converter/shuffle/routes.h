@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "converter/shuffle/placement.h"
+#include "converter/shuffle/shard_assignment.h"
 #include "converter/source/listing.h"
 
 namespace seekless::converter {
@@ -31,7 +31,7 @@ struct Route {
 class Routes {
  public:
   // Leaves out the images that have a problem, and their files.
-  Routes(const Listing& listing, const Placement& placement, Treatment of_images);
+  Routes(const Listing& listing, const ShardAssignment& assignment, Treatment of_images);
 
   // Null for a file that is not wanted.
   const Route* Find(FileKey key) const;

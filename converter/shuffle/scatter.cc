@@ -15,8 +15,9 @@ constexpr uint64_t kReadAheadPerThread = 16 << 20;
 // what was read ahead.
 class Scatterer {
  public:
-  Scatterer(const Placement& placement, const ScatterSettings& settings, Spool& spool, const StageProgress& progress)
-      : placement_(placement),
+  Scatterer(const ShardAssignment& assignment, const ScatterSettings& settings, Spool& spool,
+            const StageProgress& progress)
+      : assignment_(assignment),
         settings_(settings),
         spool_(spool),
         progress_(progress),
@@ -45,7 +46,7 @@ class Scatterer {
     if (settings_.routes != nullptr) {
       if (const Route* const found = settings_.routes->Find(file.key)) route = *found;
     } else if (file.kind == FileKind::kImage) {
-      if (const auto shard = placement_.ShardOf(file.key, NameHash(file)))
+      if (const auto shard = assignment_.ShardOf(file.key, NameHash(file)))
         route = Route{file.key, *shard, settings_.treatment};
     }
     return route && settings_.part.Owns(route->shard) ? route : std::nullopt;
@@ -64,7 +65,7 @@ class Scatterer {
     prepared.file.kind = FileKind::kImage;  // the spool counts a field's file, and keeps its problem, as an image's
     prepared.file.text = contents.problem;
     // A field's file has no draw of its own.
-    if (settings_.routes == nullptr) prepared.draw = placement_.Draw(NameHash(file));
+    if (settings_.routes == nullptr) prepared.draw = assignment_.Draw(NameHash(file));
     const bool is_readable = contents.problem.empty();
     Submit(std::move(prepared), is_readable ? std::optional(std::move(contents)) : std::nullopt);
   }
@@ -114,7 +115,7 @@ class Scatterer {
     return true;
   }
 
-  const Placement& placement_;
+  const ShardAssignment& assignment_;
   const ScatterSettings& settings_;
   Spool& spool_;
   const StageProgress& progress_;
@@ -126,9 +127,9 @@ class Scatterer {
 
 }  // namespace
 
-void Scatter(const Sources& sources, const Placement& placement, const ScatterSettings& settings, Spool& spool,
+void Scatter(const Sources& sources, const ShardAssignment& assignment, const ScatterSettings& settings, Spool& spool,
              const StageProgress& progress) {
-  if (!spool.complete()) Scatterer(placement, settings, spool, progress).Run(sources);
+  if (!spool.complete()) Scatterer(assignment, settings, spool, progress).Run(sources);
 }
 
 }  // namespace seekless::converter

@@ -6,7 +6,7 @@
 #include <functional>
 
 #include "converter/part.h"
-#include "converter/shuffle/placement.h"
+#include "converter/shuffle/shard_assignment.h"
 #include "converter/shuffle/spool.h"
 #include "converter/source/source.h"
 #include "format/manifest.h"
@@ -32,7 +32,7 @@ struct ScatterSettings {
 
 // Completes the spool, passing over what it holds already. Of a streamed source without routes it keeps an entry for
 // every file, so that the listing can be made afterwards.
-void Scatter(const Sources& sources, const Placement& placement, const ScatterSettings& settings, Spool& spool,
+void Scatter(const Sources& sources, const ShardAssignment& assignment, const ScatterSettings& settings, Spool& spool,
              const StageProgress& progress);
 
 }  // namespace seekless::converter

@@ -131,7 +131,9 @@ class ArchiveScan {
     SourceFile file = NewFile(ClassifyFile(path), path, entry.bytes);
     if (entry.type != EntryType::kFile) {
       if (entry.type == EntryType::kLink && file.kind == FileKind::kOther && ExtensionOf(path).empty()) {
-        return VisitUnreadable(path, "a link to a folder cannot be followed in an archive. Make it with tar -h");
+        return VisitUnreadable(path,
+                               "a link to a folder cannot be followed in an archive. Make the archive again with tar "
+                               "-h, which stores the files themselves");
       }
       return Visit(file, [] { return FileContents{.problem = "it is a link or a device, and not a regular file"}; });
     }

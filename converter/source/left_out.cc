@@ -37,8 +37,8 @@ void AddOverwrittenImages(Source& source, std::span<const SourceFile> files, con
 }  // namespace
 
 std::map<size_t, std::string> FindLeftOutImages(Source& source, std::span<const SourceFile> files,
-                                                std::span<const Selection::Use> uses, const Grouping& grouping,
-                                                const Selection& selection) {
+                                                std::span<const FilePatterns::Use> uses, const Grouping& grouping,
+                                                const FilePatterns& patterns) {
   std::map<size_t, std::string> causes;
   for (size_t i = 0; i < files.size(); ++i) {
     const SourceFile& file = files[i];
@@ -47,8 +47,8 @@ std::map<size_t, std::string> FindLeftOutImages(Source& source, std::span<const 
     // A further member of a WebDataset sample, such as a depth map, would be no sample in any format.
     const bool is_member =
         grouping.members[i].role == Member::Role::kIgnored && KeyOf(file.path) != WithoutExtension(file.path);
-    if (!(is_hidden || is_unread) || is_member || uses[i] != Selection::Use::kAsUsual) continue;
-    if (selection.images && !selection.images->Match(file.path)) continue;
+    if (!(is_hidden || is_unread) || is_member || uses[i] != FilePatterns::Use::kAsUsual) continue;
+    if (patterns.images && !patterns.images->Match(file.path)) continue;
     causes[i] = is_hidden ? "it is in a hidden folder. To pack it, take the dot from the start of the folder's name"
                           : "Seekless does not read its format. Convert it to JPEG or PNG";
   }

@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "converter/source/selection.h"
+#include "converter/source/file_patterns.h"
 #include "converter/source/source.h"
 #include "converter/source/webdataset.h"
 
@@ -13,7 +13,7 @@ namespace seekless::converter {
 
 // The cause of each, by its place among the files. Where an archive has an image's name twice, this reads both.
 std::map<size_t, std::string> FindLeftOutImages(Source& source, std::span<const SourceFile> files,
-                                                std::span<const Selection::Use> uses, const Grouping& grouping,
-                                                const Selection& selection);
+                                                std::span<const FilePatterns::Use> uses, const Grouping& grouping,
+                                                const FilePatterns& patterns);
 
 }  // namespace seekless::converter

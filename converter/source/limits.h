@@ -1,4 +1,4 @@
-// The limits on a source. docs/packing.md states each of them.
+// The limits on a source. docs/reference/packing.md states each of them.
 #pragma once
 
 #include <cstdint>

@@ -65,7 +65,7 @@ std::string_view ShownFolder(const SourceFile& file) {
 
 // Removes one top folder, with its slash, if it holds all folders and images. One without subfolders may be a class.
 std::optional<std::string> RemoveWrapper(std::span<SourceFile> files, bool even_without_subfolders,
-                                         const Selection& selection) {
+                                         const FilePatterns& patterns) {
   std::string wrapper;
   bool has_subfolders = false;
   for (const SourceFile& file : files) {
@@ -75,7 +75,7 @@ std::optional<std::string> RemoveWrapper(std::span<SourceFile> files, bool even_
     if (folder.empty() || folder != wrapper) return {};
     has_subfolders |= (file.kind == FileKind::kFolder ? file.path : ParentFolder(file.path)) != folder;
   }
-  if (wrapper.empty() || !(has_subfolders || even_without_subfolders) || selection.StartsWithFolder(wrapper)) return {};
+  if (wrapper.empty() || !(has_subfolders || even_without_subfolders) || patterns.StartsWithFolder(wrapper)) return {};
   for (SourceFile& file : files) {
     if (TopFolder(file.path) == wrapper || file.path == wrapper) file.path.erase(0, wrapper.size() + 1);
   }
@@ -84,8 +84,8 @@ std::optional<std::string> RemoveWrapper(std::span<SourceFile> files, bool even_
 
 class Arranger {
  public:
-  Arranger(SampleImages wanted, const Selection& selection)
-      : wanted_(selection.images ? SampleImages::kAll : wanted), selection_(selection), pairing_(selection) {}
+  Arranger(SampleImages wanted, const FilePatterns& patterns)
+      : wanted_(patterns.images ? SampleImages::kAll : wanted), patterns_(patterns), pairing_(patterns) {}
 
   // `files` are those of one source, by key.
   void AddSource(std::span<SourceFile> files, Source& source, bool is_only_source) {
@@ -98,22 +98,22 @@ class Arranger {
     for (const SourceFile& file : files) hashes.push_back(NameHash(file));
     std::string innermost;
     while (const auto wrapper = traits.may_have_wrapper
-                                    ? RemoveWrapper(files, innermost.empty() && is_only_source, selection_)
+                                    ? RemoveWrapper(files, innermost.empty() && is_only_source, patterns_)
                                     : std::nullopt) {
       innermost = *wrapper;
     }
     if (!innermost.empty()) listing_.wrappers.insert(innermost);
 
-    const std::vector<Selection::Use> uses = Select(files);
+    const std::vector<FilePatterns::Use> uses = Select(files);
     AddFolders(files, uses);
     const Grouping grouping = GroupMembers(files, {traits.is_tar, wanted_ == SampleImages::kAll});
     listing_.has_webdataset |= grouping.is_webdataset;
-    const std::map<size_t, std::string> left_out = FindLeftOutImages(source, files, uses, grouping, selection_);
+    const std::map<size_t, std::string> left_out = FindLeftOutImages(source, files, uses, grouping, patterns_);
     for (size_t i = 0; i < files.size(); ++i) {
       const SourceFile& file = files[i];
       const Member& member = grouping.members[i];
-      if (uses[i] == Selection::Use::kFieldFile) pairing_.AddFile(file, member.sample);
-      if (uses[i] != Selection::Use::kAsUsual) continue;
+      if (uses[i] == FilePatterns::Use::kFieldFile) pairing_.AddFile(file, member.sample);
+      if (uses[i] != FilePatterns::Use::kAsUsual) continue;
       if (const auto cause = left_out.find(i); cause != left_out.end()) {
         unreadable_.push_back({file.key, hashes[i], 0, file.path, cause->second});
         continue;
@@ -163,31 +163,31 @@ class Arranger {
 
  private:
   // A file that is no sample becomes one of the kind kOther.
-  std::vector<Selection::Use> Select(std::span<SourceFile> files) {
-    std::vector<Selection::Use> uses;
+  std::vector<FilePatterns::Use> Select(std::span<SourceFile> files) {
+    std::vector<FilePatterns::Use> uses;
     uses.reserve(files.size());
     for (SourceFile& file : files) {
-      const Selection::Use use = uses.emplace_back(selection_.UseOf(file));
-      if (use == Selection::Use::kUnselected && listing_.unselected_images++ == 0)
+      const FilePatterns::Use use = uses.emplace_back(patterns_.UseOf(file));
+      if (use == FilePatterns::Use::kUnselected && listing_.unselected_images++ == 0)
         listing_.unselected_example = file.path;
-      if (use == Selection::Use::kUnselected && selection_.images && listing_.unselected_by_extension.empty() &&
-          selection_.images->WithAnyExtension().Match(file.path)) {
+      if (use == FilePatterns::Use::kUnselected && patterns_.images && listing_.unselected_by_extension.empty() &&
+          patterns_.images->WithAnyExtension().Match(file.path)) {
         listing_.unselected_by_extension = file.path;
       }
-      if (use != Selection::Use::kAsUsual) file.kind = FileKind::kOther;
+      if (use != FilePatterns::Use::kAsUsual) file.kind = FileKind::kOther;
     }
     return uses;
   }
 
   // A class is the same in two sources even if only one of them comes from macOS.
-  void AddFolders(std::span<const SourceFile> files, std::span<const Selection::Use> uses) {
+  void AddFolders(std::span<const SourceFile> files, std::span<const FilePatterns::Use> uses) {
     std::set<std::string_view> shown;
     for (const SourceFile& file : files) shown.insert(ShownFolder(file));
     // A folder with fields' files is a class only if it has images too.
     for (size_t i = 0; i < files.size(); ++i) {
-      if (uses[i] == Selection::Use::kFieldFile) shown.erase(ShownFolder(files[i]));
+      if (uses[i] == FilePatterns::Use::kFieldFile) shown.erase(ShownFolder(files[i]));
     }
-    for (const SourceFile& file : selection_.files.empty() ? files.first(0) : files) {
+    for (const SourceFile& file : patterns_.files.empty() ? files.first(0) : files) {
       if (file.kind == FileKind::kImage) shown.insert(ShownFolder(file));
     }
     shown.erase("");
@@ -230,7 +230,7 @@ class Arranger {
   }
 
   SampleImages wanted_;
-  const Selection& selection_;
+  const FilePatterns& patterns_;
   FilePairing pairing_;
   Listing listing_;
   std::vector<ListedImage> unreadable_;
@@ -260,9 +260,9 @@ void ListFiles(Source& source, std::vector<SourceFile>& files, const ListingProg
 }
 
 Listing Arrange(std::vector<SourceFile> files, const Sources& sources, SampleImages wanted,
-                const Selection& selection) {
+                const FilePatterns& patterns) {
   std::sort(files.begin(), files.end(), [](const SourceFile& a, const SourceFile& b) { return a.key < b.key; });
-  Arranger arranger(wanted, selection);
+  Arranger arranger(wanted, patterns);
   for (auto begin = files.begin(); begin != files.end();) {
     const uint32_t source = begin->key.source;
     const auto end =
@@ -275,10 +275,10 @@ Listing Arrange(std::vector<SourceFile> files, const Sources& sources, SampleIma
 }
 
 Listing ListSources(const Sources& sources, SampleImages wanted, const ListingProgress& progress,
-                    const Selection& selection) {
+                    const FilePatterns& patterns) {
   std::vector<SourceFile> files;
   for (const auto& source : sources) ListFiles(*source, files, source->traits().streamed ? progress : nullptr);
-  return Arrange(std::move(files), sources, wanted, selection);
+  return Arrange(std::move(files), sources, wanted, patterns);
 }
 
 }  // namespace seekless::converter

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "converter/source/selection.h"
+#include "converter/source/file_patterns.h"
 #include "converter/source/source.h"
 
 namespace seekless::converter {
@@ -38,7 +38,7 @@ struct ListedImage {
   ClassFile class_file = ClassFile::kNone;
   int32_t class_number = kNoLabel;                    // from that file, which may itself say kNoLabel
   uint32_t sample = 0;                                // as in a Member
-  std::vector<std::optional<FieldFile>> field_files;  // one for each of the selection's patterns
+  std::vector<std::optional<FieldFile>> field_files;  // one for each of the fields' patterns
   uint32_t id = 0;                                    // its place in the listing, except in an append
   bool is_passed_over = false;                        // by an append. It then has no id, and has a `problem`.
 };
@@ -66,7 +66,7 @@ struct Listing {
   size_t whole_samples = 0;                          // how many of `images` are theirs
   uint64_t held_samples = 0;                         // of the kind kHeld, which are not in `images`
 
-  // Of a selection.
+  // These say what the file patterns passed over or could not pair.
   std::vector<PatternFiles> pattern_files;
   uint64_t unselected_images = 0;
   std::string unselected_example;
@@ -99,10 +99,10 @@ enum class SampleImages { kMainOnly, kAll };
 // Removes archives' wrapper folders and puts the images in ImageFolder's order, after any whole samples in their own.
 // The order of `files` does not matter.
 Listing Arrange(std::vector<SourceFile> files, const Sources& sources, SampleImages wanted,
-                const Selection& selection = {});
+                const FilePatterns& patterns = {});
 
 // ListFiles of each source, and then Arrange. To read the images, Scan each source and match them by key.
 Listing ListSources(const Sources& sources, SampleImages wanted, const ListingProgress& progress = {},
-                    const Selection& selection = {});
+                    const FilePatterns& patterns = {});
 
 }  // namespace seekless::converter

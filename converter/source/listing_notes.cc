@@ -29,9 +29,9 @@ std::string CommonestFirst(const Counts& counts) {
 
 void NoteUnreadFiles(const Listing& listing, const Notice& notice) {
   if (const auto parquet = listing.other_files.find(".parquet"); parquet != listing.other_files.end()) {
-    notice(
-        fmt::format("Parquet files are read only where they are the sources, as in data/train-*.parquet, so {} ignored",
-                    parquet->second == 1 ? "one is" : fmt::format("{} are", parquet->second)));
+    notice(fmt::format(
+        "Parquet files are read only if they are given as the sources, as in data/train-*.parquet, so {} ignored",
+        parquet->second == 1 ? "one is" : fmt::format("{} are", parquet->second)));
   }
   Counts containers = listing.other_files;
   std::erase_if(containers, [](const auto& entry) { return !IsUnreadContainerExtension(entry.first); });

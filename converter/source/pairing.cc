@@ -11,7 +11,7 @@ namespace seekless::converter {
 
 void FilePairing::AddFile(const SourceFile& file, uint32_t sample) {
   for (size_t pattern = 0; pattern < files_.size(); ++pattern) {
-    if (std::optional<std::string> star = selection_.files[pattern].Match(file.path)) {
+    if (std::optional<std::string> star = patterns_.files[pattern].Match(file.path)) {
       files_[pattern].push_back({std::move(*star), {file.key, file.bytes}, sample});
     }
   }
@@ -45,8 +45,8 @@ void FilePairing::Pair(Listing& listing, const std::set<uint32_t>& sources_with_
 
     for (std::vector<ListedImage>* images : {&listing.images, &listing.ignored_images}) {
       for (ListedImage& image : *images) {
-        const std::string star = selection_.StarOf(image.path);
-        const bool is_member = KeyOf(selection_.files[pattern].Fill(star)) == KeyOf(Composed(image.path));
+        const std::string star = patterns_.StarOf(image.path);
+        const bool is_member = KeyOf(patterns_.files[pattern].Fill(star)) == KeyOf(Composed(image.path));
         Candidate* found =
             Find(pattern, star, image.key.source, is_member ? std::optional(image.sample) : std::nullopt);
         for (const uint32_t source : shared_sources) {
@@ -58,7 +58,7 @@ void FilePairing::Pair(Listing& listing, const std::set<uint32_t>& sources_with_
     }
     PatternFiles& counts = listing.pattern_files.emplace_back(PatternFiles{.matching = files.size()});
     for (const Candidate& one : files) {
-      if (!one.is_paired && counts.without_image++ == 0) counts.example = selection_.files[pattern].Fill(one.star);
+      if (!one.is_paired && counts.without_image++ == 0) counts.example = patterns_.files[pattern].Fill(one.star);
     }
     files = std::vector<Candidate>();
   }

@@ -7,14 +7,14 @@
 #include <string>
 #include <vector>
 
+#include "converter/source/file_patterns.h"
 #include "converter/source/listing.h"
-#include "converter/source/selection.h"
 
 namespace seekless::converter {
 
 class FilePairing {
  public:
-  explicit FilePairing(const Selection& selection) : selection_(selection), files_(selection.files.size()) {}
+  explicit FilePairing(const FilePatterns& patterns) : patterns_(patterns), files_(patterns.files.size()) {}
 
   // `sample` tells the samples of a WebDataset apart, where a key recurs. Call in the order of the keys.
   void AddFile(const SourceFile& file, uint32_t sample);
@@ -33,7 +33,7 @@ class FilePairing {
 
   Candidate* Find(size_t pattern, const std::string& star, uint32_t source, std::optional<uint32_t> sample);
 
-  const Selection& selection_;
+  const FilePatterns& patterns_;
   std::vector<std::vector<Candidate>> files_;  // by pattern
 };
 

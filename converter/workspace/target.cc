@@ -12,7 +12,7 @@
 #include "format/framing.h"
 #include "seekless/internal/wording.h"
 #include "seekless/text.h"
-#include "system/local_store.h"
+#include "system/local_volume.h"
 
 namespace seekless::converter {
 namespace {
@@ -35,7 +35,7 @@ bool HoldsPack(system::FileSystem& fs, const Path& pack, const std::vector<std::
   };
   if (std::ranges::any_of(names, is_shard)) return true;
   try {
-    format::ReadManifest(system::LocalStore(fs, pack));
+    format::ReadManifest(system::LocalVolume(fs, pack));
     return true;
   } catch (const Error&) {
     return false;
@@ -140,7 +140,7 @@ std::string StagedShardName(uint32_t number, const format::Digest& digest) {
 
 void Publish(system::FileSystem& fs, const Path& pack) {
   const Path work = pack / kWorkFolderName;
-  const format::Manifest manifest = format::ReadManifest(system::LocalStore(fs, work));
+  const format::Manifest manifest = format::ReadManifest(system::LocalVolume(fs, work));
   const std::vector<format::Append>& appends = manifest.description.appends;
   std::vector<std::pair<std::string, std::string>> moves = {{manifest.IndexName(), manifest.IndexName()}};
   for (uint32_t number = appends.empty() ? 0 : appends.back().shard_count; number < manifest.shards.size(); ++number) {

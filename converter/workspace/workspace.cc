@@ -10,13 +10,13 @@
 #include "converter/workspace/target.h"
 #include "seekless/internal/wording.h"
 #include "seekless/text.h"
-#include "system/local_store.h"
+#include "system/local_volume.h"
 
 namespace seekless::converter {
 namespace {
 
 constexpr std::string_view kPartMarkPrefix = "done-part-";
-constexpr uint64_t kMaxPlanBytes = 1 << 16;
+constexpr uint64_t kMaxTermsBytes = 1 << 16;
 
 // Returns whether the folder is new.
 bool PreparePackFolder(system::FileSystem& fs, const Path& pack, bool force) {
@@ -26,11 +26,11 @@ bool PreparePackFolder(system::FileSystem& fs, const Path& pack, bool force) {
   return is_new;
 }
 
-// Whether the plan is that of an append to a pack which has changed since, so that its work can never be finished.
-bool IsOvertaken(system::FileSystem& fs, const Path& pack, std::string_view plan) {
-  const std::string_view before = PackAppendedTo(plan);
+// Whether the terms are those of an append to a pack which has changed since, so that its work can never be finished.
+bool IsOvertaken(system::FileSystem& fs, const Path& pack, std::string_view terms) {
+  const std::string_view before = PackAppendedTo(terms);
   return !before.empty() && std::filesystem::exists(pack / format::kManifestName) &&
-         before != format::ReadManifest(system::LocalStore(fs, pack)).Fingerprint().Hex();
+         before != format::ReadManifest(system::LocalVolume(fs, pack)).Fingerprint().Hex();
 }
 
 // NFS and FUSE keep such a file under another name, and for a moment after it is closed.
@@ -52,7 +52,7 @@ void RemoveFolderIfEmpty(system::FileSystem& fs, const Path& folder) {
 
 }  // namespace
 
-Workspace::Workspace(system::FileSystem& fs, Path pack, const Plan& plan, Part part, Permissions may,
+Workspace::Workspace(system::FileSystem& fs, Path pack, const Terms& terms, Part part, Permissions may,
                      const Notice& notice, std::chrono::milliseconds turn_patience)
     : fs_(fs),
       pack_(std::move(pack)),
@@ -68,16 +68,16 @@ Workspace::Workspace(system::FileSystem& fs, Path pack, const Plan& plan, Part p
   // A run that was killed may have left names that are visible, but not yet durable.
   fs_.SyncDirectory(pack_);
   fs_.SyncDirectory(folder_);
-  BeginOrResume(plan, may, notice);
+  BeginOrResume(terms, may, notice);
   // Or the last part could commit, and empty the folder, while this one runs again.
   if (part_.count > 1 && std::filesystem::exists(DoneMark())) fs_.Remove(DoneMark());
   lock_.UnlockSharedState();
 }
 
-void Workspace::BeginOrResume(const Plan& plan, Permissions may, const Notice& notice) {
+void Workspace::BeginOrResume(const Terms& terms, Permissions may, const Notice& notice) {
   const std::string name = Printable(pack_.native());
-  const std::optional<std::string> earlier = ReadPlan();
-  const PlanChanges changes = ComparePlans(earlier.value_or(""), plan);
+  const std::optional<std::string> earlier = ReadTerms();
+  const ChangedTerms changes = CompareTerms(earlier.value_or(""), terms);
   const bool is_same = changes.description.empty();
   if (!lock_.TryLockPart() || (!is_same && lock_.OthersAreRunning())) {
     throw Error(fmt::format("another converter is writing {}{}. Wait for it, or stop it", name,
@@ -102,20 +102,20 @@ void Workspace::BeginOrResume(const Plan& plan, Permissions may, const Notice& n
     notice("starting again, since " + changes.description);
   }
   if (!resumed_) Empty();
-  system::ReplaceFile(fs_, folder_ / kPlanName, format::AsBytes(EncodePlan(plan)));
+  system::ReplaceFile(fs_, folder_ / kTermsName, format::AsBytes(EncodeTerms(terms)));
 }
 
-std::optional<std::string> Workspace::ReadPlan() const {
-  if (!std::filesystem::exists(folder_ / kPlanName)) return {};
-  const auto file = fs_.Open(folder_ / kPlanName, system::Access::kRead);
-  return std::string(format::AsText(system::ReadExactly(*file, 0, std::min(file->Size(), kMaxPlanBytes))));
+std::optional<std::string> Workspace::ReadTerms() const {
+  if (!std::filesystem::exists(folder_ / kTermsName)) return {};
+  const auto file = fs_.Open(folder_ / kTermsName, system::Access::kRead);
+  return std::string(format::AsText(system::ReadExactly(*file, 0, std::min(file->Size(), kMaxTermsBytes))));
 }
 
 bool Workspace::HoldsWholePack() const { return std::filesystem::exists(folder_ / format::kManifestName); }
 
 bool Workspace::HoldsWholePack(const Path& pack) {
   const Path folder = pack / kWorkFolderName;
-  return std::filesystem::exists(folder / kPlanName) && std::filesystem::exists(folder / format::kManifestName);
+  return std::filesystem::exists(folder / kTermsName) && std::filesystem::exists(folder / format::kManifestName);
 }
 
 std::map<uint32_t, format::Digest> Workspace::FinishedShards() const {
@@ -169,15 +169,15 @@ void Workspace::Discard() {
   if (created_pack_folder_) RemoveFolderIfEmpty(fs_, pack_);
 }
 
-// The plan goes first, so that no later run trusts a part of what it described.
+// The terms go first, so that no later run trusts a part of what they described.
 void Workspace::Empty() {
   std::vector<std::string> names = system::ListNames(folder_);
   std::erase_if(names, [&](const std::string& name) { return lock_.Uses(name) || IsRemovedButOpen(name); });
   if (names.empty()) return;
-  fs_.Remove(folder_ / kPlanName);
+  fs_.Remove(folder_ / kTermsName);
   fs_.SyncDirectory(folder_);
   for (const std::string& name : names) {
-    if (name != kPlanName) fs_.Remove(folder_ / name);
+    if (name != kTermsName) fs_.Remove(folder_ / name);
   }
   fs_.SyncDirectory(folder_);
 }

@@ -9,28 +9,28 @@
 #include "converter/notice.h"
 #include "converter/part.h"
 #include "converter/workspace/lock.h"
-#include "converter/workspace/plan.h"
+#include "converter/workspace/terms.h"
 #include "format/manifest.h"
 #include "system/file.h"
 
 namespace seekless::converter {
 
-inline constexpr std::string_view kPlanName = "plan";
+inline constexpr std::string_view kTermsName = "plan";
 
 struct Permissions {
-  bool force = false;   // to drop unfinished work under another plan, and unless `append` to replace a pack
+  bool force = false;   // to drop unfinished work under other terms, and unless `append` to replace a pack
   bool append = false;  // the pack is expected to be there
 };
 
 // Owns the work folder inside the pack's. Its states, each of which a later run takes up:
-//   no plan     whatever it holds is left over, and is removed
-//   a plan      buckets and checkpoints grow, and then shards are finished one by one
+//   no terms    whatever it holds is left over, and is removed
+//   terms       buckets and checkpoints grow, and then shards are finished one by one
 //   a manifest  the pack is whole, and only has to move into place
 class Workspace {
  public:
   // Locks `part`, and begins or resumes. Throws Error if another converter is at it, or, without `force`, if there is a
-  // finished pack or unfinished work under another plan.
-  Workspace(system::FileSystem& fs, Path pack, const Plan& plan, Part part, Permissions may, const Notice& notice,
+  // finished pack or unfinished work under other terms.
+  Workspace(system::FileSystem& fs, Path pack, const Terms& terms, Part part, Permissions may, const Notice& notice,
             std::chrono::milliseconds turn_patience);
 
   const Path& folder() const { return folder_; }
@@ -56,8 +56,8 @@ class Workspace {
   void Discard();
 
  private:
-  void BeginOrResume(const Plan& plan, Permissions may, const Notice& notice);
-  std::optional<std::string> ReadPlan() const;
+  void BeginOrResume(const Terms& terms, Permissions may, const Notice& notice);
+  std::optional<std::string> ReadTerms() const;
   Path DoneMark() const;
   void Empty();
   void Close();

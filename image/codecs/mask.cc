@@ -16,8 +16,9 @@ Planes DecodeMask(std::span<const uint8_t> file, PlaneBuffer& buffer) {
 
 void RefuseJpegAsMask() {
   throw CorruptDataError(
-      "it is a JPEG, whose loss makes up indices at every edge, and saving it as a PNG keeps those. If it should have "
-      "two values, make each pixel above 127 a 1 and the others 0, and save that as a PNG");
+      "it is a JPEG, whose compression puts wrong indices along every edge of a mask. Saving it as a PNG would keep "
+      "those errors. If it should have two values, make each pixel above 127 a 1 and the others 0, and save that as a "
+      "PNG");
 }
 
 void RefuseColoursAsMask() {

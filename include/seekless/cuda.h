@@ -34,7 +34,7 @@ class Lease;
 class Runtime;
 }  // namespace internal
 
-using Stream = CUstream_st*;  // cudaStream_t
+using Stream = CUstream_st*;  // This is the same type as cudaStream_t.
 
 // There is no such device, or a CUDA call failed.
 class DeviceError : public Error {
@@ -42,10 +42,10 @@ class DeviceError : public Error {
   using Error::Error;
 };
 
-// Zero without a GPU, without a driver, and in a build without the CUDA Toolkit.
+// Returns the number of usable GPUs. It is zero without a driver, and in a build without the CUDA Toolkit.
 int DeviceCount();
 
-// As Images, in device memory that its DeviceBatch owns.
+// The same as Images, but in device memory, which the DeviceBatch owns.
 struct DeviceImages {
   void* data = nullptr;
   size_t count = 0;
@@ -65,7 +65,7 @@ class DeviceBatch {
   ~DeviceBatch();
 
   size_t size() const { return size_; }
-  const int64_t* labels() const { return labels_; }  // in device memory
+  const int64_t* labels() const { return labels_; }  // The labels are in device memory too.
   std::span<const DeviceImages> views() const { return views_; }
   const DeviceImages& images() const { return views_.at(0); }
 
@@ -80,12 +80,12 @@ class DeviceBatch {
   std::unique_ptr<internal::Lease> memory_;
 };
 
-// A batch on its way. To overlap copying with a trainer that synchronises at every step, start the next upload before
-// queuing this step, and call On only afterwards.
+// A batch whose upload has been queued. If your trainer synchronises at every step, start the next upload before you
+// queue this step, and call On only afterwards. The copy then overlaps the step.
 class PendingBatch {
  public:
-  // Makes later work on `stream`, which is of the Uploader's device, wait for the upload. The calling thread does not
-  // wait.
+  // Makes later work on `stream` wait for the upload. The stream must belong to the Uploader's device. The calling
+  // thread does not wait.
   DeviceBatch On(Stream stream) &&;
 
  private:
@@ -107,14 +107,14 @@ class Uploader {
   Uploader(Uploader&&) noexcept = default;
   Uploader& operator=(Uploader&&) noexcept = default;
 
-  // A pool of pinned buffers, for ReaderOptions::allocator. Other memory uploads too, but not asynchronously.
+  // Returns a pool of pinned buffers, for ReaderOptions::allocator. Other memory uploads too, but not asynchronously.
   std::shared_ptr<BatchAllocator> allocator() const;
 
   // Queues the copies and the batch's deferred normalization. The batch may be dropped at once: its memory is held
   // until the copy has run. To bound memory, this waits when the device is several batches behind.
   // The batch's targets stay on the host, and it must be stacked.
   PendingBatch Upload(const Batch& batch);
-  // The same for other images, with no Normalization, or one for each uint8 view.
+  // Uploads images that are not in a Batch. Give either no normalizations, or one for each view, which must be uint8.
   PendingBatch Upload(std::span<const Images> views, std::span<const int64_t> labels,
                       std::span<const Normalization> normalizations = {});
 

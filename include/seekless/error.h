@@ -26,7 +26,7 @@ class IoError : public Error {
  public:
   IoError(const std::string& message, int code) : Error(message), code_(code) {}
 
-  int code() const { return code_; }  // the errno value
+  int code() const { return code_; }  // Returns the errno value.
 
  private:
   int code_;
@@ -39,10 +39,11 @@ class CorruptDataError : public Error {
                             std::string path = {})
       : Error(message), shard_(std::move(shard)), sample_(sample), path_(std::move(path)) {}
 
-  // Each is empty where it is unknown or does not apply.
-  const std::string& shard() const { return shard_; }        // the shard's file name
-  std::optional<int64_t> sample() const { return sample_; }  // the sample's id
-  const std::string& path() const { return path_; }          // the sample's path in the source
+  // These return the shard's file name, the sample's id, and its path in the source. Each is empty where it is unknown
+  // or does not apply.
+  const std::string& shard() const { return shard_; }
+  std::optional<int64_t> sample() const { return sample_; }
+  const std::string& path() const { return path_; }
 
  private:
   std::string shard_;

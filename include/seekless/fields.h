@@ -1,4 +1,4 @@
-// What a sample holds beside its image and its label. docs/fields.md describes the kinds.
+// Fields are what a sample holds beside its image and its label. docs/reference/fields.md describes the kinds.
 #pragma once
 
 #include <cstdint>
@@ -13,33 +13,37 @@ namespace seekless {
 
 enum class FieldKind { kInt, kFloat, kTags, kText, kJson, kArray, kMask, kImage, kBoxes };
 
-// "int", "float", "tags", "text", "json", "array", "mask", "image" or "boxes".
+// The kinds are named "int", "float", "tags", "text", "json", "array", "mask", "image" and "boxes".
 const char* FieldKindName(FieldKind kind);
 std::optional<FieldKind> FieldKindNamed(std::string_view name);
 
-// In a Field's shape, the length of an axis that differs from sample to sample.
+// In a Field's shape, this stands for an axis whose length differs from sample to sample.
 inline constexpr int64_t kAnyLength = -1;
 
 // One field of a pack. Every sample has a value for it.
 struct Field {
   std::string name;
   FieldKind kind = FieldKind::kInt;
-  // Of the tags; of the columns, where a number has several; or of the boxes' labels, by label, where they are known.
+  // A tags field names its tags here, and a number with several columns names those. A boxes field names its labels, if
+  // the names are known.
   std::vector<std::string> names;
-  std::string dtype;           // of the value as an Array; empty for text, json and boxes
-  std::vector<int64_t> shape;  // likewise, and empty too for one number, a mask and an image
-  std::string from;            // the pattern or the columns that it was packed from; empty for COCO's
+  // A value comes as an Array of this type. It is empty for text, json and boxes.
+  std::string dtype;
+  // The Array has this shape. It is empty also for a single number, a mask and an image.
+  std::vector<int64_t> shape;
+  // The field was packed from this pattern or these columns. It is empty if the field came from a COCO file.
+  std::string from;
 
   friend bool operator==(const Field&, const Field&) = default;
 };
 
-// Numbers in C order.
+// An array of numbers, in C order.
 struct Array {
-  std::string dtype;  // NumPy's name, such as "float32"
+  std::string dtype;  // The type has NumPy's name, such as "float32".
   std::vector<int64_t> shape;
   std::vector<uint8_t> bytes;
 
-  // T is the type that `dtype` names.
+  // T must be the type that `dtype` names.
   template <typename T>
   std::span<const T> As() const {
     return {reinterpret_cast<const T*>(bytes.data()), bytes.size() / sizeof(T)};
@@ -48,7 +52,7 @@ struct Array {
   friend bool operator==(const Array&, const Array&) = default;
 };
 
-// In pixels of the decoded image. As in the source, it may be empty or reach outside.
+// A box in pixels of the decoded image. It is kept as the source gave it, so it may be empty or reach outside.
 struct LabelledBox {
   float left = 0;
   float top = 0;

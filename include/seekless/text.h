@@ -8,8 +8,8 @@ namespace seekless {
 
 bool IsUtf8(std::string_view bytes);
 
-// UTF-8 that is safe on a terminal and in a tab-separated line. Invalid bytes and the bytes of control, line-breaking
-// and direction-changing characters become \xNN, and a backslash is doubled.
+// Returns UTF-8 that is safe on a terminal and in a tab-separated line. Invalid bytes, and those of control,
+// line-breaking and direction-changing characters, become \xNN. A backslash is doubled.
 std::string Printable(std::string_view bytes);
 
 }  // namespace seekless

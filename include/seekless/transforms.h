@@ -6,7 +6,7 @@
 //
 // A Size is {width, height}, where torchvision has (height, width). Each function throws UsageError for a wrong
 // argument. An order of steps that cannot work is refused when the reader is built. Name the members of an options
-// struct as above, since later releases may add to them. docs/transforms.md describes each step.
+// struct as above, since later releases may add to them. docs/reference/transforms.md describes each step.
 #pragma once
 
 #include <cstdint>
@@ -24,7 +24,7 @@ namespace image {
 class Step;
 }
 
-// One step of a transform. Immutable and cheap to copy.
+// One step of a transform. It is immutable and cheap to copy.
 class Transform {
  public:
   // For Seekless itself.
@@ -43,9 +43,10 @@ struct Range {
   double max = 0;
 };
 
-// Levels from 0 to 255: one for all channels, or one for each.
+// The colour of padding. Give one level for all channels, or one for each. In an 8-bit image they are from 0 to 255.
 using Fill = std::vector<int>;
-// What a mask gets where the image gets its Fill. By default that Fill, which must then be one level.
+// The value that a mask gets where the image is padded. If it is unset, the mask gets the image's Fill, which must then
+// be a single level.
 using MaskFill = std::optional<int>;
 
 // ---- Geometry ----
@@ -59,17 +60,17 @@ Transform RandomResizedCrop(Size size, const RandomResizedCropOptions& options =
 
 struct ResizeOptions {
   Interpolation interpolation = Interpolation::kBilinear;
-  std::optional<int> max_size;  // a limit on the long side, where the aspect ratio is kept
+  std::optional<int> max_size;  // Limits the long side, where the aspect ratio is kept.
 };
 Transform Resize(Size size, const ResizeOptions& options = {});
 // Keeps the aspect ratio. Without `short_side`, the long side becomes max_size.
 Transform Resize(std::optional<int> short_side, const ResizeOptions& options = {});
 
 struct ResizeKeepRatioOptions {
-  double longest = 0;  // with 0 the image covers the size, and with 1 it fits inside
+  double longest = 0;  // With 0 the image covers the size, and with 1 it fits inside.
   Interpolation interpolation = Interpolation::kBilinear;
 };
-// As in timm and open_clip.
+// Resizes and keeps the aspect ratio, as the step of this name in timm and open_clip does.
 Transform ResizeKeepRatio(Size size, const ResizeKeepRatioOptions& options = {});
 
 // Pads a smaller image with black.
@@ -89,7 +90,7 @@ struct PadOptions {
   MaskFill mask_fill;
 };
 Transform Pad(Padding padding, const PadOptions& options = {});
-// CenterCrop with a choice of padding, as in timm and open_clip.
+// Does what CenterCrop does, with a choice of padding, as in timm and open_clip.
 Transform CenterCropOrPad(Size size, const PadOptions& options = {});
 
 struct RandomCropOptions {
@@ -131,7 +132,7 @@ struct RandomIoUCropOptions {
   std::vector<double> sampler_options = {0, 0.1, 0.3, 0.5, 0.7, 0.9, 1};
   int trials = 40;
 };
-// Boxes whose centres it leaves out become zeros, for SanitizeBoundingBoxes to remove.
+// Crops around the boxes. A box whose centre is cropped away becomes zeros, for SanitizeBoundingBoxes to remove.
 Transform RandomIoUCrop(const RandomIoUCropOptions& options = {});
 
 // ---- Boxes and masks. See ReaderOptions::targets. ----
@@ -139,32 +140,33 @@ Transform RandomIoUCrop(const RandomIoUCropOptions& options = {});
 Transform ClampBoundingBoxes();
 // Removes the boxes that are too small or reach outside the image, with their labels and crowd flags.
 Transform SanitizeBoundingBoxes(double min_size = 1, double min_area = 1);
-// torchvision's ToDtype({Mask: torch.int64}).
+// Converts masks to int64, as torchvision's ToDtype({Mask: torch.int64}) does.
 Transform MasksToInt64();
 
 // ---- Warps. These come before ToTensor. torchvision's `degrees=30` is {-30, 30}. ----
 
 struct RandomRotationOptions {
   Interpolation interpolation = Interpolation::kNearest;
-  bool expand = false;  // makes the image large enough to keep its corners
+  bool expand = false;  // Makes the image large enough to keep its corners.
   std::optional<Point> center;
   Fill fill = {0};
   MaskFill mask_fill;
 };
-// Anticlockwise.
+// A positive angle turns the image anticlockwise.
 Transform RandomRotation(Range degrees, const RandomRotationOptions& options = {});
 
 struct RandomAffineOptions {
-  Point translate;  // the largest shift either way, as shares of the width and the height
+  // The image shifts either way by up to these shares of its width and its height.
+  Point translate;
   Range scale = {1, 1};
-  Range shear_x;  // in degrees
+  Range shear_x;  // Shears are in degrees.
   Range shear_y;
   Interpolation interpolation = Interpolation::kNearest;
   Fill fill = {0};
   std::optional<Point> center;
   MaskFill mask_fill;
 };
-// Clockwise.
+// A positive angle turns the image clockwise.
 Transform RandomAffine(Range degrees, const RandomAffineOptions& options = {});
 
 struct RandomPerspectiveOptions {
@@ -178,7 +180,7 @@ Transform RandomPerspective(const RandomPerspectiveOptions& options = {});
 
 // ---- Colour and filters. These come before ToTensor. ----
 
-// The ranges of the factors, and of the turn of the hue. torchvision's `brightness=0.4` is {0.6, 1.4}.
+// Each factor, and the turn of the hue, is drawn from its range. torchvision's `brightness=0.4` is {0.6, 1.4}.
 struct ColorJitterOptions {
   std::optional<Range> brightness;
   std::optional<Range> contrast;
@@ -234,15 +236,16 @@ struct AutoAugmentOptions {
 Transform AutoAugment(const AutoAugmentOptions& options = {});
 
 struct TimmRandAugmentOptions {
-  std::optional<Interpolation> interpolation;  // without it, bilinear or bicubic at random
+  // If it is unset, bilinear or bicubic is chosen at random.
+  std::optional<Interpolation> interpolation;
   Fill fill = {128};
 };
-// timm's RandAugment, from a configuration such as "rand-m9-mstd0.5-inc1".
+// Builds timm's RandAugment from a configuration such as "rand-m9-mstd0.5-inc1".
 Transform TimmRandAugment(std::string_view config, const TimmRandAugmentOptions& options = {});
 
 // ---- Values ----
 
-// To float32 between 0 and 1.
+// Converts to float32 between 0 and 1.
 Transform ToTensor();
 // With `scale`, levels are mapped to between 0 and 1.
 Transform ToDtype(DataType dtype, bool scale = false);
@@ -253,7 +256,8 @@ struct RandomErasingOptions {
   double p = 0.5;
   Range scale = {0.02, 0.33};
   Range ratio = {0.3, 3.3};
-  std::vector<double> value = {0};  // one for all channels, one for each, or none for standard normal noise
+  // Give one value for all channels, one for each, or none to erase with standard normal noise.
+  std::vector<double> value = {0};
 };
 Transform RandomErasing(const RandomErasingOptions& options = {});
 
@@ -265,8 +269,8 @@ Transform RandomApply(std::vector<Transform> transforms, double p = 0.5);
 Transform RandomChoice(std::vector<Transform> transforms, const std::vector<double>& p = {});
 Transform RandomOrder(std::vector<Transform> transforms);
 
-// Several images from each record, which is decoded once. Steps before Views run once and the views share their result.
-// Steps after it run on each view.
+// Makes several images from each sample, which is decoded once. Steps before Views run once, and the views share their
+// result. Steps after it run on each view.
 Transform Views(std::vector<Transform> views);
 
 }  // namespace transforms

@@ -52,7 +52,7 @@ constexpr bool IsFloat(DataType type) {
   return type == DataType::kFloat32 || type == DataType::kFloat16 || type == DataType::kBfloat16;
 }
 
-// The name that PyTorch has for it.
+// Returns the name that PyTorch has for the type.
 constexpr const char* DataTypeName(DataType type) {
   constexpr const char* kNames[] = {"uint8", "float32", "float16", "bfloat16", "uint16", "int16"};
   return kNames[static_cast<int>(type)];
@@ -65,8 +65,8 @@ constexpr size_t ElementBytes(DataType type) {
 // Grey of more than 8 bits, signed numbers, floats and bands beyond RGBA are measurements, which 8-bit RGB ruins. Such
 // an image is called deep, and is decoded only once one of these has been chosen.
 enum class PixelMode {
-  kRgb,     // three bands of 8 bits, as for a photograph
-  kStored,  // the file's own bands and type: uint8, uint16, int16 or float32
+  kRgb,     // Gives three bands of 8 bits, as for a photograph.
+  kStored,  // Gives the file's own bands and type: uint8, uint16, int16 or float32.
 };
 
 // What each pixel of an image consists of.
@@ -77,7 +77,7 @@ struct PixelType {
   friend bool operator==(const PixelType&, const PixelType&) = default;
 };
 
-// Such as "13 bands of uint16".
+// Returns words such as "13 bands of uint16".
 inline std::string DescribePixels(PixelType type) {
   return std::to_string(type.bands) + (type.bands == 1 ? " band of " : " bands of ") + DataTypeName(type.dtype);
 }
@@ -86,7 +86,8 @@ inline std::string DescribePixels(PixelType type) {
 // resize a mask.
 enum class Interpolation { kNearest, kBilinear, kBicubic, kLanczos, kNearestExact, kBox, kHamming };
 
-// The last steps of a transform, left for a GPU: value = (byte / 255 - mean[channel]) / std[channel].
+// The last steps of a transform, when they are left for a GPU to do. Each value is to become (byte / 255 -
+// mean[channel]) / std[channel].
 struct Normalization {
   float mean[3] = {0, 0, 0};
   float std[3] = {1, 1, 1};

@@ -1,5 +1,5 @@
 // Checks, repairs, describes and unpacks packs. Link seekless::converter.
-// All but a repair also take a pack's URL.
+// Every function but RepairPack also takes a pack's URL.
 // Paths and class names are bytes, not necessarily UTF-8. Causes and notes are safe to print.
 #pragma once
 
@@ -20,53 +20,62 @@ namespace seekless {
 
 // Something that is wrong with a file or a sample.
 struct Problem {
-  // "manifest", "index" or "shard": that file is missing, damaged or the wrong one.
-  // "sample": its record is. "image": the record is intact, but decodes wrongly. "source": it differs from the source.
-  // "left_out": packing left this image of the source out. "altered": the pack holds less than all of its pixels.
-  // "path": it cannot be extracted to its path.
+  // The kind is one of these:
+  //   "manifest", "index", "shard"  That file is missing, damaged or the wrong one.
+  //   "sample"                      The sample's record is missing or damaged.
+  //   "image"                       The record is intact, but does not decode as it says.
+  //   "source"                      The sample differs from the source, or only one of the two has it.
+  //   "left_out"                    Packing left this image of the source out.
+  //   "altered"                     The pack holds less of this image than its file does.
+  //   "path"                        The sample cannot be extracted to its path.
   std::string kind;
-  std::string file;  // the name in the pack; empty for a sample that the pack does not hold
+  // Names the file in the pack's folder. It is empty for a sample that the pack does not hold.
+  std::string file;
   std::string cause;
-  std::optional<int64_t> id;  // of the sample
-  std::string path;           // of the sample in the source; empty if unknown
+  std::optional<int64_t> id;  // It is set if the problem is a sample's.
+  std::string path;           // The sample has this path in the source. It is empty if that is unknown.
 
   friend bool operator==(const Problem&, const Problem&) = default;
 };
 
-// Calls never overlap. `total_bytes` is 0 where it is unknown.
+// A callback that reports progress. Calls never overlap. `total_bytes` is 0 where it is unknown.
 using BytesProgress = std::function<void(std::string_view stage, uint64_t done_bytes, uint64_t total_bytes)>;
 
 struct VerifyOptions {
-  bool deep = false;                           // also decode every image and field, and check entry points
-  std::vector<std::filesystem::path> sources;  // compare with what was packed, given as it was to the converter
-  int threads = 0;                             // for decoding; 0: the usable cores
+  bool deep = false;  // Also decodes every image and field, and checks the JPEGs' entry points.
+  // Also compares the pack with these sources. Give them as they were given to Convert.
+  std::vector<std::filesystem::path> sources;
+  int threads = 0;  // This many threads decode. With 0, there is one for each usable core.
   BytesProgress on_progress;
 };
 
 struct VerifyReport {
-  std::vector<Problem> problems;  // none in a sound pack that holds every image of the sources whole
+  // It is empty if the pack is sound, and holds every image of the sources in full.
+  std::vector<Problem> problems;
   uint64_t shards = 0;
-  uint64_t bytes = 0;     // of the shards
-  uint64_t intact = 0;    // samples whose records are sound
-  uint64_t rejected = 0;  // files that the converter left out
-  uint64_t lost = 0;      // samples that an earlier repair gave up
+  uint64_t bytes = 0;     // This is the total size of the shards.
+  uint64_t intact = 0;    // This many samples have sound records.
+  uint64_t rejected = 0;  // The converter left out this many files.
+  uint64_t lost = 0;      // An earlier repair gave up this many samples.
 
   // These two come from a comparison with the sources.
-  uint64_t recoded = 0;      // samples whose pixels the pack holds exactly, but not their files
-  uint64_t other_files = 0;  // files of the sources that are no images, and that the pack does not hold
+  uint64_t recoded = 0;  // This many samples have exactly their source's pixels, but not its bytes.
+  // The sources have this many files that are not images, and that the pack does not hold.
+  uint64_t other_files = 0;
 };
 
-// Reads every byte of a pack, or of one shard file, past the page cache. Damage goes in the report. Throws Error where
-// `path` is neither, or needs a later release.
+// Reads every byte of a pack, or of one shard file, bypassing the page cache. Damage goes in the report. Throws Error
+// if `path` is neither a pack nor a shard, or if only a later release can read it.
 VerifyReport VerifyPack(const std::filesystem::path& path, const VerifyOptions& options = {});
 
 struct RepairOptions {
-  std::vector<std::filesystem::path> sources;  // to restore samples from; only the damaged ones need be there
+  // Damaged samples are restored from these sources, which need to hold only those samples.
+  std::vector<std::filesystem::path> sources;
   BytesProgress on_progress;
-  // With `sources`: the table and the COCO files that the pack's fields came from, if any did.
+  // If the pack's fields came from a table or from COCO files, give those too, so that samples can be restored.
   std::filesystem::path labels;
   std::vector<std::filesystem::path> coco;
-  // With `sources`: how to read the fields' files, as it was given in ConvertOptions.
+  // These say how to read the fields' files in `sources`. Give what was given in ConvertOptions.
   std::string encoding;
   std::string yolo;
   std::string boxes_on;
@@ -74,10 +83,11 @@ struct RepairOptions {
 
 struct RepairReport {
   VerifyReport before;
-  VerifyReport after;                // from what was written, which is not read back
-  std::vector<std::string> actions;  // in words; none if nothing changed
-  uint64_t restored = 0;             // from the source
-  std::vector<Problem> lost;         // by this repair
+  VerifyReport after;  // It is worked out from what was written. The pack is not read again.
+  // Each says in words what was done. There are none if nothing changed.
+  std::vector<std::string> actions;
+  uint64_t restored = 0;      // This many samples were restored from the sources.
+  std::vector<Problem> lost;  // This repair gave up these samples.
 };
 
 // Leaves a pack that verifies, with every intact sample under its id. If it throws or is interrupted, the pack is no
@@ -89,16 +99,17 @@ struct SampleInfo {
   int64_t id = 0;
   int64_t label = -1;
   std::string path;
-  std::string absent;  // why the pack does not hold the sample, and then the fields below are unset; else empty
+  // If the pack does not hold the sample, this says why, and the members below are unset. Otherwise it is empty.
+  std::string absent;
   std::string shard;
-  std::string format;  // "jpeg", "png", "webp", "bmp", "tiff", "pnm" or "gif"
+  std::string format;  // It is "jpeg", "png", "webp", "bmp", "tiff", "pnm" or "gif".
   Size size;
-  uint64_t bytes = 0;      // of the stored image file
-  bool fast_path = false;  // whether it has entry points
+  uint64_t bytes = 0;      // The stored image file has this size.
+  bool fast_path = false;  // It is true for a JPEG of which a crop can be decoded alone.
   bool reencoded = false;
 };
 
-// Every id, in order. Reads no shard.
+// Returns an element for every id, in rising order. It reads no shard.
 std::vector<SampleInfo> ListSamples(const std::filesystem::path& pack);
 
 struct PackInfo {
@@ -108,19 +119,19 @@ struct PackInfo {
   uint64_t rejected = 0;
   uint64_t lost = 0;
   uint64_t shards = 0;
-  uint64_t bytes = 0;        // of the shards and the index
-  uint64_t image_bytes = 0;  // of the stored image files
-  uint64_t fast_path = 0;    // samples with entry points
+  uint64_t bytes = 0;        // This is the total size of the shards and the index.
+  uint64_t image_bytes = 0;  // This is the total size of the stored image files.
+  uint64_t fast_path = 0;    // This many samples are JPEGs of which a crop can be decoded alone.
   uint64_t reencoded = 0;
   uint64_t unlabelled = 0;
   std::vector<std::string> classes;
-  std::vector<uint64_t> class_samples;      // by label
-  std::map<std::string, uint64_t> formats;  // samples of each
-  Size smallest;                            // image, by area
+  std::vector<uint64_t> class_samples;      // Counts the samples of each label.
+  std::map<std::string, uint64_t> formats;  // Counts the samples of each format.
+  Size smallest;                            // These are the sizes of the smallest and the largest image, by area.
   Size largest;
   Size mean_size;
 
-  // The converter's options. The last four are 0 or empty where they do not apply.
+  // The pack was made with these options. The last four are 0 or empty where they do not apply.
   uint64_t seed = 0;
   uint64_t shard_bytes = 0;
   bool keep_order = false;
@@ -135,21 +146,23 @@ struct PackInfo {
   bool tile = false;
 };
 
-// Reads no shard.
+// Sums up what the manifest and the index say. It reads no shard.
 PackInfo DescribePack(const std::filesystem::path& pack);
 
-// The index does not record bands and types, so they are looked up in some of the images that are no JPEGs.
+// Says which bands and types a pack's images have. The index does not record them, so they are looked up in some of the
+// images that are not JPEGs.
 struct PixelSurvey {
   struct Kind {
     PixelType type;
-    std::string obstacle;  // what keeps the pixels from being read as stored, in which case `type` means nothing
+    // If the pixels cannot be read as they are stored, this says why, and `type` means nothing.
+    std::string obstacle;
     bool is_deep = false;
     uint64_t samples = 0;
   };
 
-  uint64_t candidates = 0;  // the samples that are no JPEGs
+  uint64_t candidates = 0;  // This many samples are not JPEGs.
   uint64_t examined = 0;
-  std::vector<Kind> kinds;  // the most frequent first
+  std::vector<Kind> kinds;  // The most frequent kind comes first.
 };
 
 // Reads up to 100 records or about 256 MiB, from all over the pack. It passes over those that cannot be read.
@@ -157,13 +170,16 @@ PixelSurvey SurveyPixels(const std::filesystem::path& pack);
 
 struct ExtractReport {
   uint64_t written = 0;
-  uint64_t present = 0;           // files that were there already, with the same bytes
-  uint64_t reencoded = 0;         // of both, those that were downscaled, rewritten or tiled
-  std::vector<Problem> problems;  // samples that are damaged ("sample"), or whose path is unsafe or taken ("path")
+  uint64_t present = 0;  // This many files were there already, with the same bytes.
+  // This many of the written and present files had been downscaled, rewritten or tiled.
+  uint64_t reencoded = 0;
+  // These samples are damaged (the kind "sample"), or their paths are unsafe or taken (the kind "path").
+  std::vector<Problem> problems;
 };
 
 // Writes each sample's file to its source path below `target`, which is created if need be, and its fields as
-// docs/fields.md describes. It writes nothing outside `target`, follows no link inside it, and replaces nothing.
+// docs/reference/fields.md describes. It writes nothing outside `target`, follows no link inside it, and replaces
+// nothing.
 ExtractReport ExtractPack(const std::filesystem::path& pack, const std::filesystem::path& target,
                           const BytesProgress& on_progress = {});
 

@@ -26,8 +26,8 @@ Path SetAsidePath(const Path& file) {
 void RepairFolder::PutShardsInPlace() {
   const format::Description& description = inventory_.description();
   std::map<uint32_t, std::optional<uint32_t>> held;  // by the number in a file's name, the shard of ours that it is
-  for (const uint32_t name : ListShardFiles(inventory_.store())) {
-    const std::optional<ShardIdentity> identity = IdentifyShard(inventory_.store(), name);
+  for (const uint32_t name : ListShardFiles(inventory_.volume())) {
+    const std::optional<ShardIdentity> identity = IdentifyShard(inventory_.volume(), name);
     const bool ours =
         identity && identity->lineage == description.lineage && identity->number < description.shard_count;
     held[name] = ours ? std::optional(identity->number) : std::nullopt;
@@ -99,7 +99,7 @@ void RepairFolder::SetAsideRemains(uint32_t number, const ShardPlan& plan) {
 }
 
 void RepairFolder::SetAsideSurplusShards() {
-  for (const uint32_t number : ListShardFiles(inventory_.store())) {
+  for (const uint32_t number : ListShardFiles(inventory_.volume())) {
     if (number >= inventory_.description().shard_count) SetAside(number);
   }
 }

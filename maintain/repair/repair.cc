@@ -19,7 +19,7 @@
 #include "seekless/internal/wording.h"
 #include "seekless/text.h"
 #include "system/descriptor.h"
-#include "system/local_store.h"
+#include "system/local_volume.h"
 
 namespace seekless {
 namespace maintain {
@@ -40,7 +40,7 @@ class PackRepair {
   PackRepair(system::FileSystem& fs, const Path& pack, const RepairOptions& options)
       : fs_(fs),
         options_(options),
-        inventory_(std::make_shared<system::LocalStore>(fs, pack)),
+        inventory_(std::make_shared<system::LocalVolume>(fs, pack)),
         folder_(fs, inventory_, report_.actions) {
     if (!options.sources.empty()) restorer_.emplace(fs, inventory_, options, folder_.spool_path());
   }

@@ -5,7 +5,7 @@
 
 #include "converter/fields/brought_values.h"
 #include "converter/plain_text.h"
-#include "converter/shuffle/placement.h"
+#include "converter/shuffle/shard_assignment.h"
 #include "converter/source/names.h"
 #include "seekless/text.h"
 
@@ -113,11 +113,11 @@ int32_t Restorer::LabelOf(const converter::ListedImage& image) const {
 
 void Restorer::FindPlaces() {
   const format::Description& description = inventory_.description();
-  const converter::Placement placement =
+  const converter::ShardAssignment assignment =
       description.packing.keep_order
-          ? converter::Placement::InOrder(description.shard_count, source_.listing())
-          : converter::Placement::Shuffled(description.shard_count, description.packing.seed);
-  const std::vector<std::vector<uint32_t>> shards = placement.Distribute(source_.listing());
+          ? converter::ShardAssignment::InOrder(description.shard_count, source_.listing())
+          : converter::ShardAssignment::Shuffled(description.shard_count, description.packing.seed);
+  const std::vector<std::vector<uint32_t>> shards = assignment.Distribute(source_.listing());
   places_.resize(description.id_count);
   for (uint32_t shard = 0; shard < shards.size(); ++shard) {
     for (uint32_t order = 0; order < shards[shard].size(); ++order) places_[shards[shard][order]] = {shard, order};
@@ -207,11 +207,11 @@ bool Restorer::Spool(PlannedSample& sample, size_t number, const converter::File
   format::EncodeRecord(record, inventory_.description().lineage, encoded_);
   if (sample.listed && format::RecordChecksum(encoded_) != sample.location.checksum) {
     sample.why_lost =
-        !inventory_.description().fields.empty()
-            ? "the source's file or a field has changed, or this build encodes it otherwise than the one that packed it"
-        : record.original || record.compressed
-            ? "the source's file has changed, or this build encodes it otherwise than the one that packed it"
-            : "the source's file has changed";
+        !inventory_.description().fields.empty() ? "the source's file or a field has changed, or this build of "
+                                                   "Seekless encodes it differently from the one that packed it"
+        : record.original || record.compressed ? "the source's file has changed, or this build of Seekless encodes it "
+                                                 "differently from the one that packed it"
+                                               : "the source's file has changed";
     return false;
   }
 

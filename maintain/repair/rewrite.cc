@@ -27,7 +27,7 @@ std::vector<RecordToCopy> RecordsInOrder(const Inventory& inventory, const Path&
   std::vector<RecordToCopy> unlisted;
   if (plan.sound) {
     const format::ShardTail tail = format::ReadShardTail(
-        *inventory.store().Open(shard.filename().native(), system::Caching::kKeep), plan.sound->bytes);
+        *inventory.volume().Open(shard.filename().native(), system::Caching::kKeep), plan.sound->bytes);
     for (const format::Location& location : tail.table.locations) {
       listed.push_back({location, SampleOrigin::kShard, location.offset});
     }
@@ -77,7 +77,7 @@ class RecordCopier {
     const uint64_t offset = record.origin_offset;
     if (record.origin == SampleOrigin::kSpool)
       return buffer_ = system::ReadExactly(*inputs_.spool, offset, record.location.bytes);
-    if (!shard_) shard_.emplace(inventory_.store(), shard_path_.filename().native());
+    if (!shard_) shard_.emplace(inventory_.volume(), shard_path_.filename().native());
     if (offset < scanned_to_) return buffer_ = system::ReadExactly(*shard_, offset, record.location.bytes);
     scanned_to_ = offset;
     return shard_->View(offset, record.location.bytes);

@@ -17,7 +17,7 @@ namespace seekless::maintain {
 SourceValues::SourceValues(const format::Description& description, const SourceFiles& source,
                            const RepairOptions& options)
     : source_(source),
-      fields_{.selection = converter::SelectionOf(description),
+      fields_{.patterns = converter::FilePatternsOf(description),
               .reading = converter::CheckTextReading({options.encoding, options.yolo, options.boxes_on}),
               .matching = {options.encoding, converter::SplitOfSources(options.sources)}},
       labels_{.model_fields = description.fields} {

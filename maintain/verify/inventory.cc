@@ -18,7 +18,7 @@
 
 namespace seekless::maintain {
 
-std::optional<ShardIdentity> IdentifyShard(const system::Store& pack, uint32_t file_number) {
+std::optional<ShardIdentity> IdentifyShard(const system::Volume& pack, uint32_t file_number) {
   std::optional<format::Stamp> first;
   std::optional<format::Stamp> last;
   DamageOf([&] {
@@ -32,7 +32,7 @@ std::optional<ShardIdentity> IdentifyShard(const system::Store& pack, uint32_t f
   return ShardIdentity{stamp->identity, static_cast<uint32_t>(stamp->number)};
 }
 
-std::vector<uint32_t> ListShardFiles(const system::Store& pack) {
+std::vector<uint32_t> ListShardFiles(const system::Volume& pack) {
   std::vector<uint32_t> numbers;
   for (const std::string& name : pack.ListNames()) {
     uint32_t number = 0;
@@ -43,7 +43,7 @@ std::vector<uint32_t> ListShardFiles(const system::Store& pack) {
   return numbers;
 }
 
-Inventory::Inventory(std::shared_ptr<const system::Store> pack) : pack_(std::move(pack)) {
+Inventory::Inventory(std::shared_ptr<const system::Volume> pack) : pack_(std::move(pack)) {
   LoadManifest();
   if (manifest_) {
     description_ = manifest_->description;
@@ -59,7 +59,7 @@ void Inventory::FollowTheShards() {
   const int shards = TakeDescriptionOfMostShards();
   if (!manifest_) {
     if (shards > 0) return;
-    throw Error(fmt::format("{} is not a pack: it has no shard that can be read, and as to {}, {}",
+    throw Error(fmt::format("{} is not a pack: it has no shard that can be read, and its {} is of no use ({})",
                             Printable(path().native()), format::kManifestName, problems_.front().cause));
   }
   // It takes two files to outvote the manifest: a single shard could as well be the stranger.

@@ -11,7 +11,7 @@
 #include "format/manifest.h"
 #include "format/table.h"
 #include "seekless/verify.h"
-#include "system/store.h"
+#include "system/volume.h"
 
 namespace seekless::maintain {
 
@@ -22,17 +22,17 @@ struct ShardIdentity {
 };
 
 // Reads the two stamps. Empty where neither can be read, or they disagree.
-std::optional<ShardIdentity> IdentifyShard(const system::Store& pack, uint32_t file_number);
+std::optional<ShardIdentity> IdentifyShard(const system::Volume& pack, uint32_t file_number);
 
-// The numbers in the names of the shard files in a store, rising.
-std::vector<uint32_t> ListShardFiles(const system::Store& pack);
+// The numbers in the names of the shard files in a volume, rising.
+std::vector<uint32_t> ListShardFiles(const system::Volume& pack);
 
 class Inventory {
  public:
-  // Throws Error where nothing in the store describes a pack.
-  explicit Inventory(std::shared_ptr<const system::Store> pack);
+  // Throws Error where nothing in the volume describes a pack.
+  explicit Inventory(std::shared_ptr<const system::Volume> pack);
 
-  const system::Store& store() const { return *pack_; }
+  const system::Volume& volume() const { return *pack_; }
   const Path& path() const { return pack_->location(); }
   const format::Description& description() const { return description_; }
   // Empty where it is missing, damaged or of another pack.
@@ -54,7 +54,7 @@ class Inventory {
   void OpenIndex(std::string_view name);
   void OpenAnyIndex();
 
-  std::shared_ptr<const system::Store> pack_;
+  std::shared_ptr<const system::Volume> pack_;
   std::optional<format::Manifest> manifest_;
   format::Description description_;
   std::vector<Problem> problems_;

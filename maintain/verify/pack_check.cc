@@ -19,10 +19,10 @@ ScanObserver ObserveScan(const CheckObserver& observer, uint64_t total_bytes, Ve
 
 // Bytes may be spoilt on their way from a server, so a shard with problems is fetched again. Each record is observed
 // once.
-ShardCheck CheckUntilSure(const system::Store& store, const ScanObserver& observer,
+ShardCheck CheckUntilSure(const system::Volume& volume, const ScanObserver& observer,
                           const std::function<ShardCheck(const ScanObserver&)>& check_shard) {
   ShardCheck first = check_shard(observer);
-  if (!store.IsRemote() || first.problems.empty() || first.presence != ShardCheck::Presence::kPresent) return first;
+  if (!volume.IsRemote() || first.problems.empty() || first.presence != ShardCheck::Presence::kPresent) return first;
   std::unordered_set<uint32_t> seen;
   for (const format::Location& location : first.scan.found.locations) seen.insert(location.id);
   return check_shard({[&](const format::Record& record) {
@@ -47,10 +47,11 @@ VerifyReport CheckPack(const Inventory& inventory, const CheckObserver& observer
   VerifyReport report = {.problems = inventory.problems()};
   const uint32_t shard_count = inventory.description().shard_count;
   uint64_t total_bytes = 0;
-  for (const uint32_t number : ListShardFiles(inventory.store())) {
+  for (const uint32_t number : ListShardFiles(inventory.volume())) {
     if (number < shard_count) {
-      total_bytes += inventory.store().SizeOf(format::ShardName(number)).value_or(0);
-    } else if (!inventory.store().Has(converter::kWorkFolderName)) {  // an append moves its shards in before it commits
+      total_bytes += inventory.volume().SizeOf(format::ShardName(number)).value_or(0);
+    } else if (!inventory.volume().Has(
+                   converter::kWorkFolderName)) {  // an append moves its shards in before it commits
       report.problems.push_back(
           {NameOf(ProblemKind::kShard), format::ShardName(number), "the pack has no shard of this number"});
     }
@@ -61,7 +62,7 @@ VerifyReport CheckPack(const Inventory& inventory, const CheckObserver& observer
   const bool manifest_lists_holes = manifest && manifest->indexed_holes == 0;
   std::vector<format::Hole> holes;
   for (uint32_t number = 0; number < shard_count; ++number) {
-    ShardCheck check = CheckUntilSure(inventory.store(), scan_observer,
+    ShardCheck check = CheckUntilSure(inventory.volume(), scan_observer,
                                       [&](const ScanObserver& each) { return CheckShard(inventory, number, each); });
     if (manifest_lists_holes) {
       holes.insert(holes.end(), check.holes().begin(), check.holes().end());
@@ -81,10 +82,10 @@ VerifyReport CheckPack(const Inventory& inventory, const CheckObserver& observer
   return report;
 }
 
-VerifyReport CheckShardFile(const system::Store& store, const std::string& name, const CheckObserver& observer) {
+VerifyReport CheckShardFile(const system::Volume& volume, const std::string& name, const CheckObserver& observer) {
   VerifyReport report;
-  ShardCheck check = CheckUntilSure(store, ObserveScan(observer, store.SizeOf(name).value_or(0), report),
-                                    [&](const ScanObserver& each) { return CheckLoneShard(store, name, each); });
+  ShardCheck check = CheckUntilSure(volume, ObserveScan(observer, volume.SizeOf(name).value_or(0), report),
+                                    [&](const ScanObserver& each) { return CheckLoneShard(volume, name, each); });
   if (check.presence == ShardCheck::Presence::kPresent && !check.scan.head && !check.scan.tail) {
     check.problems = {{NameOf(ProblemKind::kShard), name, "it is not a shard, or both of its ends are damaged"}};
   }

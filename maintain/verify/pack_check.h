@@ -21,6 +21,6 @@ void CountHoles(std::span<const format::Hole> holes, VerifyReport& report);
 VerifyReport CheckPack(const Inventory& inventory, const CheckObserver& observer = {});
 
 // Checks one shard file without its pack.
-VerifyReport CheckShardFile(const system::Store& store, const std::string& name, const CheckObserver& observer = {});
+VerifyReport CheckShardFile(const system::Volume& volume, const std::string& name, const CheckObserver& observer = {});
 
 }  // namespace seekless::maintain

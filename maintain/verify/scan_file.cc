@@ -8,8 +8,8 @@
 
 namespace seekless::maintain {
 
-ScanFile::ScanFile(const system::Store& store, std::string_view name, std::function<void(uint64_t)> on_read)
-    : file_(store.Open(name, system::Caching::kBypass)), size_(file_->Size()), on_read_(std::move(on_read)) {
+ScanFile::ScanFile(const system::Volume& volume, std::string_view name, std::function<void(uint64_t)> on_read)
+    : file_(volume.Open(name, system::Caching::kBypass)), size_(file_->Size()), on_read_(std::move(on_read)) {
   if (size_ == 0) return;
   next_ = system::AlignedBuffer(std::min<uint64_t>(system::AlignUp(size_), kChunkBytes));
   if (size_ > kChunkBytes) current_ = system::AlignedBuffer(kChunkBytes);

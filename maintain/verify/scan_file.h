@@ -27,7 +27,7 @@ class ScanFile final : public system::ReadableFile {
   static constexpr size_t kChunkBytes = 8 << 20;
 
   // `on_read` gets the length of each chunk.
-  ScanFile(const system::Store& store, std::string_view name, std::function<void(uint64_t)> on_read = {});
+  ScanFile(const system::Volume& volume, std::string_view name, std::function<void(uint64_t)> on_read = {});
   ~ScanFile() override;
 
   // The bytes in a range, cut at the end of the file and valid until the next call. `offset` never goes back.

@@ -49,7 +49,8 @@ bool HaveOtherRecordOfOneId(const format::Table& a, const format::Table& b) {
 
 class ShardChecker {
  public:
-  ShardChecker(const system::Store& store, std::string name, uint32_t number) : store_(store), name_(std::move(name)) {
+  ShardChecker(const system::Volume& volume, std::string name, uint32_t number)
+      : volume_(volume), name_(std::move(name)) {
     check_.number = number;
   }
 
@@ -99,10 +100,10 @@ class ShardChecker {
 
   void Scan(std::optional<format::Digest> lineage, const ScanObserver& observer) {
     try {
-      ScanFile file(store_, name_, observer.on_read);
+      ScanFile file(volume_, name_, observer.on_read);
       scan() = ScanShard(file, lineage, observer.on_record);
     } catch (const IoError& error) {
-      const bool missing = error.code() == ENOENT && store_.KindOf(name_) != system::EntryKind::kBrokenLink;
+      const bool missing = error.code() == ENOENT && volume_.KindOf(name_) != system::EntryKind::kBrokenLink;
       check_.presence = missing ? Presence::kMissing : Presence::kInaccessible;
       Report(missing ? "it is missing" : error.what());
     }
@@ -203,7 +204,7 @@ class ShardChecker {
     }
   }
 
-  const system::Store& store_;
+  const system::Volume& volume_;
   std::string name_;
   ShardCheck check_;
 };
@@ -211,11 +212,11 @@ class ShardChecker {
 }  // namespace
 
 ShardCheck CheckShard(const Inventory& inventory, uint32_t number, const ScanObserver& observer) {
-  return ShardChecker(inventory.store(), format::ShardName(number), number).InPack(inventory, observer);
+  return ShardChecker(inventory.volume(), format::ShardName(number), number).InPack(inventory, observer);
 }
 
-ShardCheck CheckLoneShard(const system::Store& store, const std::string& name, const ScanObserver& observer) {
-  return ShardChecker(store, name, 0).Alone(observer);
+ShardCheck CheckLoneShard(const system::Volume& volume, const std::string& name, const ScanObserver& observer) {
+  return ShardChecker(volume, name, 0).Alone(observer);
 }
 
 }  // namespace seekless::maintain

@@ -43,6 +43,6 @@ struct ScanObserver {
 ShardCheck CheckShard(const Inventory& inventory, uint32_t number, const ScanObserver& observer);
 
 // Checks a file against its own table.
-ShardCheck CheckLoneShard(const system::Store& store, const std::string& name, const ScanObserver& observer);
+ShardCheck CheckLoneShard(const system::Volume& volume, const std::string& name, const ScanObserver& observer);
 
 }  // namespace seekless::maintain

@@ -11,7 +11,7 @@
 #include "maintain/verify/pack_check.h"
 #include "maintain/verify/source_check.h"
 #include "seekless/text.h"
-#include "system/local_store.h"
+#include "system/local_volume.h"
 #include "system/machine.h"
 #include "system/remote/url.h"
 
@@ -20,37 +20,37 @@ namespace maintain {
 namespace {
 
 // A server's manifest or index is fetched again before it counts as damaged.
-void TakeInventory(const std::shared_ptr<const system::Store>& store, std::optional<Inventory>& inventory) {
+void TakeInventory(const std::shared_ptr<const system::Volume>& volume, std::optional<Inventory>& inventory) {
   try {
-    const Inventory& first = inventory.emplace(store);
-    if (!store->IsRemote()) return;
+    const Inventory& first = inventory.emplace(volume);
+    if (!volume->IsRemote()) return;
     // The last table is found only if every block's header before it arrived intact.
     if (first.problems().empty() && first.IndexedTable(first.description().shard_count - 1)) return;
   } catch (const IoError&) {
     throw;
   } catch (const Error&) {
-    if (!store->IsRemote()) throw;
+    if (!volume->IsRemote()) throw;
   }
-  inventory.emplace(store);
+  inventory.emplace(volume);
 }
 
 }  // namespace
 
-VerifyReport Verify(const std::shared_ptr<const system::Store>& store, const std::optional<std::string>& lone_shard,
+VerifyReport Verify(const std::shared_ptr<const system::Volume>& volume, const std::optional<std::string>& lone_shard,
                     const VerifyOptions& options) {
   const bool whole_pack = !lone_shard;
-  if (whole_pack && store->Has(converter::kWorkFolderName) && !store->Has(format::kManifestName)) {
-    throw Error(Printable(store->location().native()) +
+  if (whole_pack && volume->Has(converter::kWorkFolderName) && !volume->Has(format::kManifestName)) {
+    throw Error(Printable(volume->location().native()) +
                 " is unfinished. Run the same pack-imagenet command again to finish it");
   }
   std::optional<Inventory> inventory;
-  if (whole_pack) TakeInventory(store, inventory);
+  if (whole_pack) TakeInventory(volume, inventory);
 
   // A lone shard whose head is damaged is checked without its fields.
   format::Description description = inventory ? inventory->description() : format::Description();
   if (lone_shard && (options.deep || !options.sources.empty())) {
     DamageOf(
-        [&] { description = format::ReadShardHead(*store->Open(*lone_shard, system::Caching::kKeep)).description; });
+        [&] { description = format::ReadShardHead(*volume->Open(*lone_shard, system::Caching::kKeep)).description; });
   }
 
   std::optional<DeepCheck> deep;
@@ -76,7 +76,7 @@ VerifyReport Verify(const std::shared_ptr<const system::Store>& store, const std
   };
   const CheckObserver observer = {on_record, on_shard, options.on_progress};
   VerifyReport report =
-      inventory ? CheckPack(*inventory, observer) : CheckShardFile(*store, lone_shard.value(), observer);
+      inventory ? CheckPack(*inventory, observer) : CheckShardFile(*volume, lone_shard.value(), observer);
 
   if (comparison) {
     if (inventory && inventory->manifest()) {
@@ -91,13 +91,13 @@ VerifyReport Verify(system::FileSystem& fs, const Path& path, const VerifyOption
   if (options.threads < 0) throw UsageError("the number of threads cannot be negative");
   if (system::IsUrl(path)) {
     const std::string name = path.filename();
-    if (format::IsShardName(name)) return Verify(format::StoreAtUrl(path.parent_path()), name, options);
-    return Verify(format::StoreAtUrl(path), std::nullopt, options);
+    if (format::IsShardName(name)) return Verify(format::VolumeAtUrl(path.parent_path()), name, options);
+    return Verify(format::VolumeAtUrl(path), std::nullopt, options);
   }
   std::error_code error;
-  if (is_directory(path, error)) return Verify(std::make_shared<system::LocalStore>(fs, path), std::nullopt, options);
+  if (is_directory(path, error)) return Verify(std::make_shared<system::LocalVolume>(fs, path), std::nullopt, options);
   if (error) system::ThrowIoError("open", path, error.value());
-  return Verify(std::make_shared<system::LocalStore>(fs, path.parent_path()), path.filename().native(), options);
+  return Verify(std::make_shared<system::LocalVolume>(fs, path.parent_path()), path.filename().native(), options);
 }
 
 }  // namespace maintain

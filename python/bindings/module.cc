@@ -53,10 +53,10 @@ void WordForPython() {
     return std::string(member) + "=\"" + std::string(value) + '"';
   };
   internal::wording.remedy = [](internal::Cause cause) {
-    return cause == internal::Cause::kStepOrder
-               ? ". To keep this order, run torchvision's transforms with seekless.torch.Loader(..., workers=N)"
-               : ", as pack.ids does. Use class_weights[pack.labels], or "
-                 "weights=\"balanced\"";
+    return cause == internal::Cause::kStepOrder ? ". Only torchvision's own steps can run in this order, in Python: "
+                                                  "give those to seekless.torch.Loader(..., workers=N)"
+                                                : ", as pack.ids does. Use class_weights[pack.labels], or "
+                                                  "weights=\"balanced\"";
   };
 }
 

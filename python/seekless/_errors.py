@@ -10,7 +10,7 @@ class Error(Exception):
 
 
 class UsageError(Error, ValueError):
-    """An argument, or a combination of them, that cannot work."""
+    """An argument, or a combination of them, cannot work."""
 
     __module__ = "seekless"
 
@@ -29,7 +29,7 @@ class IoError(Error, OSError):
 
 
 class CorruptDataError(Error):
-    """Damage in a pack. The shard's file name, the sample's id and its source path are None where unknown."""
+    """A pack is damaged. The shard's file name, the sample's id and its source path are None where unknown."""
 
     __module__ = "seekless"
 

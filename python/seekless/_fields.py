@@ -17,9 +17,11 @@ LISTED_KINDS = (*TEXT_KINDS, "boxes")  # a batch has a list of their values, and
 
 @dataclasses.dataclass(frozen=True)
 class Field:
-    """`kind` is "int", "float", "tags", "text", "json", "array", "mask", "image" or "boxes".
+    """Describes a value that every sample has, such as a mask or a caption.
 
-    `names` are those of the tags; of the columns, where a number has several; or of the boxes' labels, by label.
+    `kind` is "int", "float", "tags", "text", "json", "array", "mask", "image" or "boxes".
+
+    `names` lists a tags field's tags, the columns of a number that has several, or the names of the boxes' labels.
     `dtype` and `shape` are those of one value, as far as all samples share them. Where arrays differ in shape, each
     length is -1.
     """

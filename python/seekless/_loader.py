@@ -50,9 +50,9 @@ def new_loader_advice(names: Iterable[str]) -> dict[str, str]:
 class Loader(GuardedAttributes):
     """Yields (images, labels) as NumPy arrays: N x 3 x H x W, or N x H x W x 3 with `channels_last`, and int64.
 
-    A batch belongs to the caller for as long as the caller holds it. docs/reading.md explains each argument, and
-    docs/targets.md how `target` puts masks, boxes, captions and other fields in the labels' place. With
-    pixels="stored", images keep their file's own bands and type, as docs/deep-pixels.md explains.
+    A batch belongs to the caller for as long as the caller holds it. docs/reference/loaders.md explains each
+    argument, and docs/targets.md shows how `target` puts masks, boxes, captions and other fields in the labels' place.
+    With pixels="stored", images keep their file's own bands and type, as docs/deep-pixels.md explains.
     """
 
     # A copy, which opens its own pack and reader, starts with these.
@@ -159,7 +159,7 @@ class Loader(GuardedAttributes):
 
     @property
     def transform(self) -> Any:
-        """As it was given, to the constructor or to set_transform."""
+        """The transform as it was last given, to the constructor or to set_transform."""
         return self.__dict__.get("transform", self._transform)
 
     @transform.setter
@@ -168,12 +168,12 @@ class Loader(GuardedAttributes):
 
     @property
     def classes(self) -> list[str]:
-        """The class names, by delivered label."""
+        """The class names, indexed by the labels that the batches have."""
         return self._reader().classes()
 
     @property
     def epoch(self) -> int:
-        """The epoch in progress, just ended, restored or chosen."""
+        """The number of the epoch that is in progress or has just ended, or that was last restored or chosen."""
         return int(self._position().write(0, False)["epoch"])
 
     @property
@@ -187,7 +187,7 @@ class Loader(GuardedAttributes):
         return self._position().steps
 
     def __len__(self) -> int:
-        """The batches that this rank gets in a whole epoch."""
+        """Returns the number of batches that this rank gets in a whole epoch."""
         return self._ranked_reader().size()
 
     def __iter__(self) -> Iterator[tuple[Any, ...]]:
@@ -195,7 +195,7 @@ class Loader(GuardedAttributes):
         return Epoch(self._begin)
 
     def order(self) -> NDArray[np.int64]:
-        """The ids that the next iterator will deliver on this rank, in order."""
+        """Returns the ids that the next iterator will deliver on this rank, in order."""
         return self._seeded_reader().order()
 
     def set_epoch(self, epoch: int) -> None:
@@ -210,7 +210,7 @@ class Loader(GuardedAttributes):
         self._abandon_epoch()
 
     def state_dict(self, batches_consumed: int | None = None) -> dict[str, Any]:
-        """The position, as small JSON-serialisable data that restores any rank.
+        """Returns the position in the epoch, as small JSON-serialisable data that restores any rank.
 
         It counts the batches that were handed over, except one whose step a signal or an exception may have cut short.
         A trainer that fetches ahead, or knows better, passes how many batches it has used, counted as `step` is.
@@ -241,7 +241,7 @@ class Loader(GuardedAttributes):
         self._abandon_epoch()
 
     def stats(self) -> Stats:
-        """The rates of the latest epoch, and a verdict on what limits them."""
+        """Returns the rates of the latest epoch, and a verdict on what limits them."""
         return (self._meter or Meter(self._reader())).stats()
 
     def close(self) -> None:
@@ -410,5 +410,5 @@ def _checked_rank(rank: int | None, world_size: int | None, distributed: bool | 
         raise UsageError("give both rank and world_size, or neither")
     world_size = integer("world_size", world_size, 1, INT32_MAX)
     if distributed is False and world_size > 1:
-        raise UsageError(f"distributed=False contradicts world_size={world_size}")
+        raise UsageError(f"distributed=False contradicts world_size={world_size}. Leave out one of the two")
     return integer("rank", rank, 0, world_size - 1), world_size

@@ -87,7 +87,7 @@ class Pack:
     A list of packs is read as one. Each one's ids follow those of the one before, and classes and tags merge by name.
 
     A path may be an s3://, https:// or http:// URL. `cache_dir` is a local folder that keeps up to `cache_dir_bytes` of
-    what is read. docs/remote.md explains both.
+    what is read. docs/reference/storage.md explains both.
     """
 
     _native: "_native.Pack"
@@ -122,19 +122,19 @@ class Pack:
 
     @property
     def path(self) -> Path | Any:
-        """An absolute Path, or a URL as a str."""
+        """Says where the pack is, as an absolute Path or as a URL in a str."""
         if len(self._parts) > 1:
-            raise UsageError("several packs have no one path. Each of `parts` has its own")
+            raise UsageError("several packs have no one path. Take the path of one of pack.parts")
         return self.parts[0]._path
 
     @property
     def parts(self) -> "list[Pack]":
-        """The packs that it joins, or itself."""
+        """The packs that this one joins. A single pack is its own only part."""
         return list(self._parts) or [self]
 
     @property
     def first_ids(self) -> list[int]:
-        """What is added to the ids of each of `parts`."""
+        """For each of `parts`, the number that is added to its own ids to give the ids here."""
         return [0, *itertools.accumulate(part._native.id_count() for part in self.parts[:-1])]
 
     @property
@@ -144,12 +144,12 @@ class Pack:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Identifies the content."""
+        """Identifies the pack's content. Copies of a pack have the same fingerprint."""
         return self._native.fingerprint()
 
     @cached_property
     def classes(self) -> list[str]:
-        """The class names, by label."""
+        """The class names, indexed by label."""
         return self._native.classes()
 
     @cached_property
@@ -159,21 +159,21 @@ class Pack:
 
     @cached_property
     def labels(self) -> NDArray[np.int64]:
-        """Aligned with `ids`."""
+        """Every sample's label, in the order of `ids`."""
         return _read_only(self._native.labels())
 
     @cached_property
     def paths(self) -> list[str]:
-        """The source paths, aligned with `ids`."""
+        """Every sample's path within the source that was packed, in the order of `ids`."""
         return self._native.paths()
 
     @cached_property
     def sizes(self) -> NDArray[np.int64]:
-        """N x 2: each decoded image's height and width, aligned with `ids`. It reads no shard."""
+        """Every image's height and width once it is decoded, as N x 2, in the order of `ids`. It reads no shard."""
         return _read_only(self._native.sizes())
 
     def ids_of(self, names: Iterable[str | os.PathLike[str] | SupportsIndex]) -> NDArray[np.int64]:
-        """The id for each name. As in a label file, a name may lack its folders or extension, or have more folders."""
+        """Returns the id for each image name. A name may lack its folders or its extension, or have more folders."""
         encoded = _arguments.image_names(names)
         try:
             return self.ids[_native.find_names(self._native, encoded)]
@@ -182,11 +182,11 @@ class Pack:
 
     @cached_property
     def fields(self) -> dict[str, Field]:
-        """What each sample holds beside its image and its label, by name."""
+        """Describes, by name, the fields that each sample holds beside its image and its label."""
         return {entry[0]: Field(*entry[1:]) for entry in self._native.fields()}
 
     def column(self, name: str) -> NDArray[Any]:
-        """The values of an int, float or tags field, aligned with `ids`. It reads no shard."""
+        """Returns the values of an int, float or tags field, in the order of `ids`. It reads no shard."""
         if not isinstance(name, str):
             raise UsageError(f"a column is given by its name, but got {type(name).__name__}")
         return self._native.column(name)
@@ -210,13 +210,13 @@ class Pack:
         return (self[id] for id in self.ids)
 
     def read(self, sample: SupportsIndex | str | os.PathLike[str]) -> bytes:
-        """The contents of a sample's file. The sample is given by its id, or by its path as `paths` has it."""
+        """Returns the bytes of a sample's file. Give the sample's id, or its path as `paths` has it."""
         return self._file(sample).bytes()
 
     def open(self, sample: SupportsIndex | str | os.PathLike[str]) -> "Image.Image":
-        """The PIL image that Image.open gives for a sample's file. The sample is given as for `read`.
+        """Returns the PIL image that Image.open gives for a sample's file. Give the sample's id or its path.
 
-        It decodes only when its pixels are looked at, and only the part that the crops until then have left.
+        The image is decoded only when its pixels are needed. If it has been cropped by then, only that part is.
         """
         file = self._file(sample)
         from seekless._images.files import open_file  # a script that opens no image need not load Pillow
@@ -257,7 +257,7 @@ class Pack:
     def decode(
         self, id: SupportsIndex, box: Sequence[int] | None = None, pixels: Literal["stored", "rgb"] | None = None
     ) -> NDArray[Any]:
-        """H x W x 3 pixels of uint8. `box` is (left, top, right, bottom), as in Pillow's crop.
+        """Returns the pixels, as H x W x 3 of uint8. `box` is (left, top, right, bottom), as in Pillow's crop.
 
         With pixels="stored" they are H x W x bands, in the file's own type. An image of measurements, which 8-bit RGB
         would ruin, needs either that or pixels="rgb".

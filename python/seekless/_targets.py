@@ -23,7 +23,7 @@ class Targets:
             if name not in known:
                 if len(pack.parts) > 1:
                     pack.column(name)  # raises, and says which of the packs lacks it or differs
-                raise UsageError(f"the pack has no field {name!r}. target can name {', '.join(known)}")
+                raise UsageError(f"the pack has no field {name!r}. Give target= one of these: {', '.join(known)}")
             if names.count(name) > 1:
                 raise UsageError(f"target names {name!r} twice")
         self.is_single = isinstance(target, str)

@@ -46,11 +46,12 @@ std::vector<Shape> CommonShapes(const image::Pipeline& pipeline, const Selection
     } else if (ShapesOf(pipeline, image) != shapes) {
       shapes.clear();
       if (may_differ) continue;
-      throw UsageError(fmt::format(
-          "{} and {} come out in different sizes, so they cannot share a batch. Add a step that fixes the size, such "
-          "as RandomResizedCrop or CenterCrop, use batch_size=1 or {}, or read the files with {}",
-          DescribeImage(first.path, first.size), DescribeImage(image.path, image.size),
-          internal::Setting("stack", false), internal::Setting("decode", false)));
+      throw UsageError(
+          fmt::format("{} and {} come out in different sizes, so they cannot share a batch. Add a step that fixes the "
+                      "size, such as RandomResizedCrop or CenterCrop. To keep each image's own size, use batch_size=1 "
+                      "or {}. To get the files undecoded, use {}",
+                      DescribeImage(first.path, first.size), DescribeImage(image.path, image.size),
+                      internal::Setting("stack", false), internal::Setting("decode", false)));
     }
   }
   return shapes;

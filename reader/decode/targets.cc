@@ -38,7 +38,7 @@ std::vector<ChosenField> ChooseFields(const Pack& pack, std::span<const std::str
   std::vector<ChosenField> chosen;
   for (const std::string& name : names) {
     if (std::count(names.begin(), names.end(), name) > 1) {
-      throw UsageError(fmt::format("the target \"{}\" is there twice", Printable(name)));
+      throw UsageError(fmt::format("the target \"{}\" is named twice. Name it once", Printable(name)));
     }
     const bool is_field = format::FindField(pack.fields(), name).has_value();
     if (name == "path") {

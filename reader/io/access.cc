@@ -53,19 +53,19 @@ Access AccessWith(const Selection& selection, const ReaderOptions& options, Read
   const uint64_t memory_bytes = std::min(held_bytes + kReadAheadBytes + batch_bytes, share_bytes);
   const uint64_t cache_bytes = CacheBytes(options.cache_bytes, memory_bytes * options.placement.local_ranks);
   const format::Index& index = selection.index();
-  const uint64_t gap_bytes = is_shared && !index.store().IsRemote() ? options.placement.local_ranks * kMaxGapBytes : 0;
+  const uint64_t gap_bytes = is_shared && !index.volume().IsRemote() ? options.placement.local_ranks * kMaxGapBytes : 0;
   return {reading, memory_bytes, CachedEnd(index, selection.positions(), cache_bytes, gap_bytes), gap_bytes};
 }
 
 bool FitsInACache(const format::Index& index, std::span<const uint32_t> positions, uint32_t cached_end) {
-  if (!index.store().IsRemote() && cached_end == index.size()) return true;
-  return CachedEnd(index, positions, index.store().CacheDirBytes()) == index.size();
+  if (!index.volume().IsRemote() && cached_end == index.size()) return true;
+  return CachedEnd(index, positions, index.volume().CacheDirBytes()) == index.size();
 }
 
 // Whether more than a few of the records would have to come from a server, or from a disk that is slow to answer. A
 // virtual or a network disk may deny that it has a head to move, so its reads are timed.
 bool ComeFromSlowMedium(const format::Index& index, std::span<const uint32_t> positions) {
-  const std::unique_ptr<system::StoreClient> client = index.store().Connect();
+  const std::unique_ptr<system::VolumeClient> client = index.volume().Connect();
   const system::Medium* timed = nullptr;
   bool timed_is_slow = false;
   size_t misses = 0;

@@ -19,7 +19,7 @@ class CachedRecords {
   CachedRecords(const format::Index& index, ShardFiles& files)
       : index_(index), files_(files), shard_is_local_(index.manifest().shards.size()) {}
 
-  // Takes charge of a chunk that the store's cache holds, unless copying it whole is better. Call it from one thread.
+  // Takes charge of a chunk that the volume's cache holds, unless copying it whole is better. Call it from one thread.
   bool Adopt(Load& load);
 
   // Reads a record of an adopted chunk from `offset` on, unchecked, and adds any wait for the disk to `waited`.

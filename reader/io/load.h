@@ -15,7 +15,7 @@ namespace seekless::reader {
 struct Cancelled {};
 
 enum class Route {
-  kUncached,  // past the store's cache
+  kUncached,  // past the volume's cache
   kCaching,   // from the medium, through the cache
   kResident,  // from the cache
   kAdopted,   // left in the cache, for CachedRecords

@@ -252,10 +252,10 @@ class ReadAhead::Engine : public std::enable_shared_from_this<Engine> {
   }
 
   uint64_t BytesToReadEarly(const Schedule& schedule, uint64_t earlier_epochs) const {
-    const system::Store& store = pack_.index().store();
-    if (!store.IsRemote()) return schedule.bytes / kNextEpochDivisor;
+    const system::Volume& volume = pack_.index().volume();
+    if (!volume.IsRemote()) return schedule.bytes / kNextEpochDivisor;
     // The second epoch would fetch what the first is about to bring into the cache folder.
-    return earlier_epochs == 1 && store.CacheDirBytes() > 0 ? 0 : schedule.bytes / kRemoteNextEpochDivisor;
+    return earlier_epochs == 1 && volume.CacheDirBytes() > 0 ? 0 : schedule.bytes / kRemoteNextEpochDivisor;
   }
 
   // Returns once the epoch is current and all of it is submitted.

@@ -15,7 +15,7 @@
 
 namespace seekless::reader {
 
-// Hands each chunk to a thread that reads it. There is a queue for each medium, served as the store says that medium
+// Hands each chunk to a thread that reads it. There is a queue for each medium, served as the volume says that medium
 // likes to be read, one for the chunks that the page cache holds, and one for those in a cache folder.
 class ReadQueues {
  public:

@@ -5,14 +5,14 @@
 #include <memory>
 
 #include "format/index.h"
-#include "system/store.h"
+#include "system/volume.h"
 
 namespace seekless::reader {
 
 // One reader's StoreClient, by shard number.
 class ShardFiles {
  public:
-  explicit ShardFiles(const format::Index& index) : client_(index.store().Connect()) {}
+  explicit ShardFiles(const format::Index& index) : client_(index.volume().Connect()) {}
 
   system::Medium& MediumOf(uint32_t shard) { return client_->MediumOf(format::ShardName(shard)); }
   std::shared_ptr<const system::ReadableFile> Get(uint32_t shard, system::Caching caching) {
@@ -25,7 +25,7 @@ class ShardFiles {
   }
 
  private:
-  std::unique_ptr<system::StoreClient> client_;
+  std::unique_ptr<system::VolumeClient> client_;
 };
 
 inline IoError ShardCutShort() { return IoError("the shard is cut short", ENODATA); }

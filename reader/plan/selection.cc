@@ -53,8 +53,11 @@ Selection::Selection(Pack pack, const ReaderOptions& options) : pack_(std::move(
   }
   if (options.classes) SelectClasses(*options.classes);
   if (positions_.empty()) {
-    throw UsageError(fmt::format("{}: {}", Printable(pack_.path().native()),
-                                 index().size() == 0 ? "the pack is empty" : "indices and classes select no sample"));
+    throw UsageError(
+        fmt::format("{}: {}", Printable(pack_.path().native()),
+                    index().size() == 0
+                        ? "the pack is empty"
+                        : "indices and classes select no sample. Check them against the pack's ids and class names"));
   }
   if (positions_.size() < index().size() || options.classes) {
     std::vector<uint32_t> choice = positions_;

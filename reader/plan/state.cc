@@ -34,13 +34,13 @@ void CheckStateFits(const Json& state, const Selection& selection, const PlanSet
   if (const std::string saved = format::DigestMember(state, "pack").Hex(); saved != selection.pack().fingerprint()) {
     if (selection.index().manifest().GrewFrom(saved)) {
       throw UsageError(
-          fmt::format("the state was saved before samples were appended to {}, so its epoch has another order now. "
-                      "Leave the state and call set_epoch",
+          fmt::format("the state was saved before samples were appended to {}, so its epoch has another order now. Do "
+                      "not load the state, and call set_epoch to start its epoch again",
                       Printable(selection.pack().path().native())));
     }
     throw UsageError(
         fmt::format("the state is of another pack: its fingerprint is {}, and that of {} is {}. Open that pack, or "
-                    "leave the state and call set_epoch",
+                    "skip the state and call set_epoch to start its epoch again",
                     saved, Printable(selection.pack().path().native()), selection.pack().fingerprint()));
   }
   const Json ours = SettingsJson(selection, settings);
@@ -57,15 +57,20 @@ void CheckStateFits(const Json& state, const Selection& selection, const PlanSet
                                        ? (setting.key() == "subset" ? "other indices or classes" : "other weights")
                                        : fmt::format("{}={}, not {}", setting.key(),
                                                      Printable(saved.dump().substr(0, 80)), setting.value().dump());
-    throw UsageError(fmt::format(
-        "the state was saved with {}. Use the same setting, or leave the state and call set_epoch", difference));
+    throw UsageError(
+        fmt::format("the state was saved with {}. Use the same setting, or skip the state and call set_epoch to start "
+                    "its epoch again",
+                    difference));
   }
   if (differs_in("buckets")) {
     throw UsageError(
-        "the state was saved with other buckets. Use the same ones, or leave the state and call set_epoch");
+        "the state was saved with other buckets. Use the same ones, or skip the state and call set_epoch to start its "
+        "epoch again");
   }
   if (differs_in("order")) {
-    throw UsageError("the state was saved with another order. Use the same one, or leave the state and call set_epoch");
+    throw UsageError(
+        "the state was saved with another order. Use the same one, or skip the state and call set_epoch to start its "
+        "epoch again");
   }
 }
 

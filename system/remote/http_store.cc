@@ -236,9 +236,10 @@ class HttpStore final : public seekless::Store {
     if (code == "RequestTimeTooSkewed") Fail(file, "this machine's clock is too far from the server's", EACCES);
     if (status == 401 || status == 403 || code.find("Token") != std::string::npos) {
       Fail(file,
-           fmt::format(
-               "the server refused ({}) {}{}", answer, service_->DescribeKeys(),
-               code == "AccessDenied" ? ". S3 also says so of a wrong name, if you may not list the bucket" : ""),
+           fmt::format("the server refused ({}) {}{}", answer, service_->DescribeKeys(),
+                       code == "AccessDenied" ? ". Check the pack's name too: S3 gives this answer for a missing file "
+                                                "if you may not list the bucket"
+                                              : ""),
            EACCES);
     }
     Fail(file, "the server answered " + answer, EPROTO);

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "system/store.h"
+#include "system/volume.h"
 
 namespace seekless::system {
 

@@ -2,7 +2,7 @@
 #include "format/index.h"
 #include "format/limits.h"
 #include "maintain/verify/pack_check.h"
-#include "system/local_store.h"
+#include "system/local_volume.h"
 #include "tests/fuzz/forgery.h"
 #include "tests/support/files.h"
 
@@ -21,9 +21,9 @@ void Fuzz(Bytes input) {
 
   bool verifies = false;
   try {
-    const auto store = std::make_shared<system::LocalStore>(system::FileSystem::Default(), folder.path());
-    verifies = maintain::CheckPack(maintain::Inventory(store)).problems.empty();
-    const format::Index index(store);
+    const auto volume = std::make_shared<system::LocalVolume>(system::FileSystem::Default(), folder.path());
+    verifies = maintain::CheckPack(maintain::Inventory(volume)).problems.empty();
+    const format::Index index(volume);
     index.ReadDetails(0);
     Buffer buffer;
     for (uint32_t position = 0; position < index.size(); ++position) {

@@ -6,7 +6,7 @@
 #include "format/limits.h"
 #include "maintain/verify/pack_check.h"
 #include "seekless/verify.h"
-#include "system/local_store.h"
+#include "system/local_volume.h"
 #include "tests/fuzz/forgery.h"
 #include "tests/support/files.h"
 
@@ -75,7 +75,7 @@ void Fuzz(Bytes input) {
   pack.Write(folder.path());
 
   try {
-    maintain::CheckShardFile(system::LocalStore(system::FileSystem::Default(), folder.path()), format::ShardName(0),
+    maintain::CheckShardFile(system::LocalVolume(system::FileSystem::Default(), folder.path()), format::ShardName(0),
                              {.on_record = DecompressIfIntact});
   } catch (const format::UnsupportedError&) {
     return;

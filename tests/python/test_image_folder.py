@@ -137,7 +137,7 @@ def test_our_own_steps_work_on_any_pil_image(pack_path):
     views = ImageFolder(pack_path, [T.Views(T.CenterCrop(9), T.CenterCrop(5)), T.ToTensor()])
     assert [view.shape[-1] for view in views[0][0]] == [view.shape[-1] for view in next(iter(DataLoader(views, 2)))[0]]
     assert plain(ImageFolder(pack_path, [lambda image: image, T.CenterCrop(9), T.ToImage()])[0][0]) == plain(image)
-    with pytest.raises(seekless.UsageError, match="works on PIL images in RGB or L, but it was given a ndarray"):
+    with pytest.raises(seekless.UsageError, match="in RGB or L, but it was given a value of the type ndarray"):
         ImageFolder(pack_path, [np.array, T.CenterCrop(9)])[0]
     with pytest.raises(seekless.UsageError, match="ColorJitter: it works on uint8"):
         ImageFolder(pack_path, [T.ToTensor(), T.ColorJitter(0.1)])[0]

@@ -175,7 +175,7 @@ def test_mistakes_are_named(target_pack):
         ImageFolder(target_pack, target="masks")
     with pytest.raises(seekless.UsageError, match="either transforms="):
         ImageFolder(target_pack, v2.ToImage(), transforms=v2.ToImage())
-    with pytest.raises(seekless.UsageError, match="of one pack"):
+    with pytest.raises(seekless.UsageError, match="reads one pack"):
         ImageFolder([target_pack, target_pack])
 
 

@@ -141,6 +141,16 @@ def test_summary_shows_python_that_names_the_pack(tmp_path, run, name):
     assert len(Contents(tmp_path / eval(ast.unparse(path))).samples) == 2
 
 
+def test_summary_shows_a_loader_for_a_pack_with_fields(tmp_path, run, monkeypatch):
+    transforms = pytest.importorskip("torchvision.transforms")
+    write_folder(tmp_path / "source", pictures("1.jpg") | {"1.txt": b"a cat"})
+    result = run("pack-imagenet", "source", "p", "--field", "caption:text=*.txt", cwd=tmp_path)
+    monkeypatch.chdir(tmp_path)
+    names = {"transform": transforms.ToTensor()}
+    exec("\n".join(line.strip() for line in result.stdout.splitlines()[-2:]), names)
+    assert next(iter(names["loader"]))[1] == ["a cat"]
+
+
 def test_terminal_gets_a_bar(tmp_path, image_folder):
     ours, theirs = pty.openpty()
     command = ["pack-imagenet", image_folder, tmp_path / "pack"]

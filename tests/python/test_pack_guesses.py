@@ -157,7 +157,7 @@ def test_a_table_over_the_limit_is_refused_unread(tmp_path, run, image_folder):
         (["Cat/1.jpg", "cat/2.jpg"], "look alike"),
         ([f"{COMPOSED}/1.jpg", f"{APART}/2.jpg"], "look alike"),
         (["a/1.jpg", "a/2.H5"], "format (1 .h5)"),
-        (["a/1.jpg", "a/2.parquet"], "Parquet files are read only where they are the sources"),
+        (["a/1.jpg", "a/2.parquet"], "Parquet files are read only if they are given as the sources"),
     ],
 )
 def test_note(pack, names, note):

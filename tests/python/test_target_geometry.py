@@ -20,7 +20,7 @@ SANITIZE = v2.SanitizeBoundingBoxes(2, 9, labels_getter=lambda sample: (sample["
 
 
 def torch_fuses_products():
-    """Then the ties in a warp of a mask fall another way, as docs/targets.md says."""
+    """Then the ties in a warp of a mask fall another way, as docs/reference/fields.md says."""
     grid, terms = torch.arange(3000.0).view(1, -1, 3), torch.tensor([[[0.1, 0.7], [0.3, 1.1], [0.9, 1.3]]])
     x, y, z = (grid[..., None] * terms).unbind(2)
     return not torch.equal(grid.bmm(terms), x + y + z)

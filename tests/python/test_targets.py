@@ -173,7 +173,7 @@ def test_a_python_transform_cannot_leave_its_targets_behind(target_pack, step, w
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ({"target": "masks"}, "no field 'masks'. target can name .*mask, .*label, id, path"),
+        ({"target": "masks"}, "no field 'masks'. Give target= one of these: .*mask, .*label, id, path"),
         ({"target": ["age", "age"]}, "names 'age' twice"),
         ({"target": []}, "target must be a field's name"),
         ({"target": {"age"}}, "target must be a field's name"),

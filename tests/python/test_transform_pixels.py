@@ -1,4 +1,4 @@
-"""Each step at fixed parameters against torchvision on PIL images, within the tolerances of docs/transforms.md."""
+"""Each step at fixed parameters against torchvision, within the tolerances of docs/reference/transforms.md."""
 
 import itertools
 

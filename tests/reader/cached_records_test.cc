@@ -110,7 +110,7 @@ using EvictedReading = ReaderFixture;
 TEST_F(EvictedReading, AChunkIsReloadedWholeOnceAndIsNoHit) {
   const auto cache = std::make_shared<EvictingCache>();
   memory_->cache = cache;
-  store_kind_ = StoreKind::kMemory;
+  volume_kind_ = VolumeKind::kMemory;
   layout_.shard_records = {60};
   layout_.noise_bytes = [](uint32_t) { return 20'000; };
   const Pack pack = MakePack();

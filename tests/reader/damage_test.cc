@@ -60,10 +60,10 @@ class DamageWhileReading : public ReaderFixture {
   std::vector<std::string> warnings_;
 };
 
-using DamageInAnyStore = OnEachStore<DamageWhileReading>;
-SEEKLESS_TEST_ON_EACH_STORE(DamageInAnyStore);
+using DamageInAnyVolume = OnEachVolume<DamageWhileReading>;
+SEEKLESS_TEST_ON_EACH_VOLUME(DamageInAnyVolume);
 
-TEST_P(DamageInAnyStore, NamesTheShardTheSampleAndItsSourcePath) {
+TEST_P(DamageInAnyVolume, NamesTheShardTheSampleAndItsSourcePath) {
   const Pack pack = MakePack();
   FlipByte(ShardFile(2), LocationOf(pack, 17).offset + 500);
   Reader reader(pack, Options(OnDamage::kRaise));
@@ -80,7 +80,7 @@ TEST_P(DamageInAnyStore, NamesTheShardTheSampleAndItsSourcePath) {
   EXPECT_THROW(pack.Read(17), CorruptDataError);
 }
 
-TEST_P(DamageInAnyStore, ReplacesOnlyTheDamagedSampleAndWarns) {
+TEST_P(DamageInAnyVolume, ReplacesOnlyTheDamagedSampleAndWarns) {
   const Pack pack = MakePack();
   FlipByte(ShardFile(2), LocationOf(pack, 17).offset + 5);
   EXPECT_EQ(Replaced(pack), std::set<int64_t>{17});
@@ -89,7 +89,7 @@ TEST_P(DamageInAnyStore, ReplacesOnlyTheDamagedSampleAndWarns) {
   EXPECT_THAT(warnings_[0], HasSubstr("class2/17.jpg"));
 }
 
-TEST_P(DamageInAnyStore, AMissingShardCostsItsOwnSamplesAndAFewWarnings) {
+TEST_P(DamageInAnyVolume, AMissingShardCostsItsOwnSamplesAndAFewWarnings) {
   const Pack pack = MakePack();
   std::filesystem::remove(ShardFile(0));
   const std::set<int64_t> replaced = Replaced(pack);
@@ -101,14 +101,14 @@ TEST_P(DamageInAnyStore, AMissingShardCostsItsOwnSamplesAndAFewWarnings) {
   EXPECT_THAT([&] { Replaced(pack); }, ThrowsMessage<CorruptDataError>(HasSubstr("no good sample")));
 }
 
-TEST_P(DamageInAnyStore, ACutShardKeepsTheRecordsBeforeTheCut) {
+TEST_P(DamageInAnyVolume, ACutShardKeepsTheRecordsBeforeTheCut) {
   const Pack pack = MakePack();
   std::filesystem::resize_file(ShardFile(2), LocationOf(pack, 2).offset + 100);
   EXPECT_EQ(Replaced(pack), (std::set<int64_t>{0, 1, 2}));
   EXPECT_THAT(warnings_.at(0), HasSubstr("cut short"));
 }
 
-TEST_P(DamageInAnyStore, NoticesAShardOfAnotherPackWithTheSameListing) {
+TEST_P(DamageInAnyVolume, NoticesAShardOfAnotherPackWithTheSameListing) {
   const Pack pack = MakePack();
   SyntheticPack other = layout_;
   other.seed = 1;
@@ -165,7 +165,7 @@ TEST_F(DamageWhileReading, AReplacedPackIsNoticedAfterTheLastWarningToo) {
   });
 }
 
-TEST_P(DamageInAnyStore, ABadSectorCostsOneRecord) {
+TEST_P(DamageInAnyVolume, ABadSectorCostsOneRecord) {
   std::atomic<uint64_t> sector = 0;
   fs_.before_read = [&](const Path& path, uint64_t offset, size_t bytes) {
     if (path.filename() == "shard-00002.bin" && offset <= sector && sector < offset + bytes) {
@@ -178,7 +178,7 @@ TEST_P(DamageInAnyStore, ABadSectorCostsOneRecord) {
   EXPECT_THAT(warnings_.at(0), HasSubstr("Input/output error"));
 }
 
-TEST_P(DamageInAnyStore, RetriesAnErrorThatPasses) {
+TEST_P(DamageInAnyVolume, RetriesAnErrorThatPasses) {
   std::atomic<int> failures = 2;
   fs_.before_read = [&](const Path& path, uint64_t, size_t bytes) {
     if (bytes > system::kAlignment && failures-- > 0) system::ThrowIoError("read", path, ESTALE);
@@ -188,7 +188,7 @@ TEST_P(DamageInAnyStore, RetriesAnErrorThatPasses) {
   EXPECT_EQ(reader.Stats().read_retries, 2U);
 }
 
-TEST_P(DamageInAnyStore, AnErrorThatIsNoDamageIsNeverReplaced) {
+TEST_P(DamageInAnyVolume, AnErrorThatIsNoDamageIsNeverReplaced) {
   fs_.before_read = [](const Path& path, uint64_t, size_t) {
     if (path.filename() == "shard-00000.bin") system::ThrowIoError("read", path, EACCES);
   };
@@ -196,7 +196,7 @@ TEST_P(DamageInAnyStore, AnErrorThatIsNoDamageIsNeverReplaced) {
   EXPECT_THAT([&] { ReadEpoch(reader); }, ThrowsMessage<IoError>(HasSubstr("Permission denied")));
 }
 
-TEST_P(DamageInAnyStore, AnIntactRecordThatDoesNotDecodeIsDamageToo) {
+TEST_P(DamageInAnyVolume, AnIntactRecordThatDoesNotDecodeIsDamageToo) {
   Reader reader(MakePack(), {.transform = {transforms::Resize(Size{8, 8})}});
   reader.Start();
   EXPECT_THAT([&] { reader.Next(); }, ThrowsMessage<CorruptDataError>(HasSubstr("class0/100.jpg")));

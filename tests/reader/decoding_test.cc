@@ -54,10 +54,10 @@ class Decoding : public ReaderFixture {
   }
 };
 
-using DecodingAnyStore = OnEachStore<Decoding>;
-SEEKLESS_TEST_ON_EACH_STORE(DecodingAnyStore);
+using DecodingAnyVolume = OnEachVolume<Decoding>;
+SEEKLESS_TEST_ON_EACH_VOLUME(DecodingAnyVolume);
 
-TEST_P(DecodingAnyStore, PixelsDependOnTheEpochButNotOnThreadsOrBatchSize) {
+TEST_P(DecodingAnyVolume, PixelsDependOnTheEpochButNotOnThreadsOrBatchSize) {
   const Pack pack = MakePack();
   Reader one(pack, Training(1, 7));
   Reader many(pack, Training(8, 32));
@@ -144,7 +144,7 @@ TEST_F(Decoding, ABatchThatDoesNotFitInMemoryNamesItsSizeAndTheSetting) {
                                           "48 MiB for a batch of 64 images of 512 x 512. Lower batch_size")));
 }
 
-TEST_P(DecodingAnyStore, AbandoningAnEpochAtAnyMomentLeavesTheNextOneWhole) {
+TEST_P(DecodingAnyVolume, AbandoningAnEpochAtAnyMomentLeavesTheNextOneWhole) {
   Reader reader(MakePack(), Training(4, 5));
   for (int steps = 0; steps < 30; ++steps) {
     reader.Start();

@@ -17,7 +17,7 @@ std::unique_ptr<system::File> HookedFileSystem::Open(const Path& path, system::A
 
 Pack ReaderFixture::MakePack() {
   const Path folder = layout_.Write(folder_ / "pack");
-  if (store_kind_ == StoreKind::kLocal) return Pack(std::make_shared<format::Index>(fs_, folder));
+  if (volume_kind_ == VolumeKind::kLocal) return Pack(std::make_shared<format::Index>(fs_, folder));
   memory_->before_read = [hook = fs_.before_read](const Path& path, uint64_t offset, size_t bytes) {
     if (hook && format::IsShardName(path.filename().native())) hook(path, offset, bytes);
   };
@@ -26,7 +26,7 @@ Pack ReaderFixture::MakePack() {
 }
 
 std::vector<int64_t> ReaderFixture::ReadEpoch(Reader& reader) const {
-  if (store_kind_ == StoreKind::kMemory) memory_->Load(folder_ / "pack");
+  if (volume_kind_ == VolumeKind::kMemory) memory_->Load(folder_ / "pack");
   std::vector<int64_t> ids;
   reader.Start();
   while (const std::optional<Batch> batch = reader.Next()) {

@@ -10,9 +10,9 @@
 #include "format/index.h"
 #include "seekless/reader.h"
 #include "system/file.h"
-#include "tests/support/each_store.h"
+#include "tests/support/each_volume.h"
 #include "tests/support/files.h"
-#include "tests/support/memory_store.h"
+#include "tests/support/memory_volume.h"
 #include "tests/support/packs.h"
 
 namespace seekless::testing {
@@ -44,8 +44,8 @@ class ReaderFixture : public ::testing::Test {
   TempDir folder_;
   SyntheticPack layout_;
   HookedFileSystem fs_;
-  StoreKind store_kind_ = StoreKind::kLocal;
-  const std::shared_ptr<MemoryStore> memory_ = std::make_shared<MemoryStore>();
+  VolumeKind volume_kind_ = VolumeKind::kLocal;
+  const std::shared_ptr<MemoryVolume> memory_ = std::make_shared<MemoryVolume>();
 };
 
 }  // namespace seekless::testing

@@ -18,7 +18,7 @@ class GivenOrders : public ReaderFixture {
   static constexpr int64_t kSamples = 400;
 
   GivenOrders() {
-    store_kind_ = StoreKind::kMemory;
+    volume_kind_ = VolumeKind::kMemory;
     layout_.shard_records.assign(2, kSamples / 2);
     layout_.noise_bytes = [](uint32_t) { return 2000; };
   }

@@ -1,4 +1,4 @@
-// The reader follows what a store says about how it likes to be read.
+// The reader follows what a volume says about how it likes to be read.
 #include <gtest/gtest.h>
 
 #include <atomic>
@@ -24,7 +24,7 @@ struct WatchedMedium final : system::Medium {
 class ReadingStyles : public ReaderFixture {
  protected:
   ReadingStyles() {
-    store_kind_ = StoreKind::kMemory;
+    volume_kind_ = VolumeKind::kMemory;
     layout_.shard_records.assign(12, 5);
     layout_.noise_bytes = [](uint32_t) { return 30'000; };
   }

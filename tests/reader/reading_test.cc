@@ -13,10 +13,10 @@ namespace {
 
 using Reading = ReaderFixture;
 
-using ReadingAnyStore = OnEachStore<Reading>;
-SEEKLESS_TEST_ON_EACH_STORE(ReadingAnyStore);
+using ReadingAnyVolume = OnEachVolume<Reading>;
+SEEKLESS_TEST_ON_EACH_VOLUME(ReadingAnyVolume);
 
-TEST_P(ReadingAnyStore, DeliversWhatOrderPromisesUnderRandomSettings) {
+TEST_P(ReadingAnyVolume, DeliversWhatOrderPromisesUnderRandomSettings) {
   layout_.shard_records = {70, 0, 1, 90};
   layout_.noise_bytes = [](uint32_t id) { return id % 53 == 0 ? 1'200'000 : 1 + id * 997 % 9000; };
   const Pack pack = MakePack();
@@ -44,7 +44,7 @@ TEST_P(ReadingAnyStore, DeliversWhatOrderPromisesUnderRandomSettings) {
   }
 }
 
-TEST_P(ReadingAnyStore, ARecordMayBeLargerThanAReadTheWindowAndTheRanksMemory) {
+TEST_P(ReadingAnyVolume, ARecordMayBeLargerThanAReadTheWindowAndTheRanksMemory) {
   layout_.shard_records = {12};
   layout_.noise_bytes = [](uint32_t id) { return id == 5 ? 9'000'000 : 100; };
   const Pack pack = MakePack();
@@ -56,7 +56,7 @@ TEST_P(ReadingAnyStore, ARecordMayBeLargerThanAReadTheWindowAndTheRanksMemory) {
   EXPECT_EQ(seen.size(), 12U);
 }
 
-TEST_P(ReadingAnyStore, ReadsEachByteOnceAndOnlyWhatIsLeftAfterAResume) {
+TEST_P(ReadingAnyVolume, ReadsEachByteOnceAndOnlyWhatIsLeftAfterAResume) {
   layout_.shard_records = {1000};
   layout_.noise_bytes = [](uint32_t) { return 48'000; };
   const Pack pack = MakePack();
@@ -73,7 +73,7 @@ TEST_P(ReadingAnyStore, ReadsEachByteOnceAndOnlyWhatIsLeftAfterAResume) {
   EXPECT_LE(resumed.Stats().bytes_read, whole / 5 + (6 << 20));
 }
 
-TEST_P(ReadingAnyStore, StartsOnTheNextEpochBeforeItIsAskedTo) {
+TEST_P(ReadingAnyVolume, StartsOnTheNextEpochBeforeItIsAskedTo) {
   layout_.shard_records = {640};
   layout_.noise_bytes = [](uint32_t) { return 64'000; };
   std::atomic<uint64_t> bytes_read = 0;

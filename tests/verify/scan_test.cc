@@ -6,7 +6,7 @@
 #include "maintain/maintain.h"
 #include "seekless/internal/random.h"
 #include "seekless/pack.h"
-#include "system/local_store.h"
+#include "system/local_volume.h"
 #include "tests/verify/bad_sectors.h"
 #include "tests/verify/forged_pack.h"
 #include "tests/verify/small_pack.h"
@@ -39,7 +39,7 @@ class LargeShardTest : public ::testing::Test {
 
 TEST_F(LargeShardTest, ViewsEqualTheFile) {
   const std::vector<uint8_t> whole = ReadFile(shard_);
-  maintain::ScanFile file(system::LocalStore(system::FileSystem::Default(), folder_.path()), format::ShardName(0));
+  maintain::ScanFile file(system::LocalVolume(system::FileSystem::Default(), folder_.path()), format::ShardName(0));
   for (const maintain::ByteRange range : std::vector<maintain::ByteRange>{{0, 10},
                                                                           {kChunk - 5, kChunk},
                                                                           {kChunk - 5, kChunk + 5},

@@ -4,8 +4,8 @@
 #include <gtest/gtest.h>
 
 #include "maintain/maintain.h"
-#include "tests/support/each_store.h"
-#include "tests/support/memory_store.h"
+#include "tests/support/each_volume.h"
+#include "tests/support/memory_volume.h"
 #include "tests/verify/bad_sectors.h"
 #include "tests/verify/small_pack.h"
 
@@ -35,19 +35,19 @@ class VerifyTest : public SmallPackTest {
 
   // Stands in for seekless::VerifyPack, to check a copy in memory where the test asks for that.
   VerifyReport VerifyPack(const Path& path, const VerifyOptions& options = {}) const {
-    if (store_kind_ == StoreKind::kLocal) return seekless::VerifyPack(path, options);
-    const auto store = std::make_shared<MemoryStore>();
-    store->Load(pack_);
-    return maintain::Verify(store, path == pack_ ? std::nullopt : std::optional(path.filename().native()), options);
+    if (volume_kind_ == VolumeKind::kLocal) return seekless::VerifyPack(path, options);
+    const auto volume = std::make_shared<MemoryVolume>();
+    volume->Load(pack_);
+    return maintain::Verify(volume, path == pack_ ? std::nullopt : std::optional(path.filename().native()), options);
   }
 
-  StoreKind store_kind_ = StoreKind::kLocal;
+  VolumeKind volume_kind_ = VolumeKind::kLocal;
 };
 
-using VerifyAnyStore = OnEachStore<VerifyTest>;
-SEEKLESS_TEST_ON_EACH_STORE(VerifyAnyStore);
+using VerifyAnyVolume = OnEachVolume<VerifyTest>;
+SEEKLESS_TEST_ON_EACH_VOLUME(VerifyAnyVolume);
 
-TEST_P(VerifyAnyStore, CountsASoundPack) {
+TEST_P(VerifyAnyVolume, CountsASoundPack) {
   uint64_t done = 0;
   uint64_t total = 0;
   const auto on_progress = [&](std::string_view, uint64_t now, uint64_t of) { done = now, total = of; };
@@ -60,7 +60,7 @@ TEST_P(VerifyAnyStore, CountsASoundPack) {
   EXPECT_THAT(VerifyPack(Shard(1), {.deep = true, .sources = {source_}}).problems, ::testing::Each(is_left_out));
 }
 
-TEST_P(VerifyAnyStore, GoesOnAfterDamage) {
+TEST_P(VerifyAnyVolume, GoesOnAfterDamage) {
   const std::set<int64_t> damaged = {DamageRecord(0, 0), DamageRecord(0, 3), DamageRecord(2, 1)};
   FlipByte(Shard(0), 3);
   std::filesystem::remove(ManifestFile());
@@ -72,7 +72,7 @@ TEST_P(VerifyAnyStore, GoesOnAfterDamage) {
   EXPECT_THAT(report.problems, Contains(FileProblem(Shard(0), "header")));
 }
 
-TEST_P(VerifyAnyStore, NamesTheSamplesInAZeroedRange) {
+TEST_P(VerifyAnyVolume, NamesTheSamplesInAZeroedRange) {
   const uint64_t begin = RecordOf(1, 1).offset + 10;
   Overwrite(Shard(1), begin, std::vector<uint8_t>(RecordOf(1, 3).offset + 10 - begin));
   const std::set<int64_t> zeroed = {RecordOf(1, 1).id, RecordOf(1, 2).id, RecordOf(1, 3).id};
@@ -80,7 +80,7 @@ TEST_P(VerifyAnyStore, NamesTheSamplesInAZeroedRange) {
   EXPECT_EQ(IdsIn(VerifyPack(Shard(1)).problems), zeroed);
 }
 
-TEST_P(VerifyAnyStore, FindsTrailingBytesInEveryFile) {
+TEST_P(VerifyAnyVolume, FindsTrailingBytesInEveryFile) {
   for (const auto& [name, bytes] : original_) {
     for (const size_t extra : {1, 4096}) {
       Overwrite(pack_ / name, bytes.size(), std::vector<uint8_t>(extra, ' '));
@@ -94,7 +94,7 @@ TEST_P(VerifyAnyStore, FindsTrailingBytesInEveryFile) {
   }
 }
 
-TEST_P(VerifyAnyStore, TellsMissingSwappedAndForeignShardsApart) {
+TEST_P(VerifyAnyVolume, TellsMissingSwappedAndForeignShardsApart) {
   const auto expect = [&](uint32_t shard, const std::string& cause, const std::set<int64_t>& ids) {
     const VerifyReport report = VerifyPack(pack_);
     EXPECT_THAT(report.problems, Contains(FileProblem(Shard(shard), cause)));
@@ -121,12 +121,12 @@ TEST_F(VerifyTest, ReportsBadSectorsInTheIndexAndTheManifest) {
 }
 
 TEST_F(VerifyTest, NamesTheSamplesWhoseBytesAStoreHasLost) {
-  const auto store = std::make_shared<MemoryStore>();
-  store->Load(pack_);
-  store->before_read = [](const Path& file, uint64_t, size_t) {
+  const auto volume = std::make_shared<MemoryVolume>();
+  volume->Load(pack_);
+  volume->before_read = [](const Path& file, uint64_t, size_t) {
     if (file.filename() == format::ShardName(1)) system::ThrowIoError("read", file, EIO);
   };
-  const VerifyReport report = maintain::Verify(store, std::nullopt, {});
+  const VerifyReport report = maintain::Verify(volume, std::nullopt, {});
   EXPECT_THAT(report.problems, Contains(FileProblem(Shard(1), "cannot read")));
   EXPECT_EQ(IdsIn(report.problems), IdsOfShard(1));
 }
@@ -136,7 +136,7 @@ std::vector<Problem> WithoutKind(std::string_view kind, std::vector<Problem> pro
   return problems;
 }
 
-TEST_P(VerifyAnyStore, ComparesWithTheSourceBothWays) {
+TEST_P(VerifyAnyVolume, ComparesWithTheSourceBothWays) {
   FlipByte(source_ / files_[3].first, 30);
   std::filesystem::remove(source_ / files_[5].first);
   WriteFile(source_ / files_[1].first, files_[0].second);

@@ -35,26 +35,36 @@ void DefineOptions(CLI::App& app, Arguments& arguments) {
   ConvertOptions& options = arguments.options;
   const auto not_empty = [](const std::string& text) { return text.empty() ? "the path is empty" : ""; };
   app.add_option("SOURCES_AND_PACK", arguments.paths,
-                 "Folders, tar or zip archives, folders inside them, packs, or Parquet files; then the pack to write")
+                 "One or more sources, and then the pack to write. A source is a folder, a tar or zip archive, a "
+                 "folder inside one, a pack, or a Parquet file")
       ->type_name("");
-  app.add_option("--classes", arguments.classes, "The class names in label order, or a pack to take them from")
+  app.add_option(
+         "--classes", arguments.classes,
+         "Take the class names, in label order, from this list or pack. Give a validation split its training pack")
       ->type_name("FILE|PACK")
       ->check(not_empty);
-  app.add_option("--labels", arguments.labels,
-                 "Each image's class or fields: a Caffe list, CSV, TSV, JSON Lines, or ImageNet's devkit")
+  app.add_option(
+         "--labels", arguments.labels,
+         "Take each image's class or fields from this table: CSV, TSV, JSON Lines, a Caffe list, or ImageNet's devkit")
       ->type_name("FILE")
       ->check(not_empty);
-  app.add_option("--image-column", options.image_column, "The table's column of images: a heading, or a number from 1")
+  app.add_option("--image-column", options.image_column,
+                 "The table's column that names the images, by its heading or its number from 1")
       ->type_name("NAME");
-  app.add_option("--label-column", options.label_column, "The table's column of classes, likewise")->type_name("NAME");
+  app.add_option("--label-column", options.label_column,
+                 "The table's column that holds the classes, by its heading or its number from 1")
+      ->type_name("NAME");
   app.add_option("--label-numbers", options.label_numbers,
-                 "Whether the table's numbers are labels or class names, where classes have numbers for names")
+                 "If the classes are named by numbers, say whether the table holds their labels or their names")
       ->type_name("labels|names");
-  app.add_option("--encoding", options.encoding, "Of text files that are not UTF-8, such as cp1252, gbk or shift_jis")
+  app.add_option("--encoding", options.encoding,
+                 "The encoding of text files that are not UTF-8, such as cp1252, gbk or shift_jis")
       ->type_name("NAME");
   app.add_flag("--accept-layout", options.accept_layout,
-               "Pack a source whose layout looks mistaken, such as one with splits or masks for its classes");
-  app.add_option("--images", options.images, "Pack only the images that fit, as in 'JPEGImages/*.jpg'")
+               "Pack the source although its layout looks mistaken, as when its class folders are splits or masks");
+  app.add_option(
+         "--images", options.images,
+         "Pack only the images whose paths fit this pattern, as in 'JPEGImages/*.jpg'. Folders are then not classes")
       ->type_name("PATTERN")
       ->check(not_empty);
   app.add_option("--field", arguments.fields,
@@ -63,20 +73,23 @@ void DefineOptions(CLI::App& app, Arguments& arguments) {
                      internal::ListKindsOfFields())
       ->type_name("NAME:KIND[=FROM]")
       ->allow_extra_args(false);
-  app.add_option("--yolo", options.yolo, "What a YOLO line of more than five numbers is")
+  app.add_option("--yolo", options.yolo, "Say what a YOLO line of more than five numbers describes")
       ->type_name("polygon|pose|prediction");
-  app.add_option("--boxes-on", options.boxes_on, "The picture that boxes were drawn on, where an EXIF tag turns it")
+  app.add_option("--boxes-on", options.boxes_on,
+                 "For photographs that an EXIF tag turns, say whether the boxes were drawn on the stored or the "
+                 "upright picture")
       ->type_name("stored|upright");
   app.add_option("--coco", arguments.coco, "Take boxes, captions or classes from a COCO annotation file")
       ->type_name("FILE")
       ->allow_extra_args(false)
       ->check(not_empty);
   CLI::Option* const resize =
-      app.add_option("--max-short-side", options.max_short_side, "Downscale and re-encode larger images")
+      app.add_option("--max-short-side", options.max_short_side,
+                     "Downscale images whose short side is longer than this. The pack gets smaller, and loses detail")
           ->transform(AsDecimal)
           ->type_name("PX")
           ->check(CLI::Range(1, 65500).description(""));
-  app.add_option("--quality", options.quality, "Of re-encoded JPEGs, 1 to 100")
+  app.add_option("--quality", options.quality, "The JPEG quality of downscaled images, from 1 to 100")
       ->transform(AsDecimal)
       ->capture_default_str()
       ->needs(resize);
@@ -89,26 +102,34 @@ void DefineOptions(CLI::App& app, Arguments& arguments) {
       ->type_name("FOLDER")
       ->check(not_empty);
   app.add_flag("--skip-bad", arguments.skip_bad, "Exit with 0, and not 3, when files are left out");
-  app.add_option("--seed", options.seed, "Of the shuffle")
+  app.add_option("--seed", options.seed, "The seed of the order in which the samples are stored")
       ->transform(AsDecimal)
       ->type_name("INT")
       ->capture_default_str();
-  AddBytesOption(app, "--shard-size", options.shard_bytes, "Of the source's bytes in each shard");
-  AddBytesOption(app, "--memory", options.memory_bytes, "The most to use; less if the machine has little spare");
-  app.add_option("--threads", options.threads, "That decode; by default one for each core, as --memory allows")
+  AddBytesOption(app, "--shard-size", options.shard_bytes,
+                 "About how much of the source goes into each shard, which is one file of the pack");
+  AddBytesOption(app, "--memory", options.memory_bytes,
+                 "The most memory to use. Less is used if the machine has little to spare");
+  app.add_option("--threads", options.threads,
+                 "The number of decoding threads. The default is one for each core, as far as --memory allows")
       ->transform(AsDecimal)
       ->type_name("N")
       ->check(CLI::Range(1, 1024).description(""));
   app.add_flag("--keep-order", options.keep_order, "Store the samples by id, unshuffled, as for a test set");
-  app.add_option("--part", arguments.part, "Write one of N shares of the shards; I counts from 0 or from 1")
+  app.add_option("--part", arguments.part,
+                 "Write share I of N, so that N machines can pack together. I may count from 0 or from 1")
       ->type_name("I/N");
-  app.add_flag("--append", options.append, "Add to the pack the files that it lacks; its ids, labels and shards stay");
-  app.add_flag("--force", options.force, "Replace a pack, once the new one is whole");
+  app.add_flag("--append", options.append,
+               "Add the files that the pack lacks. Its ids, labels and shards stay as they are");
+  app.add_flag("--force", options.force,
+               "Replace an existing pack once the new one is whole, or give up unfinished work that had other options");
   app.add_flag("--json", arguments.json, "Print the summary as JSON");
   app.add_flag("-q,--quiet", arguments.quiet, "Print no progress and no summary, but still warnings and errors");
   app.footer(
-      "An interrupted run resumes when the same command is run again.\n"
-      "Exit status: 0 done; 1 failed; 2 wrong usage; 3 done, but with files left out.");
+      "Examples:\n  pack-imagenet imagenet/train train.pack\n  pack-imagenet imagenet/val val.pack --classes "
+      "train.pack\n  pack-imagenet images train.pack --labels train.csv\n  pack-imagenet VOC2012 voc.pack --images "
+      "'JPEGImages/*.jpg' --field 'mask:mask=SegmentationClass/*.png'\n\nAn interrupted run resumes when the same "
+      "command is run again.\nExit status: 0 done; 1 failed; 2 wrong usage; 3 done, but with files left out.");
 }
 
 bool ParseDecimal(std::string_view text, int& value) {
@@ -197,7 +218,7 @@ ExitStatus Pack(const Arguments& arguments) {
 }  // namespace seekless::tools
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): defining fixed options does not throw
-  CLI::App app("Packs an image dataset into shuffled shards that read at the speed of the disk.", "pack-imagenet");
+  CLI::App app("Packs any image dataset into a few large files that read at the speed of the disk.", "pack-imagenet");
   seekless::tools::Arguments arguments;
   seekless::tools::DefineOptions(app, arguments);
   return seekless::tools::RunCommand(app, argc, argv, [&] { return seekless::tools::Pack(arguments); });

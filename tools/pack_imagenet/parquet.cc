@@ -39,7 +39,8 @@ bool IsParquet(const std::filesystem::path& path) {
 std::shared_ptr<ParquetSamples> ParquetSamples::TakeFrom(ConvertOptions& options, const std::string& allow_folder) {
   if (std::ranges::none_of(options.sources, IsParquet)) return nullptr;
   if (!std::ranges::all_of(options.sources, IsParquet))
-    throw UsageError("Parquet files cannot be packed with other sources. Pack the one, and --append the other");
+    throw UsageError(
+        "Parquet files cannot be packed with other sources. Pack the Parquet files first, and then --append the rest");
   std::vector<std::string> arguments = {std::exchange(options.image_column, {}),
                                         std::exchange(options.label_column, {}), allow_folder,
                                         std::to_string(options.fields.size())};

@@ -57,6 +57,21 @@ void PrintDecodingEstimate(const DecodingEstimate& estimate) {
   suggest("--tile", estimate.saved_by_tiling, "PNG, BMP, TIFF and PNM files");
 }
 
+// A pack with fields is read by the Loader, which delivers them without any further code.
+void PrintHowToTrain(const std::string& pack, const std::vector<Field>& fields) {
+  fmt::print("\nTo train on it with PyTorch:\n");
+  if (fields.empty()) {
+    fmt::print("  from seekless.torch import DataLoader, ImageFolder\n");
+    fmt::print("  dataset = ImageFolder({}, transform)\n", PythonPath(pack));
+    return;
+  }
+  std::string target;
+  for (const Field& field : fields) target += fmt::format("{}\"{}\"", target.empty() ? "" : ", ", field.name);
+  fmt::print("  from seekless.torch import Loader\n");
+  fmt::print("  loader = Loader({}, 16, transform, shuffle=True, target={})\n", PythonPath(pack),
+             fields.size() == 1 ? target : "[" + target + "]");
+}
+
 }  // namespace
 
 std::vector<std::string> LeftOutLines(const std::vector<RejectedFile>& files) {
@@ -106,11 +121,7 @@ void PrintTextReport(const Report& report) {
                FormatCount(result.unfinished_parts, "part"));
     return;
   }
-  fmt::print(
-      "\nRead it in Python:\n"
-      "  import seekless; from seekless import transforms as T\n"
-      "  loader = seekless.Loader({}, batch_size=256, shuffle=True, transform=[T.RandomResizedCrop(224)])\n",
-      PythonPath(report.pack));
+  PrintHowToTrain(report.pack, result.fields);
 }
 
 void PrintJsonReport(const Report& report) {

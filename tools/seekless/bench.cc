@@ -168,7 +168,9 @@ void AddBenchCommand(CLI::App& app) {
   const auto arguments = std::make_shared<BenchArguments>();
   CLI::App* command = app.add_subcommand("bench", "Measure the disk and the cores, and say which limits an epoch");
   command->add_option("PACK", arguments->pack, "The pack's folder or URL")->required()->type_name("");
-  command->add_option("--seconds", arguments->seconds, "The length of each of the three measurements")
+  command
+      ->add_option("--seconds", arguments->seconds,
+                   "How long to measure each of the disk, the decoding, and both together")
       ->capture_default_str();
   command->add_option("--threads", arguments->threads, "Decoding threads (default: all usable cores)")
       ->transform(AsDecimal);
@@ -176,12 +178,14 @@ void AddBenchCommand(CLI::App& app) {
       command->add_option("--cache-dir", arguments->cache_dir, "A local folder that keeps what is read")
           ->type_name("DIR");
   const CLI::Option* const cache_size =
-      AddBytesOption(*command, "--cache-dir-size", arguments->cache_dir_bytes, "Its limit (default: 4/5 of its space)")
+      AddBytesOption(*command, "--cache-dir-size", arguments->cache_dir_bytes,
+                     "The most that the cache folder may hold (default: 4/5 of its space)")
           ->default_str("")
           ->needs(cache_dir);
   command->add_flag("--json", arguments->json, "Print JSON");
   command->callback([arguments, cache_size] {
-    if (!(arguments->seconds > 0 && arguments->seconds <= 3600)) throw UsageError("--seconds must be above 0, to 3600");
+    if (!(arguments->seconds > 0 && arguments->seconds <= 3600))
+      throw UsageError("--seconds must be above 0 and at most 3600");
     PackOptions options{arguments->cache_dir};
     if (cache_size->count() > 0) options.cache_dir_bytes = arguments->cache_dir_bytes;
     const Pack pack(arguments->pack, options);

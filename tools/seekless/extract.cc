@@ -59,7 +59,9 @@ void AddExtractCommand(CLI::App& app, int& status) {
   const auto arguments = std::make_shared<ExtractArguments>();
   CLI::App* command = app.add_subcommand("extract", "Write the stored files back to a folder, replacing nothing");
   command->add_option("PACK", arguments->pack, "The pack's folder or URL")->required()->type_name("");
-  command->add_option("FOLDER", arguments->target, "Where to write; created if need be")->required()->type_name("");
+  command->add_option("FOLDER", arguments->target, "The folder to write to, which is made if it is missing")
+      ->required()
+      ->type_name("");
   command->add_flag("--json", arguments->json, "Print the result as JSON");
   command->add_flag("-q,--quiet", arguments->quiet, "Show no progress");
   command->callback([arguments, &status] { status = static_cast<int>(RunExtract(*arguments)); });

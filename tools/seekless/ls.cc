@@ -65,7 +65,8 @@ void AddLsCommand(CLI::App& app) {
   CLI::App* command = app.add_subcommand("ls", "List the samples by id, one a line");
   command->footer("The tab-separated columns are id, label, class, path, format, width, height and bytes.");
   command->add_option("PACK", arguments->pack, "The pack's folder or URL")->required()->type_name("");
-  command->add_flag("--left-out", arguments->left_out, "List the rejected and lost files instead, each with its cause");
+  command->add_flag("--left-out", arguments->left_out,
+                    "List the files that packing left out or a repair gave up, each with its cause");
   command->add_flag("--json", arguments->json, "Print JSON");
   command->callback([arguments] { RunLs(*arguments); });
 }

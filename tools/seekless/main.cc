@@ -15,7 +15,7 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): definin
   CLI::App app("Runs training scripts, and looks into packs. pack-imagenet makes packs, and verify-shards checks them.",
                "seekless");
   app.require_subcommand(1);
-  app.add_subcommand("run", "Runs a training script unchanged, says what slows it, and feeds it from packs");
+  app.add_subcommand("run", "Run a training script unchanged, say what slows it, and feed it from packs");
   int status = 0;  // a subcommand runs while the arguments are parsed, and may set this
   AddInfoCommand(app);
   AddLsCommand(app);

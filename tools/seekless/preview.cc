@@ -204,11 +204,12 @@ void AddPreviewCommand(CLI::App& app, int& status) {
   count->transform(AsDecimal)->check(few)->type_name("N")->capture_default_str();
   CLI::Option* ids = command->add_option("--ids", options->ids, "Show these samples instead, such as 7,12,40");
   ids->delimiter(',')->transform(AsDecimal)->allow_extra_args(false)->type_name("ID")->excludes(count);
-  command->add_option("--columns", options->columns, "Samples in a row; by default, what fits a screen")
+  command
+      ->add_option("--columns", options->columns, "How many samples to put in a row. The default is what fits a screen")
       ->transform(AsDecimal)
       ->check(few)
       ->type_name("N");
-  command->add_option("--seed", options->seed, "Chooses the samples and their augmentations")
+  command->add_option("--seed", options->seed, "The seed that chooses the samples and their augmentations")
       ->transform(AsDecimal)
       ->type_name("N")
       ->capture_default_str();

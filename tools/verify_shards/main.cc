@@ -65,36 +65,41 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): definin
   seekless::tools::VerifyArguments arguments;
   CLI::App app("Checks every byte of a pack, names each damaged sample, and repairs.", "verify-shards");
   app.add_option("PACK", arguments.path, "A pack or one shard, as a path or a URL")->required()->type_name("");
-  app.add_flag("--deep", arguments.deep, "Also decode every image and field, and check the entry points");
+  app.add_flag("--deep", arguments.deep, "Also decode every image and field, and check that crops decode correctly");
   CLI::Option* const source =
-      app.add_option(
-             "--source", arguments.sources,
-             "The folder or archive that was packed: compare with it or, with --repair, restore from it. Repeat "
-             "for several, in their order")
+      app.add_option("--source", arguments.sources,
+                     "Compare the pack with the folder or archive that was packed. With --repair, restore damaged "
+                     "samples from it. For several sources, repeat the option in their original order")
           ->allow_extra_args(false)
           ->type_name("SOURCE");
   CLI::Option* const repair = app.add_flag("--repair", arguments.repair,
                                            "Rebuild what is damaged, and give up the samples that cannot be restored");
-  app.add_option("--labels", arguments.labels, "The table that fields came from, to restore them")
+  app.add_option("--labels", arguments.labels, "The table that the pack's fields came from, which restoring them needs")
       ->type_name("FILE")
       ->needs(source, repair);
-  app.add_option("--coco", arguments.coco, "Each COCO file that fields came from, likewise")
+  app.add_option("--coco", arguments.coco, "A COCO file that the pack's fields came from, which restoring them needs")
       ->allow_extra_args(false)
       ->type_name("FILE")
       ->needs(source, repair);
-  app.add_option("--encoding", arguments.encoding, "As it was given to pack-imagenet, to restore fields")
+  app.add_option("--encoding", arguments.encoding, "The --encoding that pack-imagenet was given")
       ->type_name("NAME")
       ->needs(source, repair);
-  app.add_option("--yolo", arguments.yolo, "Likewise")->type_name("polygon|pose|prediction")->needs(source, repair);
-  app.add_option("--boxes-on", arguments.boxes_on, "Likewise")->type_name("stored|upright")->needs(source, repair);
-  app.add_option("--threads", arguments.threads, "For --deep; by default, one for each core")
+  app.add_option("--yolo", arguments.yolo, "The --yolo that pack-imagenet was given")
+      ->type_name("polygon|pose|prediction")
+      ->needs(source, repair);
+  app.add_option("--boxes-on", arguments.boxes_on, "The --boxes-on that pack-imagenet was given")
+      ->type_name("stored|upright")
+      ->needs(source, repair);
+  app.add_option("--threads", arguments.threads,
+                 "The number of threads that decode for --deep. The default is one for each core")
       ->transform(seekless::tools::AsDecimal)
       ->check(CLI::Range(1, 4096).description(""))
       ->type_name("N");
   app.add_flag("--json", arguments.json, "Print the result as JSON");
   app.add_flag("-q,--quiet", arguments.quiet, "Show no progress");
   app.footer(
-      "Exit status: 0 sound, or fully repaired; 1 damaged, or failed; 2 wrong usage; 3 repaired with loss, or sound "
-      "but without all of the source's images and pixels.");
+      "Exit status:\n  0  The pack is sound, or was repaired without loss.\n  1  It is damaged or differs from the "
+      "source, or the command failed.\n  2  The usage is wrong.\n  3  A repair gave up samples, or packing left out or "
+      "altered some of the source's images.");
   return seekless::tools::RunCommand(app, argc, argv, [&] { return seekless::tools::RunVerifyShards(arguments); });
 }

@@ -79,7 +79,9 @@ class Columns:
             members = arrow.members(arrow.innermost(self._types[column]))
             unused += [f"{column}.{member}" for member in members if member not in parts.values()]
         if unused:
-            notes.append(f"these columns are not packed: {self._list(unused)}. {self._option('fields')} adds one")
+            notes.append(
+                f"these columns are not packed: {self._list(unused)}. To pack one, name it in {self._option('fields')}"
+            )
         return notes
 
     def require_no_late_label(self, where: str, schema: Any) -> None:
@@ -97,7 +99,8 @@ class Columns:
                 raise Error(f"{name} lacks the column {column!r}, which {self._name} has")
             if _all_names(features.get(column)) != _all_names(self._features.get(column)):
                 raise Error(
-                    f"{name} has other class names for {column!r} than {self._name}. Pack each, and merge those"
+                    f"{name} has other class names for {column!r} than {self._name}. "
+                    "Pack each file by itself, and then merge the packs"
                 )
 
     def samples(self, rows: Any, files: RowFiles, name: str, first_row: int) -> Iterator[NewSample]:

@@ -37,7 +37,7 @@ def convert(
     progress: bool = True,
     **options: "Unpack[job.Options]",
 ) -> job.ConvertResult:
-    """Makes a pack, or with append=True adds to one. docs/python-sources.md has the details.
+    """Makes a pack, or with append=True adds to one. docs/reference/python-sources.md has the details.
 
     `source` is what pack-imagenet takes: a folder, an archive, a pack or a Parquet file, or a list of them. Or it is a
     dataset of torchvision or Hugging Face, or any iterable of (image, label) or of dicts. `fields` maps each field's
@@ -55,7 +55,7 @@ def convert(
     elif all(map(is_parquet, paths)):
         samples = open_parquet(paths, wanted)
     elif any(map(is_parquet, paths)):
-        raise UsageError("Parquet files cannot be packed with other sources. Pack the one, and append the other")
+        raise UsageError("Parquet files cannot be packed with other sources. Pack them first, and then append the rest")
     else:
         samples = None
         for name, (field, _) in declared.items():

@@ -17,7 +17,11 @@ PathLike = str | os.PathLike[str]
 
 @dataclasses.dataclass(frozen=True)
 class ConvertResult:
-    """`samples` counts the whole pack's. `left_out` has the id, the path and the cause of each bad sample."""
+    """Says what convert or a Writer has done.
+
+    `samples` counts all samples in the pack. After an append, `appended` counts the new ones, and `passed_over` the
+    files that the pack had already. `left_out` has the id, the path and the cause of each bad sample.
+    """
 
     path: Path
     samples: int
@@ -35,7 +39,7 @@ class LeftOutError(Error):
 
 
 class Options(TypedDict, total=False):
-    """pack-imagenet's, as docs/packing.md describes them."""
+    """These are the options of pack-imagenet, which docs/reference/packing.md describes."""
 
     append: bool
     force: bool

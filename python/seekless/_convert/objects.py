@@ -143,7 +143,9 @@ class _Items:
             if key not in item:
                 raise UsageError(f"it has no {key!r}, only {', '.join(map(repr, item))}")
         if unused := [key for key in item if key not in self._seen]:
-            self._notes.append(f"these keys are not packed: {', '.join(map(repr, unused))}. fields adds one")
+            self._notes.append(
+                f"these keys are not packed: {', '.join(map(repr, unused))}. To pack one, name it in fields"
+            )
             self._seen.update(unused)
         values = {name: item[key] for name, key in self._keys.items()}
         return self._make(item[self._image], item.get(self._label), item.get("path"), values)
@@ -151,7 +153,7 @@ class _Items:
 
 def open_object(dataset: Any, wanted: Wanted, given_classes: Sequence[str]) -> Source:
     if isinstance(dataset, Mapping):
-        raise UsageError(f"the source is a dict of {', '.join(map(repr, dataset))}. Choose one of them")
+        raise UsageError(f"the source is a dict of {', '.join(map(repr, dataset))}. Give one of its splits")
     if is_a(dataset, "datasets", "Dataset", "IterableDataset"):
         return _hugging_face(dataset, wanted)
     whole, places = _without_subsets(dataset)

@@ -87,6 +87,8 @@ def open_parquet(paths: Sequence[str], wanted: Wanted) -> Source:
         total,
         columns.image,
         columns.label,
-        columns.notes() + [f"the splits {' and '.join(splits)} go into one pack"] * (len(splits) > 1),
+        columns.notes()
+        + [f"the splits {' and '.join(splits)} go into one pack. To keep them apart, pack each by itself"]
+        * (len(splits) > 1),
         columns.needs_exif_rotation,
     )

@@ -88,7 +88,9 @@ class _Conversion:
 
     def put(self, sample: NewSample) -> None:
         if os.getpid() != self._process:
-            raise UsageError("a writer belongs to the process that made it. Return the samples to that one")
+            raise UsageError(
+                "a writer belongs to the process that made it. Send the samples to that process, and add them there"
+            )
         with self._changed:
             self._changed.wait_for(lambda: self._waiting_bytes < _MOST_WAITING_BYTES or self._outcome)
             if self._is_complete or self._is_abandoned:
@@ -105,7 +107,7 @@ class _Conversion:
     def complete(self) -> job.ConvertResult:
         with self._changed:
             if self._is_abandoned and not isinstance(self._outcome, job.ConvertResult):
-                raise UsageError("the writer has given up, after an exception")
+                raise UsageError("the writer has given up, after an exception, and wrote no pack. Make a new Writer")
             self._is_complete = True
             self._changed.notify_all()
             self._changed.wait_for(lambda: self._outcome)
@@ -132,7 +134,7 @@ class Writer:
     """Makes a pack from samples that are added one by one, or with append=True adds to one.
 
     The pack appears when the `with` block ends or `close` is called. After an exception there is none. `fields` maps
-    each field's name to its kind, and the options are those of `convert`. docs/python-sources.md has the details.
+    each field's name to its kind, and the options are those of `convert`. See docs/reference/python-sources.md.
     """
 
     def __init__(
@@ -147,7 +149,9 @@ class Writer:
         native = job.native_options(pack, job.checked_classes(classes), options)
         parsed = parse_fields(fields)
         if any(origin for _, origin in parsed.values()):
-            raise UsageError("a writer's fields have a kind alone, since add() is given their values")
+            raise UsageError(
+                "a writer's fields have a kind alone, since add() is given their values. Remove the part from the ="
+            )
         declared = {name: field for name, (field, _) in parsed.items()}
         self._declared, self._skips_bad = declared, native["skip_bad"]
         self._typed: dict[str, Field] = {}  # as the first value of each shows it
@@ -157,8 +161,9 @@ class Writer:
         self.result: job.ConvertResult | None = None
 
     def add(self, image: Any, label: int | str | None = None, path: job.PathLike | None = None, **fields: Any) -> None:
-        """`image` is a file's bytes or path, a PIL image or an array. `label` is a number or a class's name.
+        """Adds one sample, with the values of its fields as keyword arguments.
 
+        `image` is a file's bytes or path, a PIL image or an array. `label` is a number or a class's name.
         Samples get their ids in the order in which they are added. A mistake raises UsageError and adds nothing.
         """
         sample = self._conversion.make_sample(image, label, path, fields)

@@ -105,7 +105,8 @@ class Run:
         try:
             if (work := deferred.work_of(image)) is None:
                 raise UsageError(
-                    f"seekless.transforms works on PIL images in RGB or L, but it was given {_kind(image)}"
+                    f"seekless.transforms works on PIL images in RGB or L, but it was given {_kind(image)}. "
+                    "Use torchvision's step of the same name here"
                 )
             key = NO_DRAWS if not self._draws else next(keys) if keys else (self._draw_seed(), 0, 0, 0)
             work = work.then(self._of_rgb if image.mode == "RGB" else self._of_gray, key)
@@ -161,7 +162,7 @@ def _is_faithful(step: Any, before: _Image, after: _Image, may_draw_moves: bool)
 
 
 def _kind(value: Any) -> str:
-    return f"one in {value.mode}" if isinstance(value, Image.Image) else f"a {type(value).__name__}"
+    return f"one in {value.mode}" if isinstance(value, Image.Image) else f"a value of the type {type(value).__name__}"
 
 
 def is_ours(step: Any) -> bool:

@@ -15,6 +15,8 @@ _Path = str | os.PathLike[str]
 
 
 class Installation:
+    """The result of `install`, which can report on the DataLoaders so far."""
+
     def report(self) -> dict[str, Any]:
         """Prints the report so far, and returns what `seekless run --report` would write."""
         save_all()

@@ -22,10 +22,10 @@ _MARK = "_seekless_options"  # on a DataLoader's batch sampler, for a loader tha
 
 
 class DataLoader(torch.utils.data.DataLoader[_T_co]):
-    """Takes the arguments of PyTorch's, and gives its batches. docs/pytorch.md says what differs.
+    """Takes the arguments of PyTorch's, and gives its batches. docs/reference/loaders.md says what differs.
 
-    device: where the batches' tensors arrive. On CUDA they are uploaded ahead of the trainer.
-    threads, window_bytes, cache_bytes: as in seekless.Loader.
+    `device` is where the batches' tensors arrive. On CUDA they are uploaded ahead of the trainer.
+    `threads`, `window_bytes` and `cache_bytes` work as in seekless.Loader.
     """
 
     def __init__(
@@ -74,7 +74,7 @@ class DataLoader(torch.utils.data.DataLoader[_T_co]):
         return self._served().iterate(self) or super()._get_iterator()
 
     def state_dict(self) -> dict[str, Any]:
-        """The position, as small JSON-serialisable data that restores any rank. It counts as Loader's does."""
+        """Returns the position in the epoch, as small JSON-serialisable data that restores any rank."""
         if getattr(Samplers(self).outermost, _MARK, {}).get("is_rebuilt"):
             raise UsageError(
                 "a framework has replaced this loader by its own, so this one does not know the position. Under "
@@ -83,11 +83,11 @@ class DataLoader(torch.utils.data.DataLoader[_T_co]):
         return served(self).state_dict()
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        """The next iterator gives the rest of the state's epoch, unless that had ended."""
+        """Makes the next iterator give the rest of the state's epoch, unless that epoch had ended."""
         served(self).load_state_dict(self, state)
 
     def stats(self) -> Stats:
-        """The rates of the latest epoch, and a verdict on what limits them."""
+        """Returns the rates of the latest epoch, and a verdict on what limits them."""
         return served(self).stats()
 
     def __getstate__(self) -> tuple[dict[str, Any], State | None]:

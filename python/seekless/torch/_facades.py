@@ -41,7 +41,7 @@ class Dataset(GuardedAttributes):
 
     @property
     def transform(self) -> Any:
-        """The loader's."""
+        """The transform that the loader was given."""
         return self._transform
 
     @property
@@ -68,7 +68,7 @@ class Dataset(GuardedAttributes):
 
     @cached_property
     def samples(self) -> list[tuple[str, int]]:
-        """(path, label), with paths relative to the source that was packed."""
+        """Lists (path, label) for each sample. The paths are relative to the source that was packed."""
         paths = self._pack.paths
         places = np.searchsorted(self._pack.ids, self.ids).tolist()
         return [(paths[place], label) for place, label in zip(places, self._labels.tolist(), strict=True)]
@@ -79,7 +79,7 @@ class Dataset(GuardedAttributes):
 
 
 class Sampler(GuardedAttributes):
-    """Stands where a DistributedSampler would."""
+    """Lets a script call set_epoch, or list this rank's samples, as it would with a DistributedSampler."""
 
     _INSTEAD_OF_ASSIGNING: ClassVar[Mapping[str, str]] = {
         **new_loader_advice(["shuffle", "seed", "drop_last", "rank", "indices", "weights"]),

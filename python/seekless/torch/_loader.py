@@ -41,11 +41,11 @@ _INSTEAD_OF_DATALOADER_ARGUMENTS = {
 class Loader(seekless.Loader):
     """Yields (images, labels) as tensors: N x 3 x H x W, in either memory format, and int64.
 
-    It takes the arguments of seekless.Loader, and three more. docs/loader.md explains them.
+    It takes the arguments of seekless.Loader, and three more. docs/reference/loaders.md explains them.
 
-    device: where images and labels arrive. On CUDA they are uploaded ahead of the trainer, and normalised there.
-    pin_memory: whether to decode into pinned memory. By default, if `device` is CUDA or this process uses CUDA.
-    workers: the number of processes that run `transform`, which may then be any function of a PIL image, or with
+    `device` is where images and labels arrive. On CUDA they are uploaded ahead of time, and normalised there.
+    `pin_memory` decodes into pinned memory. That is the default if `device` is CUDA or this process uses CUDA.
+    `workers` is the number of processes that run `transform`, which may then be any function of a PIL image, or with
         pixels="stored" of a tensor.
     """
 
@@ -73,7 +73,7 @@ class Loader(seekless.Loader):
         **options: Any,
     ) -> None:
         for name in sorted(options.keys() & _INSTEAD_OF_DATALOADER_ARGUMENTS.keys()):
-            raise UsageError(f"{name}= is DataLoader's, and not needed here: {_INSTEAD_OF_DATALOADER_ARGUMENTS[name]}")
+            raise UsageError(f"{name}= is an argument of DataLoader only: {_INSTEAD_OF_DATALOADER_ARGUMENTS[name]}")
         self._device = upload.parse_device(device)
         self._pin_memory = None if pin_memory is None else flag("pin_memory", pin_memory)
         self._pinned = self._on_cuda if self._pin_memory is None else self._pin_memory
@@ -81,15 +81,18 @@ class Loader(seekless.Loader):
         if self._workers:
             _check_python_steps(transform)
             if not options.get("decode", True):
-                raise UsageError("workers= decodes and transforms images, which contradicts decode=False")
+                raise UsageError(
+                    "workers= decodes and transforms images, which contradicts decode=False. Leave out one"
+                )
             if options.get("reducing_gap") is not None:
-                raise UsageError("reducing_gap= needs the decode pool, so leave out either that or workers=")
+                raise UsageError("reducing_gap= works only without workers=. Leave out one of the two")
         super().__init__(pack, batch_size, transform, **options)
         self._agreement = Agreement(self._options["shuffle"])
         self._has_peeked = False
 
     @functools.cached_property
     def dataset(self) -> Dataset:
+        """Describes the samples, for scripts that look at a DataLoader's dataset. It cannot be indexed."""
         reader = self._reader()
         ids, labels = reader.selected_ids(), reader.selected_labels()
         places = np.argsort(ids) if self._options["by_id"] else slice(None)
@@ -97,6 +100,7 @@ class Loader(seekless.Loader):
 
     @property
     def sampler(self) -> Sampler:
+        """Serves scripts that call `loader.sampler.set_epoch`, or that ask for this rank's samples."""
         return Sampler(self)
 
     @property

@@ -63,7 +63,7 @@ class ScaleJitter(Leaf):
 
 @dataclass(frozen=True)
 class RandomZoomOut(Leaf):
-    """With probability `p`, puts the image at a random place on a ground that is `side_range` times as large."""
+    """With probability `p`, puts the image at a random place on a background that is `side_range` times as large."""
 
     fill: Fill = 0
     side_range: Sequence[float] = (1.0, 4.0)
@@ -76,7 +76,7 @@ class RandomZoomOut(Leaf):
 
 @dataclass(frozen=True)
 class RandomIoUCrop(Leaf):
-    """SSD's crop around boxes. Those whose centres it leaves out become zeros, for SanitizeBoundingBoxes to remove."""
+    """Crops around the boxes, as SSD does. Follow it with SanitizeBoundingBoxes to remove those that it cut away."""
 
     min_scale: float = 0.3
     max_scale: float = 1.0
@@ -97,7 +97,7 @@ class RandomIoUCrop(Leaf):
 
 @dataclass(frozen=True)
 class RandomPhotometricDistort(Leaf):
-    """SSD's colour changes. Each of the four, and a shuffle of the channels, happens with probability `p`."""
+    """Changes the four colour properties and shuffles the channels, each with probability `p`, as SSD does."""
 
     brightness: Sequence[float] = (0.875, 1.125)
     contrast: Sequence[float] = (0.5, 1.5)

@@ -114,7 +114,7 @@ class RandomVerticalFlip(Leaf):
 
 @dataclass(frozen=True)
 class ResizeKeepRatio(Leaf):
-    """Resizes until the image just covers `size` or, with `longest=1`, just fits inside. From timm and open_clip."""
+    """Resizes until the image just covers `size` or, with `longest=1`, just fits inside, as timm does."""
 
     size: Size
     longest: float = 0.0
@@ -130,7 +130,7 @@ class ResizeKeepRatio(Leaf):
 
 @dataclass(frozen=True)
 class CenterCropOrPad(Leaf):
-    """CenterCrop with a choice of padding. From timm and open_clip."""
+    """Crops the middle, with a choice of padding for a smaller image, as timm and open_clip do."""
 
     size: Size
     fill: Fill = 0

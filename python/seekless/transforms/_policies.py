@@ -59,7 +59,10 @@ class AutoAugment(Leaf):
 
 @dataclass(frozen=True)
 class TimmRandAugment(Leaf):
-    """timm's RandAugment, from a string such as "rand-m9-mstd0.5-inc1". "random" is bilinear or bicubic."""
+    """Builds timm's RandAugment from a string such as "rand-m9-mstd0.5-inc1".
+
+    With interpolation="random", each operation uses the bilinear or the bicubic filter at random.
+    """
 
     config: str
     interpolation: Interpolation = "random"

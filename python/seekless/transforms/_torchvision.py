@@ -62,7 +62,7 @@ def to_rgb(color: Color) -> Transform:
     if color is Color.BANDS:
         raise UsageError('stored pixels keep their bands; use pixels="rgb"')
     if color is Color.EITHER:
-        raise UsageError("only some of the views or choices before it are grey; put it inside those")
+        raise UsageError("only some of the views or choices before it are grey. Move it inside the grey ones")
     return transforms.Grayscale(3) if color is Color.GRAY else transforms.Compose([])
 
 

@@ -28,7 +28,9 @@ class State:
     def parse(given: Any, rank: int) -> "State":
         """A state of release 0.2.0 names no rank, and is taken for this one's."""
         if isinstance(given, Mapping) and "stages" in given:
-            raise UsageError("this is the state of a Loader, which a DataLoader cannot go on from")
+            raise UsageError(
+                "this is the state of a Loader, which a DataLoader cannot go on from. Load it into a Loader"
+            )
         version = given.get("plan_version") if isinstance(given, Mapping) else None
         if type(version) is int and version > _PLAN_VERSION:
             raise UsageError(

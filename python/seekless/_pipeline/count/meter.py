@@ -90,8 +90,8 @@ class Meter:
             return
         stats["verdict"] = "decode-bound"
         stats["advice"] = (
-            f"The trainer waits {waited:.0%} of the time, for the code that makes the samples "
-            f"(workers={self.workers}). Use more workers if some cores are idle."
+            f"The code that makes the samples is the limit: the trainer waits {waited:.0%} of the time for it, "
+            f"with workers={self.workers}. If some cores are idle, use more workers."
         )
         if stats["costliest_step"]:
             stats["advice"] += f" The step {stats['costliest_step']} takes {stats['costliest_share']:.0%} of that time."

@@ -57,7 +57,10 @@ class Files:
         if isinstance(place, list):
             place = next((each for each in place if self.paths[each] is path), None)
             if place is None:
-                raise UsageError(f"the pack holds several files called {name!r}. Keep the very strings of `samples`")
+                raise UsageError(
+                    f"the pack holds several files called {name!r}. "
+                    "Pass the string object from `samples` itself, and not a copy of it"
+                )
         return None if place is None else int(self.pack.ids[place])
 
     def locate(self, path: Any, likely_place: Any = None) -> "tuple[Files, int] | None":

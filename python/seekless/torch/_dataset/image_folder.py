@@ -37,10 +37,10 @@ class ImageFolder(_Base):
 
     The steps that Seekless knows run natively, wherever they stand in the transform. repr() says which those are.
 
-    target: a field's name or a list of names, whose values take the label's place.
-    transforms: takes and returns (image, target), so that masks and boxes move with the image.
+    `target` is a field's name or a list of names, whose values take the label's place.
+    `transforms` takes and returns (image, target), so that masks and boxes move with the image.
     pixels: "stored" gives the transform a tensor of the file's own bands and type. See docs/deep-pixels.md.
-    cache_dir, cache_dir_bytes: as in seekless.Pack.
+    `cache_dir` and `cache_dir_bytes` work as in seekless.Pack.
     """
 
     _chosen: Targets | None = None
@@ -65,7 +65,7 @@ class ImageFolder(_Base):
     ) -> None:
         pack = open_pack(root, cache_dir, cache_dir_bytes)
         if len(pack.parts) > 1:
-            raise UsageError("an ImageFolder is of one pack. Add several up, as in ImageFolder(a) + ImageFolder(b)")
+            raise UsageError("an ImageFolder reads one pack. For several, write ImageFolder(a) + ImageFolder(b)")
         named = pack.path if isinstance(root, Pack) or isinstance(pack.path, str) else root
         self.root = os.path.expanduser(named) if isinstance(named, str) else named
         self._files = Files(pack, _arguments.path(self.root))
@@ -107,7 +107,7 @@ class ImageFolder(_Base):
         return self._files.pack
 
     def find_classes(self, directory: Any) -> tuple[list[str], dict[str, int]]:
-        """The pack's. A subclass may give fewer, or other labels."""
+        """Returns the pack's classes and their labels. A subclass may give fewer classes, or other labels."""
         return list(self.pack.classes), {name: label for label, name in enumerate(self.pack.classes)}
 
     def make_dataset(
@@ -118,7 +118,7 @@ class ImageFolder(_Base):
         is_valid_file: Callable[[str], bool] | None = None,
         allow_empty: bool = False,
     ) -> list[tuple[str, int]]:
-        """(path, label) for each sample of the classes in `class_to_idx`, and for those without a class."""
+        """Lists (path, label) for the samples of the classes in `class_to_idx`, and for those without a class."""
         labels = {label: class_to_idx[name] for label, name in enumerate(self.pack.classes) if name in class_to_idx}
         if class_to_idx == {name: label for label, name in enumerate(self.pack.classes)}:
             labels = {label: label for label in labels}  # two classes may have one name

@@ -1,4 +1,4 @@
-#include "system/local_store.h"
+#include "system/local_volume.h"
 
 #include <gtest/gtest.h>
 
@@ -32,35 +32,35 @@ class HardDisks final : public FileSystem {
   };
 };
 
-class LocalStoreTest : public ::testing::Test {
+class LocalVolumeTest : public ::testing::Test {
  protected:
-  LocalStoreTest() {
+  LocalVolumeTest() {
     for (const char* name : {"a1", "a2", "b1"}) testing::WriteFile(folder_ / name, std::vector<uint8_t>(5));
   }
 
   testing::TempDir folder_;
   HardDisks fs_;
-  const LocalStore store_{fs_, folder_.path()};
-  const std::unique_ptr<StoreClient> client_ = store_.Connect();
+  const LocalVolume volume_{fs_, folder_.path()};
+  const std::unique_ptr<VolumeClient> client_ = volume_.Connect();
   std::atomic<bool> cancelled_ = false;
 };
 
-TEST_F(LocalStoreTest, TellsABrokenLinkFromAnAbsentFile) {
+TEST_F(LocalVolumeTest, TellsABrokenLinkFromAnAbsentFile) {
   std::filesystem::create_symlink("absent", folder_ / "link");
-  EXPECT_EQ(store_.KindOf("link"), EntryKind::kBrokenLink);
-  EXPECT_EQ(store_.KindOf("absent"), EntryKind::kAbsent);
-  EXPECT_EQ(store_.KindOf(""), EntryKind::kFolder);
-  EXPECT_EQ(LocalStore(fs_, folder_ / "a1").KindOf(""), EntryKind::kFile);
-  EXPECT_EQ(store_.SizeOf("a1"), 5U);
-  EXPECT_EQ(store_.SizeOf("link"), std::nullopt);
+  EXPECT_EQ(volume_.KindOf("link"), EntryKind::kBrokenLink);
+  EXPECT_EQ(volume_.KindOf("absent"), EntryKind::kAbsent);
+  EXPECT_EQ(volume_.KindOf(""), EntryKind::kFolder);
+  EXPECT_EQ(LocalVolume(fs_, folder_ / "a1").KindOf(""), EntryKind::kFile);
+  EXPECT_EQ(volume_.SizeOf("a1"), 5U);
+  EXPECT_EQ(volume_.SizeOf("link"), std::nullopt);
 }
 
-TEST_F(LocalStoreTest, FilesOfOneDiskShareAMedium) {
+TEST_F(LocalVolumeTest, FilesOfOneDiskShareAMedium) {
   EXPECT_EQ(&client_->MediumOf("a1"), &client_->MediumOf("a2"));
   EXPECT_NE(&client_->MediumOf("a1"), &client_->MediumOf("b1"));
 }
 
-TEST_F(LocalStoreTest, AHardDiskIsReadInTurnsUntilItProvesTooFastForOne) {
+TEST_F(LocalVolumeTest, AHardDiskIsReadInTurnsUntilItProvesTooFastForOne) {
   Medium& disk = client_->MediumOf("a1");
   disk.TakeTurn(cancelled_, [] { return 1 << 20; });
   EXPECT_TRUE(disk.style().in_turns);
@@ -70,7 +70,7 @@ TEST_F(LocalStoreTest, AHardDiskIsReadInTurnsUntilItProvesTooFastForOne) {
   EXPECT_GT(disk.style().parallel_reads, 1);
 }
 
-TEST_F(LocalStoreTest, ATurnHoldsItsPlaceInTheQueueUntilItEndsEvenByAnError) {
+TEST_F(LocalVolumeTest, ATurnHoldsItsPlaceInTheQueueUntilItEndsEvenByAnError) {
   const Descriptor meeting_point(folder_.path().c_str());
   const auto is_queued = [&] { return ByteLocks(meeting_point.get()).FindOther({}).has_value(); };
   const auto read = [&]() -> uint64_t {

@@ -7,7 +7,7 @@
 
 namespace seekless::converter {
 
-struct PlanItem {
+struct Term {
   std::string name;   // of an option, or words that start with "the "
   std::string value;  // one line
   bool show_value = false;
@@ -20,20 +20,20 @@ inline constexpr std::string_view kUnrepeatable = "cannot be repeated";
 // The value of the item "append" is these words and the fingerprint of the pack that is added to.
 inline constexpr std::string_view kAppendsTo = "on, for the pack ";
 
-using Plan = std::vector<PlanItem>;
+using Terms = std::vector<Term>;
 
-std::string EncodePlan(const Plan& plan);
+std::string EncodeTerms(const Terms& terms);
 
 bool IsUnrepeatable(std::string_view encoded);
 
 // The fingerprint of the pack that the work adds to. It is empty if the work is no append.
 std::string_view PackAppendedTo(std::string_view encoded);
 
-struct PlanChanges {
+struct ChangedTerms {
   std::string description;  // empty where there are none
   bool buckets_still_serve = true;
 };
 
-PlanChanges ComparePlans(std::string_view earlier_encoded, const Plan& plan);
+ChangedTerms CompareTerms(std::string_view earlier_encoded, const Terms& terms);
 
 }  // namespace seekless::converter

@@ -74,7 +74,7 @@ class ReadableFile {
   virtual bool Distrust(uint64_t /*offset*/, uint64_t /*bytes*/) const { return false; }
 };
 
-// A failure that the store has already retried for as long as that makes sense.
+// A failure that the volume has already retried for as long as that makes sense.
 class PersistentError : public IoError {
  public:
   using IoError::IoError;
@@ -93,7 +93,7 @@ class Medium {
   explicit Medium(ReadingStyle style = {}, std::string name = {}) : style_(style), name_(std::move(name)) {}
   virtual ~Medium() = default;
 
-  // Stores that give a medium the same name share it, unless that is empty.
+  // Volumes that give a medium the same name share it, unless that is empty.
   const std::string& name() const { return name_; }
   // It may change as the medium is measured. Thread-safe.
   virtual ReadingStyle style() const { return style_; }
@@ -106,17 +106,17 @@ class Medium {
   std::string name_;
 };
 
-// What one reader holds of a store from read to read, such as open files or connections.
-class StoreClient {
+// What one reader holds of a volume from read to read, such as open files or connections.
+class VolumeClient {
  public:
-  virtual ~StoreClient() = default;
+  virtual ~VolumeClient() = default;
 
   // Files on one medium get the same object, which lasts as long as the client. Call it from one thread.
   virtual Medium& MediumOf(std::string_view name) = 0;
 
   // The rest is thread-safe.
 
-  // As Store::Open, but cheap to call for every read. The store decides how many files stay open.
+  // As Volume::Open, but cheap to call for every read. The volume decides how many files stay open.
   virtual std::shared_ptr<const ReadableFile> Get(std::string_view name, Caching caching) = 0;
   // Makes the next Get open the file anew, which a stale network handle needs.
   virtual void Forget(std::string_view name, Caching caching) = 0;
@@ -130,25 +130,25 @@ enum class EntryKind { kAbsent, kFile, kFolder, kBrokenLink };
 
 // Thread-safe. A failure is an IoError whose code tells what kind it is: ENOENT for a file that is not there, and one
 // that IsMediaError accepts for bytes that are lost.
-class Store {
+class Volume {
  public:
-  virtual ~Store() = default;
+  virtual ~Volume() = default;
 
-  // What messages call the store. With a file's name appended, it is what they call that file.
+  // What messages call the volume. With a file's name appended, it is what they call that file.
   virtual const Path& location() const = 0;
   virtual std::unique_ptr<ReadableFile> Open(std::string_view name, Caching caching) const = 0;
-  // The client must not outlive the store.
-  virtual std::unique_ptr<StoreClient> Connect() const = 0;
+  // The client must not outlive the volume.
+  virtual std::unique_ptr<VolumeClient> Connect() const = 0;
   // Sorted. Only the verifier asks.
   virtual std::vector<std::string> ListNames() const = 0;
 
-  // These two open nothing and throw nothing. The empty name stands for the store itself.
+  // These two open nothing and throw nothing. The empty name stands for the volume itself.
   virtual EntryKind KindOf(std::string_view name) const = 0;
   virtual std::optional<uint64_t> SizeOf(std::string_view name) const = 0;
 
   // Whether any of its reads may be a request to a server.
   virtual bool IsRemote() const { return false; }
-  // How much of a remote store a cache folder may hold.
+  // How much of a remote volume a cache folder may hold.
   virtual uint64_t CacheDirBytes() const { return 0; }
 
   bool Has(std::string_view name) const {

@@ -5,11 +5,11 @@
 #include <vector>
 
 #include "format/index.h"
-#include "system/store.h"
+#include "system/volume.h"
 
 namespace seekless::format {
 
 // It holds no manifest and no index.
-std::shared_ptr<const system::Store> JoinStores(const std::vector<std::shared_ptr<const Index>>& packs);
+std::shared_ptr<const system::Volume> JoinVolumes(const std::vector<std::shared_ptr<const Index>>& packs);
 
 }  // namespace seekless::format

@@ -1,4 +1,4 @@
-#include "format/remote_store.h"
+#include "format/remote_volume.h"
 
 #include <algorithm>
 #include <cerrno>
@@ -23,14 +23,14 @@ constexpr uint64_t kLongestPieceBytes = 16 << 20;
 
 constexpr uint32_t kMostMissingShardsInARow = 4;
 
-class RemoteStore final : public system::Store {
+class RemoteVolume final : public system::Volume {
  public:
-  explicit RemoteStore(std::shared_ptr<const seekless::Store> store)
+  explicit RemoteVolume(std::shared_ptr<const seekless::Store> store)
       : store_(std::move(store)), location_(store_->Name()) {}
 
   const Path& location() const override { return location_; }
   std::unique_ptr<system::ReadableFile> Open(std::string_view name, system::Caching caching) const override;
-  std::unique_ptr<system::StoreClient> Connect() const override;
+  std::unique_ptr<system::VolumeClient> Connect() const override;
   bool IsRemote() const override { return true; }
 
   // Few servers can list a folder, so this asks for one shard after another.
@@ -89,30 +89,31 @@ class RemoteStore final : public system::Store {
 // Opening it costs no request, so a missing one shows only when it is used.
 class RemoteShard final : public system::ReadableFile {
  public:
-  RemoteShard(const RemoteStore& store, std::string_view name) : store_(store), name_(name) {}
+  RemoteShard(const RemoteVolume& volume, std::string_view name) : volume_(volume), name_(name) {}
 
-  size_t ReadAt(uint64_t offset, std::span<uint8_t> out) const override { return store_.Read(name_, offset, out); }
+  size_t ReadAt(uint64_t offset, std::span<uint8_t> out) const override { return volume_.Read(name_, offset, out); }
   uint64_t Size() const override {
     try {
-      return store_.Size(name_);
+      return volume_.Size(name_);
     } catch (const IoError& error) {
       if (error.code() != ENOENT) throw;
     }
     // A question about a size may be a mere look for a file, so a store believes a refusal of it sooner than of a read.
     uint8_t first = 0;
     ReadAt(0, {&first, 1});
-    return store_.Size(name_);
+    return volume_.Size(name_);
   }
   bool Distrust(uint64_t /*offset*/, uint64_t /*bytes*/) const override { return true; }
 
  private:
-  const RemoteStore& store_;
+  const RemoteVolume& volume_;
   const std::string name_;
 };
 
 class FileInPieces final : public system::ReadableFile {
  public:
-  FileInPieces(const RemoteStore& store, std::string_view name) : store_(store), name_(name), size_(store.Size(name)) {}
+  FileInPieces(const RemoteVolume& volume, std::string_view name)
+      : volume_(volume), name_(name), size_(volume.Size(name)) {}
 
   size_t ReadAt(uint64_t offset, std::span<uint8_t> out) const override {
     size_t done = 0;
@@ -163,48 +164,48 @@ class FileInPieces final : public system::ReadableFile {
     const uint64_t grown = ahead < 2 * last->bytes.size() ? 4 * last->bytes.size() : 0;
     const uint64_t bytes = std::clamp(std::max(grown, wanted_bytes), kFirstPieceBytes, kLongestPieceBytes);
     auto piece = std::make_shared<Piece>(Piece{offset, std::vector<uint8_t>(std::min(bytes, size_ - offset))});
-    piece->bytes.resize(store_.Read(name_, offset, piece->bytes));
+    piece->bytes.resize(volume_.Read(name_, offset, piece->bytes));
     latest_.Get().Set(piece);
     return piece;
   }
 
-  const RemoteStore& store_;
+  const RemoteVolume& volume_;
   const std::string name_;
   const uint64_t size_;
   system::PerProcess<Latest> latest_;
 };
 
-class RemoteClient final : public system::StoreClient {
+class RemoteClient final : public system::VolumeClient {
  public:
-  explicit RemoteClient(const RemoteStore& store) : store_(store) {}
+  explicit RemoteClient(const RemoteVolume& volume) : volume_(volume) {}
 
-  // One for all stores, so that a reader of many packs has no more requests in flight than a reader of one.
+  // One for all volumes, so that a reader of many packs has no more requests in flight than a reader of one.
   system::Medium& MediumOf(std::string_view /*name*/) override {
     static auto* const network = new system::Medium(kRemoteStyle);  // never destroyed: a thread may outlive main
     return *network;
   }
   std::shared_ptr<const system::ReadableFile> Get(std::string_view name, system::Caching caching) override {
-    return store_.Open(name, caching);
+    return volume_.Open(name, caching);
   }
   void Forget(std::string_view /*name*/, system::Caching /*caching*/) override {}
   void ForgetAll() override {}
 
  private:
-  const RemoteStore& store_;
+  const RemoteVolume& volume_;
 };
 
-std::unique_ptr<system::ReadableFile> RemoteStore::Open(std::string_view name, system::Caching /*caching*/) const {
+std::unique_ptr<system::ReadableFile> RemoteVolume::Open(std::string_view name, system::Caching /*caching*/) const {
   if (IsShardName(name)) return std::make_unique<RemoteShard>(*this, name);
   return std::make_unique<FileInPieces>(*this, name);
 }
 
-std::unique_ptr<system::StoreClient> RemoteStore::Connect() const { return std::make_unique<RemoteClient>(*this); }
+std::unique_ptr<system::VolumeClient> RemoteVolume::Connect() const { return std::make_unique<RemoteClient>(*this); }
 
 }  // namespace
 
-std::shared_ptr<const system::Store> MakeRemoteStore(std::shared_ptr<const Store> store) {
+std::shared_ptr<const system::Volume> MakeRemoteVolume(std::shared_ptr<const Store> store) {
   if (!store) throw UsageError("the store is null");
-  return std::make_shared<RemoteStore>(std::move(store));
+  return std::make_shared<RemoteVolume>(std::move(store));
 }
 
 }  // namespace seekless::format

@@ -1,4 +1,4 @@
-#include "system/local_store.h"
+#include "system/local_volume.h"
 
 #include <map>
 
@@ -37,7 +37,7 @@ class HardDisk final : public Medium {
   std::atomic<bool> proved_solid_ = false;
 };
 
-class LocalClient final : public StoreClient {
+class LocalClient final : public VolumeClient {
  public:
   LocalClient(FileSystem& fs, const Path& folder) : folder_(folder), files_(fs, folder) {}
 
@@ -66,9 +66,9 @@ class LocalClient final : public StoreClient {
 
 }  // namespace
 
-std::unique_ptr<StoreClient> LocalStore::Connect() const { return std::make_unique<LocalClient>(fs_, folder_); }
+std::unique_ptr<VolumeClient> LocalVolume::Connect() const { return std::make_unique<LocalClient>(fs_, folder_); }
 
-EntryKind LocalStore::KindOf(std::string_view name) const {
+EntryKind LocalVolume::KindOf(std::string_view name) const {
   const Path path = name.empty() ? folder_ : folder_ / name;
   std::error_code ignored;
   const std::filesystem::file_status status = std::filesystem::status(path, ignored);
@@ -76,7 +76,7 @@ EntryKind LocalStore::KindOf(std::string_view name) const {
   return is_symlink(path, ignored) ? EntryKind::kBrokenLink : EntryKind::kAbsent;
 }
 
-std::optional<uint64_t> LocalStore::SizeOf(std::string_view name) const {
+std::optional<uint64_t> LocalVolume::SizeOf(std::string_view name) const {
   std::error_code error;
   const uint64_t bytes = std::filesystem::file_size(folder_ / name, error);
   return error ? std::nullopt : std::optional(bytes);

@@ -1,4 +1,4 @@
-#include "format/joined_store.h"
+#include "format/joined_volume.h"
 
 #include <algorithm>
 #include <cerrno>
@@ -10,14 +10,14 @@ namespace {
 
 using system::Caching;
 
-class JoinedStore final : public system::Store {
+class JoinedVolume final : public system::Volume {
  public:
   struct Shard {
     size_t pack;
     std::string name;  // in that pack
   };
 
-  explicit JoinedStore(const std::vector<std::shared_ptr<const Index>>& packs) : packs_(packs) {
+  explicit JoinedVolume(const std::vector<std::shared_ptr<const Index>>& packs) : packs_(packs) {
     for (size_t pack = 0; pack < packs.size(); ++pack) {
       location_ += (pack > 0 ? " + " : "") + packs[pack]->path().native();
       for (size_t shard = 0; shard < packs[pack]->manifest().shards.size(); ++shard) {
@@ -31,14 +31,14 @@ class JoinedStore final : public system::Store {
     if (found == shards_.end()) throw IoError(Printable(location_.native()) + " has no " + Printable(name), ENOENT);
     return found->second;
   }
-  const system::Store& StoreOf(const Shard& shard) const { return packs_[shard.pack]->store(); }
+  const system::Volume& VolumeOf(const Shard& shard) const { return packs_[shard.pack]->volume(); }
 
   const Path& location() const override { return location_; }
   std::unique_ptr<system::ReadableFile> Open(std::string_view name, Caching caching) const override {
     const Shard& shard = Find(name);
-    return StoreOf(shard).Open(shard.name, caching);
+    return VolumeOf(shard).Open(shard.name, caching);
   }
-  std::unique_ptr<system::StoreClient> Connect() const override;
+  std::unique_ptr<system::VolumeClient> Connect() const override;
   std::vector<std::string> ListNames() const override {
     std::vector<std::string> names;
     for (const auto& [name, shard] : shards_) names.push_back(name);
@@ -46,19 +46,19 @@ class JoinedStore final : public system::Store {
   }
   system::EntryKind KindOf(std::string_view name) const override {
     if (name.empty()) return system::EntryKind::kFolder;
-    return shards_.contains(name) ? StoreOf(Find(name)).KindOf(Find(name).name) : system::EntryKind::kAbsent;
+    return shards_.contains(name) ? VolumeOf(Find(name)).KindOf(Find(name).name) : system::EntryKind::kAbsent;
   }
   std::optional<uint64_t> SizeOf(std::string_view name) const override {
-    return shards_.contains(name) ? StoreOf(Find(name)).SizeOf(Find(name).name) : std::nullopt;
+    return shards_.contains(name) ? VolumeOf(Find(name)).SizeOf(Find(name).name) : std::nullopt;
   }
   bool IsRemote() const override {
-    return std::any_of(packs_.begin(), packs_.end(), [](const auto& pack) { return pack->store().IsRemote(); });
+    return std::any_of(packs_.begin(), packs_.end(), [](const auto& pack) { return pack->volume().IsRemote(); });
   }
   // Packs that have a cache folder are taken to share it.
   uint64_t CacheDirBytes() const override {
     uint64_t bytes = UINT64_MAX;
     for (const auto& pack : packs_) {
-      if (pack->store().IsRemote()) bytes = std::min(bytes, pack->store().CacheDirBytes());
+      if (pack->volume().IsRemote()) bytes = std::min(bytes, pack->volume().CacheDirBytes());
     }
     return IsRemote() ? bytes : 0;
   }
@@ -69,50 +69,50 @@ class JoinedStore final : public system::Store {
   Path location_;
 };
 
-class JoinedClient final : public system::StoreClient {
+class JoinedClient final : public system::VolumeClient {
  public:
-  JoinedClient(const JoinedStore& store, std::vector<std::unique_ptr<system::StoreClient>> clients)
-      : store_(store), clients_(std::move(clients)) {}
+  JoinedClient(const JoinedVolume& volume, std::vector<std::unique_ptr<system::VolumeClient>> clients)
+      : volume_(volume), clients_(std::move(clients)) {}
 
   // Packs on one disk share its queue, so a hundred of them need no more threads than one.
   system::Medium& MediumOf(std::string_view name) override {
-    const JoinedStore::Shard& shard = store_.Find(name);
+    const JoinedVolume::Shard& shard = volume_.Find(name);
     system::Medium& medium = clients_[shard.pack]->MediumOf(shard.name);
     return medium.name().empty() ? medium : *media_.try_emplace(medium.name(), &medium).first->second;
   }
   std::shared_ptr<const system::ReadableFile> Get(std::string_view name, Caching caching) override {
-    const JoinedStore::Shard& shard = store_.Find(name);
+    const JoinedVolume::Shard& shard = volume_.Find(name);
     return clients_[shard.pack]->Get(shard.name, caching);
   }
   void Forget(std::string_view name, Caching caching) override {
-    const JoinedStore::Shard& shard = store_.Find(name);
+    const JoinedVolume::Shard& shard = volume_.Find(name);
     clients_[shard.pack]->Forget(shard.name, caching);
   }
   void ForgetAll() override {
     for (const auto& client : clients_) client->ForgetAll();
   }
   bool IsInCacheDir(std::string_view name, uint64_t begin, uint64_t end) override {
-    const JoinedStore::Shard& shard = store_.Find(name);
+    const JoinedVolume::Shard& shard = volume_.Find(name);
     return clients_[shard.pack]->IsInCacheDir(shard.name, begin, end);
   }
 
  private:
-  const JoinedStore& store_;
-  std::vector<std::unique_ptr<system::StoreClient>> clients_;
+  const JoinedVolume& volume_;
+  std::vector<std::unique_ptr<system::VolumeClient>> clients_;
   std::map<std::string, system::Medium*> media_;
 };
 
-std::unique_ptr<system::StoreClient> JoinedStore::Connect() const {
-  std::vector<std::unique_ptr<system::StoreClient>> clients;
+std::unique_ptr<system::VolumeClient> JoinedVolume::Connect() const {
+  std::vector<std::unique_ptr<system::VolumeClient>> clients;
   clients.reserve(packs_.size());
-  for (const auto& pack : packs_) clients.push_back(pack->store().Connect());
+  for (const auto& pack : packs_) clients.push_back(pack->volume().Connect());
   return std::make_unique<JoinedClient>(*this, std::move(clients));
 }
 
 }  // namespace
 
-std::shared_ptr<const system::Store> JoinStores(const std::vector<std::shared_ptr<const Index>>& packs) {
-  return std::make_shared<JoinedStore>(packs);
+std::shared_ptr<const system::Volume> JoinVolumes(const std::vector<std::shared_ptr<const Index>>& packs) {
+  return std::make_shared<JoinedVolume>(packs);
 }
 
 }  // namespace seekless::format

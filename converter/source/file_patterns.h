@@ -33,7 +33,7 @@ class Pattern {
   bool has_any_extension_ = false;
 };
 
-struct Selection {
+struct FilePatterns {
   enum class Use { kAsUsual, kFieldFile, kUnselected };
 
   std::optional<Pattern> images;

@@ -1,4 +1,4 @@
-#include "system/cache_dir/cached_store.h"
+#include "system/cache_dir/cached_volume.h"
 
 #include <algorithm>
 #include <utility>
@@ -12,9 +12,9 @@ namespace {
 // Fewer held blocks than this, between missing ones, are not worth a second request.
 constexpr size_t kLeastBlocksBetweenFetches = 64;
 
-class CachedStore final : public Store {
+class CachedVolume final : public Volume {
  public:
-  CachedStore(FileSystem& fs, std::shared_ptr<const Store> origin, CacheSettings settings)
+  CachedVolume(FileSystem& fs, std::shared_ptr<const Volume> origin, CacheSettings settings)
       : origin_(std::move(origin)),
         folder_(fs, settings.folder, settings.content, settings.limit_bytes),
         files_(std::move(settings.files)) {
@@ -31,7 +31,7 @@ class CachedStore final : public Store {
     std::unique_ptr<ReadableFile> file = origin_->Open(name, caching);
     return Keeps(name) ? Wrap(std::move(file), name, caching) : std::move(file);
   }
-  std::unique_ptr<StoreClient> Connect() const override;
+  std::unique_ptr<VolumeClient> Connect() const override;
   std::vector<std::string> ListNames() const override { return origin_->ListNames(); }
   EntryKind KindOf(std::string_view name) const override { return origin_->KindOf(name); }
   std::optional<uint64_t> SizeOf(std::string_view name) const override { return origin_->SizeOf(name); }
@@ -53,7 +53,7 @@ class CachedStore final : public Store {
   }
 
  private:
-  const std::shared_ptr<const Store> origin_;
+  const std::shared_ptr<const Volume> origin_;
   const CacheFolder folder_;
   std::map<std::string, uint64_t, std::less<>> files_;
   bool has_room_for_all_ = false;
@@ -63,12 +63,12 @@ class CachedStore final : public Store {
 // As a FileCache it is the origin's, but never local: its reads are too costly to make one for each record.
 class CachedFile final : public ReadableFile, private FileCache {
  public:
-  CachedFile(const CachedStore& store, std::shared_ptr<const ReadableFile> origin, std::string_view name,
+  CachedFile(const CachedVolume& volume, std::shared_ptr<const ReadableFile> origin, std::string_view name,
              Caching caching)
-      : store_(store),
+      : volume_(volume),
         origin_(std::move(origin)),
-        copy_(store.CopyOf(name)),
-        size_(store.LengthOf(name)),
+        copy_(volume.CopyOf(name)),
+        size_(volume.LengthOf(name)),
         caching_(caching) {}
 
   size_t ReadAt(uint64_t offset, std::span<uint8_t> out) const override {
@@ -97,7 +97,7 @@ class CachedFile final : public ReadableFile, private FileCache {
   }
 
   size_t ReadBlocks(uint64_t offset, std::span<uint8_t> out) const {
-    const bool should_keep = store_.ShouldKeep(caching_);
+    const bool should_keep = volume_.ShouldKeep(caching_);
     std::vector<PartialCopy::Slot> slots(out.size() / kAlignment, PartialCopy::kNotHeld);
     if (!is_distrusted_) slots = copy_.SlotsOf(offset, out.size());
     for (size_t first = 0, end = 0; first < slots.size(); first = end) {
@@ -129,7 +129,7 @@ class CachedFile final : public ReadableFile, private FileCache {
     return end;
   }
 
-  const CachedStore& store_;
+  const CachedVolume& volume_;
   const std::shared_ptr<const ReadableFile> origin_;
   const PartialCopy copy_;
   const uint64_t size_;
@@ -137,45 +137,45 @@ class CachedFile final : public ReadableFile, private FileCache {
   mutable std::atomic<bool> is_distrusted_ = false;  // then this opening reads only the origin, and mends the copy
 };
 
-class CachedClient final : public StoreClient {
+class CachedClient final : public VolumeClient {
  public:
-  CachedClient(const CachedStore& store, std::unique_ptr<StoreClient> origin)
-      : store_(store), origin_(std::move(origin)) {}
+  CachedClient(const CachedVolume& volume, std::unique_ptr<VolumeClient> origin)
+      : volume_(volume), origin_(std::move(origin)) {}
 
   Medium& MediumOf(std::string_view name) override { return origin_->MediumOf(name); }
   std::shared_ptr<const ReadableFile> Get(std::string_view name, Caching caching) override {
     std::shared_ptr<const ReadableFile> file = origin_->Get(name, caching);
-    return store_.Keeps(name) ? store_.Wrap(std::move(file), name, caching) : std::move(file);
+    return volume_.Keeps(name) ? volume_.Wrap(std::move(file), name, caching) : std::move(file);
   }
   void Forget(std::string_view name, Caching caching) override { origin_->Forget(name, caching); }
   void ForgetAll() override { origin_->ForgetAll(); }
 
   bool IsInCacheDir(std::string_view name, uint64_t begin, uint64_t end) override {
-    if (!store_.Keeps(name) || end > store_.LengthOf(name)) return false;
-    const auto slots = store_.CopyOf(name).SlotsOf(AlignDown(begin), AlignUp(end) - AlignDown(begin));
+    if (!volume_.Keeps(name) || end > volume_.LengthOf(name)) return false;
+    const auto slots = volume_.CopyOf(name).SlotsOf(AlignDown(begin), AlignUp(end) - AlignDown(begin));
     return std::ranges::count(slots, PartialCopy::kNotHeld) == 0;
   }
 
  private:
-  const CachedStore& store_;
-  const std::unique_ptr<StoreClient> origin_;
+  const CachedVolume& volume_;
+  const std::unique_ptr<VolumeClient> origin_;
 };
 
-std::unique_ptr<StoreClient> CachedStore::Connect() const {
+std::unique_ptr<VolumeClient> CachedVolume::Connect() const {
   return std::make_unique<CachedClient>(*this, origin_->Connect());
 }
 
-std::unique_ptr<ReadableFile> CachedStore::Wrap(std::shared_ptr<const ReadableFile> file, std::string_view name,
-                                                Caching caching) const {
+std::unique_ptr<ReadableFile> CachedVolume::Wrap(std::shared_ptr<const ReadableFile> file, std::string_view name,
+                                                 Caching caching) const {
   return std::make_unique<CachedFile>(*this, std::move(file), name, caching);
 }
 
 }  // namespace
 
-std::shared_ptr<const Store> MakeCachedStore(FileSystem& fs, std::shared_ptr<const Store> origin,
-                                             CacheSettings settings) {
+std::shared_ptr<const Volume> MakeCachedVolume(FileSystem& fs, std::shared_ptr<const Volume> origin,
+                                               CacheSettings settings) {
   RefuseMistakenTarget(settings.folder);
-  return std::make_shared<CachedStore>(fs, std::move(origin), std::move(settings));
+  return std::make_shared<CachedVolume>(fs, std::move(origin), std::move(settings));
 }
 
 }  // namespace seekless::system

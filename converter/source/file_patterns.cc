@@ -1,4 +1,4 @@
-#include "converter/source/selection.h"
+#include "converter/source/file_patterns.h"
 
 #include <fmt/core.h>
 
@@ -40,7 +40,7 @@ Pattern Pattern::WithAnyExtension() const {
   return pattern;
 }
 
-Selection::Use Selection::UseOf(const SourceFile& file) const {
+FilePatterns::Use FilePatterns::UseOf(const SourceFile& file) const {
   const bool is_image = file.kind == FileKind::kImage;
   if (!is_image && file.kind != FileKind::kOther && file.kind != FileKind::kClassNumber) return Use::kAsUsual;
   const auto spelled = [](const Pattern& pattern) { return pattern.before().size() + pattern.after().size(); };
@@ -51,17 +51,17 @@ Selection::Use Selection::UseOf(const SourceFile& file) const {
   return is_image && images && !is_chosen ? Use::kUnselected : Use::kAsUsual;
 }
 
-std::string Selection::StarOf(std::string_view image_path) const {
+std::string FilePatterns::StarOf(std::string_view image_path) const {
   std::optional<std::string> star = images ? images->Match(image_path) : std::nullopt;
   return star ? std::move(*star) : Composed(WithoutExtension(image_path));
 }
 
-bool Selection::StartsWithFolder(std::string_view folder) const {
+bool FilePatterns::StartsWithFolder(std::string_view folder) const {
   const auto starts_so = [&](const Pattern& pattern) { return TopFolder(pattern.before()) == Composed(folder); };
   return (images && starts_so(*images)) || std::any_of(files.begin(), files.end(), starts_so);
 }
 
-std::vector<std::string> Selection::Endings() const {
+std::vector<std::string> FilePatterns::Endings() const {
   std::vector<std::string> endings;
   endings.reserve(files.size());
   for (const Pattern& pattern : files) endings.push_back(pattern.after());

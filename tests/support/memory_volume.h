@@ -8,13 +8,13 @@
 #include <string>
 #include <vector>
 
-#include "system/store.h"
+#include "system/volume.h"
 
 namespace seekless::testing {
 
-// A store with no files behind it and no real cache. Its location is no real path, so code that goes around the seam
+// A volume with no files behind it and no real cache. Its location is no real path, so code that goes around the seam
 // fails.
-class MemoryStore final : public system::Store {
+class MemoryVolume final : public system::Volume {
  public:
   // Called with a file's location before each read of it, on the reading thread. It may throw, or wait.
   std::function<void(const Path& file, uint64_t offset, size_t bytes)> before_read;
@@ -26,7 +26,7 @@ class MemoryStore final : public system::Store {
 
   const Path& location() const override { return location_; }
   std::unique_ptr<system::ReadableFile> Open(std::string_view name, system::Caching caching) const override;
-  std::unique_ptr<system::StoreClient> Connect() const override;
+  std::unique_ptr<system::VolumeClient> Connect() const override;
   std::vector<std::string> ListNames() const override;
   system::EntryKind KindOf(std::string_view name) const override;
   std::optional<uint64_t> SizeOf(std::string_view name) const override;

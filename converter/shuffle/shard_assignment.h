@@ -10,16 +10,16 @@
 
 namespace seekless::converter {
 
-class Placement {
+class ShardAssignment {
  public:
   // Each image draws a number from the seed and its name, and the pack is sorted by these draws. That is a uniform
   // shuffle in which a file's shard is known as soon as the file is seen.
-  static Placement Shuffled(uint32_t shard_count, uint64_t seed);
+  static ShardAssignment Shuffled(uint32_t shard_count, uint64_t seed);
   // By id, in shards of about equal size.
-  static Placement InOrder(uint32_t shard_count, const Listing& listing);
+  static ShardAssignment InOrder(uint32_t shard_count, const Listing& listing);
   // For samples of unknown size, whose shards cannot be told yet. Its "shards" are only buckets, each of which holds
   // one stretch of the order that the two above will give.
-  static Placement OfBuckets(const format::Packing& packing);
+  static ShardAssignment OfBuckets(const format::Packing& packing);
 
   uint32_t shard_count() const { return shard_count_; }
   // Nothing for a file that is known not to be in the listing.

@@ -20,7 +20,7 @@ struct CacheSettings {
 // the same files. Under shuffled epochs the hits are then the kept share, where LRU would give few.
 //
 // Throws IoError if the folder cannot be used. Any later trouble with it only costs speed.
-std::shared_ptr<const Store> MakeCachedStore(FileSystem& fs, std::shared_ptr<const Store> origin,
-                                             CacheSettings settings);
+std::shared_ptr<const Volume> MakeCachedVolume(FileSystem& fs, std::shared_ptr<const Volume> origin,
+                                               CacheSettings settings);
 
 }  // namespace seekless::system

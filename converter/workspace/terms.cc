@@ -1,4 +1,4 @@
-#include "converter/workspace/plan.h"
+#include "converter/workspace/terms.h"
 
 #include <fmt/core.h>
 
@@ -8,9 +8,9 @@
 
 namespace seekless::converter {
 
-std::string EncodePlan(const Plan& plan) {
+std::string EncodeTerms(const Terms& terms) {
   std::string text;
-  for (const PlanItem& item : plan) text += fmt::format("{}: {}\n", item.name, item.value);
+  for (const Term& item : terms) text += fmt::format("{}: {}\n", item.name, item.value);
   return text;
 }
 
@@ -26,10 +26,10 @@ std::string_view PackAppendedTo(std::string_view encoded) {
   return {};
 }
 
-PlanChanges ComparePlans(std::string_view earlier_encoded, const Plan& plan) {
+ChangedTerms CompareTerms(std::string_view earlier_encoded, const Terms& terms) {
   const std::vector<std::string_view> lines = SplitLines(earlier_encoded);
-  PlanChanges changes;
-  for (const PlanItem& item : plan) {
+  ChangedTerms changes;
+  for (const Term& item : terms) {
     const std::string prefix = item.name + ": ";
     std::string_view earlier = "unknown";
     for (const std::string_view line : lines) {
@@ -37,7 +37,7 @@ PlanChanges ComparePlans(std::string_view earlier_encoded, const Plan& plan) {
     }
     if (earlier == item.value && earlier != kUnrepeatable) continue;
     changes.buckets_still_serve &= !item.needed_for_buckets;
-    if (earlier == "unknown" && !changes.description.empty()) continue;  // another release's plan has other items
+    if (earlier == "unknown" && !changes.description.empty()) continue;  // another release's terms have other items
     if (!changes.description.empty()) changes.description += ", ";
     const std::string name = item.name.starts_with("the ") ? item.name : internal::Option(item.name);
     changes.description += item.show_value
