@@ -15,7 +15,7 @@ namespace {
 
 using internal::Random;
 using Copy = std::pair<uint32_t, uint32_t>;  // a position and a repeat
-using Batches = std::vector<std::vector<Copy>>;
+using BatchesOfCopies = std::vector<std::vector<Copy>>;
 
 struct BucketCase {
   std::vector<uint32_t> record_bytes;
@@ -50,9 +50,9 @@ struct BucketCase {
             .bucket_counts = bucket_counts};
   }
 
-  Batches BatchesFor(const std::vector<Stretch>& stretches, uint64_t rank) const {
+  BatchesOfCopies BatchesFor(const std::vector<Stretch>& stretches, uint64_t rank) const {
     const Plan plan = PlanEpoch(population(), settings, epoch, stretches, rank);
-    Batches batches(plan.batch_count());
+    BatchesOfCopies batches(plan.batch_count());
     for (size_t step = 0; step < batches.size(); ++step) {
       for (const Delivery& each : plan.Batch(step)) batches[step].emplace_back(plan.reads[each.read], each.repeat);
     }
@@ -104,10 +104,10 @@ TEST(BucketPlan, EverySampleComesOnceInEqualStepsAcrossAnyRestarts) {
       std::vector<Stretch> resumed = stretches;
       resumed.back().steps = steps;
       for (uint64_t rank = 0; rank < world_size; ++rank) {
-        const Batches batches = c.BatchesFor(stretches, rank);
+        const BatchesOfCopies batches = c.BatchesFor(stretches, rank);
         ASSERT_EQ(batches.size(), total / world_size + (rank < total % world_size));
         const auto done = batches.begin() + std::min<int64_t>(steps, std::ssize(batches));
-        ASSERT_EQ(c.BatchesFor(resumed, rank), Batches(done, batches.end()));
+        ASSERT_EQ(c.BatchesFor(resumed, rank), BatchesOfCopies(done, batches.end()));
         for (const std::vector<Copy>& batch : std::span(batches.begin(), done)) {
           ASSERT_GE(batch.size(), c.settings.drop_last ? batch_size : 1);
           ASSERT_LE(batch.size(), batch_size);
