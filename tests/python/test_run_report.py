@@ -106,9 +106,11 @@ def test_it_reports_early_and_on_ctrl_c(launch, image_folder):
         + """
 from seekless._run.measure import watch
 watch._FIRST_REPORT_SECONDS = 0.5
-loader = DataLoader(folder(), 4, num_workers=1)
-while True:
-    list(loader)
+import signal
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it as ignored
+dataset = folder()
+for _ in DataLoader(dataset, sampler=[0] * 600, num_workers=1):
+    time.sleep(0.1)
 """
     )
     options = {"cwd": launch.folder, "env": launch.environment, "stderr": subprocess.PIPE, "text": True}

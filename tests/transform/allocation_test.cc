@@ -99,7 +99,10 @@ TEST(TransformPipeline, ClaimsMemoryBeforeItTakesIt) {
         };
         pipeline.Run(
             image, {}, [&](size_t, const Shape&) { return output.data(); }, workspace, claim);
-        EXPECT_NEAR(bytes_so_far - before, claimed, kUncountedBytes);
+        EXPECT_LE(bytes_so_far - before, claimed + kUncountedBytes);
+        // A PNG is decoded in strips, but its claim covers the whole picture, in case that fails.
+        const size_t spare = codec == Codec::kPng ? 3 * 1500 * 1000 : 0;
+        EXPECT_LE(claimed, bytes_so_far - before + spare + kUncountedBytes);
       }
     }
   }
