@@ -1,4 +1,4 @@
-# All that building Seekless and its C++ tests takes, without root. docs/install.md shows its use.
+# All that building Seekless and its C++ tests takes, without root. docs/reference/install.md shows its use.
 name: seekless
 channels:
   - conda-forge

@@ -6,7 +6,7 @@ function(seekless_fail_for_missing)
   message(FATAL_ERROR "Seekless needs system packages that were not found. On Debian or Ubuntu, install them with\n"
                       "  sudo apt-get install ${packages}\n"
                       "and run this again. Elsewhere, or without root, build in the conda environment that "
-                      "environment.yml describes: see docs/install.md.")
+                      "environment.yml describes: see docs/reference/install.md.")
 endfunction()
 
 # Each of these two adds `package` to the caller's list `missing` if the library is not found.

@@ -51,8 +51,8 @@ class Loader(GuardedAttributes):
     """Yields (images, labels) as NumPy arrays: N x 3 x H x W, or N x H x W x 3 with `channels_last`, and int64.
 
     A batch belongs to the caller for as long as the caller holds it. docs/reference/loaders.md explains each
-    argument, and docs/targets.md shows how `target` puts masks, boxes, captions and other fields in the labels' place.
-    With pixels="stored", images keep their file's own bands and type, as docs/deep-pixels.md explains.
+    argument, and docs/reference/fields.md shows how `target` puts masks, boxes and other fields in the labels' place.
+    With pixels="stored", images keep their file's own bands and type, as docs/guide/deep-pixels.md explains.
     """
 
     # A copy, which opens its own pack and reader, starts with these.

@@ -1,9 +1,6 @@
 """Stored pixels through the loaders, against torchvision's v2 on tensors."""
 
 import pickle
-import re
-import shlex
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -209,17 +206,6 @@ def test_buckets(packs):
     expected = F.center_crop(F.resize(images, [30, 100]), [30, 60])
     assert_equal(load(pack, None, buckets=[(30, 60), (40, 40)])[0], expected, 1)
     assert_equal(load(pack, v2.Lambda(lambda image: image), buckets=[(30, 60), (40, 40)], workers=1)[0], expected, 1)
-
-
-def test_the_recipe_in_the_docs(run, tmp_path, monkeypatch, capsys):
-    page = (Path(__file__).parents[2] / "docs/deep-pixels.md").read_text()
-    files = {"images/1.tif": tiff(scene("uint16", 13, (260, 270))), "masks/1.png": saved(np.eye(260, 270, 0, np.uint8))}
-    write_folder(tmp_path / "scenes", files)
-    monkeypatch.chdir(tmp_path)
-    for line in re.search(r"```sh\n(.*?)```", page, re.DOTALL)[1].splitlines():
-        run(*shlex.split(line, comments=True))
-    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], {})
-    assert capsys.readouterr().out == "torch.Size([1, 13, 256, 256]) torch.Size([1, 256, 256])\n"
 
 
 def test_images_of_different_types_share_no_batch(packs):

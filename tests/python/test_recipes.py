@@ -1,4 +1,4 @@
-"""Runs docs/recipes.md as it is written, `seekless preview`, and the Mixup example."""
+"""Runs docs/guide/recipes.md as it is written, `seekless preview`, and the Mixup example."""
 
 import re
 import sys
@@ -11,7 +11,7 @@ from PIL import Image
 import seekless
 
 ROOT = Path(__file__).parents[2]
-PAGE = (ROOT / "docs" / "recipes.md").read_text()
+PAGE = (ROOT / "docs" / "guide" / "recipes.md").read_text()
 PRELUDE = re.search(r"```python\n(.*?)```", PAGE, re.DOTALL)[1]
 RECIPES = {
     heading.split("`")[1] if "`" in heading else heading: code

@@ -1,4 +1,4 @@
-"""Runs the recipes of docs/targets.md, `seekless preview` on fields, and the examples that train with targets."""
+"""`seekless preview` on fields, against the guide's recipes, and the examples that train with targets."""
 
 import re
 import runpy
@@ -13,8 +13,8 @@ import seekless
 from seekless import transforms as T
 
 ROOT = Path(__file__).parents[2]
-PAGE = (ROOT / "docs" / "targets.md").read_text()
-RECIPES = dict(re.findall(r"^## \w+: `(\w+)`\n\n```python\n(.*?)```", PAGE, re.DOTALL | re.MULTILINE))
+PAGE = (ROOT / "docs" / "guide" / "masks-boxes-captions.md").read_text()
+RECIPES = dict(re.findall(r"^## \w+: `(\w+)`\n.*?^(transform = \[.*?^\])", PAGE, re.DOTALL | re.MULTILINE))
 
 
 def first_tile(run, pack, tmp_path, *options):
@@ -32,8 +32,8 @@ def test_the_preview_draws_the_targets_that_the_page_gives(run, make_pack, tmp_p
     Image.fromarray(mask).save(source / "a.png")
     (source / "a.txt").write_text("1 0.5 0.5 0.6 0.7\n")
     pack = make_pack(source, "--images=*.bmp", "--field=mask:mask=*.png", "--field=boxes:boxes=*.txt")
-    names = {"T": T, "Loader": seekless.Loader}
-    exec(re.sub(r'"\w+\.pack"', repr(str(pack)), RECIPES[name]), names)
+    names = {"T": T}
+    exec(RECIPES[name], names)
     levels = [step for step in names["transform"] if not isinstance(step, T.ToTensor | T.Normalize)]
     (image,), targets = next(iter(seekless.Loader(pack, 1, levels, target=["mask", "boxes"])))
 

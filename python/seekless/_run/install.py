@@ -34,7 +34,7 @@ def _path(name: str, path: Any) -> str:
 def install(
     data: _Path | Iterable[_Path] = (), packs: _Path | None = None, *, cache_dir: _Path | None = None
 ) -> Installation:
-    """Does for this process, and those that it starts, what `seekless run` does for a command. See docs/run.md.
+    """Does for this process, and those that it starts, what `seekless run` does for a command.
 
     Call it before the DataLoaders are built. Calling it again looks for changed files, and adds to the folders.
     """

@@ -1,4 +1,4 @@
-// The recipes of docs/recipes.md, by name.
+// The recipes of docs/guide/recipes.md, by name.
 #pragma once
 
 #include <optional>

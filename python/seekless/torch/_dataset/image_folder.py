@@ -39,7 +39,7 @@ class ImageFolder(_Base):
 
     `target` is a field's name or a list of names, whose values take the label's place.
     `transforms` takes and returns (image, target), so that masks and boxes move with the image.
-    pixels: "stored" gives the transform a tensor of the file's own bands and type. See docs/deep-pixels.md.
+    pixels: "stored" gives the transform a tensor of the file's own bands and type. See docs/guide/deep-pixels.md.
     `cache_dir` and `cache_dir_bytes` work as in seekless.Pack.
     """
 
