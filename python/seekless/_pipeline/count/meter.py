@@ -91,7 +91,7 @@ class Meter:
         stats["verdict"] = "decode-bound"
         stats["advice"] = (
             f"The code that makes the samples is the limit: the trainer waits {waited:.0%} of the time for it, "
-            f"with workers={self.workers}. If some cores are idle, use more workers."
+            f"and the number of workers is {self.workers}. If some cores are idle, use more workers."
         )
         if stats["costliest_step"]:
             stats["advice"] += f" The step {stats['costliest_step']} takes {stats['costliest_share']:.0%} of that time."
