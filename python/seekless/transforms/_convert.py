@@ -17,7 +17,7 @@ from ._types import Color, Form
 from ._values import ToDtype, ToImage, ToTensor
 
 _MAX_DEPTH = 50
-_USE_WORKERS = "To run any Python transform, use seekless.torch.Loader(..., workers=N) with torchvision's steps"
+_USE_WORKERS = "To run any Python transform, use seekless.torch.Loader(..., workers=N)"
 
 
 @dataclass

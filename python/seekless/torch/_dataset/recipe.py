@@ -102,7 +102,7 @@ class Recipe:
         self._from_record = first if self.pool_steps or (is_joint and first.steps) or pixels == "stored" else None
         self._chain = Chain([] if stays_in_python or self.pool_steps else self._steps, may_draw_moves=True)
         if stays_in_python and rest and is_ours(rest[0]) and first.refusal:
-            raise first.refusal
+            raise UsageError(f"{str(first.refusal).split('. To run')[0]}. Here, use no step of seekless.transforms")
         self._joint_steps = [_JointStep(step, is_joint) for step in rest if stays_in_python]
         self._stopwatches = [step.stopwatch for step in self._joint_steps] or self._chain.stopwatches
         self._seconds = 0.0
