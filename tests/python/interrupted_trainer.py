@@ -155,6 +155,8 @@ def interrupt_job(pack, kind, style, number, step_seconds, delay):
 
 def main(pack, kind, runs):
     warnings.simplefilter("ignore")
+    with torch.profiler.record_function(""):
+        pass  # its first use imports a module, and swallows any exception that a signal raises meanwhile
     draws = random.Random(0)
     # One trainer always waits for its batch, and the other is mostly in its step.
     lengths = {step: interrupt_job(pack, kind, save_in_except, signal.SIGINT, step, None)[2] for step in (0, 0.001)}

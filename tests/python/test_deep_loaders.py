@@ -204,8 +204,9 @@ def test_a_deep_second_image_needs_a_choice_and_keeps_its_depth(make_pack, tmp_p
 def test_buckets(packs):
     pack, images = packs["int16"]
     expected = F.center_crop(F.resize(images, [30, 100]), [30, 60])
-    assert_equal(load(pack, None, buckets=[(30, 60), (40, 40)])[0], expected, 1)
-    assert_equal(load(pack, v2.Lambda(lambda image: image), buckets=[(30, 60), (40, 40)], workers=1)[0], expected, 1)
+    for steps, workers in [(None, 0), (v2.Lambda(lambda image: image), 1)]:
+        images, _, ids = load(pack, steps, buckets=[(30, 60), (40, 40)], workers=workers, with_ids=True)
+        assert_equal(images, expected[ids], 1)
 
 
 def test_images_of_different_types_share_no_batch(packs):

@@ -114,7 +114,8 @@ except Exception as error:
 )
 def test_a_codec_without_memory_is_no_damage(pack_of, run, monkeypatch, name, options):
     # The result fits under the limit, and the library's own working memory does not.
-    pack = pack_of(Image.new("RGB", (5000, 4000), "teal"), name, **options)
+    # With few colours, a lossless WebP would have a palette, and need far less.
+    pack = pack_of(noise(50, 40).resize((5000, 4000), Image.Resampling.NEAREST), name, **options)
     monkeypatch.setenv("MALLOC_ARENA_MAX", "1")
     said = run(sys.executable, "-c", UNDER_A_LIMIT.format(threads=1), pack).stdout
     assert said.startswith("MemoryError out of memory: asked for ")

@@ -88,7 +88,7 @@ def test_nulls_and_labels_of_minus_one(tmp_path, run):
     ]
     columns = {"image": pa.array([row[0] for row in rows], IMAGE), "label": [row[1] for row in rows], "id": range(8)}
     file = parquet(tmp_path / "a.parquet", columns, {"label": class_label("z", "crane", "crane")}, row_group_size=3)
-    assert "not packed: 'id'. --field adds" in run("pack-imagenet", file, tmp_path / "pack", status=3).stderr
+    assert "not packed: 'id'. To pack one" in run("pack-imagenet", file, tmp_path / "pack", status=3).stderr
     contents = Contents(tmp_path / "pack")
     assert contents.classes == ["z", "crane", "crane"]
     assert [(id, label, file) for id, _, label, file in contents.samples] == [

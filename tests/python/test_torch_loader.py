@@ -219,8 +219,8 @@ def test_a_dropped_loader_is_freed_without_the_garbage_collector(pack_path):
     ("options", "message"),
     [
         ({"transform": v1.Compose([v1.CenterCrop(8), v1.Lambda(abs)])}, r"(?s)Lambda.*workers="),
-        ({"num_workers": 8}, "num_workers= is DataLoader's"),
-        ({"sampler": range(3)}, "sampler= is DataLoader's"),
+        ({"num_workers": 8}, "num_workers= is an argument of DataLoader only"),
+        ({"sampler": range(3)}, "sampler= is an argument of DataLoader only"),
         ({"device": "gpu"}, "not 'gpu'"),
         ({"pin_memory": "yes"}, "pin_memory must be"),
         ({"workers": -1}, "workers is -1"),

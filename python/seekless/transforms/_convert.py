@@ -17,7 +17,7 @@ from ._types import Color, Form
 from ._values import ToDtype, ToImage, ToTensor
 
 _MAX_DEPTH = 50
-_USE_WORKERS = "To run any Python transform, use seekless.torch.Loader(..., workers=N)"
+USE_WORKERS = "To run any Python transform, use seekless.torch.Loader(..., workers=N)"
 
 
 @dataclass
@@ -66,7 +66,7 @@ def _check_whole_fill(step: Transform) -> None:
     """The native steps drop a fraction, as torchvision does for a photograph. In a tensor of floats it would stay."""
     fill = arguments.by_type("fill", getattr(step, "fill", None))[0]
     if fill is not None and any(number % 1 for number in arguments.per_channel("fill", fill)):
-        raise UsageError(f"{type(step).__name__}: natively, fill must be whole numbers, not {fill!r}. {_USE_WORKERS}")
+        raise UsageError(f"{type(step).__name__}: natively, fill must be whole numbers, not {fill!r}. {USE_WORKERS}")
 
 
 def _check_types_of_targets(dtype: object, targets: frozenset[str]) -> None:
@@ -74,7 +74,7 @@ def _check_types_of_targets(dtype: object, targets: frozenset[str]) -> None:
     for kind, key, possible in [("mask", "Mask", "int64"), ("boxes", "BoundingBoxes", "float32")]:
         wanted = by_name.get(key, by_name.get("others"))
         if kind in targets and wanted is not None and arguments.dtype_name(wanted) != possible:
-            raise UsageError(f"ToDtype: natively, {key} can only become {possible}, and not {wanted}. {_USE_WORKERS}")
+            raise UsageError(f"ToDtype: natively, {key} can only become {possible}, and not {wanted}. {USE_WORKERS}")
 
 
 def _build_container(step: Transform, image: _Image, depth: int) -> native.Transform:
@@ -108,7 +108,7 @@ def _build_in_any_order(steps: list[object], image: _Image, depth: int) -> list[
     outcomes = [replace(image) for _ in steps]
     built = [_build(step, outcome, depth) for step, outcome in zip(steps, outcomes, strict=True)]
     if any(outcome != image for outcome in outcomes):
-        raise UsageError(f"RandomOrder: its steps must not change the image's type or channels. {_USE_WORKERS}")
+        raise UsageError(f"RandomOrder: its steps must not change the image's type or channels. {USE_WORKERS}")
     return built
 
 
@@ -138,9 +138,9 @@ def _as_ours(step: object, image: _Image) -> Transform:
             ours = _timm.translate(step, image.form)
     except UsageError as error:
         cause = str(error).removeprefix(f"{type(step).__name__}: ")
-        raise UsageError(f"cannot run {_describe(step)} natively: {cause}. {_USE_WORKERS}") from None
+        raise UsageError(f"cannot run {_describe(step)} natively: {cause}. {USE_WORKERS}") from None
     if ours is None:
-        raise UsageError(f"cannot run {_describe(step)} natively: Seekless has no such step. {_USE_WORKERS}")
+        raise UsageError(f"cannot run {_describe(step)} natively: Seekless has no such step. {USE_WORKERS}")
     return ours
 
 

@@ -74,7 +74,7 @@ def _rand_augment(step: Any) -> Transform:
         ours = transforms.TimmRandAugment(config + operations, _warp_filter(resample), fill)
         if _summary(build(ours.config, {"interpolation": resample, "img_mean": fill})) == _summary(step):
             return ours
-    raise UsageError("only the operations that timm builds from rand-..., -inc1 or -tweights are supported")
+    raise UsageError("only the operations and settings that timm gives rand-..., -inc1 or -tweights are supported")
 
 
 def _warp_filter(resample: Any) -> Any:

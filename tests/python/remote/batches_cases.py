@@ -109,9 +109,10 @@ def test_image_folder_and_data_loader(s3, local, tmp_path):
     assert read(there + there, shuffle=True) == read(here + here, shuffle=True)
     few = {"kind": torch.utils.data.DataLoader, "sampler": range(60), "num_workers": 2}
     assert read(there, **few) == read(here, **few)
-    with pytest.warns(UserWarning, match="s3://private/noise is on a server.*cache_dir"):
-        s3.take_requests()
-        assert read(there) == read(here)
+    with pytest.warns(UserWarning, match="s3://private/noise costs a request.*cache_dir"):
+        assert read(there, window_bytes=1 << 14) == read(here)
+    s3.take_requests()
+    assert read(there) == read(here)
     assert len(s3.take_requests()) < 40  # sorted, and not one for each of 400 samples
     assert read(ImageFolder(url, transform, cache_dir=tmp_path / "cache")) == read(here)
     assert len(s3.take_requests()) < 40

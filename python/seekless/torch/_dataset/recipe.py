@@ -22,6 +22,7 @@ from seekless._pipeline.upload import map_tensors
 from seekless._targets import Targets, kinds_of
 from seekless.torch._dataset import joint
 from seekless.torch._dataset.files import open_image
+from seekless.transforms._convert import USE_WORKERS
 from seekless.transforms._effects import LIBRARIES
 
 __all__ = ["NativeSteps", "Recipe", "Result"]
@@ -102,7 +103,8 @@ class Recipe:
         self._from_record = first if self.pool_steps or (is_joint and first.steps) or pixels == "stored" else None
         self._chain = Chain([] if stays_in_python or self.pool_steps else self._steps, may_draw_moves=True)
         if stays_in_python and rest and is_ours(rest[0]) and first.refusal:
-            raise UsageError(f"{str(first.refusal).split('. To run')[0]}. Here, use no step of seekless.transforms")
+            remedy = "Use torchvision's v2 steps here in place of Seekless's own, since they can run in Python"
+            raise UsageError(str(first.refusal).replace(USE_WORKERS, remedy))
         self._joint_steps = [_JointStep(step, is_joint) for step in rest if stays_in_python]
         self._stopwatches = [step.stopwatch for step in self._joint_steps] or self._chain.stopwatches
         self._seconds = 0.0
