@@ -213,7 +213,7 @@ void BandCanvas::Render(const Bands& out) {
   const Bands source = Source(region);
   WithNumberType(source.dtype, [&]<typename In>(In) {
     for (int band = 0; band < out.count(); ++band) {
-      if (out.dtype == source.dtype) {
+      if (out.dtype == source.dtype) {  // NOLINT(bugprone-branch-clone): the branches are alike only for floats
         RenderBand<In, In>(source, region, band, out);
       } else {
         RenderBand<In, float>(source, region, band, out);

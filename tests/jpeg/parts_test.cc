@@ -155,7 +155,7 @@ TEST_P(PartsTest, APngWithAnyChangedByteIsDeclined) {
 TEST_P(PartsTest, AJpegThatLacksItsLastScansIsLeftToLibjpegWhichSmoothsIt) {
   const File file = MakeJpeg(random_, {.progressive = true});
   const std::array<uint8_t, 2> start_of_scan = {image::kMarkerPrefix, image::kStartOfScan};
-  File shorter(file.begin(), std::ranges::find_end(file, start_of_scan).begin());
+  File shorter(file.begin(), std::find_end(file.begin(), file.end(), start_of_scan.begin(), start_of_scan.end()));
   shorter.insert(shorter.end(), {image::kMarkerPrefix, image::kEndOfImage});
   const image::Planes whole = image::DecodeJpeg(shorter, reference_);
   const Box box = RandomBox(random_, whole.size());
