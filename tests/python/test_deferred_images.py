@@ -5,6 +5,7 @@ import io
 import pickle
 import random
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -139,7 +140,10 @@ def test_pngs_webps_and_progressive_jpegs_are_deferred_where_the_result_is_pillo
         "a/lossy.webp": saved(noise, "WEBP"),
         "a/lossless.webp": saved(noise, "WEBP", lossless=True),
     }
+    progressive = deferred["a/progressive.jpg"]
     others = {
+        "b/last scans missing.jpg": progressive[: progressive.rindex(b"\xff\xc4", 0, -300)] + b"\xff\xd9",
+        "b/longer than it says.webp": deferred["a/lossless.webp"] + b"more",
         "b/late text.png": png[:text_at] + png[pixels_at:end_at] + png[text_at:pixels_at] + png[end_at:],
         "b/transparent.png": saved(noise, transparency=(1, 2, 3)),
         "b/palette.png": saved(noise.convert("P")),
@@ -210,6 +214,14 @@ def test_nothing_is_decoded_until_it_is_needed_and_views_share_one_decoding(pack
         counts.append(image._work.decodings())
     assert counts[0] <= 2
     assert counts[1:] == [1, 1]
+
+
+def test_threads_may_share_an_image_that_has_no_pixels_yet(image_folder, pack_path):
+    pack = seekless.Pack(pack_path)
+    with ThreadPoolExecutor(4) as threads:
+        for path in pack.paths[:20]:
+            image, expected = (each.resize((400, 400)) for each in (pack.open(path), Image.open(image_folder / path)))
+            assert set(threads.map(Image.Image.tobytes, [image] * 4)) == {expected.tobytes()}
 
 
 def test_a_very_long_chain_of_operations_works(pack_path):

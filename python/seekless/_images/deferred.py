@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,7 @@ from PIL import Image, ImageFilter
 
 from seekless import _native
 from seekless._images import timing
+from seekless._images.disguise import Disguisable, disguise
 from seekless._native import pillow
 from seekless._native.transforms import Interpolation, Transform, grayscale
 
@@ -34,51 +35,46 @@ _MOST_HEIGHT_TO_WIDTH = 100  # how a taller image is resized depends on Pillow's
 _LARGEST_BLUR_RADIUS = 32
 
 
-class Deferred(Image.Image):
+class Deferred(Image.Image, metaclass=Disguisable):
     """Each method that is written here gives another deferred image, unless only Pillow can do what is asked.
 
-    Every other method reads the pixels. That makes them, and turns this into an ordinary image of Pillow's.
+    Every other method reads the pixels, which makes them. From then on Pillow does everything. The class stays as it
+    is, since another thread may be in one of these methods.
     """
 
-    _PLAIN: ClassVar[type[Image.Image]] = Image.Image
     _work: _native.DeferredImage
     _find_info: Callable[[], dict[Any, Any]]
 
     def _pending(self) -> _native.DeferredImage | None:
-        return None if CORE in self.__dict__ else self._work
+        return None if CORE in self.__dict__ else self.__dict__.get("_work")
 
-    def _then(self, step: Transform) -> Image.Image:
-        return derived(self, self._work.then(step, NO_DRAWS))
+    def _then(self, work: _native.DeferredImage, step: Transform) -> Image.Image:
+        return derived(self, work.then(step, NO_DRAWS))
 
     def _settle(self) -> None:
         """Makes the pixels. They may be changed in place from now on, so the pending work no longer describes them."""
         if (work := self._pending()) is not None:
             pixels = render(work, channels_last=True)
-            self.im = Image.frombytes(self.mode, self.size, pixels.tobytes()).im
+            self.__dict__.setdefault(CORE, Image.frombytes(self.mode, self.size, pixels.tobytes()).im)
         self._become_plain()
 
     def _become_plain(self) -> None:
         self.info = self.info
         self.__dict__.pop("_work", None)
         self.__dict__.pop("_find_info", None)
-        self.__class__ = self._PLAIN  # type: ignore[assignment]
 
     def __getattr__(self, name: str) -> Any:
         if name == CORE:
             self._settle()
-        elif name == "info":
-            self.info = self._find_info().copy()
+        elif name == "info" and (find_info := self.__dict__.get("_find_info")):
+            self.__dict__.setdefault("info", find_info().copy())
         return object.__getattribute__(self, name)
 
     def __eq__(self, other: object) -> bool:
-        for image in (self, other):
-            if isinstance(image, Deferred):
-                image._settle()
-        return self == other
+        return bool(_as_pillows(self) == _as_pillows(other))
 
     def __reduce_ex__(self, protocol: Any) -> Any:
-        self._settle()
-        return self.__reduce_ex__(protocol)
+        return Image.Image, (), self.__getstate__()
 
     @property
     def __array_interface__(self) -> dict[str, Any]:
@@ -94,15 +90,16 @@ class Deferred(Image.Image):
 
     def convert(self, mode: str | None = None, *rest: Any, **options: Any) -> Image.Image:
         is_plain = not rest and not options and "transparency" not in self.__dict__.get("info", ())
-        if not is_plain or mode not in _CHANNELS or not self._pending():
+        if not is_plain or mode not in _CHANNELS or not (work := self._pending()):
             return super().convert(mode, *rest, **options)
-        return self.copy() if mode == self.mode else self._then(_TO_GRAY if mode == "L" else _TO_RGB)
+        return self.copy() if mode == self.mode else self._then(work, _TO_GRAY if mode == "L" else _TO_RGB)
 
     def crop(self, box: Any = None) -> Image.Image:
-        if isinstance(box, tuple | list) and len(box) == 4 and all(map(_is_position, box)) and self._pending():
+        is_box = isinstance(box, tuple | list) and len(box) == 4 and all(map(_is_position, box))
+        if is_box and (work := self._pending()):
             left, top, right, bottom = map(int, map(round, box))
             if _is_within_limits(right - left, bottom - top):
-                return self._then(pillow.crop(left, top, right, bottom))
+                return self._then(work, pillow.crop(left, top, right, bottom))
         return super().crop(box)
 
     def resize(self, size: Any, resample: Any = None, box: Any = None, reducing_gap: Any = None) -> Image.Image:
@@ -116,36 +113,48 @@ class Deferred(Image.Image):
             and all(isinstance(side, _WHOLE_NUMBERS) for side in size)
             and _is_within_limits(int(size[0]), int(size[1]))
             and self.height <= _MOST_HEIGHT_TO_WIDTH * self.width
-            and self._pending()
+            and (work := self._pending())
         ):
-            return self._then(pillow.resize(int(size[0]), int(size[1]), _FILTERS[number]))
+            return self._then(work, pillow.resize(int(size[0]), int(size[1]), _FILTERS[number]))
         return super().resize(size, resample, box, reducing_gap)
 
     def transpose(self, method: Any) -> Image.Image:
-        if _is_index(method, _TRANSPOSITIONS) and self._pending():
-            return self._then(_TRANSPOSITIONS[method])
+        if _is_index(method, _TRANSPOSITIONS) and (work := self._pending()):
+            return self._then(work, _TRANSPOSITIONS[method])
         return super().transpose(method)
 
     def filter(self, filter: Any) -> Image.Image:
-        if type(filter) is ImageFilter.GaussianBlur and self._pending():
+        if type(filter) is ImageFilter.GaussianBlur and (work := self._pending()):
             radii = filter.radius if isinstance(filter.radius, tuple | list) else (filter.radius, filter.radius)
             if len(radii) == 2 and all(
                 isinstance(r, _NUMBERS) and 0 <= float(r) <= _LARGEST_BLUR_RADIUS for r in radii
             ):
-                return self._then(pillow.gaussian_blur(float(radii[0]), float(radii[1])))
+                return self._then(work, pillow.gaussian_blur(float(radii[0]), float(radii[1])))
         return super().filter(filter)
 
     def point(self, lut: Any, mode: str | None = None) -> Image.Image:
         """ImageOps solarizes, posterizes and inverts through this."""
-        if mode is None and isinstance(lut, list) and len(lut) == 256 * _CHANNELS[self.mode] and self._pending():
+        is_table = isinstance(lut, list) and len(lut) == 256 * _CHANNELS.get(self.mode, 0)
+        if mode is None and is_table and (work := self._pending()):
             try:
-                return self._then(pillow.point(bytes(lut)))
+                return self._then(work, pillow.point(bytes(lut)))
             except (TypeError, ValueError):  # Pillow rounds and clips such levels
                 pass
         return super().point(lut, mode)
 
 
-Deferred.__name__ = "Image"  # scripts compare the names of types
+disguise(Deferred, Image.Image)
+
+
+def _as_pillows(value: object) -> object:
+    """Pillow takes images of different classes to be unequal."""
+    if isinstance(value, Deferred):
+        value._settle()
+    if not isinstance(value, Deferred):  # a file has its plug-in's class by now
+        return value
+    image = object.__new__(Image.Image)
+    image.__dict__ = value.__dict__
+    return image
 
 
 def _is_position(value: object) -> bool:
@@ -184,8 +193,8 @@ def original(work: _native.DeferredImage, find_info: Callable[[], dict[Any, Any]
 def derived(source: Image.Image, work: _native.DeferredImage) -> Image.Image:
     """The image that `work` gives, with a copy of the source's `info`."""
     image = _of_work(work)
-    if isinstance(source, Deferred) and "info" not in source.__dict__:
-        image._find_info = source._find_info
+    if (find_info := source.__dict__.get("_find_info")) and "info" not in source.__dict__:
+        image._find_info = find_info
     else:
         image.info = source.info.copy()
     return image

@@ -1,22 +1,26 @@
 """Opens a pack's files as PIL images."""
 
 import io
+import itertools
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar
 
 from PIL import Image, ImageFile, ImageOps, JpegImagePlugin, PngImagePlugin, WebPImagePlugin
 
 from seekless import _native
 from seekless._images import deferred
 from seekless._images.deferred import CORE, Deferred
+from seekless._images.disguise import disguise
 
 _JPEG = JpegImagePlugin.JpegImageFile
+_START_OF_SCAN = b"\xff\xda"
 
 
 class _DeferredFile(Deferred, ImageFile.ImageFile):
-    """A grey or RGB file that Pillow has opened, and whose pixels Seekless makes."""
+    """A grey or RGB file that Pillow has opened, and whose pixels Seekless makes. Once loaded, it is of `_PLAIN`."""
 
+    _PLAIN: ClassVar[type[ImageFile.ImageFile]]
     _rgb: _native.DeferredImage
 
     def _pending(self) -> _native.DeferredImage | None:
@@ -27,6 +31,11 @@ class _DeferredFile(Deferred, ImageFile.ImageFile):
     def _become_plain(self) -> None:
         self.__dict__.pop("_rgb", None)
         super()._become_plain()
+        self.__class__ = self._PLAIN  # type: ignore[assignment]
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        self._settle()
+        return self.__reduce_ex__(protocol)
 
     def load(self) -> Any:
         self._settle()
@@ -52,7 +61,7 @@ class _DeferredJpeg(_DeferredFile, JpegImagePlugin.JpegImageFile):
 
     def _read_header(self) -> None:
         if (file := self.__dict__.pop("_file", None)) is not None:
-            header = vars(_open_with_pillow(file, _JPEG))
+            header = vars(open_with_pillow(file, _JPEG))
             del header[CORE]
             self.__dict__ = header | self.__dict__
 
@@ -98,7 +107,7 @@ class _DeferredWebp(_DeferredFile, WebPImagePlugin.WebPImageFile):
 
 
 for _kind in (_DeferredJpeg, _DeferredPng, _DeferredWebp):
-    _kind.__name__ = _kind._PLAIN.__name__
+    disguise(_kind, _kind._PLAIN)
 
 
 def open_file(file: _native.StoredFile, opener: Callable[[io.BytesIO], Any] | None = None) -> Any:
@@ -109,7 +118,7 @@ def open_file(file: _native.StoredFile, opener: Callable[[io.BytesIO], Any] | No
     # The header can wait, unless Pillow has to check the size, or a script has patched Image.open.
     is_patched = opener is not None and (opener.__module__ != Image.__name__ or hasattr(opener, "__wrapped__"))
     if not file.is_plain_jpeg() or is_patched or rgb.width * rgb.height > (Image.MAX_IMAGE_PIXELS or math.inf):
-        opened = _open_with_pillow(file, opener)
+        opened = open_with_pillow(file, opener)
         if (kind := _deferred_kind(file, opened)) is None:
             return opened if file.orientation() == 1 else ImageOps.exif_transpose(opened)
         attributes = {name: value for name, value in vars(opened).items() if name != CORE}
@@ -137,11 +146,26 @@ def _deferred_kind(file: _native.StoredFile, opened: Any) -> type[_DeferredFile]
     if opened.mode not in ("L", "RGB") or opened.decoderconfig or getattr(opened, "is_animated", False):
         return None
     if kind is _JPEG:
-        return _DeferredJpeg if file.is_plain_jpeg() or opened.info.get("progressive") else None
+        return _DeferredJpeg if file.is_plain_jpeg() or _has_all_scans(opened) else None
     if kind is _DeferredWebp._PLAIN:
-        return None if opened.tile else _DeferredWebp  # only the plug-in's older decoder has a tile before loading
+        contents = opened.fp.getvalue()
+        is_whole = int.from_bytes(contents[4:8], "little") + 8 == len(contents)
+        # Only the plug-in's older decoder has a tile before loading.
+        return _DeferredWebp if is_whole and not opened.tile else None
     has_8_bits = opened.tile[0][3] == opened.mode
     return _DeferredPng if has_8_bits and "transparency" not in opened.info and _ends_with_pixels(opened) else None
+
+
+def _has_all_scans(jpeg: Any) -> bool:
+    """libjpeg smooths a progressive file that lacks some scans, and its releases do that differently."""
+    contents, finished = jpeg.fp.getvalue(), set[tuple[int, int]]()
+    at = contents.rfind(_START_OF_SCAN, 0, jpeg.fp.tell())  # Pillow has read the first scan's header
+    while at >= 0:
+        header = contents[at + 4 : at + 2 + int.from_bytes(contents[at + 2 : at + 4], "big")]
+        if len(header) > 4 and not header[-1] & 0x0F:  # the scan has the lowest bit of its coefficients
+            finished.update(itertools.product(header[1:-3:2], range(header[-3], header[-2] + 1)))
+        at = contents.find(_START_OF_SCAN, at + 4 + len(header))
+    return bool(jpeg.info.get("progressive")) and len(finished) == 64 * jpeg.layers
 
 
 def _ends_with_pixels(png: Any) -> bool:
@@ -152,7 +176,7 @@ def _ends_with_pixels(png: Any) -> bool:
     return bool(contents[at + 4 : at + 8] == b"IEND")
 
 
-def _open_with_pillow(file: _native.StoredFile, opener: Callable[[io.BytesIO], Any] | None = None) -> Any:
+def open_with_pillow(file: _native.StoredFile, opener: Callable[[io.BytesIO], Any] | None = None) -> Any:
     contents = io.BytesIO(file.bytes())
     image: Any = (opener or Image.open)(contents)
     image.filename = file.path()
@@ -165,14 +189,9 @@ def _info_as_rgb(file: _native.StoredFile) -> dict[Any, Any]:
     if file.is_tiled():
         return {}
     try:
-        image = _open_with_pillow(file, _JPEG if file.is_plain_jpeg() else None)
-    except (
-        OSError,
-        SyntaxError,
-        ValueError,
-        Image.DecompressionBombError,
-    ):  # Seekless decodes some files that Pillow refuses
-        return {}
+        image = open_with_pillow(file, _JPEG if file.is_plain_jpeg() else None)
+    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError):
+        return {}  # Seekless decodes some files that Pillow refuses
     info: dict[Any, Any] = image.info
     info.pop("transparency", None)
     if file.orientation() == 1:
