@@ -1,16 +1,13 @@
-"""Runs a script's own code with other objects in place of some of its attributes, and leaves its objects as they are.
+"""Runs a script's own code with stand-ins in place of some of its attributes, and puts the originals back afterwards.
 
-The code runs on a twin: an object of the same class, which gets a copy of the attributes before each call. So it sees
-whatever the script has changed. Whatever the call assigns is copied back, so the code may keep state as usual.
+The code runs on the script's own objects, not on copies, since its lambdas and bound methods refer to those.
 """
 
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Iterator
-from types import FunctionType, MethodType
-from typing import Any
-
-from seekless._images.watch import are_identical
+from collections.abc import Callable, Iterable
+from types import FunctionType, MethodType, ModuleType
+from typing import Any, NamedTuple
 
 _CONTAINERS = (list, tuple, dict, OrderedDict)
 # The search for attributes to replace goes no further than this.
@@ -18,134 +15,97 @@ _MOST_ITEMS = 100
 _MOST_OBJECTS = 5000
 _MAX_DEPTH = 12
 
-_Loan = tuple[Any, Any, Any]  # an object's own list or dictionary, the copy that was lent, and the copy as it was lent
 
+class _Place(NamedTuple):
+    """An item of a list or a dictionary. It is its own stand-in if what is replaced lies deeper inside it."""
 
-class _Replaced:
-    def __init__(self, original: Any, twin: Any) -> None:
-        self.original, self.twin = original, twin
-
-    def lend(self, _loans: list[_Loan], originals: dict[int, Any]) -> Any:
-        originals[id(self.twin)] = self.original
-        return self.twin
-
-    def replacements(self) -> Iterator[Any]:
-        yield self.twin
-
-
-class _Holder(_Replaced):
-    """An object or a container that has something to replace inside it. Only an object has a lasting twin."""
-
-    def __init__(self, original: Any, twin: Any, parts: dict[Any, _Replaced]) -> None:
-        super().__init__(original, twin)
-        self._parts = parts
-
-    def lend(self, loans: list[_Loan], originals: dict[int, Any]) -> Any:
-        """Raises LookupError if the script has put something else where a part was."""
-        own = self.original if self.twin is None else self.original.__dict__
-        lent = list(own) if isinstance(own, tuple) else own.copy()
-        for key, part in self._parts.items():
-            if lent[key] is not part.original:
-                raise LookupError(key)
-            lent[key] = part.lend(loans, originals)
-        if isinstance(own, tuple):
-            lent = tuple(lent)
-        else:
-            loans.append((own, lent, lent.copy()))
-        if self.twin is None:
-            originals[id(lent)] = own
-            return lent
-        object.__setattr__(self.twin, "__dict__", lent)
-        return super().lend(loans, originals)
-
-    def replacements(self) -> Iterator[Any]:
-        for part in self._parts.values():
-            yield from part.replacements()
+    container: Any
+    key: Any
+    original: Any
+    stand_in: Any
 
 
 class Lender:
-    """Lends out a twin of `owner`. `replace` gives what is to stand in for a callable inside it, or None.
+    """`replace` gives what is to stand in for a callable inside `owner`, or None."""
 
-    With `is_own_twin`, the owner itself gets the copy of its attributes for the length of each call.
-    """
-
-    def __init__(self, owner: Any, replace: Callable[[Any], Any], is_own_twin: bool) -> None:
-        self._owner, self._replace, self._is_own_twin = owner, replace, is_own_twin
+    def __init__(self, owner: Any, replace: Callable[[Any], Any]) -> None:
+        self._owner, self._replace = owner, replace
         self._is_lent = threading.Lock()
-        self._asked: dict[int, _Replaced] = {}  # what `replace` gave for each callable, by its id
+        self._answers: dict[int, tuple[Any, Any]] = {}  # each callable and what `replace` gave for it, by its id
         self._search_owner()
+
+    def replacements(self) -> list[Any]:
+        return [stand_in for _, stand_in in self._answers.values() if stand_in is not None]
+
+    def call(self, method: Callable[..., Any], /, *arguments: Any, **options: Any) -> Any:
+        """A call within another call, or beside one, finds the attributes as that one has left them."""
+        if not self._places or not self._is_lent.acquire(blocking=False):
+            return method(*arguments, **options)
+        try:
+            if not self._is_as_found():
+                self._search_owner()
+            for container, key, original, stand_in in self._places:
+                if stand_in is not original:
+                    container[key] = stand_in
+            return method(*arguments, **options)
+        finally:
+            self._put_back()
+            self._is_lent.release()
+
+    def _is_as_found(self) -> bool:
+        try:
+            return all(container[key] is original for container, key, original, _ in self._places)
+        except LookupError:
+            return False
+
+    def _put_back(self) -> None:
+        """The code may have moved a stand-in, as it does when it shuffles its steps."""
+        originals = self._originals
+        for container in self._containers:
+            for key, item in _items_of(container):
+                if id(item) in originals:
+                    container[key] = originals[id(item)]
 
     def _search_owner(self) -> None:
         """Code that shuffles its steps causes a search in every call, so the answers of the last one are used again."""
-        self._asked_before, self._asked = self._asked, {}
-        self._holder = self._search(self._owner, set(), depth=0)
+        self._earlier_answers, self._answers = self._answers, {}
+        self._places: list[_Place] = []
+        self._search(self._owner, set(), depth=0)
+        pairs = [*self._answers.values(), *(place[2:] for place in self._places)]
+        self._originals = {id(new): old for old, new in pairs if new is not None and new is not old}
+        self._containers = list({id(place.container): place.container for place in self._places}.values())
 
-    def replacements(self) -> list[Any]:
-        return list(self._holder.replacements()) if self._holder else []
-
-    def call(self, method: Callable[..., Any], owner: Any, /, *arguments: Any, **options: Any) -> Any:
-        """method(owner, ...), on the twin. A call within another call, or beside one, runs on the owner itself."""
-        if self._holder is None or owner is not self._owner or not self._is_lent.acquire(blocking=False):
-            return method(owner, *arguments, **options)
-        loans: list[_Loan] = []
-        originals: dict[int, Any] = {}
-        attributes = getattr(owner, "__dict__", None)
-        try:
-            try:
-                twin = self._holder.lend(loans, originals)
-            except LookupError:
-                self._search_owner()
-                twin = self._holder.lend(loans, originals) if self._holder else owner
-            return method(twin, *arguments, **options)
-        finally:
-            if self._is_own_twin:
-                object.__setattr__(owner, "__dict__", attributes)
-            for loan in loans:
-                _copy_back(*loan, originals)
-            self._is_lent.release()
-
-    def _search(self, value: Any, seen: set[int], depth: int) -> _Replaced | None:
+    def _search(self, value: Any, seen: set[int], depth: int) -> Any:
+        """Gives the value's stand-in, or None if nothing in it is to be replaced."""
         is_container = type(value) in _CONTAINERS
         if depth and callable(value):
-            answer = self._asked_before.get(id(value)) or _Replaced(value, self._replace(value))
-            self._asked[id(value)] = answer
-            if answer.twin is not None:
-                return answer
+            answer = self._answers.get(id(value)) or self._earlier_answers.get(id(value))
+            self._answers[id(value)] = answer = answer or (value, self._replace(value))
+            if answer[1] is not None:
+                return answer[1]
         if id(value) in seen or len(seen) > _MOST_OBJECTS or depth > _MAX_DEPTH:
             return None
-        if not (len(value) <= _MOST_ITEMS if is_container else _can_have_twin(value, is_owner=depth == 0)):
+        if not (len(value) <= _MOST_ITEMS if is_container else _may_hold_steps(value, is_owner=depth == 0)):
             return None
         seen.add(id(value))
-        own = value if is_container else vars(value)
-        items = list(own.items() if isinstance(own, dict) else enumerate(own))
-        parts = {key: part for key, item in items if (part := self._search(item, seen, depth + 1))}
-        if parts and self._is_own_twin and depth == 0:
-            return _Holder(value, value, parts)
-        try:
-            return _Holder(value, None if is_container else object.__new__(type(value)), parts) if parts else None
-        except TypeError:  # its class is written in C
-            return None
+        container = value if is_container else vars(value)
+        places = [_Place(container, *pair, self._search(pair[1], seen, depth + 1)) for pair in _items_of(container)]
+        found = [place for place in places if place.stand_in is not None]
+        if found and type(value) is tuple:
+            return tuple(place.original if place.stand_in is None else place.stand_in for place in places)
+        self._places += found
+        return value if found else None
 
 
-def _can_have_twin(value: Any, is_owner: bool) -> bool:
-    """Inside the owner, only steps and datasets are searched. All of a twin's state must be in its dictionary."""
+def _items_of(container: Any) -> Iterable[tuple[Any, Any]]:
+    return list(container.items() if isinstance(container, dict) else enumerate(container))
+
+
+def _may_hold_steps(value: Any, is_owner: bool) -> bool:
+    """Inside the owner, only steps and datasets are searched."""
     kind = type(value)
     return (
         (is_owner or callable(value) or hasattr(kind, "__getitem__"))
-        and not isinstance(value, type | FunctionType | MethodType)
+        and not issubclass(kind, type | FunctionType | MethodType | ModuleType)
         and kind.__dictoffset__ != 0
-        and not hasattr(kind, "__del__")
-        and not any(vars(base).get("__slots__") for base in kind.__mro__)
     )
-
-
-def _copy_back(own: Any, lent: Any, as_lent: Any, originals: dict[int, Any]) -> None:
-    if isinstance(own, list):
-        if not are_identical(lent, as_lent):
-            own[:] = [originals.get(id(item), item) for item in lent]
-    elif not (are_identical(lent.values(), as_lent.values()) and are_identical(lent, as_lent)):
-        for key in as_lent.keys() - lent.keys():
-            own.pop(key, None)
-        for key, item in lent.items():
-            if key not in as_lent or item is not as_lent[key]:
-                own[key] = originals.get(id(item), item)

@@ -4,8 +4,10 @@ import contextlib
 import enum
 import functools
 import random
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -22,6 +24,7 @@ from seekless.transforms._effects import MOVES, draws
 from seekless.transforms._types import Color, Form
 
 _MAX_DEPTH = 50
+_PACKAGES = {"open_clip", "seekless", "timm", "torch", "torchvision"}
 _TO_TENSOR = {
     "ToTensor",
     "PILToTensor",
@@ -153,12 +156,30 @@ class Run:
 
 def _is_faithful(step: Any, before: _Image, after: _Image, may_draw_moves: bool) -> bool:
     """Whether the native step does, at this place, what the library's step would do."""
-    name = type(step).__name__
+    name, torch = type(step).__name__, sys.modules.get("torch")
+    if _is_patched(step) or ("ToTensor" in after.seen and torch and torch.get_default_dtype() is not torch.float32):
+        return False
     if not may_draw_moves and after.seen & MOVES and any(map(draws, after.seen)):
         return False
     if before.form is not Form.PIL:
         return before.color is Color.BANDS or name not in _INEXACT_ON_TENSORS
     return after.form is Form.PIL or name in _TO_TENSOR  # v2's ToDtype, for one, leaves a PIL image as it is
+
+
+def _is_patched(step: Any) -> bool:
+    """Whether a script has replaced a method in the class of the step, or in that of a step inside it."""
+    inner = step if hasattr(step, "__iter__") else getattr(step, "transforms", ())
+    return _has_foreign_method(type(step)) or any(map(_is_patched, inner))
+
+
+def _has_foreign_method(kind: type) -> bool:
+    bases = (base for base in kind.__mro__ if not base.__module__.startswith("torch.nn."))
+    for name, member in (pair for base in bases for pair in vars(base).items()):
+        function = member.__func__ if isinstance(member, staticmethod | classmethod) else member
+        is_method = isinstance(function, FunctionType) and (name == "__call__" or not name.startswith("__"))
+        if is_method and str(function.__globals__.get("__name__")).partition(".")[0] not in _PACKAGES:
+            return True
+    return False
 
 
 def _kind(value: Any) -> str:
@@ -181,6 +202,6 @@ def flatten(step: Any, depth: int = 0) -> list[Any]:
     """The steps of a list, a Compose or a Sequential, however they are nested. Any other step stands alone."""
     if depth < _MAX_DEPTH and (isinstance(step, list | tuple) or type(step).__name__ in ("Compose", "Sequential")):
         with contextlib.suppress(UsageError):  # for a class of the script's own, or one with hooks
-            if isinstance(ours := _as_ours(step, _Image()), Compose):
+            if isinstance(ours := _as_ours(step, _Image()), Compose) and not _has_foreign_method(type(step)):
                 return [each for child in ours.transforms for each in flatten(child, depth + 1)]
     return [step]

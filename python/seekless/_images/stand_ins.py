@@ -35,9 +35,9 @@ def step_names(transform: Any) -> tuple[list[str], list[str]]:
     return [], [] if transform is None else [name_of(step) for step in flatten(transform)]
 
 
-def lender_of(owner: Any, is_own_twin: bool = False) -> Lender:
-    """Runs the methods of `owner` with the known steps among its attributes accelerated."""
-    return Lender(owner, _stand_in_if_known, is_own_twin)
+def lender_of(owner: Any) -> Lender:
+    """Runs the code of `owner` with the known steps among its attributes accelerated."""
+    return Lender(owner, _stand_in_if_known)
 
 
 class PythonStep:
@@ -48,10 +48,7 @@ class PythonStep:
             raise UsageError(f"each step of the transform must be callable, and {step!r} is not")
         self._step, name = step, name_of(step)
         self._stopwatch = timing.Stopwatch(name)
-        self._method: Callable[..., Any]
-        self._owner: Any
-        self._method, self._owner = (step.__func__, step.__self__) if type(step) is MethodType else (_call, step)
-        self._lender = lender_of(self._owner)
+        self._lender = lender_of(step.__self__ if type(step) is MethodType else step)
         self._is_crop = gets_deferred and name in CROPS and type(step).__module__.startswith(LIBRARIES)
         inner = [stand_in._chain() for stand_in in self._lender.replacements()]
         self.native = [name] if self._is_crop else [each for chain in inner for each in chain.native]
@@ -60,14 +57,10 @@ class PythonStep:
         )
 
     def call(self, *arguments: Any, **options: Any) -> Any:
-        return self._stopwatch.call(self._lender.call, self._method, self._owner, *arguments, **options)
+        return self._stopwatch.call(self._lender.call, self._step, *arguments, **options)
 
     def __call__(self, image: Any, _keys: object) -> Any:
         return self._step(image) if self._is_crop else self.call(image)
-
-
-def _call(step: Any, /, *arguments: Any, **options: Any) -> Any:
-    return step(*arguments, **options)
 
 
 class Chain:
@@ -83,6 +76,7 @@ class Chain:
         native: list[str] = []
         self.stopwatches: list[timing.Stopwatch] = []
         last: Run | None = None  # the run that made a tensor of the image, while only libraries' steps have followed
+        steps = [original_of(step) for step in steps]
         while steps:
             run = Run([] if last else steps, may_draw_moves)
             if run.steps:
@@ -186,7 +180,9 @@ def _stand_in_class(kind: type) -> type:
 
 
 def _stand_in_if_known(step: Any) -> Any:
-    if isinstance(step, StandIn) or not type(step).__module__.startswith(LIBRARIES):
+    if isinstance(step, StandIn):  # another call has put it there
+        return step
+    if not type(step).__module__.startswith(LIBRARIES):
         return None
     steps = flatten(step)
     if len(steps) == 1 and steps[0] is step and not Run(steps, may_draw_moves=False).steps:

@@ -1,6 +1,7 @@
 """Runs a script's own dataset with the steps that Seekless knows, among its attributes, made native."""
 
 import functools
+import operator
 from typing import Any
 
 from seekless._images.holders import Lender
@@ -23,10 +24,10 @@ class AcceleratedDataset:
         """It is made at the first sample, since a worker_init_fn may change the dataset."""
         from seekless._images.stand_ins import lender_of  # only this needs Pillow
 
-        return lender_of(self.dataset, is_own_twin=True)
+        return lender_of(self.dataset)
 
     def __getitem__(self, index: Any) -> Any:
-        return self._lender.call(type(self.dataset).__getitem__, self.dataset, index)
+        return self._lender.call(operator.getitem, self.dataset, index)
 
     def __getitems__(self, indices: Any) -> Any:
         return self._lender.call(samples_of, self.dataset, indices)

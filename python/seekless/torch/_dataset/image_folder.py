@@ -254,7 +254,7 @@ def _with_native_steps(getter: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(getter)
     def get_item(self: Any, *arguments: Any, **options: Any) -> Any:
         if "_lender" not in vars(self):
-            vars(self)["_lender"] = lender_of(self, is_own_twin=True)
+            vars(self)["_lender"] = lender_of(self)
         return self._lender.call(getter, self, *arguments, **options)
 
     return get_item
