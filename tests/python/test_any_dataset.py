@@ -241,3 +241,15 @@ def test_a_dataset_that_keeps_its_samples_can_still_be_resumed(pack_path):
     next(batches)
     resumed.load_state_dict(loader.state_dict())
     assert epoch_of(resumed, pack_path) == epoch_of(batches, pack_path)
+
+
+def test_albumentations_may_be_seeded_alike_for_two_images(pack_path):
+    albumentations = pytest.importorskip("albumentations")
+    crop = albumentations.Compose([albumentations.RandomCrop(8, 8)])
+
+    class Pairs(Table):
+        def __getitem__(self, index):
+            image = np.asarray(self.pack.open(index))
+            return [crop.set_random_seed(index) or crop(image=image)["image"] for _ in range(2)]
+
+    assert all(torch.equal(*pair) for pair in DataLoader(Pairs(pack_path, 8), 4, num_workers=1))

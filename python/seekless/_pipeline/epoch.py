@@ -38,7 +38,7 @@ class Stages:
 class Epoch(Iterator[Any]):
     """It stays failed after an error that ends it. A bare generator would pass the short epoch off as a whole one.
 
-    `begin` is called at the first next(), since Lightning calls set_epoch after iter().
+    Unless `start` is called, `begin` waits for the first next(), since Lightning calls set_epoch after iter().
     """
 
     def __init__(self, begin: Callable[["Epoch"], Stages]) -> None:
@@ -50,6 +50,16 @@ class Epoch(Iterator[Any]):
         self._close()
         self._begin, self._refusal = begin, ""
         self._stages: Stages | None = None
+
+    def start(self) -> Stages:
+        """Draws the order and starts the workers, unless that has been done."""
+        if self._stages is None:
+            self._stages = self._begin(self)
+            self._batches = _run(self._stages)
+            # An exception that leaves a for loop drops the iterator, so even a state that is saved later knows of it.
+            self._watch = _native.watch_unwinding(self._stages.count.unwound)
+            next(self._batches)
+        return self._stages
 
     def abandon(self) -> None:
         """Ends the workers, and drops the batches that were fetched ahead."""
@@ -100,26 +110,22 @@ class Epoch(Iterator[Any]):
     def _fetch(self) -> Made | None:
         watch_handlers()
         asked = time.perf_counter()
-        if self._stages is None:
-            self._stages = self._begin(self)
-            self._batches = _run(self._stages)
-            # An exception that leaves a for loop drops the iterator, so even a state that is saved later knows of it.
-            self._watch = _native.watch_unwinding(self._stages.count.unwound)
-        count = self._stages.count
+        stages = self.start()
+        count = stages.count
         if self._batches is None or count.ended:
             return None
         count.confirm()
         made = [next(self._batches, None)]
         if made[0] is not None and made[0].ends_epoch:
             raise made.pop().error  # type: ignore[union-attr, misc]
-        if self._stages.meter.reader is not None:
-            pass_on_warnings(self._stages.meter.reader, stacklevel=4)
-        self._stages.on_move()
+        if stages.meter.reader is not None:
+            pass_on_warnings(stages.meter.reader, stacklevel=4)
+        stages.on_move()
         if made[0] is None:
             count.finish()
             self._close()
         else:
-            self._stages.meter.add(made[0].tally, time.perf_counter() - asked)
+            stages.meter.add(made[0].tally, time.perf_counter() - asked)
         return made.pop()
 
     def _fail(self, error: BaseException) -> None:
@@ -142,6 +148,7 @@ class Epoch(Iterator[Any]):
 def _run(stages: Stages) -> Generator[Made, None, None]:
     try:
         with contextlib.closing(stages.reads), contextlib.closing(stages.make(stages.reads)) as batches:
+            yield Made()  # for `start`
             yield from stages.upload(_up_to_error(batches))
         yield None  # type: ignore[misc]  # the end, which is counted before the epoch is left
     finally:

@@ -91,17 +91,17 @@ class SampledEpoch:
         ids = first.indices if contents.obstacle else contents.ids[first.indices]
         return digest_of(contents, ids, first.sizes), False
 
-    def reads(self, seed: int, first_step: int, survives_errors: bool) -> Generator[Read, None, None]:
+    def reads(self, seed: int, first_step: int) -> Generator[Read, None, None]:
         steps = itertools.count(first_step)
         for stretch in self._stretches:
             if stretch is not self._first and stretch.indices is not None and stretch.tasks:
                 self._renew(stretch)
                 seed = seeds_from(seed)[0]
             first_step = first_step if stretch is self._first else 0
-            with contextlib.closing(self._records(stretch, seed, first_step, survives_errors)) as records:
+            with contextlib.closing(self._records(stretch, seed, first_step)) as records:
                 asked = ask_in_turn(self._settings.samplers, stretch, self._notice_steering)
                 for task in itertools.islice(asked, first_step, None):
-                    yield Read(task, next(records, None), seed, next(steps))
+                    yield Read(task, next(records, None), None if self._settings.is_guest else seed, next(steps))
                     self._notice_own_reads()
 
     def make(self, workers: Callable[[], Workers], seed: int, reads: Iterator[Read]) -> Generator[Made, None, None]:
@@ -137,9 +137,7 @@ class SampledEpoch:
         reader.set_placement(0, 1, self.sharing.local_ranks)
         return reader
 
-    def _records(
-        self, stretch: Stretch, seed: int, first_step: int, survives_errors: bool
-    ) -> Generator[_native.Batch | None, None, None]:
+    def _records(self, stretch: Stretch, seed: int, first_step: int) -> Generator[_native.Batch | None, None, None]:
         """It may end early, and the dataset then reads for itself."""
         try:
             if stretch.indices is None or self._contents.obstacle:
@@ -160,7 +158,7 @@ class SampledEpoch:
         except GeneratorExit:  # at exit, the name Error may be gone before an endless epoch is closed
             raise
         except Error as error:
-            if not survives_errors:
+            if not self._settings.is_guest:
                 raise
             self._note(f"The pack could not be read ahead: {error}.")
 
@@ -193,6 +191,7 @@ class SampledEpoch:
     def _notice_steering(self, name: str) -> None:
         if (shuffler := shuffler_of(self._settings.samplers)) is not None:
             shuffler.is_steered = True
+        self._note(f"{name} was changed in mid-epoch, after that epoch's batches had been drawn.")
         self._warn(
             f"{name} was changed in mid-epoch, but this epoch's batches had been drawn ahead. From the next epoch on, "
             "the sampler is asked for one batch at a time, which is slower. To keep the speed, change it between epochs"
@@ -223,11 +222,11 @@ class SampledEpoch:
         return [(part.fingerprint, first_id) for part, first_id in zip(pack.parts, pack.first_ids, strict=True)]
 
     def _make_here(self, read: Read) -> Made:
-        settings = self._settings
-        if self._pool is not None and read.records is not None:
-            made = self._pool.make(read.indices, read.records)
+        settings, pool = self._settings, self._pool
+        if pool is not None and read.records is not None and pool.is_current(read.indices):
+            made = pool.make(read.indices, read.records)
         else:
-            made = tasks.make_here(
-                self._dataset, settings.samplers.is_batched, settings.collate_fn, self._parts(), read
-            )
+            dataset = pool if pool is not None and settings.num_workers else self._dataset
+            read = read if pool is None else read._replace(records=None)
+            made = tasks.make_here(dataset, settings.samplers.is_batched, settings.collate_fn, self._parts(), read)
         return made._replace(batch=pin_memory(made.batch)) if settings.is_pinned else made

@@ -91,8 +91,9 @@ class Served:
     window_bytes = 1 << 30
     cache_bytes: int | None = None
     # Under `seekless run` the script knows nothing of Seekless. So its dataset reads for itself once the reader has
-    # failed, its own transforms are made native, and it gets no warnings.
+    # failed, its workers are seeded only as PyTorch seeds them, and it gets no warnings.
     is_guest = False
+    accelerates = False  # see Settings
     reason = ""  # why `iterate` declined
 
     def __init__(self, loader: Any) -> None:
@@ -101,12 +102,17 @@ class Served:
         self.restored: State | None = None  # until its epoch moves
         self._count: Count | None = None  # of the iterator that moved last
         self._meter: Meter | None = None
-        self._workers: Workers | None = None  # if they are persistent
-        self._latest: Callable[[], SizedEpoch | None] = lambda: None
+        self.drop_workers()
         self._warnings: set[str] = set()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(None), ()
+
+    def drop_workers(self) -> None:
+        """The next epoch starts persistent workers anew, with the dataset as it is then."""
+        self._workers: Workers | None = None  # if they are persistent
+        self._kept_contents: Contents | None = None  # which the decode pool keeps, as they would keep their dataset
+        self._latest: Callable[[], SizedEpoch | None] = lambda: None
 
     def follow(self, loader: Any) -> Samplers:
         """Takes up the loader's samplers as they are now, since frameworks replace them."""
@@ -120,10 +126,14 @@ class Served:
     def iterate(self, loader: Any) -> SizedEpoch | None:
         """None if no sample comes from a pack."""
         is_of_earlier_release = self.restored is not None and not self.restored.origin
-        if isinstance(contents := find_contents(loader.dataset, _as_worker(loader), is_of_earlier_release), str):
+        contents: Contents | str | None = self._kept_contents
+        if not isinstance(contents, Contents) or len(contents.ids) < len(loader.dataset):
+            contents = find_contents(loader.dataset, _as_worker(loader), is_of_earlier_release)
+        if isinstance(contents, str):
             self.reason, self.restored, self._meter = contents, None, None
             self._count = Count(lambda _steps, _ended: State(ended=False).as_dict())
             return None
+        self._kept_contents = contents if self.is_guest and loader.persistent_workers else None
         settings = self._settings(loader)
         draw = functools.partial(draw_seed, loader.generator)
         # Drawn now, as PyTorch does, unless that would move the generator under a sampler that has still to draw.
@@ -186,6 +196,7 @@ class Served:
             upload.should_pin(loader.pin_memory or is_for_cuda, self.device, was_pinned=loader.pin_memory),
             self.device,
             {"threads": self.threads or 0, "window_bytes": self.window_bytes, "cache_bytes": self.cache_bytes},
+            self.accelerates,
             self.is_guest,
         )
 
@@ -240,7 +251,7 @@ class Served:
             self._count, self._meter, self.restored = count, sampled.meter, None
 
         self._count, self._meter, self.reason = count, sampled.meter, ""
-        reads = sampled.reads(seed, count.steps, self.is_guest)
+        reads = sampled.reads(seed, count.steps)
         make = functools.partial(sampled.make, functools.partial(self._workers_for, settings), seed)
         return Stages(reads, make, to_device, count, sampled.meter, on_move, sampled.drawing.orders.clear)
 

@@ -19,3 +19,4 @@ class Settings(NamedTuple):
     device: torch.device | None
     reader_options: dict[str, Any]
     accelerates: bool  # whether the known steps among the dataset's attributes run natively
+    is_guest: bool  # see Served

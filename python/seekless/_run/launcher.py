@@ -1,7 +1,9 @@
 """The command `seekless run`. tools/seekless/run.cc starts it."""
 
 import argparse
+import itertools
 import os
+import re
 import shutil
 import signal
 import sys
@@ -11,8 +13,9 @@ from typing import NoReturn
 from seekless._errors import UsageError
 from seekless._run import begin
 from seekless._run.mirror import Mirror, packs_folder
+from seekless._run.report.publish import Report
 from seekless._run.settings import Settings, name_run_folder, run_folder
-from seekless._run.startup import REPORTER_VARIABLE
+from seekless._run.startup import REPORTER_VARIABLE, note
 from seekless._run.words import quoted, say, size
 
 _DESCRIPTION = """\
@@ -71,6 +74,18 @@ def _forget(packs: Path, folder: str) -> None:
         print(f"Deleted the mirror of {quoted(mirror.folder)}, which took {freed}.")
 
 
+def _option_that_skips_hooks(command: list[str]) -> str | None:
+    """Python's -I and -E make it ignore PYTHONPATH, and its -S makes it run no sitecustomize."""
+    if not re.fullmatch(r"python[\d.]*t?", os.path.basename(command[0])):
+        return None
+    for before, word in itertools.pairwise(command):
+        if found := re.match(r"-[bBdiOPqRsuvx]*([IES])", word):
+            return f"-{found[1]}"
+        if before not in ("-W", "-X") and not re.match(r"-[bBdiOPqRsuvx]*([WX]|$)", word):
+            return None
+    return None
+
+
 def _become_command(arguments: argparse.Namespace) -> NoReturn:
     """The command replaces this process, so its terminal, its signals and its exit status are simply its own."""
     command = arguments.command
@@ -87,6 +102,9 @@ def _become_command(arguments: argparse.Namespace) -> NoReturn:
     try:
         begin.mirror_folders(settings, settings.data)
         settings.export()
+        if option := _option_that_skips_hooks(command):
+            note(f"Python's option {option} keeps Seekless out of it, so that process runs as before, unmeasured.")
+            Report().publish("the report")
         os.environ.pop(REPORTER_VARIABLE, None)
         for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
             signal.signal(ignored_by_python, signal.SIG_DFL)

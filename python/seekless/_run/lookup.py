@@ -128,12 +128,20 @@ def from_mirror(file: Any, read: Callable[[Pack, int], _T]) -> _T | None:
     return result
 
 
-def locate_all(paths: Iterable[Any]) -> tuple[OpenMirror, NDArray[np.int64]] | None:
-    """None unless one mirror covers them all."""
+def locate(path: str) -> tuple[OpenMirror, int] | None:
+    """The mirror that covers an absolute path, and the stamp that the file has now. None for one that is gone."""
+    try:
+        return _stamp_of(path)
+    except (OSError, ValueError):
+        return None
+
+
+def locate_all(paths: Iterable[Any]) -> tuple[OpenMirror | None, NDArray[np.int64]]:
+    """The mirror of the first file that has one, and each file's stamp. Those that it does not cover have 0."""
     mirror, stamps = None, []
     for path in paths:
-        found = _stamp_of(_absolute(path))
-        if found is None or found[0] is not (mirror := mirror or found[0]):
-            return None
-        stamps.append(found[1])
-    return (mirror, mirror.ids_of(np.array(stamps, np.int64))) if mirror else None
+        found = locate(_absolute(path)) if isinstance(path, str | bytes | os.PathLike) else None
+        if found is not None and found[0] is not (mirror := mirror or found[0]):
+            return None, np.empty(0, np.int64)  # the dataset is asked instead, which works for several packs
+        stamps.append(0 if found is None else found[1])
+    return mirror, np.array(stamps, np.int64)

@@ -13,7 +13,7 @@ import sys
 import zlib
 from collections.abc import Callable
 from importlib.machinery import ModuleSpec
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
 FOLDER_VARIABLE = "SEEKLESS_RUN_FOLDER"  # where the processes leave their figures and notes for the report
@@ -28,6 +28,7 @@ _HOOKS = {
     "torch.utils.data.dataloader": {
         "DataLoader.__init__": "data_loader.construct",
         "DataLoader.__iter__": "data_loader.iterate",
+        "DataLoader._get_iterator": "data_loader.get_iterator",
         "_BaseDataLoaderIter.__next__": "data_loader.next_batch",
         "_BaseDataLoaderIter._next_index": "data_loader.next_indices",
     },
@@ -68,7 +69,17 @@ def _hooked(original: Callable[..., Any], hook: str) -> Callable[..., Any]:
         return _load(hook)(original, *arguments, **keywords)
 
     vars(hooked).update(seekless_hook=hook, __prepare_scriptable__=lambda: original)  # TorchScript takes the latter
-    return hooked
+    return hooked if isinstance(original, FunctionType) else functools.update_wrapper(_Builtin(hooked), hooked)
+
+
+class _Builtin(functools.partial[Any]):
+    """Like a function that is written in C, it does not become a method when a script puts it in a class."""
+
+    def __get__(self, _instance: object, _owner: object = None) -> "_Builtin":
+        return self
+
+    def __reduce__(self) -> Any:
+        return vars(self)["__name__"]
 
 
 def _patch(name: str, module: ModuleType) -> None:

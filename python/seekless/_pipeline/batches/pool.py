@@ -82,18 +82,39 @@ class Pool:
     settings: Settings
     is_stacked: bool  # whether the DataLoader would do with the images just what the decode pool does
 
+    def is_current(self, task: Any) -> bool:
+        """Whether the pool's batch is what the dataset would make now. Workers would not see the script's changes."""
+        folders, rows = self.contents.folders, self._rows_of(task)
+        for number in np.unique(rows[:, 0]).tolist():
+            if (snapshot := folders[number].snapshot) is not None:
+                indices = rows[rows[:, 0] == number, 1].tolist()
+                is_unchanged = self.settings.num_workers or snapshot.is_dataset_unchanged(indices)
+                if not (is_unchanged and snapshot.are_files_unchanged(indices)):
+                    return False
+        return True
+
+    def __getitem__(self, index: int) -> Any:
+        """A sample of a batch that the pool cannot make, as a worker would have made it."""
+        ((number, place),) = self._rows_of(index).tolist()
+        snapshot = self.contents.folders[number].snapshot
+        return self.settings.dataset[index] if snapshot is None else snapshot[place]
+
+    def _rows_of(self, task: Any) -> NDArray[np.int64]:
+        assert self.contents.rows is not None
+        return self.contents.rows[np.asarray(task, np.int64).reshape(-1)]
+
     def make(self, task: Any, batch: _native.Batch) -> Made:
         try:
-            indices = np.asarray(task, np.int64).reshape(-1)
+            rows = self._rows_of(task)
             rest = self.reader.deferred_normalization(), self.reader.has_views()
-            return Made(self._collate(indices, batch), Tally(len(indices), len(indices)), None, *rest)
+            return Made(self._collate(rows, batch), Tally(len(rows), len(rows)), None, *rest)
         except Exception as error:
             if raised_by_signal(error):
                 raise
             return Made(error=error)
 
-    def _collate(self, indices: NDArray[np.int64], batch: _native.Batch) -> Any:
-        steps, dtype, count = self.steps, batch.dtype(), len(indices)
+    def _collate(self, rows: NDArray[np.int64], batch: _native.Batch) -> Any:
+        steps, dtype, count = self.steps, batch.dtype(), len(rows)
         views: list[Any] = [
             upload.as_images(*view, dtype, False) for view in zip(batch.views(), batch.owners(), strict=True)
         ]
@@ -103,8 +124,8 @@ class Pool:
         if steps.targets is not None:
             values = joint.values_of(batch, steps.targets)
             stored = [steps.as_values(values, i, [view[i] for view in views]) for i in range(count)]
-        rows = zip(self.contents.rows[indices].tolist(), stored, strict=False)  # type: ignore[index]
-        targets = [self.contents.folders[number].target(index, values) for (number, index), values in rows]
+        pairs = zip(rows.tolist(), stored, strict=False)
+        targets = [self.contents.folders[number].target(index, values) for (number, index), values in pairs]
         if self.is_stacked:
             return [views if steps.transform.has_views() else views[0], default_collate(targets)]
         samples = [(steps.as_sample(list(images)), target) for *images, target in zip(*views, targets, strict=True)]

@@ -54,6 +54,11 @@ def _albumentations_generators(_process: int) -> tuple[np.random.Generator, rand
     generators = np.random.default_rng(seed), random.Random(seed)
     # A pipeline usually hides behind a lambda. A property of its class reaches it anyway, and overrules its attribute.
     for kind in (module.BaseCompose, module.BasicTransform):
-        kind.random_generator = property(lambda _: generators[0], lambda _, _own: None)
-        kind.py_random = property(lambda _: generators[1], lambda _, _own: None)
+        kind.random_generator = _shared_until_set("_seekless_random_generator", generators[0])
+        kind.py_random = _shared_until_set("_seekless_py_random", generators[1])
     return generators
+
+
+def _shared_until_set(name: str, shared: object) -> property:
+    """A dataset may seed its pipeline for each image, so that two images are moved alike."""
+    return property(lambda owner: vars(owner).get(name, shared), lambda owner, own: setattr(owner, name, own))

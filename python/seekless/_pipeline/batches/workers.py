@@ -21,8 +21,8 @@ from seekless._pipeline.count.signals import raised_by_signal
 from seekless._pipeline.items import Made, Read, Tally
 
 
-class WorkerLoader(DataLoader[Any]):
-    """Tells the loader inside the pipeline from those of the script."""
+class _WorkerLoader(DataLoader[Any]):
+    """By this class, `seekless run` tells the loader inside the pipeline from those of the script."""
 
 
 class _Feed:
@@ -66,7 +66,7 @@ class Workers:
         self._feed = _Feed()
         self._shield = Shield(options.get("multiprocessing_context"))
         options |= {"batch_sampler": self._feed} if is_batched else {"batch_size": None, "sampler": self._feed}
-        self._loader = WorkerLoader(
+        self._loader = _WorkerLoader(
             dataset,
             collate_fn=functools.partial(_collate, collate, is_batched),
             worker_init_fn=functools.partial(_enter_worker, self._shield, worker_init_fn),
@@ -81,8 +81,15 @@ class Workers:
     ) -> Generator[Made, None, None]:
         """A batch or an error for each of the reads, in order. The batches after an error still come.
 
-        `ids` gets the workers' process ids.
+        The workers start at once, and `ids` gets their process ids.
         """
+        batches = self._make(parts, seed, reads, ids)
+        next(batches)
+        return batches
+
+    def _make(
+        self, parts: tasks.Parts, seed: int, reads: Iterator[Read], ids: list[int] | None
+    ) -> Generator[Made, None, None]:
         failures: list[Exception] = []
         self._feed.tasks = feed = self._tasks(reads, parts, failures)
         process, is_healthy = os.getpid(), False
@@ -90,6 +97,9 @@ class Workers:
             self._start(seed)
             if ids is not None:
                 ids += [worker.pid for worker in self._results._workers]
+            is_healthy = True
+            yield Made()  # for `make`
+            is_healthy = False
             while made := self._next():
                 is_healthy = True
                 yield made.pop()  # popped, so that this frame does not keep the batch

@@ -3,7 +3,7 @@
 import weakref
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +21,14 @@ _TRIAL_INDICES = 8
 _MOST_INDICES_TO_ASK = 1 << 26
 
 
+class Snapshot(Protocol):
+    """A dataset of files outside its pack, as it was when the epoch began. The decode pool opens none of them."""
+
+    def __getitem__(self, index: int) -> Any: ...
+    def are_files_unchanged(self, indices: list[int]) -> bool: ...
+    def is_dataset_unchanged(self, indices: list[int]) -> bool: ...
+
+
 class Folder(NamedTuple):
     """A dataset whose samples are known without running its code."""
 
@@ -29,6 +37,7 @@ class Folder(NamedTuple):
     recipe: Recipe | str  # or why only the dataset's own code can make its samples
     target: Callable[[int, dict[str, Any]], Any]  # of an index, given the sample's stored fields
     likeness: object = None  # folders in which it is equal make their samples in the same way
+    snapshot: Snapshot | None = None
 
 
 class Contents(NamedTuple):
@@ -38,6 +47,11 @@ class Contents(NamedTuple):
     folders: Sequence[Folder] = ()
     rows: _Integers | None = None
     obstacle: str = ""  # why no id is known, though the dataset reads from the pack
+
+    @property
+    def may_differ_by_rank(self) -> bool:
+        """Whether the ids are guessed, or depend on when each rank looked at the files."""
+        return self.rows is None or any(folder.snapshot is not None for folder in self.folders)
 
     def stored_ids(self) -> _Integers:
         """The distinct ids that an epoch may ask for."""

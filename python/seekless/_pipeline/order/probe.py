@@ -3,15 +3,14 @@
 A child process calls dataset[i], and stops it at the first packed file that it opens. The answers are only hints.
 """
 
+import ast
 import contextlib
-import fcntl
-import gc
+import functools
+import linecache
 import mmap
-import multiprocessing.util
 import os
 import pickle
 import signal
-import stat
 import sys
 import tempfile
 import threading
@@ -19,6 +18,7 @@ import time
 import warnings
 import zlib
 from collections.abc import Callable
+from types import FrameType
 from typing import IO, Any, NoReturn
 
 import numpy as np
@@ -30,6 +30,7 @@ from tqdm import tqdm
 from seekless import _handed
 from seekless._pack import Pack
 from seekless._pipeline.batches.seeds import seed_all
+from seekless._pipeline.order.isolation import isolate
 
 # Any other answer has the key of a pack in its upper half, and an id in its lower half.
 NO_FILE, UNKNOWN = -1, -2
@@ -76,7 +77,7 @@ def ask(
             while children or waiting:
                 while waiting:
                     share = waiting.pop()
-                    children[_start(_Asker(dataset, *share, set(packs), found), found, prepare)] = share
+                    children[_start(_Asker(dataset, *share, set(packs), found), prepare)] = share
                 time.sleep(pause := min(1.5 * pause, 0.1))
                 progress.update(int(np.count_nonzero(answers != UNKNOWN)) - progress.n)
                 for child, (asked, given) in list(children.items()):
@@ -115,15 +116,16 @@ def _load_packs(found: IO[bytes], packs: dict[int, Pack]) -> None:
                 packs[key_of(pack)] = pack
 
 
-def _start(asker: "_Asker", found: IO[bytes], prepare: Callable[[], None] | None) -> int:
+def _start(asker: "_Asker", prepare: Callable[[], None] | None) -> int:
     with warnings.catch_warnings():
-        warnings.simplefilter(
-            "ignore", DeprecationWarning
-        )  # about threads, which PyTorch's workers have beside them too
+        warnings.simplefilter("ignore", DeprecationWarning)  # it is about threads, which PyTorch's forks have too
         child = os.fork()
     if child == 0:
         try:
-            _leave_no_trace(found.fileno())
+            isolate(asker.found.fileno(), asker.answers.ctypes.data)
+            sys.setrecursionlimit(50 * _MOST_NESTED_CALLS)
+            torch.set_num_threads(1)
+            seed_all(0)  # so that all ranks hear the same
             signal.setitimer(signal.ITIMER_REAL, PATIENCE_SECONDS)
             with contextlib.suppress(Exception):
                 if prepare is not None:
@@ -134,41 +136,31 @@ def _start(asker: "_Asker", found: IO[bytes], prepare: Callable[[], None] | None
     return child
 
 
-def _leave_no_trace(kept_descriptor: int) -> None:
-    for number in signal.valid_signals():
-        if number == signal.SIGALRM or callable(signal.getsignal(number)):
-            signal.signal(number, signal.SIG_DFL)
-    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGALRM])
-    gc.freeze()
-    nowhere = os.open(os.devnull, os.O_RDWR)
-    for descriptor in set(map(int, os.listdir("/proc/self/fd"))) - {kept_descriptor, nowhere}:
-        _make_private(descriptor, nowhere)
-    sys.stdout = sys.stderr = os.fdopen(nowhere, "w")
-    multiprocessing.util._run_after_forkers()  # type: ignore[attr-defined]  # a manager's proxies connect anew
-    sys.addaudithook(_refuse_writing)
-    sys.setrecursionlimit(50 * _MOST_NESTED_CALLS)
-    torch.set_num_threads(1)
-    seed_all(0)  # so that all ranks hear the same
+@functools.cache
+def _lines_that_catch_everything(path: str) -> set[int] | None:
+    """Those under a bare `except:`, or under one that names BaseException. None if there is no source to look at."""
+    try:
+        tree = ast.parse("".join(linecache.getlines(path)))
+    except (SyntaxError, ValueError):
+        return None
+    lines: set[int] = set()
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Try | ast.With):
+            caught = [each.type for each in node.handlers] if isinstance(node, ast.Try) else node.items
+            if any(each is None or "BaseException" in ast.unparse(each) for each in caught):
+                lines.update(range(node.body[0].lineno, (node.body[-1].end_lineno or 0) + 1))
+    return lines if tree.body else None
 
 
-def _make_private(descriptor: int, nowhere: int) -> None:
-    """A fork shares each open file's position with the trainer, and its pipes and connections."""
-    with contextlib.suppress(OSError):
-        mode, flags = os.fstat(descriptor).st_mode, fcntl.fcntl(descriptor, fcntl.F_GETFL)
-        if stat.S_ISREG(mode) and flags & os.O_ACCMODE != os.O_WRONLY and descriptor > 2:
-            own = os.open(f"/proc/self/fd/{descriptor}", os.O_RDONLY | flags & os.O_DIRECT)
-            os.lseek(own, os.lseek(descriptor, 0, os.SEEK_CUR), os.SEEK_SET)
-            os.dup2(own, descriptor)
-            os.close(own)
-        elif not stat.S_ISDIR(mode):
-            os.dup2(nowhere, descriptor)
-
-
-def _refuse_writing(event: str, arguments: tuple[Any, ...]) -> None:
-    """A dataset that is stopped half-way would leave a file half-written."""
-    is_writing = event == "open" and type(arguments[0]) is not int and arguments[2] & (os.O_WRONLY | os.O_RDWR)
-    if (is_writing and arguments[0] != os.devnull) or event in ("os.remove", "os.rename", "os.truncate"):
-        raise PermissionError("the dataset is only being asked which file it opens")
+def _would_catch_stop(frame: FrameType | None) -> bool:
+    """Whether the dataset's code would take a stop for an unreadable file, and perhaps store a black image for it."""
+    would_catch = False
+    while frame is not None and frame.f_code is not _Asker.ask_the_rest.__code__:
+        if not str(frame.f_globals.get("__name__")).startswith("seekless."):
+            lines = _lines_that_catch_everything(frame.f_code.co_filename)
+            would_catch |= lines is None or frame.f_lineno in lines
+        frame = frame.f_back
+    return would_catch and frame is not None  # another thread cannot go on with the asking
 
 
 class _Stop(BaseException):
@@ -179,7 +171,7 @@ class _Asker:
     def __init__(
         self, dataset: Any, indices: NDArray[np.int64], answers: NDArray[np.int64], known: set[int], found: IO[bytes]
     ) -> None:
-        self._dataset, self._answers, self._known, self._found = dataset, answers, known, found
+        self._dataset, self.answers, self._known, self.found = dataset, answers, known, found
         self._questions = enumerate(map(int, indices))
         self._place, self._has_answered, self._nested_calls = 0, False, 0
         self._keys: dict[str, int] = {}
@@ -192,19 +184,21 @@ class _Asker:
             with contextlib.suppress(BaseException):
                 self._dataset[index]
             if not self._has_answered:
-                self._answers[self._place] = NO_FILE
+                self.answers[self._place] = NO_FILE
         os._exit(0)
 
     def _note(self, pack: Pack, id: int) -> NoReturn:
-        if self._has_answered:
-            # The dataset catches every exception and tries again. It cannot be left, so the asking goes on from here.
-            self._nested_calls += 1
-            if self._nested_calls > _MOST_NESTED_CALLS:
-                os._exit(_WANTS_NEW_PROCESS)
-            self.ask_the_rest()
-        if (key := self._keys.get(pack.fingerprint)) is None:
-            key = self._keys[pack.fingerprint] = key_of(pack)
-            if key not in self._known:
-                self._found.write(f"{key} {pickle.dumps(pack).hex()}\n".encode())
-        self._answers[self._place], self._has_answered = key << 32 | id, True
-        raise _Stop
+        was_stopped = self._has_answered
+        if not was_stopped:
+            if (key := self._keys.get(pack.fingerprint)) is None:
+                key = self._keys[pack.fingerprint] = key_of(pack)
+                if key not in self._known:
+                    self.found.write(f"{key} {pickle.dumps(pack).hex()}\n".encode())
+            self.answers[self._place], self._has_answered = key << 32 | id, True
+        if not was_stopped and not _would_catch_stop(sys._getframe()):
+            raise _Stop
+        # The dataset catches every exception. It cannot be left, so the asking goes on from here.
+        self._nested_calls += 1
+        if self._nested_calls > _MOST_NESTED_CALLS:
+            os._exit(_WANTS_NEW_PROCESS)
+        self.ask_the_rest()

@@ -22,7 +22,9 @@ from torch.overrides import TorchFunctionMode
 from torch.utils import data
 
 from seekless import _native
+from seekless._images.disguise import disguisable, disguise
 from seekless._pipeline.batches.seeds import draw_seed, on_cpu, seeds_from
+from seekless._pipeline.count.signals import raised_by_signal
 from seekless._pipeline.order import job
 from seekless._pipeline.order.contents import Contents, as_indices, find_contents, length_of
 from seekless._pipeline.order.samplers import Samplers, number_of
@@ -127,8 +129,9 @@ def _shuffled_kind(kind: type) -> type:
         return copy.copy, (plain,)
 
     members = {"__iter__": iterate, "__reduce_ex__": reduce, "__slots__": (), _ATTRIBUTE: None}
-    names = {"__module__": kind.__module__, "__qualname__": kind.__qualname__, "__doc__": kind.__doc__}
-    return type(kind)(kind.__name__, (kind,), members | names)
+    shuffled: type = disguisable(type(kind))(kind.__name__, (kind,), members | {"__doc__": kind.__doc__})
+    disguise(shuffled, kind)
+    return shuffled
 
 
 class _Answering(TorchFunctionMode):
@@ -247,8 +250,14 @@ class Shuffler:
         return np.concatenate([kept if order is None else kept[order], drawn[len(kept) :]])[rank::ranks]
 
     def _contents(self) -> Contents | None:
-        is_told = self.drawing is not None and self.drawing.dataset is self._dataset
-        found = self.drawing.contents if is_told and self.drawing else find_contents(self._dataset, self.as_worker)
+        if self.drawing is not None and self.drawing.dataset is self._dataset:
+            return self.drawing.contents
+        try:
+            found = find_contents(self._dataset, self.as_worker)
+        except Exception as error:  # the sampler works without them, and its loader meets the same error
+            if raised_by_signal(error):
+                raise
+            return None
         return None if isinstance(found, str) else found
 
     def _seed(self, draw: Callable[[], int]) -> int:
@@ -284,7 +293,7 @@ class Shuffler:
         order = _in_use.get(key, own)
         if may_be_shared and self._sharing.local_ranks < self._sharing.ranks:
             order = job.first_order(self._dataset, str(draw), order)
-        elif may_be_shared and contents is not None and contents.rows is None:
+        elif may_be_shared and contents is not None and contents.may_differ_by_rank:
             order = job.first_order(self._dataset, f"{draw}/{contents.pack.fingerprint}", order)
         if order is not None and self.drawing is not None:
             _in_use[key] = order

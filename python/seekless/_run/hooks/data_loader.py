@@ -2,7 +2,6 @@
 
 import collections
 import contextlib
-import functools
 import time
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -22,45 +21,53 @@ def _give_up(error: Exception) -> None:
     note(f"A DataLoader of torch {torch.__version__} ran as before, unmeasured, because Seekless met {error!r}.")
 
 
+def _is_ours(loader: Any) -> bool:
+    """Seekless's own DataLoader serves itself, and the pipeline has one inside it."""
+    return any(kind.__module__.startswith("seekless.") for kind in type(loader).__mro__)
+
+
 def construct(original: Callable[..., Any], /, loader: Any, *arguments: Any, **keywords: Any) -> None:
     original(loader, *arguments, **keywords)
-    with contextlib.suppress(Exception):  # `iterate` meets the same, and says so
-        if settings.current().mirrors:
+    with contextlib.suppress(Exception):  # `get_iterator` meets the same, and says so
+        if settings.current().mirrors and not _is_ours(loader):
             from seekless._run.hooks import pipeline
 
             pipeline.attach(loader)
 
 
 def iterate(original: Callable[..., Any], /, loader: Any) -> Any:
+    """It measures the epochs that `get_iterator` does not see, such as the later ones of persistent workers."""
     started = time.perf_counter()
-    try:
-        watch = Watch.of(loader)
-    except Exception as error:
-        _give_up(error)
+    for name in ("_seekless_sizes", "_seekless_stopwatch"):
+        getattr(getattr(loader, "_iterator", None), "__dict__", {}).pop(name, None)
+    iterator = original(loader)
+    return iterator if hasattr(iterator, "_seekless_stopwatch") else measured(iterator, loader, started)
+
+
+def get_iterator(original: Callable[..., Any], /, loader: Any) -> Any:
+    """PyTorch calls this for each new iterator, and so do loaders that keep an endless one."""
+    if _is_ours(loader):
         return original(loader)
-    as_before = functools.partial(_iterate_as_before, original, loader, watch, started)
+    started = time.perf_counter()
     try:
         if settings.current().mirrors:
             from seekless._run.hooks import pipeline
 
-            if (iterator := pipeline.iterate(loader, watch, started, as_before)) is not None:
+            if (iterator := pipeline.get_iterator(loader, original)) is not None:
                 return iterator
     except Exception as error:
         if raised_by_signal(error):
             raise
-        watch.note_failure(error)
-    return as_before()
+        with contextlib.suppress(Exception):  # `measured` meets the same, and says so
+            Watch.of(loader).note_failure(error)
+    return measured(original(loader), loader, started)
 
 
-def _iterate_as_before(original: Callable[..., Any], loader: Any, watch: Watch, started: float) -> Any:
+def measured(iterator: Any, loader: Any, started: float) -> Any:
     """The script gets PyTorch's own iterator, and may look into it."""
-    if (persistent := getattr(loader, "_iterator", None)) is not None:
-        vars(persistent).pop("_seekless_sizes", None)
-        loader._iterator = persistent if hasattr(persistent, "_workers") else None  # or it was the pipeline's
-    iterator = original(loader)
     try:
         workers = [worker.pid for worker in getattr(iterator, "_workers", ())]
-        iterator._seekless_stopwatch = Stopwatch(watch, time.perf_counter() - started, workers)
+        iterator._seekless_stopwatch = Stopwatch(Watch.of(loader), time.perf_counter() - started, workers)
     except Exception as error:
         _give_up(error)
     return iterator
