@@ -236,6 +236,26 @@ def a_class_of_torchvision_is_patched():
 
 
 @shape
+def a_function_of_torchvision_is_patched():
+    before = v1.functional.resize
+    v1.functional.resize = lambda image, *arguments: before(image.rotate(9), *arguments)
+    try:
+        return [list(DataLoader(each, 8)) for each in (ImageFolder("data", centre()), Files())]
+    finally:
+        v1.functional.resize = before
+
+
+@shape
+def a_collation_of_tensors_is_registered():
+    functions = data._utils.collate.default_collate_fn_map
+    before, functions[torch.Tensor] = functions[torch.Tensor], lambda tensors, **_: torch.cat(tensors)
+    try:
+        return [list(DataLoader(ImageFolder("data", centre()), 8, num_workers=workers)) for workers in (0, 1)]
+    finally:
+        functions[torch.Tensor] = before
+
+
+@shape
 def imread_is_an_attribute_of_a_class():
     import cv2
 

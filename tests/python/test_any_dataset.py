@@ -3,6 +3,7 @@
 import contextlib
 import os
 import random
+import threading
 import time
 import zlib
 
@@ -120,6 +121,24 @@ def test_a_dataset_that_retries_after_any_exception_is_learned(pack_path):
     loader = DataLoader(dataset, 64, shuffle=True)
     assert epoch_of(loader, pack_path) == sorted(dataset.ids)
     assert loader.stats()["sequential"]
+
+
+def test_a_handler_of_all_exceptions_does_not_run_and_a_lock_around_it_is_released(pack_path, tmp_path):
+    lock = threading.Lock()
+
+    class Forgiving(Table):
+        def __getitem__(self, index):
+            with lock:
+                try:
+                    with contextlib.nullcontext():
+                        return self.load(self.ids[index])
+                except:  # noqa: E722
+                    os.mkdir(tmp_path / "handled")
+
+    dataset = Forgiving(pack_path)
+    loader = DataLoader(dataset, 8, shuffle=True)
+    assert epoch_of(loader, pack_path) == sorted(dataset.ids)
+    assert loader.stats()["sequential"] and not (tmp_path / "handled").exists()
 
 
 def test_a_dataset_that_retries_gets_past_a_damaged_sample(pack_copy):

@@ -24,7 +24,8 @@ from seekless.transforms._effects import MOVES, draws
 from seekless.transforms._types import Color, Form
 
 _MAX_DEPTH = 50
-_PACKAGES = {"open_clip", "seekless", "timm", "torch", "torchvision"}
+_PACKAGES = {"PIL", "numpy", "open_clip", "seekless", "timm", "torch", "torchvision", *sys.stdlib_module_names}
+_FUNCTIONAL = [f"torchvision.transforms.{name}" for name in ("functional", "_functional_pil", "v2.functional")]
 _TO_TENSOR = {
     "ToTensor",
     "PILToTensor",
@@ -167,19 +168,28 @@ def _is_faithful(step: Any, before: _Image, after: _Image, may_draw_moves: bool)
 
 
 def _is_patched(step: Any) -> bool:
-    """Whether a script has replaced a method in the class of the step, or in that of a step inside it."""
+    """Whether a script has replaced one of torchvision's functions, or a method of this step or of one inside it."""
+    if any(
+        _is_foreign(each) for name in _FUNCTIONAL if name in sys.modules for each in vars(sys.modules[name]).values()
+    ):
+        return True
     inner = step if hasattr(step, "__iter__") else getattr(step, "transforms", ())
     return _has_foreign_method(type(step)) or any(map(_is_patched, inner))
 
 
 def _has_foreign_method(kind: type) -> bool:
     bases = (base for base in kind.__mro__ if not base.__module__.startswith("torch.nn."))
-    for name, member in (pair for base in bases for pair in vars(base).items()):
-        function = member.__func__ if isinstance(member, staticmethod | classmethod) else member
-        is_method = isinstance(function, FunctionType) and (name == "__call__" or not name.startswith("__"))
-        if is_method and str(function.__globals__.get("__name__")).partition(".")[0] not in _PACKAGES:
-            return True
-    return False
+    members = (pair for base in bases for pair in vars(base).items())
+    return any(_is_foreign(member) for name, member in members if name == "__call__" or not name.startswith("__"))
+
+
+def _is_foreign(member: object) -> bool:
+    """Whether it is a function that the script has written."""
+    function = member.__func__ if isinstance(member, staticmethod | classmethod) else member
+    if not isinstance(function, FunctionType):
+        return False
+    package = str(function.__globals__.get("__name__")).partition(".")[0]
+    return package == "__main__" or package not in _PACKAGES
 
 
 def _kind(value: Any) -> str:

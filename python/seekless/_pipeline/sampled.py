@@ -7,7 +7,7 @@ from collections.abc import Callable, Generator, Iterator
 from typing import Any
 
 import numpy as np
-from torch.utils.data import DistributedSampler, SequentialSampler, default_collate
+from torch.utils.data import DistributedSampler, SequentialSampler
 from torch.utils.data._utils.pin_memory import pin_memory
 
 from seekless import _native
@@ -34,7 +34,7 @@ def _sample_maker(settings: Settings) -> Any:
 
 
 def workers_for(settings: Settings) -> Workers:
-    is_default = settings.collate_fn is default_collate
+    is_default = settings.stacks_tensors
     maker = _sample_maker(settings)
     return Workers(
         StackingDataset(maker) if is_default and settings.samplers.is_batched else maker,

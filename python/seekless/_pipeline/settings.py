@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import torch
+from torch.utils.data._utils import collate
 
 from seekless._pipeline.order.samplers import Samplers
 
@@ -20,3 +21,13 @@ class Settings(NamedTuple):
     reader_options: dict[str, Any]
     accelerates: bool  # whether the known steps among the dataset's attributes run natively
     is_guest: bool  # see Served
+
+    @property
+    def stacks_tensors(self) -> bool:
+        """Whether the collation is PyTorch's, and the script has registered no function of its own for tensors."""
+        registered = [each for kind, each in collate.default_collate_fn_map.items() if _is_for_tensors(kind)]
+        return self.collate_fn is collate.default_collate and registered == [collate.collate_tensor_fn]
+
+
+def _is_for_tensors(kinds: Any) -> bool:
+    return any(issubclass(kind, torch.Tensor) for kind in (kinds if isinstance(kinds, tuple) else [kinds]))

@@ -53,7 +53,7 @@ def choose_pool(
     for name, folder in itertools.product(steps.targets.stored if steps.targets else (), contents.folders):
         if folder.pack.fields.get(name) != contents.pack.fields.get(name):
             return f"The packs differ in the field {name!r}."
-    is_stacked = settings.samplers.is_batched and settings.collate_fn is default_collate
+    is_stacked = settings.samplers.is_batched and settings.stacks_tensors
     if settings.num_workers and not (is_stacked and settings.worker_init_fn is None):
         return "The loader has workers, and a collate_fn or a worker_init_fn to run in them."
     if np.count_nonzero(~whole_batches(contents.ids[stretch.indices], stretch.sizes)) > _MOST_UNSERVED_BATCHES * len(

@@ -137,30 +137,55 @@ def _start(asker: "_Asker", prepare: Callable[[], None] | None) -> int:
 
 
 @functools.cache
-def _lines_that_catch_everything(path: str) -> set[int] | None:
-    """Those under a bare `except:`, or under one that names BaseException. None if there is no source to look at."""
+def _catch_alls(path: str) -> list[tuple[range, range | None]] | None:
+    """The lines under each bare `except:` or mention of BaseException, and its handler's. None without the source."""
     try:
         tree = ast.parse("".join(linecache.getlines(path)))
     except (SyntaxError, ValueError):
         return None
-    lines: set[int] = set()
+    found: list[tuple[range, range | None]] = []
     for node in ast.walk(tree):
-        if isinstance(node, ast.Try | ast.With):
-            caught = [each.type for each in node.handlers] if isinstance(node, ast.Try) else node.items
-            if any(each is None or "BaseException" in ast.unparse(each) for each in caught):
-                lines.update(range(node.body[0].lineno, (node.body[-1].end_lineno or 0) + 1))
-    return lines if tree.body else None
+        if isinstance(node, ast.Try):
+            handlers = (each for each in node.handlers if each.type is None or _names_base_exception(each.type))
+            found += [(_lines_of(node.body), _lines_of(handler.body)) for handler in handlers]
+        elif isinstance(node, ast.With) and any(map(_names_base_exception, node.items)):
+            found.append((_lines_of(node.body), None))
+    return found if tree.body else None
 
 
-def _would_catch_stop(frame: FrameType | None) -> bool:
-    """Whether the dataset's code would take a stop for an unreadable file, and perhaps store a black image for it."""
-    would_catch = False
+def _names_base_exception(node: ast.AST) -> bool:
+    return "BaseException" in ast.unparse(node)
+
+
+def _lines_of(body: list[ast.stmt]) -> range:
+    return range(body[0].lineno, (body[-1].end_lineno or 0) + 1)
+
+
+def _clear_way_for_stop(frame: FrameType | None) -> bool:
+    """A dataset that caught the stop would take it for an unreadable file, and might store a black image for that.
+
+    One handler can be made to raise it again. This returns False if there are more, or if it cannot tell.
+    """
+    handlers: list[tuple[FrameType, range | None]] = []
     while frame is not None and frame.f_code is not _Asker.ask_the_rest.__code__:
         if not str(frame.f_globals.get("__name__")).startswith("seekless."):
-            lines = _lines_that_catch_everything(frame.f_code.co_filename)
-            would_catch |= lines is None or frame.f_lineno in lines
+            known = _catch_alls(frame.f_code.co_filename)
+            handlers += [(frame, None)] if known is None else [(frame, h) for at, h in known if frame.f_lineno in at]
         frame = frame.f_back
-    return would_catch and frame is not None  # another thread cannot go on with the asking
+    if frame is None or not handlers:  # in another thread, there is no other way out
+        return True
+    (catching, lines), *others = handlers
+    if others or lines is None:
+        return False
+
+    def stop_in_handler(frame: FrameType, event: str, _argument: object) -> Any:
+        if event == "line" and frame.f_lineno in lines:
+            raise _Stop  # which also ends the tracing
+        return stop_in_handler
+
+    catching.f_trace = stop_in_handler
+    sys.settrace(lambda *_: None)
+    return True
 
 
 class _Stop(BaseException):
@@ -195,7 +220,7 @@ class _Asker:
                 if key not in self._known:
                     self.found.write(f"{key} {pickle.dumps(pack).hex()}\n".encode())
             self.answers[self._place], self._has_answered = key << 32 | id, True
-        if not was_stopped and not _would_catch_stop(sys._getframe()):
+        if not was_stopped and _clear_way_for_stop(sys._getframe()):
             raise _Stop
         # The dataset catches every exception. It cannot be left, so the asking goes on from here.
         self._nested_calls += 1
