@@ -41,7 +41,8 @@ class OpenMirror:
 
     @functools.cached_property
     def jpeg_ids(self) -> NDArray[np.int64]:
-        return self.pack.ids[_native.which_are_jpegs(self.pack._native).astype(bool)]
+        ids: NDArray[np.int64] = self.pack.ids[_native.which_are_jpegs(self.pack._native).astype(bool)]
+        return ids
 
     def note_failure(self, error: Exception) -> None:
         text = f"The mirror of {quoted(self.name)} could not give some files, so they were read from the folder"

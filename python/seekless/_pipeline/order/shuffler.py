@@ -80,7 +80,7 @@ def shuffler_of(samplers: Samplers) -> "Shuffler | None":
 
 def seed_for(samplers: Samplers) -> int | None:
     """Drawn as the loader's iterator is made, where the sampler is one of PyTorch's that has a generator."""
-    sampler = samplers.innermost[0] if len(samplers.innermost) == 1 else None
+    sampler: Any = samplers.innermost[0] if len(samplers.innermost) == 1 else None
     return draw_seed(sampler.generator) if has_generator(sampler) else None
 
 

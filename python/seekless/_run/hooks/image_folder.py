@@ -99,7 +99,7 @@ def _parts_of(dataset: Any) -> list[Any]:
 
 
 def _is_written_in(function: Any, module: Any) -> bool:
-    return getattr(getattr(function, "__code__", None), "co_filename", None) == module.__file__
+    return bool(getattr(getattr(function, "__code__", None), "co_filename", None) == module.__file__)
 
 
 def _opens_files_as_usual(dataset: Any) -> bool:
