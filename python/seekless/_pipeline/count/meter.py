@@ -11,6 +11,8 @@ from seekless._pack import Pack
 from seekless._pipeline.items import Tally
 from seekless._stats import Stats
 
+_SHARE_WORTH_NAMING = 0.1  # of the time, for a Python step
+
 
 @dataclass
 class Meter:
@@ -93,5 +95,5 @@ class Meter:
             f"The code that makes the samples is the limit: the trainer waits {waited:.0%} of the time for it, "
             f"and the number of workers is {self.workers}. If some cores are idle, use more workers."
         )
-        if stats["costliest_step"]:
+        if stats["costliest_step"] and stats["costliest_share"] >= _SHARE_WORTH_NAMING:
             stats["advice"] += f" The step {stats['costliest_step']} takes {stats['costliest_share']:.0%} of that time."
