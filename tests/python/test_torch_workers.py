@@ -160,4 +160,4 @@ def test_the_verdict_blames_a_slow_transform_and_not_the_trainer(pack_path):
     loader.set_transform(slow)
     list(loader)
     assert loader.stats()["verdict"] == "decode-bound"
-    assert "workers=1" in loader.stats()["advice"]
+    assert "the number of workers is 1" in loader.stats()["advice"]

@@ -176,7 +176,8 @@ TEST_F(CacheDir, ZeroedCopiesAreFetchedInWholeChunksAndTakeNoMoreSpace) {
     const ReaderStats stats = Epoch(pack);
     EXPECT_LE(store_->calls, 2 * calls_to_fill);
     EXPECT_GE(stats.network_bytes, pack.record_bytes());
-    EXPECT_LT(stats.cache_dir_hit_bytes, kPackBytes / 100);
+    // A chunk may find its first or last block there, if its neighbour has just fetched that.
+    EXPECT_LT(stats.cache_dir_hit_bytes, kPackBytes / 4);
     EXPECT_EQ(HeldBytes(), held_bytes);
     EXPECT_EQ(Fetched(pack), 0);
   }
