@@ -21,7 +21,7 @@ FORMATS: dict[str, tuple[str, str, dict[str, Any]]] = {
     "png": ("PNG", "png", {}),
     "webp": ("WebP", "webp", {"quality": 80}),
 }
-PEERS = ["torchvision", "torchvision-v2", "dali-files"]
+PEERS = ["torchvision", "torchvision-v2", "torchcodec", "dali-files"]
 
 
 def write_photographs(files: list[Path], folder: Path, extension: str, options: dict[str, Any]) -> None:

@@ -27,6 +27,7 @@ ONE_WORKER = "--workers=1"  # for each of two ranks
 COMMANDS = {
     "ImageFolder": [SCRIPTS / "image_folder.py"],
     "timm's default loader": [SCRIPTS / "timm_loader.py"],
+    "timm's, without normalising": [SCRIPTS / "timm_loader.py", "--bytes"],
     "CSV with Image.open": [SCRIPTS / "csv_dataset.py"],
     "CSV with cv2.imread": [SCRIPTS / "csv_dataset.py", "--cv2"],
     "mp.spawn": [SCRIPTS / "image_folder.py", "--spawn", ONE_WORKER],
@@ -107,7 +108,8 @@ def from_ram(runner: Runner, rounds: int) -> None:
         return runner.run(name, how, f"--workers={cores()}", *["--steps=60"] * (how != "fed")).rate
 
     runner.mirror()
-    for name, ways in (("ImageFolder", ["plain", "measured", "fed"]), ("timm's default loader", ["plain", "fed"])):
+    for name in ("ImageFolder", "timm's default loader", "timm's, without normalising"):
+        ways = ["plain", "measured", "fed"] if name == "ImageFolder" else ["plain", "fed"]
         rates = alternate({how: functools.partial(rate, name, how) for how in ways}, rounds, warm_up=False)
         print(
             name, "".join(f"; {how} {each:,.0f} images/s ({each / rates['plain']:.2f}x)" for how, each in rates.items())

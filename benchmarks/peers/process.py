@@ -22,6 +22,7 @@ CONTENDERS = {
     "seekless": Entry("Seekless", "seekless.Seekless", None),
     "torchvision": Entry("torchvision, Pillow", "torchvision.Torchvision", "torchvision"),
     "torchvision-v2": Entry("torchvision, own decoder", "torchvision.TorchvisionV2", "torchvision"),
+    "torchcodec": Entry("TorchCodec", "torchcodec.TorchCodec", "torchcodec"),
     "webdataset": Entry("WebDataset", "webdataset.WebDataset", "torchvision"),
     "dali-files": Entry("DALI on CPU, files", "dali.DaliFiles", "dali"),
     "dali-tfrecord": Entry("DALI on CPU, TFRecord", "dali.DaliTfrecord", "dali"),

@@ -55,7 +55,7 @@ class Model(torch.nn.Module):
         self.linear = torch.nn.Linear(12, 1000)
 
     def forward(self, images: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
-        return torch.nn.functional.cross_entropy(self.linear(images[:, :, :2, :2].flatten(1)), labels)
+        return torch.nn.functional.cross_entropy(self.linear(images[:, :, :2, :2].flatten(1).float()), labels)
 
 
 class Record:

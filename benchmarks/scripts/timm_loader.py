@@ -7,7 +7,7 @@ import torch
 from timm.data import FastCollateMixup, create_dataset, create_loader
 
 if __name__ == "__main__":
-    args = shared.parse()
+    args = shared.parse("--bytes")
     is_distributed = "RANK" in os.environ
     recipe = {}
     if is_distributed:
@@ -17,8 +17,9 @@ if __name__ == "__main__":
     options = {"num_workers": args.workers, "distributed": is_distributed, "device": torch.device("cpu")}
     train = create_dataset("", str(args.data), split="train", is_training=True)
     val = create_dataset("", str(args.data), split="validation")
+    prefetcher = create_loader(train, args.size, args.batch_size, is_training=True, **recipe, **options)
     shared.train_and_validate(
-        create_loader(train, args.size, args.batch_size, is_training=True, **recipe, **options),
+        prefetcher.loader if args.bytes else prefetcher,  # the prefetcher normalises, which is meant for a GPU
         create_loader(val, args.size, args.batch_size, use_prefetcher=False, **options),
         args,
     )

@@ -240,7 +240,7 @@ Images DeferredImage::Render(bool channels_last) const {
     if (image::PixelsOf(canvas.size()) > image::kMaxPixels) canvas.Pixels();  // for its refusal
     out.shape = {canvas.channels(), canvas.size().height, canvas.size().width};
     out.data = Scratch().allocator->Allocate(out.bytes());
-    canvas.WriteTo({out.data.get(), out.dtype, channels_last});
+    canvas.WriteTo({out.data.get(), out.dtype, channels_last, /*is_read_soon=*/true});
   });
   return out;
 }
@@ -249,5 +249,7 @@ int DeferredImage::decodings() const {
   const std::scoped_lock lock(node_->family->mutex);
   return node_->family->decodings;
 }
+
+void CopyIntoBatch(std::span<const uint8_t> image, uint8_t* place) { image::CopyAroundCache(image, place); }
 
 }  // namespace seekless::internal

@@ -190,7 +190,7 @@ def test_an_accelerated_transform_takes_any_input_and_looks_like_the_original(im
 
 @pytest.mark.parametrize("odd_one", [lambda image: image.double(), lambda image: image[:, 1:]])
 def test_workers_stack_large_views_as_pytorch_does(same, odd_one):
-    large = v2.Compose([v2.Resize((80, 80)), v2.ToImage(), v2.ToDtype(torch.float32)])
+    large = v2.Compose([v2.Resize((79, 81)), v2.ToImage(), v2.ToDtype(torch.float32), v2.ToPureTensor()])
 
     def script(side):
         calls = itertools.count()

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "image/transform/kernels/values.h"
 
@@ -13,6 +14,7 @@ struct Destination {
   std::byte* data = nullptr;
   DataType dtype = DataType::kUint8;
   bool channels_last = false;
+  bool is_read_soon = false;  // by the same core, so that it should stay in the cache
 };
 
 // Consecutive pixels in planes, each readable up to a whole number of vectors.
@@ -35,5 +37,7 @@ void StoreLevels(const PixelRun<uint8_t>& run, const ValueMap& values, const Run
 
 // The destination is floating-point.
 void StoreFloats(const PixelRun<float>& run, const ValueMap& values, const RunPlace& place);
+
+void CopyAroundCache(std::span<const uint8_t> bytes, uint8_t* out);
 
 }  // namespace seekless::image

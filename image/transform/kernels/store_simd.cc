@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cstring>
 #include <type_traits>
 
@@ -118,10 +119,12 @@ HWY_INLINE size_t StreamFloats(const Float32Values& encode, const PixelRun<In>& 
 
 // Stores one channel, or all three interleaved. `encode` is a copy so that the stores cannot alias its constants.
 template <int kInterleaved, typename Encoding, typename In, typename Out>
-void StoreChannels(const Encoding encode, const PixelRun<In> run, int channel, Out* HWY_RESTRICT out) {
+void StoreChannels(const Encoding encode, const PixelRun<In> run, int channel, bool streams, Out* HWY_RESTRICT out) {
   const size_t lanes = hn::Lanes(typename Encoding::Tag());
   size_t i = 0;
-  if constexpr (std::is_same_v<Encoding, Float32Values>) i = StreamFloats<kInterleaved>(encode, run, channel, out);
+  if constexpr (std::is_same_v<Encoding, Float32Values>) {
+    if (streams) i = StreamFloats<kInterleaved>(encode, run, channel, out);
+  }
   for (; i + lanes <= run.count; i += lanes) {
     StoreVector<kInterleaved>(encode, run.data + i, run.plane_stride, channel, out + i * kInterleaved);
   }
@@ -134,12 +137,13 @@ void StoreChannels(const Encoding encode, const PixelRun<In> run, int channel, O
 template <typename Encoding, typename In>
 void StoreEncoded(const Encoding& encode, const PixelRun<In>& run, const RunPlace& place) {
   auto* image = reinterpret_cast<hn::TFromD<typename Encoding::Tag>*>(place.image.data);
+  const bool streams = !place.image.is_read_soon;
   if (place.image.channels_last && run.channels == 3) {
-    StoreChannels<3>(encode, run, 0, image + 3 * place.first_pixel);
+    StoreChannels<3>(encode, run, 0, streams, image + 3 * place.first_pixel);
     return;
   }
   for (int c = 0; c < run.channels; ++c) {
-    StoreChannels<1>(encode, run, c, image + c * place.image_pixels + place.first_pixel);
+    StoreChannels<1>(encode, run, c, streams, image + c * place.image_pixels + place.first_pixel);
   }
 }
 
@@ -169,6 +173,16 @@ void StoreFloats(const PixelRun<float>& run, const ValueMap& values, const RunPl
   StoreValues(run, values, place);
 }
 
+void CopyAroundCache(std::span<const uint8_t> bytes, uint8_t* out) {
+  const hn::CappedTag<uint8_t, 64> tag;
+  const size_t lanes = hn::Lanes(tag);
+  size_t i = std::min(-reinterpret_cast<uintptr_t>(out) % lanes, bytes.size());
+  std::copy_n(bytes.data(), i, out);
+  for (; i + lanes <= bytes.size(); i += lanes) hn::Stream(hn::LoadU(tag, bytes.data() + i), tag, out + i);
+  std::copy(bytes.begin() + i, bytes.end(), out + i);
+  hwy::FlushStream();
+}
+
 }  // namespace seekless::image::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -177,6 +191,7 @@ namespace seekless::image {
 
 HWY_EXPORT(StoreLevels);
 HWY_EXPORT(StoreFloats);
+HWY_EXPORT(CopyAroundCache);
 
 void StoreLevels(const PixelRun<uint8_t>& run, const ValueMap& values, const RunPlace& place) {
   HWY_DYNAMIC_DISPATCH(StoreLevels)(run, values, place);
@@ -184,6 +199,10 @@ void StoreLevels(const PixelRun<uint8_t>& run, const ValueMap& values, const Run
 
 void StoreFloats(const PixelRun<float>& run, const ValueMap& values, const RunPlace& place) {
   HWY_DYNAMIC_DISPATCH(StoreFloats)(run, values, place);
+}
+
+void CopyAroundCache(std::span<const uint8_t> bytes, uint8_t* out) {
+  HWY_DYNAMIC_DISPATCH(CopyAroundCache)(bytes, out);
 }
 
 }  // namespace seekless::image

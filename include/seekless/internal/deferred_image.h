@@ -87,4 +87,7 @@ class DeferredImage {
   std::shared_ptr<Node> node_;
 };
 
+// Copies a rendered image to memory that another process reads next, and so writes around the cache.
+void CopyIntoBatch(std::span<const uint8_t> image, uint8_t* place);
+
 }  // namespace seekless::internal

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch.utils.data._utils.collate import collate, default_collate_fn_map
 
+from seekless import _native
 from seekless._pipeline.batches.shared_memory import SharedTensor
 
 _MOST_BYTES_TO_PICKLE = 1 << 16
@@ -35,6 +36,15 @@ def _is_small(tensor: torch.Tensor, copies: int = 1) -> bool:
     return (tensor.ndim < 3 or not tensor.numel()) and copies * tensor.nbytes <= _MOST_BYTES_TO_PICKLE
 
 
+def _copy(tensor: torch.Tensor, place: torch.Tensor) -> None:
+    """Both have one shape."""
+    is_plain = type(tensor) is torch.Tensor and tensor.dtype == place.dtype
+    if is_plain and tensor.is_contiguous() and place.is_contiguous():
+        _native.copy_into_batch(tensor.data_ptr(), tensor.nbytes, place.data_ptr())
+    else:
+        place.copy_(tensor)
+
+
 class Rows:
     """The stack of one tensor of each sample, which is filled before the last sample is made."""
 
@@ -52,7 +62,7 @@ class Rows:
         if type(value) is not self._form[0] or not _is_usual(value) or (value.shape, value.dtype) != self._form[1:]:
             return value
         filled = self.shared.tensor[row]
-        filled.copy_(value)
+        _copy(value, filled)
         vars(filled)["rows"] = self
         return filled
 
@@ -75,7 +85,7 @@ def stacked(samples: Sequence[Any], layout: Layout | None = None) -> Any:
         shape = len(tensors), *first.shape
         shared = SharedTensor(torch.empty(shape, dtype=dtype, device="meta", memory_format=memory_format))
         for place, tensor in zip(shared.tensor, tensors, strict=True):
-            place.copy_(tensor)
+            _copy(tensor, place)
         return shared
 
     return sendable(collate(samples, collate_fn_map={**default_collate_fn_map, torch.Tensor: stack}))
