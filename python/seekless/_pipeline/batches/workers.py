@@ -1,5 +1,6 @@
 """PyTorch's own worker processes, fed with tasks that the trainer's process makes one by one."""
 
+import ctypes
 import functools
 import io
 import itertools
@@ -19,6 +20,8 @@ from seekless._pipeline.batches.shield import Shield
 from seekless._pipeline.batches.stacking_dataset import StackingDataset
 from seekless._pipeline.count.signals import raised_by_signal
 from seekless._pipeline.items import Made, Read, Tally
+
+_MOST_BYTES_REUSED = 512 << 20
 
 
 class _WorkerLoader(DataLoader[Any]):
@@ -43,8 +46,16 @@ def _collate(collate: Callable[[Any], Any], is_batched: bool, samples: Any) -> l
     return [collate(samples), _Report(tasks.finish(tasks.count_of(samples) if is_batched else 1))]
 
 
+def _reuse_freed_memory() -> None:
+    """glibc would hand each batch that a collate_fn stacks back to the kernel. New pages cost as much as decoding."""
+    trim_threshold, mmap_threshold, mallopt = -1, -3, ctypes.CDLL(None).mallopt
+    mallopt(mmap_threshold, _MOST_BYTES_REUSED // 2)
+    mallopt(trim_threshold, _MOST_BYTES_REUSED)
+
+
 def _enter_worker(shield: Shield, users: Callable[[int], None] | None, worker: int) -> None:
     shield.enter_worker()
+    _reuse_freed_memory()
     info: Any = torch.utils.data.get_worker_info()
     while isinstance(info.dataset, AcceleratedDataset | StackingDataset):  # the script looks for its own dataset here
         object.__setattr__(info, "dataset", info.dataset.dataset)
