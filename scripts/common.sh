@@ -146,5 +146,6 @@ configure_release() {
 
 # Makes pip build in build/$1, where a second build starts from the first.
 reuse_pip_build() {
+  export CXX=${CXX:-c++} # pip would call the same compiler g++, and ccache goes by the name
   export SKBUILD_BUILD_DIR=$root/build/$1 SKBUILD_CMAKE_DEFINE=$werror${SKBUILD_CMAKE_DEFINE:+;$SKBUILD_CMAKE_DEFINE}
 }

@@ -48,7 +48,6 @@ void BindImages(nb::module_& m) {
   BindPillowSteps(m.def_submodule("pillow"));
   // It takes the addresses of tensors, since NumPy has no form of some of their types.
   m.def("copy_into_batch", [](uintptr_t image, size_t bytes, uintptr_t place) {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
     internal::CopyIntoBatch({reinterpret_cast<const uint8_t*>(image), bytes}, reinterpret_cast<uint8_t*>(place));
   });
   nb::class_<DeferredImage>(m, "DeferredImage")

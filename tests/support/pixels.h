@@ -12,7 +12,7 @@
 
 namespace seekless::testing {
 
-// Owns planes that are exactly as large as their pixels, so that a sanitizer sees any volume beyond them.
+// Owns planes that are exactly as large as their pixels, so that a sanitizer sees any store beyond them.
 class Pixels {
  public:
   Pixels(int channels, Size size)
