@@ -33,7 +33,7 @@ def test_each_sample_comes_once_and_a_killed_run_resumes_to_the_same_weights(run
 
 
 AGREEMENT_SCRIPT = """
-import json, random, sys, warnings
+import datetime, json, random, sys, warnings
 import torch, torch.distributed as dist
 import seekless, seekless.torch
 from seekless import transforms as T
@@ -73,7 +73,18 @@ passed = make()
 if rank == 0:
     list(passed)
 dist.barrier()
-read("a pass on one rank", passed)
+
+def with_steps(loader):
+    # As in training, a rank cannot finish its epoch before the other has begun. Here a step waits for its error.
+    store = dist.distributed_c10d._get_default_store()
+    try:
+        for batch in loader:
+            store.wait(["stopped"], datetime.timedelta(seconds=60))
+            yield batch
+    finally:
+        store.set("stopped", "")
+
+read("a pass on one rank", with_steps(passed))
 
 class Changeable(torch.utils.data.Dataset):
     # It opens other files on each rank, so each would plan another order.

@@ -11,14 +11,10 @@ from torch.utils.data import IterableDataset
 
 from seekless._pipeline.count.signals import raised_by_signal
 from seekless._run import settings
+from seekless._run.measure.iterators import give_up, measured
 from seekless._run.measure.watch import Stopwatch, Watch
-from seekless._run.startup import note
 
 _MOST_BATCHES_AHEAD = 1 << 16
-
-
-def _give_up(error: Exception) -> None:
-    note(f"A DataLoader of torch {torch.__version__} ran as before, unmeasured, because Seekless met {error!r}.")
 
 
 def _is_ours(loader: Any) -> bool:
@@ -63,16 +59,6 @@ def get_iterator(original: Callable[..., Any], /, loader: Any) -> Any:
     return measured(original(loader), loader, started)
 
 
-def measured(iterator: Any, loader: Any, started: float) -> Any:
-    """The script gets PyTorch's own iterator, and may look into it."""
-    try:
-        workers = [worker.pid for worker in getattr(iterator, "_workers", ())]
-        iterator._seekless_stopwatch = Stopwatch(Watch.of(loader), time.perf_counter() - started, workers)
-    except Exception as error:
-        _give_up(error)
-    return iterator
-
-
 def next_indices(original: Callable[..., Any], /, iterator: Any) -> Any:
     """Notes the size of each batch that is ordered, since a collate function may make anything of it."""
     indices = original(iterator)
@@ -111,5 +97,5 @@ def next_batch(original: Callable[..., Any], /, iterator: Any) -> Any:
         stopwatch.give(_samples_in(iterator, batch))
     except Exception as error:
         iterator._seekless_stopwatch = None
-        _give_up(error)
+        give_up(error)
     return batch

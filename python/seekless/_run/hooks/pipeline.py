@@ -15,8 +15,8 @@ from seekless._pipeline.order.contents import FOLDERS
 from seekless._pipeline.served import Served, served
 from seekless._run import lookup
 from seekless._run.hooks import image_folder, pillow
-from seekless._run.hooks.data_loader import measured
 from seekless._run.measure.figures import Figures
+from seekless._run.measure.iterators import measured
 from seekless._run.measure.watch import Stopwatch, Watch, length_of
 
 # PyTorch's iterator has these attributes of its loader, each under a name with one leading underscore.

@@ -53,6 +53,12 @@ def _rank_in_job() -> tuple[int, int]:
     return 0, 1
 
 
+def _count_batches(loader: Any) -> int | None:
+    from torch.utils.data import IterableDataset
+
+    return None if isinstance(loader.dataset, IterableDataset) else length_of(loader._index_sampler)
+
+
 def _describe(loader: Any) -> Tally:
     from torch.utils.data import IterableDataset, Subset
 
@@ -61,7 +67,7 @@ def _describe(loader: Any) -> Tally:
         inner = inner.dataset
     is_image_folder = f"{type(inner).__module__}.{type(inner).__name__}" == "torchvision.datasets.folder.ImageFolder"
     is_stream = isinstance(dataset, IterableDataset)
-    batches = None if is_stream else length_of(loader._index_sampler)
+    batches = _count_batches(loader)
     batch_size = 1 if loader.batch_sampler is None else getattr(loader.batch_sampler, "batch_size", None)
     rank, ranks = _rank_in_job()
     return Tally(
@@ -84,6 +90,7 @@ class Watch:
     def __init__(self, loader: Any, watches: "_Watches") -> None:
         self.tally = _describe(loader)
         self.counter = opened.Counter(self.tally.figures)
+        self.batches_per_epoch = _count_batches(loader)
         self.workers: Sequence[int] = ()  # of the latest epoch
         self.watches = watches
         self.before_saving: Callable[[], None] = lambda: None
@@ -152,6 +159,7 @@ class Stopwatch:
         self.follow_workers(workers)
         self.figures.epochs += 1
         self.figures.start_seconds += starting_seconds
+        self._last_batch = self.figures.batches + (watch.batches_per_epoch or 0)
         self._asked_at = 0.0
         self._given_at: float | None = None
         self._observe_at = 0.0
@@ -181,7 +189,8 @@ class Stopwatch:
             figures.wait_seconds += now - self._asked_at
         if now > self._observe_at and (self._stretch or watch.workers):
             self._end_stretch(now)
-        if now > watch.watches.save_at:
+        # Lightning asks for nothing after the last batch, and its first rank may report before the others have ended.
+        if now > watch.watches.save_at or figures.batches == self._last_batch:
             watch.watches.save_and_report(now)
         self._given_at = time.perf_counter()
 
