@@ -11,13 +11,14 @@ from PIL import Image, ImageFile, ImageOps, JpegImagePlugin, PngImagePlugin, Web
 from seekless import _native
 from seekless._images import deferred
 from seekless._images.deferred import CORE, Deferred
-from seekless._images.disguise import disguise
+from seekless._images.disguise import disguisable, disguise
 
 _JPEG = JpegImagePlugin.JpegImageFile
+_METACLASS = disguisable(type(ImageFile.ImageFile))  # from Pillow 13 on, files are of an abstract class
 _START_OF_SCAN = b"\xff\xda"
 
 
-class _DeferredFile(Deferred, ImageFile.ImageFile):
+class _DeferredFile(Deferred, ImageFile.ImageFile, metaclass=_METACLASS):  # type: ignore[metaclass]
     """A grey or RGB file that Pillow has opened, and whose pixels Seekless makes. Once loaded, it is of `_PLAIN`."""
 
     _PLAIN: ClassVar[type[ImageFile.ImageFile]]
