@@ -1,5 +1,7 @@
 #include "image/resample.h"
 
+#include <algorithm>
+
 namespace seekless::image {
 namespace {
 
@@ -38,10 +40,15 @@ void Resampler::Run(const Planes& in, const Box& region, const Resampling& resam
   Feed(shortened);
 }
 
-// Pillow shrinks a very tall image vertically first, which rounds differently.
+// Strips need the horizontal pass first.
 bool Resampler::TakesStrips(const Resampling& resampling) {
   constexpr int64_t kMaxHeightToWidth = 100;
   const Size size = resampling.source.size();
+  if (resampling.order == PassOrder::kPillow13) {
+    const int lost_width = size.width - resampling.scaled.width;
+    const int lost_height = size.height - resampling.scaled.height;
+    return lost_height <= std::max(2 * int64_t{lost_width}, int64_t{0}) || lost_width == 0;
+  }
   return size.height <= kMaxHeightToWidth * size.width || resampling.scaled.height >= size.height;
 }
 

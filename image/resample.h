@@ -1,12 +1,21 @@
 // Cropping, resizing and flipping in one step, with Pillow's antialiased filters.
 #pragma once
 
+#include <atomic>
+
 #include "image/planes.h"
 #include "image/resize/strip_resizer.h"
 #include "image/resize/weights.h"
 #include "seekless/types.h"
 
 namespace seekless::image {
+
+// Each pass of a resize rounds, so their order shows in the pixels. Pillow shrinks vertically first only for a very
+// tall image, but from its version 13 on wherever the height loses more than twice as many pixels as the width.
+enum class PassOrder { kPillow12, kPillow13 };
+
+// The order that transforms follow in this process. Packing keeps to the first, so that a pack's bytes stay the same.
+inline std::atomic<PassOrder> transforms_pass_order = PassOrder::kPillow12;
 
 // In Pillow's terms: image.crop(source).resize(scaled, filter).crop(window), then mirrored if `flip`.
 // Neither box is empty, `source` lies inside the image and `window` inside `scaled`.
@@ -18,6 +27,7 @@ struct Resampling {
   bool flip = false;
   Overhang across;  // of `source`
   Overhang down;
+  PassOrder order = PassOrder::kPillow12;
 };
 
 // Keeps the pixels of a box as they are.

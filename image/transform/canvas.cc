@@ -86,6 +86,7 @@ void Canvas::Resize(Size new_size, Interpolation filter) {
   const bool is_lopsided = filter == Interpolation::kNearest || filter == Interpolation::kBox;
   if (pending_.scaled != pending_.source.size() || (pending_.flip && is_lopsided)) Pixels();
   pending_ = {Nested(pending_.source, pending_.window), new_size, WholeOf(new_size), filter, pending_.flip};
+  pending_.order = transforms_pass_order;
 }
 
 void Canvas::Mirror() { pending_.flip = !pending_.flip; }

@@ -36,6 +36,7 @@ void BindStoredFile(nb::module_& m) {
 void BindPillowSteps(nb::module_ m) {
   m.def("crop", [](int left, int top, int right, int bottom) { return pillow::Crop({left, top, right, bottom}); });
   m.def("resize", [](int width, int height, Interpolation filter) { return pillow::Resize({width, height}, filter); });
+  m.def("follow_version", pillow::FollowVersion);
   m.def("transpose", pillow::Transpose);
   m.def("gaussian_blur", pillow::GaussianBlur);
   m.def("point", [](const nb::bytes& table) { return pillow::Point({SpanOf(table).begin(), SpanOf(table).end()}); });

@@ -1,6 +1,6 @@
 """Seekless feeds image datasets to a trainer at the speed of the disk. For PyTorch tensors, import seekless.torch."""
 
-from seekless import transforms
+from seekless import _pillow_version, transforms  # noqa: F401
 from seekless._convert.convert import convert
 from seekless._convert.job import ConvertResult, LeftOutError
 from seekless._convert.writer import Writer

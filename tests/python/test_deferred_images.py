@@ -244,3 +244,18 @@ def test_a_pack_that_turns_images_upright_does_so_once(make_pack, tmp_path, kind
     image = ImageOps.exif_transpose(seekless.Pack(make_pack(tmp_path, "--exif-rotate")).open(0))
     assert seen(image) == seen(ImageOps.exif_transpose(Image.open(file)))
     assert dict(image.getexif()) == {0x010F: "a maker"}
+
+
+@pytest.mark.parametrize("number", range(6))
+def test_resizes_follow_the_order_of_passes_of_pillow_13(image_folder, pack_path, number):
+    pack = seekless.Pack(pack_path)
+    original = Image.open(image_folder / pack.paths[0]).convert("RGB").crop((0, 0, 30, 30))
+    seekless._native.pillow.follow_version(13)
+    try:
+        for width, height in [(25, 20), (25, 19), (40, 29), (9, 40), (30, 7)]:
+            is_down_first = 30 - height > max(2 * (30 - width), 0)
+            halfway = original.resize((30, height) if is_down_first else (width, 30), number)
+            ours = pack.open(pack.paths[0]).convert("RGB").crop((0, 0, 30, 30)).resize((width, height), number)
+            assert ours.tobytes() == halfway.resize((width, height), number).tobytes(), (width, height)
+    finally:
+        seekless._native.pillow.follow_version(int(Image.__version__.partition(".")[0]))

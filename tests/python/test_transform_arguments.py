@@ -46,7 +46,7 @@ def test_transforms_do_not_import_torch(run, pack_path):
 import sys, seekless
 from seekless import transforms as T
 next(iter(seekless.Loader({str(pack_path)!r}, 4, transform=[T.CenterCrop(8), T.ToDtype("float16", scale=True)])))
-assert not {{"torch", "torchvision", "timm", "PIL"}} & set(sys.modules)
+assert not {{"torch", "torchvision", "timm", "PIL.Image"}} & set(sys.modules)
 """
     run(sys.executable, "-c", code)
 

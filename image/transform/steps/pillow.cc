@@ -53,6 +53,10 @@ Transform Crop(Box box) {
                         [box](Canvas& canvas) { CropPadded(canvas, box, transforms::PaddingMode::kConstant, {}); });
 }
 
+void FollowVersion(int major) {
+  image::transforms_pass_order = major >= 13 ? image::PassOrder::kPillow13 : image::PassOrder::kPillow12;
+}
+
 Transform Resize(Size size, Interpolation filter) {
   return MakePillowStep([size](Size) { return size; }, [size, filter](Canvas& canvas) { canvas.Resize(size, filter); });
 }

@@ -43,6 +43,9 @@ class StoredFile {
 // Pillow's operations, with Pillow's pixels to the bit. The caller checks the arguments.
 namespace pillow {
 
+// From now on every transform of this process resizes as that version of Pillow does.
+void FollowVersion(int major);
+
 // Whatever part of the box lies outside the image is black.
 Transform Crop(Box box);
 Transform Resize(Size size, Interpolation filter);

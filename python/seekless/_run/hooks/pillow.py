@@ -19,7 +19,7 @@ from seekless._run.startup import note
 
 
 def _results_of_operations(image: Image.Image) -> list[bytes]:
-    results = [image.resize(size, number) for number in range(6) for size in ((9, 7), (31, 29))]
+    results = [image.resize(size, number) for number in range(6) for size in ((9, 7), (31, 29), (21, 7), (9, 17))]
     results += [image.convert("L"), image.filter(ImageFilter.GaussianBlur(1.3))]
     results += [image.crop((-1, 2, 9, 8)), image.transpose(Image.Transpose.ROTATE_90)]
     return [result.tobytes() for result in results]
