@@ -66,7 +66,7 @@ EXACT = [
     lambda t: [t.RandomApply([t.Grayscale(3)], 1), t.RandomApply([t.RandomSolarize(9, 1)], 0)],
     lambda t: [t.RandomChoice([t.RandomVerticalFlip(1), t.Compose([t.Grayscale(3), t.RandomSolarize(9, 1)])], [0, 1])],
     *[lambda t, factor=factor: [t.RandomAdjustSharpness(factor, 1)] for factor in (0, 2.5, 1e6)],
-    *[lambda t, bits=bits: [t.RandomPosterize(bits, 1)] for bits in (0, 3, 8)],
+    *[lambda t, bits=bits: [t.RandomPosterize(bits, 1)] for bits in (1, 3, 8)],
     lambda t: [t.ColorJitter(fixed(0.6)), t.RandomAutocontrast(1), t.RandomEqualize(0)],
     lambda t: [t.ColorJitter(fixed(0.6)), t.RandomEqualize(1), t.RandomInvert(0)],
     lambda t: [t.Grayscale(), t.RandomInvert(1), t.RandomAdjustSharpness(3, 0), t.RandomPosterize(1, 0)],
