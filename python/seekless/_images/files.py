@@ -1,5 +1,7 @@
 """Opens a pack's files as PIL images."""
 
+# mypy: disable-error-code="metaclass"
+
 import io
 import itertools
 import math
@@ -18,7 +20,7 @@ _METACLASS = disguisable(type(ImageFile.ImageFile))  # from Pillow 13 on, files 
 _START_OF_SCAN = b"\xff\xda"
 
 
-class _DeferredFile(Deferred, ImageFile.ImageFile, metaclass=_METACLASS):  # type: ignore[metaclass]
+class _DeferredFile(Deferred, ImageFile.ImageFile, metaclass=_METACLASS):
     """A grey or RGB file that Pillow has opened, and whose pixels Seekless makes. Once loaded, it is of `_PLAIN`."""
 
     _PLAIN: ClassVar[type[ImageFile.ImageFile]]
