@@ -16,7 +16,8 @@ from seekless._images.deferred import CORE, Deferred
 from seekless._images.disguise import disguisable, disguise
 
 _JPEG = JpegImagePlugin.JpegImageFile
-_METACLASS = disguisable(type(ImageFile.ImageFile))  # from Pillow 13 on, files are of an abstract class
+_PILLOWS_METACLASS: type = type(ImageFile.ImageFile)  # from Pillow 13 on, files are of an abstract class
+_METACLASS = disguisable(_PILLOWS_METACLASS)
 _START_OF_SCAN = b"\xff\xda"
 
 
