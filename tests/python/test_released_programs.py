@@ -15,6 +15,13 @@ COMPARISONS_WITH_THE_SOURCE = {
     "verify-shards repaired.pack --deep --threads 2 --source source --json --quiet",
     "whole again",
 }
+# Resizes round as those of the installed Pillow do, and the scripts were recorded with version 12.
+WITH_THE_RECORDED_ROUNDING = """
+import runpy, sys, seekless
+seekless._native.pillow.follow_version(12)
+del sys.argv[0]
+runpy.run_path(sys.argv[0], run_name="__main__")
+"""
 
 
 def differences(found, recorded, place):
@@ -47,7 +54,8 @@ def assert_as_recorded(name, output):
 
 @pytest.mark.parametrize("name", ["python_api", "commands"])
 def test_a_script(run, tmp_path, name):
-    assert_as_recorded(name, run(sys.executable, GOLDEN / "programs" / f"{name}.py", GOLDEN, tmp_path).stdout)
+    script = GOLDEN / "programs" / f"{name}.py"
+    assert_as_recorded(name, run(sys.executable, "-c", WITH_THE_RECORDED_ROUNDING, script, GOLDEN, tmp_path).stdout)
 
 
 def test_a_cpp_program(run, tmp_path):
