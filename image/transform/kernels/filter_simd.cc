@@ -100,7 +100,7 @@ void SharpenPlanes(const Planes& in, float factor, const Planes& out) {
         const IntVec centre = LoadIntLevels(at);
         const IntVec square = hn::Add(hn::Add(SumOfThree(at - width), SumOfThree(at)), SumOfThree(at + width));
         const FloatVec mean = hn::Mul(ToFloats(hn::Add(square, hn::ShiftLeft<2>(centre))), Splat(1.0f / 13));
-        StoreBlend(ToFloats(Nearest(mean)), ToFloats(centre), factor, to + x);
+        StoreTruncated(Blend(ToFloats(Nearest(mean)), ToFloats(centre), factor), to + x);
       }
       to[0] = from[0];
       to[width - 1] = from[width - 1];

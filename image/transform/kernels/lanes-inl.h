@@ -39,18 +39,14 @@ static HWY_INLINE IntVec LoadIntLevels(const uint8_t* in) {
 }
 static HWY_INLINE FloatVec LoadLevels(const uint8_t* in) { return ToFloats(LoadIntLevels(in)); }
 
-// Clamps to between 0 and 255. Highway 1.0 does that correctly only for values below 2^15.
-static HWY_INLINE void StoreClamped(IntVec levels, uint8_t* out) {
-  hn::StoreU(hn::DemoteTo(LevelBytes(), levels), LevelBytes(), out);
-}
-// Drops the fraction, as Pillow does.
+// Drops the fraction, as Pillow does, and clamps. Highway 1.0 clamps correctly only for values below 2^15.
 static HWY_INLINE void StoreTruncated(FloatVec levels, uint8_t* out) {
-  StoreClamped(Nearest(hn::Floor(hn::Min(levels, Splat(255)))), out);
+  hn::StoreU(hn::DemoteTo(LevelBytes(), Nearest(hn::Floor(hn::Min(levels, Splat(255))))), LevelBytes(), out);
 }
 
 // Pillow's blend. A factor of 0 gives `plain`, 1 gives `image`, and more exaggerates the difference.
-static HWY_INLINE void StoreBlend(FloatVec plain, FloatVec image, float factor, uint8_t* out) {
-  StoreTruncated(hn::Add(plain, hn::Mul(Splat(factor), hn::Sub(image, plain))), out);
+static HWY_INLINE FloatVec Blend(FloatVec plain, FloatVec image, float factor) {
+  return hn::Add(plain, hn::Mul(Splat(factor), hn::Sub(image, plain)));
 }
 
 }  // namespace seekless::image::HWY_NAMESPACE
