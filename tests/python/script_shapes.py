@@ -5,6 +5,7 @@ It runs in a folder whose `data` is an ImageFolder, which it leaves as it found 
 
 import contextlib
 import hashlib
+import itertools
 import json
 import multiprocessing
 import os
@@ -279,6 +280,33 @@ def albumentations_is_seeded_alike_for_two_images():
             return crops
 
     return list(DataLoader(Pairs(albumentations.Compose([albumentations.RandomCrop(8, 8)])), 8, num_workers=1))
+
+
+@shape
+def images_and_their_labels_have_a_loader_each():
+    def seeded():
+        return torch.Generator().manual_seed(3)
+
+    def started(loader, epoch):
+        torch.manual_seed(epoch)
+        return iter(loader)
+
+    ways = [
+        lambda dataset: {"shuffle": True, "generator": seeded()},
+        lambda dataset: {"shuffle": True, "generator": seeded(), "num_workers": 1, "persistent_workers": True},
+        lambda dataset: {"shuffle": True, "num_workers": 1},
+        lambda dataset: {"sampler": data.SubsetRandomSampler(range(2, 22), seeded())},
+        lambda dataset: {"sampler": data.DistributedSampler(dataset, 1, 0)},
+    ]
+    pairs = []
+    for way, step in itertools.product(ways, (1, -1)):
+        loaders = [DataLoader(dataset, 4, **way(dataset)) for dataset in (Files(), list(range(len(FILES))))[::step]]
+        for epoch in range(2):
+            batches = (both[::step] for both in zip(*(started(loader, epoch) for loader in loaders), strict=True))
+            pairs.append(
+                sorted([int(label), seen(image)] for both in batches for image, label in zip(*both, strict=True))
+            )
+    return pairs
 
 
 @shape

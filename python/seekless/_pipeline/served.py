@@ -56,6 +56,18 @@ def _as_worker(loader: Any) -> Callable[[], None] | None:
     return functools.partial(act_as_worker, *arguments) if loader.num_workers else None
 
 
+def _reads_pack(loader: Any) -> bool:
+    return not isinstance(find_contents(loader.dataset, _as_worker(loader)), str)
+
+
+def _seeding_of(loader: Any) -> tuple[int, int | None] | None:
+    """What two of PyTorch's random samplers must have in common to give one order."""
+    sampler = Samplers(loader).only
+    if not has_generator(sampler):
+        return None
+    return len(sampler), None if sampler.generator is None else sampler.generator.initial_seed()
+
+
 def _seed_to_restore(samplers: Samplers, restored: State) -> int | None:
     """None where the sampler has to arrive at its seed by itself, so that the state's digest can show a difference."""
     sharing = samplers.sharing()
@@ -122,6 +134,19 @@ class Served:
         elif shuffler is self._shuffler:
             shuffler.follow(samplers, self.window_bytes)
         return samplers
+
+    def keep_in_step_with(self, loaders: list[Any]) -> bool:
+        """Whether the loader has to keep PyTorch's own order, and then its sampler does.
+
+        Scripts pair images with labels by seeding two loaders alike. One that reads no pack has no plan to follow.
+        """
+        loader = self.loader()
+        seeding = _seeding_of(loader)
+        alike = (other for other in loaders if seeding and other is not loader and _seeding_of(other) == seeding)
+        must_keep = not all(map(_reads_pack, alike)) and _reads_pack(loader)
+        if (shuffler := shuffler_of(self.follow(loader))) is not None:
+            shuffler.is_off = must_keep
+        return must_keep
 
     def iterate(self, loader: Any) -> SizedEpoch | None:
         """None if no sample comes from a pack."""

@@ -1,5 +1,6 @@
 """Finds a file in the mirrors. Its name, size and modification time must still be those that were packed."""
 
+import bisect
 import contextlib
 import functools
 import io
@@ -33,8 +34,13 @@ class OpenMirror:
         self.pack = Pack(edition.pack, cache_dir=settings.current().cache_dir)
         _handed.never_warn_of(self.pack)  # the report says how each loader was read
 
-    def ids_of(self, stamps: Any) -> NDArray[np.int64]:
-        """One stamp or many. A file that the pack lacks has -1."""
+    def id_of(self, stamp: int) -> int:
+        """A file that the pack lacks has -1. For one stamp, NumPy would take several times as long."""
+        stamps = self._stamps.data
+        place = bisect.bisect_left(stamps, stamp) % len(stamps)
+        return self._ids.data[place] if stamps[place] == stamp else -1
+
+    def ids_of(self, stamps: NDArray[np.int64]) -> NDArray[np.int64]:
         places = self._stamps.searchsorted(stamps) % len(self._stamps)
         ids: NDArray[np.int64] = np.where(self._stamps[places] == stamps, self._ids[places], -1)
         return ids
@@ -115,7 +121,7 @@ def from_mirror(file: Any, read: Callable[[Pack, int], _T]) -> _T | None:
         found = _stamp_of(path, descriptor) if settings.current().mirrors else None
     except (OSError, ValueError):  # the original function raises what the script expects, as for a missing file
         return None
-    id = int(found[0].ids_of(found[1])) if found else -1
+    id = found[0].id_of(found[1]) if found else -1
     result = None
     if found and id >= 0:
         try:

@@ -109,5 +109,5 @@ def sendable(batch: Any, layout: Layout | None = None) -> Any:
         dtype, memory_format = layout([batch])
         like = torch.empty((1, *batch.shape), dtype=dtype, device="meta", memory_format=memory_format)[0]
     shared = SharedTensor(like)
-    shared.tensor.copy_(batch)
+    _copy(batch, shared.tensor)
     return shared

@@ -37,7 +37,7 @@ NO_FILE, UNKNOWN = -1, -2
 
 PATIENCE_SECONDS = 15.0  # for one index
 _MOST_FAILED_CHILDREN = 2
-_INDICES_FOR_A_CHILD = 20_000
+_INDICES_FOR_A_CHILD = 4000
 _MOST_CHILDREN = 4
 _MOST_NESTED_CALLS = 400
 _WANTS_NEW_PROCESS = 77  # an exit status
@@ -78,7 +78,7 @@ def ask(
                 while waiting:
                     share = waiting.pop()
                     children[_start(_Asker(dataset, *share, set(packs), found), prepare)] = share
-                time.sleep(pause := min(1.5 * pause, 0.1))
+                time.sleep(pause := min(1.2 * pause, 0.1))
                 progress.update(int(np.count_nonzero(answers != UNKNOWN)) - progress.n)
                 for child, (asked, given) in list(children.items()):
                     if (status := _status_of(child)) is None:

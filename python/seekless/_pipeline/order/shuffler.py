@@ -154,6 +154,7 @@ class Shuffler:
 
     drawing: Drawing | None = None
     as_worker: Callable[[], None] | None = None  # see find_contents
+    is_off = False  # whether the samplers keep PyTorch's orders
     is_steered = False  # whether the script has changed a sampler in mid-epoch
     _is_busy = False  # a sampler may iterate another that is attached too
 
@@ -174,7 +175,7 @@ class Shuffler:
         self._batching = {id(sampler): samplers.batching_of(sampler) for sampler in samplers.innermost}
 
     def iterate(self, sampler: Any, kind: Any) -> Iterator[Any]:
-        wants_torchs_order = self.drawing is not None and self.drawing.seed == 0
+        wants_torchs_order = self.is_off or (self.drawing is not None and self.drawing.seed == 0)
         if not self._is_busy and not wants_torchs_order:
             is_torchs = kind in _WITH_GENERATOR or (kind is data.DistributedSampler and sampler.shuffle)
             if not is_torchs:

@@ -2,6 +2,7 @@
 
 import sys
 import time
+import weakref
 from collections.abc import Callable
 from typing import Any
 
@@ -24,6 +25,11 @@ _SHOWN = (
     "dataset", "_dataset_kind", "_auto_collation", "_index_sampler", "drop_last", "num_workers", "prefetch_factor",
     "pin_memory", "timeout", "collate_fn", "worker_init_fn", "persistent_workers",
 )  # fmt: skip
+_IN_STEP = (
+    "Nothing reads ahead for it, because it may be meant to keep in step with another DataLoader, which is as long, is "
+    "seeded alike and reads no mirror. If the two are not a pair, give each a generator with a seed of its own."
+)
+_loaders: "weakref.WeakValueDictionary[int, Any]" = weakref.WeakValueDictionary()  # by their identity
 
 
 def attach(loader: Any) -> Served | None:
@@ -37,14 +43,18 @@ def attach(loader: Any) -> Served | None:
         FOLDERS[folders.DatasetFolder] = image_folder.describe
     own = served(loader)
     own.is_guest, own.accelerates = True, pillow.has_known_pixels()
+    _loaders[id(loader)] = loader
     return own
 
 
 def get_iterator(loader: Any, original: Callable[[Any], Any]) -> "ServedIterator | None":
-    """None if the dataset opens no mirrored file. `original` makes PyTorch's iterator."""
+    """None leaves the loader to PyTorch, whose iterator `original` makes."""
     if (own := attach(loader)) is None:
         return None
     own.drop_workers()
+    if own.keep_in_step_with(list(_loaders.values())):
+        Watch.of(loader).note(_IN_STEP)
+        return None
     iterator = ServedIterator(loader, original)
     return iterator if iterator.start(loader) else None
 

@@ -59,7 +59,7 @@ def _count_batches(loader: Any) -> int | None:
     return None if isinstance(loader.dataset, IterableDataset) else length_of(loader._index_sampler)
 
 
-def _describe(loader: Any) -> Tally:
+def _describe(loader: Any, batches: int | None) -> Tally:
     from torch.utils.data import IterableDataset, Subset
 
     dataset = inner = loader.dataset
@@ -67,7 +67,6 @@ def _describe(loader: Any) -> Tally:
         inner = inner.dataset
     is_image_folder = f"{type(inner).__module__}.{type(inner).__name__}" == "torchvision.datasets.folder.ImageFolder"
     is_stream = isinstance(dataset, IterableDataset)
-    batches = _count_batches(loader)
     batch_size = 1 if loader.batch_sampler is None else getattr(loader.batch_sampler, "batch_size", None)
     rank, ranks = _rank_in_job()
     return Tally(
@@ -88,9 +87,9 @@ class Watch:
     """One loader, over all its epochs in this process."""
 
     def __init__(self, loader: Any, watches: "_Watches") -> None:
-        self.tally = _describe(loader)
-        self.counter = opened.Counter(self.tally.figures)
         self.batches_per_epoch = _count_batches(loader)
+        self.tally = _describe(loader, self.batches_per_epoch)
+        self.counter = opened.Counter(self.tally.figures)
         self.workers: Sequence[int] = ()  # of the latest epoch
         self.watches = watches
         self.before_saving: Callable[[], None] = lambda: None
@@ -104,8 +103,11 @@ class Watch:
             weakref.finalize(loader, watches.by_loader.pop, id(loader)).atexit = False
         return watches.by_loader[id(loader)]
 
+    def note(self, reason: str) -> None:
+        self.tally.figures.add(Figures(reasons=[reason]))
+
     def note_failure(self, error: BaseException) -> None:
-        self.tally.figures.add(Figures(reasons=[f"It ran on PyTorch's own code, because Seekless met {error!r}."]))
+        self.note(f"It ran on PyTorch's own code, because Seekless met {error!r}.")
 
     def save(self) -> None:
         with _harmless():
