@@ -1,7 +1,6 @@
 #include "reader/plan/buckets.h"
 
 #include <algorithm>
-#include <numeric>
 #include <queue>
 #include <tuple>
 #include <utility>
@@ -75,30 +74,25 @@ struct Share {
   uint32_t Delivered(uint64_t steps) const { return batch_starts[std::min<uint64_t>(steps, batch_starts.size() - 1)]; }
 };
 
-// Holds the samples that an epoch has still to deliver, and takes stretches off them.
-class BucketPlanner {
+class BucketPlanner : RemainingItems {
  public:
-  BucketPlanner(const Population& population, const PlanSettings& settings, uint64_t epoch)
-      : population_(population),
-        settings_(settings),
-        epoch_(epoch),
-        items_(EpochSequence(population, settings, epoch)) {}
+  using RemainingItems::RemainingItems;
 
   // Cuts the remaining samples for this stretch, and returns the number of batches.
   uint64_t Begin(const Stretch& stretch) {
     stretch_ = stretch;
-    by_bucket_.assign(population_.bucket_counts.size(), {});
-    for (uint32_t i = 0; i < items_.size(); ++i) by_bucket_[BucketOf(items_[i])].push_back(i);
+    by_bucket_.assign(population.bucket_counts.size(), {});
+    for (uint32_t i = 0; i < items.size(); ++i) by_bucket_[BucketOf(items[i])].push_back(i);
     std::vector<uint32_t> counts;
     counts.reserve(by_bucket_.size());
     cuts_.clear();
-    internal::Random random({kBucketStream, settings_.seed, epoch_, stretches_done_});
+    internal::Random random({kBucketStream, settings.seed, epoch, stretches_done});
     for (const std::vector<uint32_t>& bucket : by_bucket_) {
       counts.push_back(bucket.size());
       AddCuts(bucket, random);
     }
-    const uint64_t count = stretches_done_ == 0 ? CountWholeEpoch(population_, settings_, stretch)
-                                                : CountBatches(counts, stretch, settings_.drop_last);
+    const uint64_t count = stretches_done == 0 ? CountWholeEpoch(population, settings, stretch)
+                                               : CountBatches(counts, stretch, settings.drop_last);
     HalveUntil(count, stretch.batch_size, cuts_);
     // A cut that lies across the border of two ranks goes to the one that has most of it.
     std::ranges::sort(cuts_, {}, [](Cut cut) { return cut[cut.size() / 2]; });
@@ -108,15 +102,14 @@ class BucketPlanner {
 
   // Takes off what all ranks delivered in the stretch.
   void Complete() {
-    std::vector<bool> delivered(items_.size());
+    std::vector<bool> delivered(items.size());
     for (uint64_t rank = 0; rank < std::min<uint64_t>(stretch_.world_size, cuts_.size()); ++rank) {
       const Share share = ShareOf(rank);
       for (const uint32_t i : std::span(share.order).first(share.Delivered(stretch_.steps))) {
         delivered[share.places[i]] = true;
       }
     }
-    RemoveItems(delivered, items_);
-    ++stretches_done_;
+    EndStretch(delivered);
   }
 
   Plan Rest(uint64_t rank) const {
@@ -131,16 +124,16 @@ class BucketPlanner {
   }
 
  private:
-  size_t BucketOf(const Item& item) const { return population_.buckets[item.position]; }
+  size_t BucketOf(const Item& item) const { return population.buckets[item.position]; }
 
   // With shuffling, the short cut has a random place. At the end, all of them would fall to the last rank.
   void AddCuts(std::span<const uint32_t> bucket, internal::Random& random) {
     const uint64_t full = bucket.size() / stretch_.batch_size;
     const uint64_t left_over = bucket.size() % stretch_.batch_size;
-    const uint64_t short_place = settings_.shuffle ? random.Below(full + 1) : full;
+    const uint64_t short_place = settings.shuffle ? random.Below(full + 1) : full;
     for (uint64_t place = 0; place <= full; ++place) {
       const uint64_t size = place == short_place ? left_over : stretch_.batch_size;
-      if (size > 0 && (place != short_place || !settings_.drop_last)) cuts_.push_back(bucket.first(size));
+      if (size > 0 && (place != short_place || !settings.drop_last)) cuts_.push_back(bucket.first(size));
       bucket = bucket.subspan(size);
     }
   }
@@ -153,13 +146,14 @@ class BucketPlanner {
     const auto own_cuts = std::span(cuts_).subspan(split.ShareBegin(rank), split.Share(rank));
     for (auto cut = own_cuts.rbegin(); cut != own_cuts.rend(); ++cut) {
       share.places.insert(share.places.end(), cut->begin(), cut->end());
-      sizes[BucketOf(items_[cut->front()])].push_back(cut->size());
+      sizes[BucketOf(items[cut->front()])].push_back(cut->size());
     }
     std::ranges::sort(share.places);
-    for (const uint32_t place : share.places) share.items.push_back(items_[place]);
+    for (const uint32_t place : share.places) share.items.push_back(items[place]);
 
     std::vector<std::vector<uint32_t>> waiting(by_bucket_.size());
-    for (const uint32_t i : Mixed(share.items, rank)) {
+    // A quarter of the window is left for the wait until a batch is full.
+    for (const uint32_t i : DeliveryOrder(share.items, settings.window_bytes - settings.window_bytes / 4, rank)) {
       const size_t bucket = BucketOf(share.items[i]);
       waiting[bucket].push_back(i);
       if (waiting[bucket].size() < sizes[bucket].back()) continue;
@@ -171,41 +165,24 @@ class BucketPlanner {
     return share;
   }
 
-  // A quarter of the window is left for the wait until a batch is full.
-  std::vector<uint32_t> Mixed(std::span<const Item> items, uint64_t rank) const {
-    if (settings_.shuffle) {
-      return MixWithinWindow(items, population_.record_bytes, settings_.window_bytes - settings_.window_bytes / 4,
-                             internal::Random({kWindowStream, settings_.seed, epoch_, stretches_done_, rank}));
-    }
-    std::vector<uint32_t> order(items.size());
-    std::iota(order.begin(), order.end(), 0);
-    return order;
-  }
-
   void MarkLongWaits(Plan& plan) const {
     std::vector<uint64_t> bytes_before{0};
     for (const uint32_t position : plan.reads) {
-      bytes_before.push_back(bytes_before.back() + population_.record_bytes[position]);
+      bytes_before.push_back(bytes_before.back() + population.record_bytes[position]);
     }
     plan.waits_long.resize(plan.reads.size());
     uint32_t newest = 0;
     for (size_t step = 0; step < plan.batch_count(); ++step) {
       for (const Delivery& delivery : plan.Batch(step)) newest = std::max(newest, delivery.read);
       for (const Delivery& delivery : plan.Batch(step)) {
-        plan.waits_long[delivery.read] = bytes_before[newest] - bytes_before[delivery.read] > settings_.window_bytes;
+        plan.waits_long[delivery.read] = bytes_before[newest] - bytes_before[delivery.read] > settings.window_bytes;
       }
     }
   }
 
-  const Population& population_;
-  const PlanSettings& settings_;
-  uint64_t epoch_;
-  std::vector<Item> items_;
-  uint64_t stretches_done_ = 0;
-
   // Begin sets these.
   Stretch stretch_;
-  std::vector<std::vector<uint32_t>> by_bucket_;  // rising places in `items_`
+  std::vector<std::vector<uint32_t>> by_bucket_;  // rising places in `items`
   std::vector<Cut> cuts_;                         // parts of `by_bucket_`, in the order of reading
 };
 

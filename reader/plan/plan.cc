@@ -1,43 +1,36 @@
 #include "reader/plan/plan.h"
 
-#include <numeric>
+#include <algorithm>
 
 #include "reader/plan/batching.h"
 #include "reader/plan/buckets.h"
 #include "reader/plan/sequence.h"
 #include "reader/plan/share.h"
-#include "seekless/internal/random.h"
 #include "system/invariant.h"
 
 namespace seekless::reader {
 namespace {
 
-// Holds the samples that an epoch has still to deliver, and takes stretches off them.
-class Planner {
+class Planner : RemainingItems {
  public:
-  Planner(const Population& population, const PlanSettings& settings, uint64_t epoch)
-      : population_(population),
-        settings_(settings),
-        epoch_(epoch),
-        items_(EpochSequence(population, settings, epoch)) {}
+  using RemainingItems::RemainingItems;
 
   void Complete(const Stretch& stretch) {
     const Batching batching = BatchingOf(stretch);
-    std::vector<bool> delivered(items_.size());
-    for (uint64_t rank = 0; rank < std::min<uint64_t>(stretch.world_size, items_.size()); ++rank) {
-      const std::vector<uint32_t> order = DeliveryOrder(batching, rank);
+    std::vector<bool> delivered(items.size());
+    for (uint64_t rank = 0; rank < std::min<uint64_t>(stretch.world_size, items.size()); ++rank) {
+      const std::vector<uint32_t> order = DeliveryOrder(ShareOf(batching, rank), settings.window_bytes, rank);
       const uint64_t begin = batching.ShareBegin(rank);
       for (const uint32_t i : std::span(order).first(batching.Delivered(rank, stretch.steps)))
         delivered[begin + i] = true;
     }
-    RemoveItems(delivered, items_);
-    ++stretches_done_;
+    EndStretch(delivered);
   }
 
   Plan Rest(const Stretch& stretch, uint64_t rank) const {
     const Batching batching = BatchingOf(stretch);
     const std::span<const Item> share = ShareOf(batching, rank);
-    const std::vector<uint32_t> order = DeliveryOrder(batching, rank);
+    const std::vector<uint32_t> order = DeliveryOrder(share, settings.window_bytes, rank);
     const uint64_t done = batching.Delivered(rank, stretch.steps);
     const auto pending = std::span(order).subspan(done, batching.Delivered(rank, batching.Count(rank)) - done);
 
@@ -50,29 +43,12 @@ class Planner {
 
  private:
   Batching BatchingOf(const Stretch& stretch) const {
-    return {items_.size(), stretch.world_size, stretch.batch_size, settings_.drop_last};
+    return {items.size(), stretch.world_size, stretch.batch_size, settings.drop_last};
   }
 
   std::span<const Item> ShareOf(const Batching& batching, uint64_t rank) const {
-    return std::span(items_).subspan(batching.ShareBegin(rank), batching.Share(rank));
+    return std::span(items).subspan(batching.ShareBegin(rank), batching.Share(rank));
   }
-
-  // Indices into the rank's share.
-  std::vector<uint32_t> DeliveryOrder(const Batching& batching, uint64_t rank) const {
-    if (settings_.shuffle) {
-      return MixWithinWindow(ShareOf(batching, rank), population_.record_bytes, settings_.window_bytes,
-                             internal::Random({kWindowStream, settings_.seed, epoch_, stretches_done_, rank}));
-    }
-    std::vector<uint32_t> order(batching.Share(rank));
-    std::iota(order.begin(), order.end(), 0);
-    return order;
-  }
-
-  const Population& population_;
-  const PlanSettings& settings_;
-  uint64_t epoch_;
-  std::vector<Item> items_;
-  uint64_t stretches_done_ = 0;
 };
 
 }  // namespace

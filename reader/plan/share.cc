@@ -6,6 +6,8 @@
 #include <numeric>
 #include <utility>
 
+#include "seekless/internal/random.h"
+
 namespace seekless::reader {
 namespace {
 
@@ -26,8 +28,8 @@ std::vector<uint32_t> OrderByKey(std::vector<uint64_t> keys, uint64_t bound) {
   return {keys.begin(), keys.end()};
 }
 
-}  // namespace
-
+// Orders a share by the bytes read before each sample plus a random offset below the window. So no record stays in
+// memory for longer than a window of reading. A sample's copies get offsets at equal distances.
 std::vector<uint32_t> MixWithinWindow(std::span<const Item> share, std::span<const uint32_t> record_bytes,
                                       uint64_t window_bytes, internal::Random random) {
   std::vector<uint64_t> keys(share.size());
@@ -41,6 +43,19 @@ std::vector<uint32_t> MixWithinWindow(std::span<const Item> share, std::span<con
     bytes_before += record_bytes[position];
   }
   return OrderByKey(std::move(keys), bytes_before + window_bytes);
+}
+
+}  // namespace
+
+std::vector<uint32_t> RemainingItems::DeliveryOrder(std::span<const Item> share, uint64_t window_bytes,
+                                                    uint64_t rank) const {
+  if (settings.shuffle) {
+    return MixWithinWindow(share, population.record_bytes, window_bytes,
+                           internal::Random({kWindowStream, settings.seed, epoch, stretches_done, rank}));
+  }
+  std::vector<uint32_t> order(share.size());
+  std::iota(order.begin(), order.end(), 0);
+  return order;
 }
 
 Plan PlanToDeliver(std::span<const Item> share, std::span<const uint32_t> pending) {
@@ -58,12 +73,13 @@ Plan PlanToDeliver(std::span<const Item> share, std::span<const uint32_t> pendin
   return plan;
 }
 
-void RemoveItems(const std::vector<bool>& delivered, std::vector<Item>& items) {
+void RemainingItems::EndStretch(const std::vector<bool>& delivered) {
   size_t kept = 0;
   for (size_t i = 0; i < items.size(); ++i) {
     if (!delivered[i]) items[kept++] = items[i];
   }
   items.resize(kept);
+  ++stretches_done;
 }
 
 }  // namespace seekless::reader

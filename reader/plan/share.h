@@ -7,19 +7,28 @@
 
 #include "reader/plan/plan.h"
 #include "reader/plan/sequence.h"
-#include "seekless/internal/random.h"
 
 namespace seekless::reader {
 
-// Orders a share by the bytes read before each sample plus a random offset below the window. So no record stays in
-// memory for longer than a window of reading. A sample's copies get offsets at equal distances.
-std::vector<uint32_t> MixWithinWindow(std::span<const Item> share, std::span<const uint32_t> record_bytes,
-                                      uint64_t window_bytes, internal::Random random);
+// The samples that an epoch has still to deliver. A planner takes one stretch after another off them.
+struct RemainingItems {
+  RemainingItems(const Population& population, const PlanSettings& settings, uint64_t epoch)
+      : population(population), settings(settings), epoch(epoch), items(EpochSequence(population, settings, epoch)) {}
+
+  // The order in which a rank delivers its share of the items, as indices into that. Shuffling mixes it within a
+  // window.
+  std::vector<uint32_t> DeliveryOrder(std::span<const Item> share, uint64_t window_bytes, uint64_t rank) const;
+  // `delivered` is aligned with `items`.
+  void EndStretch(const std::vector<bool>& delivered);
+
+  const Population& population;
+  const PlanSettings& settings;
+  uint64_t epoch;
+  std::vector<Item> items;
+  uint64_t stretches_done = 0;
+};
 
 // Delivers the items at these indices, and reads them in the order of the share. The batches are left to the caller.
 Plan PlanToDeliver(std::span<const Item> share, std::span<const uint32_t> pending);
-
-// `delivered` is aligned with `items`.
-void RemoveItems(const std::vector<bool>& delivered, std::vector<Item>& items);
 
 }  // namespace seekless::reader

@@ -177,7 +177,7 @@ TEST_F(CacheDir, ZeroedCopiesAreFetchedInWholeChunksAndTakeNoMoreSpace) {
     EXPECT_LE(store_->calls, 2 * calls_to_fill);
     EXPECT_GE(stats.network_bytes, pack.record_bytes());
     // A chunk may find its first or last block there, if its neighbour has just fetched that.
-    EXPECT_LT(stats.cache_dir_hit_bytes, kPackBytes / 4);
+    EXPECT_LE(stats.cache_dir_hit_bytes, calls_to_fill * 2 * system::kAlignment);
     EXPECT_EQ(HeldBytes(), held_bytes);
     EXPECT_EQ(Fetched(pack), 0);
   }
