@@ -169,7 +169,10 @@ class Reader::Impl {
 
  private:
   std::unique_ptr<reader::Stream> StreamInOrder(reader::Plan plan, uint64_t epoch, bool is_arranged, bool is_shared) {
-    const reader::Access access = reader::AccessForOrder(*selection, options, is_arranged, is_shared, plan);
+    reader::Access access = reader::AccessForOrder(*selection, options, is_arranged, is_shared, plan);
+    // Where the cache cannot hold everything, a record might be gone by the time that the caller reads it.
+    access.leaves_cached =
+        goes_on_after_errors_ && options.whole_records && access.cached_end == selection->index().size();
     meter = reader::Meter(access.reading);
     return std::make_unique<reader::Stream>(selection, *output, options, access, std::move(plan), epoch, nullptr);
   }

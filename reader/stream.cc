@@ -43,6 +43,6 @@ Stream::Stream(std::shared_ptr<const Selection> selection, const Output& output,
           Schedule(selection_->index(), std::move(first), epoch,
                    access.reading == Reading::kRuns ? access.shared_gap_bytes : 0),
           leads_on_ ? std::move(planner) : [](uint64_t) { return Plan(); }),
-      pool_({*selection_, output, options, read_ahead_}, ThreadCount(options)) {}
+      pool_({*selection_, output, options, read_ahead_, access.leaves_cached}, ThreadCount(options)) {}
 
 }  // namespace seekless::reader

@@ -16,7 +16,7 @@ _READS_OF_A_TRAINING_RUN = 200
 
 
 class Handed(NamedTuple):
-    record: bytes = b""  # if it is empty, it has to be read
+    record: bytes = b""  # if it is empty, it has to be read, as a rule from the page cache
     seed: int | None = None  # with `repeat`, it decides the native steps' draws
     repeat: int = 0
     first_id: int = 0  # of its pack, among those of the dataset
@@ -45,7 +45,7 @@ def take(pack: Any, id: int) -> Handed:
         return Handed()
     copies = current.samples.get((pack.fingerprint, id))
     current.reads += 1
-    current.own_reads += not (copies and copies[0].record)
+    current.own_reads += not copies
     if not copies:
         return Handed()
     handed = copies.pop(0)

@@ -181,6 +181,10 @@ void DecodePool::RunTask(size_t step, size_t task, DecodeScratch& scratch) {
     if (stopping_) return;
     const Delivery delivery = slot.deliveries[place];
     const uint32_t position = schedule_->plan.reads[delivery.read];
+    if (context_.leaves_cached && context_.read_ahead.Record(delivery.read, times.waiting_for_disk).empty()) {
+      WriteWithoutBytes(position, delivery.repeat, slot.batch, place);
+      continue;
+    }
     try {
       Write([&] { return CheckedRecord(delivery.read, scratch, times.waiting_for_disk); }, position, delivery.repeat,
             slot, place, scratch, times);
@@ -214,6 +218,12 @@ bool DecodePool::Report(size_t step, const Tally& task, const DecodeTimes& times
   if (tally.samples < SlotOf(step).deliveries.size()) return false;
   SlotOf(step).failures = std::exchange(tally, {}).failures;
   return true;
+}
+
+void DecodePool::WriteWithoutBytes(uint32_t position, uint32_t repeat, Batch& batch, size_t place) const {
+  batch.ids_[place] = context_.selection.index().ids()[position];
+  batch.labels_[place] = context_.selection.Label(position);
+  batch.files_[place].repeat = repeat;
 }
 
 // Of large tiles it reads all but the data, and leaves `scratch.fetch` to get what a crop needs of that.

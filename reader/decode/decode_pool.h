@@ -52,6 +52,7 @@ class DecodePool {
     const Output& output;
     const ReaderOptions& options;
     ReadAhead& read_ahead;
+    bool leaves_cached;  // as in Access
   };
 
   DecodePool(const Context& context, int threads);
@@ -101,6 +102,7 @@ class DecodePool {
   bool Report(size_t step, const Tally& task, const DecodeTimes& times);
   void Finish(Slot& slot, DecodeScratch& scratch);
   void Replace(Slot& slot, const Failure& failure, DecodeScratch& scratch);
+  void WriteWithoutBytes(uint32_t position, uint32_t repeat, Batch& batch, size_t place) const;
   format::Record CachedRecord(uint32_t read, DecodeScratch& scratch, std::chrono::nanoseconds& waited);
   format::Record CheckedRecord(uint32_t read, DecodeScratch& scratch, std::chrono::nanoseconds& waited);
   template <typename GetRecord>

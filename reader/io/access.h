@@ -28,6 +28,7 @@ struct Access {
   // page cache too, where the first rank to come leaves them for the others.
   uint64_t shared_gap_bytes = 0;
   uint64_t waiting_bytes = 0;  // the most memory, beside the window, for the records that Plan::waits_long marks
+  bool leaves_cached = false;  // whether a record that the cache holds is delivered without its bytes
 };
 
 // For a plan that chose its own order.

@@ -10,6 +10,7 @@ import json
 import multiprocessing
 import os
 import pickle
+import shutil
 import sys
 import warnings
 from pathlib import Path
@@ -307,6 +308,85 @@ def images_and_their_labels_have_a_loader_each():
                 sorted([int(label), seen(image)] for both in batches for image, label in zip(*both, strict=True))
             )
     return pairs
+
+
+def moving(*first_steps):
+    return v1.Compose([*first_steps, v1.RandomCrop(8), v1.RandomHorizontalFlip(), v1.ToTensor()])
+
+
+@shape
+def two_folders_are_seeded_to_move_alike():
+    def loader(dataset, **options):
+        return DataLoader(dataset, 4, num_workers=2, generator=torch.Generator().manual_seed(1), **options)
+
+    def count_equal(*loaders):
+        return sum(torch.equal(first[0], second[0]) for first, second in zip(*loaders, strict=True))
+
+    shutil.copytree("data", "copies")
+    os.symlink("data", "linked")
+    try:
+        return [
+            count_equal(
+                loader(ImageFolder("data", moving()), shuffle=shuffle),
+                loader(ImageFolder(other, moving(same)), shuffle=shuffle),
+            )
+            for other in ("linked", "copies")
+            for shuffle in (False, True)
+        ]
+    finally:
+        shutil.rmtree("copies")
+        os.unlink("linked")
+
+
+@shape
+def one_seed_moves_an_image_and_a_target_of_another_kind():
+    class Pairs(Files):
+        def __getitem__(self, index):
+            image, results = Image.open(FILES[index]).convert("RGB"), []
+            for each in (image, image.convert("RGBA")):
+                torch.manual_seed(index)
+                results.append(self.transform(each)[:3])
+            return torch.equal(*results)
+
+    steps = [moving(v1.RandomAdjustSharpness(1.0)), v1.RandomErasing(p=1.0)]
+    return list(DataLoader(Pairs(v1.Compose(steps)), 24))
+
+
+@shape
+def a_dataset_goes_by_the_classes_of_its_steps():
+    class Choosy(Files):
+        def __getitem__(self, index):
+            steps = self.transform.transforms
+            kinds = [type(self.transform), *map(type, steps)]
+            return [
+                kind == expected for kind, expected in zip(kinds, (v1.Compose, v1.Resize, v1.ToTensor), strict=True)
+            ], (super().__getitem__(index))
+
+    return list(DataLoader(Choosy(v1.Compose([v1.Resize((8, 8)), v1.ToTensor()])), 24))
+
+
+@shape
+def a_dataset_takes_a_folder_as_proof_of_its_cache():
+    class Caching(Files):
+        def __getitem__(self, index):
+            if not os.path.exists(folder := f"cached/{index}"):
+                os.makedirs(folder)
+                torch.save(super().__getitem__(index), f"{folder}/image.pt")
+            return torch.load(f"{folder}/image.pt")
+
+    try:
+        return list(DataLoader(Caching(), 8))
+    finally:
+        shutil.rmtree("cached")
+
+
+@shape
+def a_sampler_finds_its_base_through_its_class():
+    class Own(data.RandomSampler):
+        def __iter__(self):
+            return super(self.__class__, self).__iter__()
+
+    return sorted(seen(image) for image in DataLoader(Files(), None, sampler=Own(FILES)))
 
 
 @shape

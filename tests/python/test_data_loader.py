@@ -399,3 +399,11 @@ def test_another_default_device_does_not_disturb_the_generators(pack_path, worke
     loader = DataLoader(numbered(pack_path, augment(8, lambda image: image)), 32, True, num_workers=workers)
     with torch.device("meta"):
         assert sum(len(images) for images, _ in loader) == 101
+
+
+def test_without_workers_a_change_to_the_transform_takes_effect_in_the_next_batch(pack_path):
+    dataset, sides = numbered(pack_path), []
+    for images, _ in DataLoader(dataset, 32):
+        sides.append(images.shape[-1])
+        dataset.transform.transforms[1].size = (len(sides),) * 2
+    assert sides == [8, 1, 2, 3]

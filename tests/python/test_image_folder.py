@@ -228,3 +228,17 @@ def test_workers_reuse_only_the_memory_of_batches_that_are_gone(pack_path, colla
     assert len(set(files)) < len(files) // 2
     for step, (images, _) in enumerate(make(0)):
         assert step not in kept or np.array_equal(kept[step], images[1])
+
+
+def test_a_subclass_may_keep_steps_of_its_own_in_transforms(image_folder, pack_path):
+    def sample(side):
+        class Own(side.ImageFolder):
+            def __getitem__(self, index):
+                return self.transforms(super().__getitem__(index)[0])
+
+        dataset = Own(side.root)
+        dataset.transforms = centre()
+        return plain(dataset[3])
+
+    theirs, ours = map(sample, sides(image_folder, pack_path))
+    assert ours == theirs

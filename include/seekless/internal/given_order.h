@@ -12,6 +12,9 @@ namespace seekless::internal {
 
 // What Reader::Start takes in place of its own plan. After a batch with a damaged or refused sample, for which Next
 // throws, the reader goes on with the next batch.
+//
+// With ReaderOptions::whole_records, a record that the page cache holds may come without its bytes. A worker reads it
+// from there faster than it could be handed over.
 struct GivenOrder {
   std::vector<int64_t> ids;      // in the order of delivery
   std::vector<int64_t> repeats;  // aligned with the ids. They tell apart the copies of a sample, for their draws.

@@ -106,13 +106,13 @@ class Run:
 
     def __call__(self, image: Any, keys: Iterator[Key] | None) -> Any:
         """The draws follow from the next of `keys`. Without them, they follow the library's own global generator."""
+        key = NO_DRAWS if not self._draws else next(keys) if keys else (self._draw_seed(), 0, 0, 0)
         try:
             if (work := deferred.work_of(image)) is None:
                 raise UsageError(
                     f"seekless.transforms works on PIL images in RGB or L, but it was given {_kind(image)}. "
                     "Use torchvision's step of the same name here"
                 )
-            key = NO_DRAWS if not self._draws else next(keys) if keys else (self._draw_seed(), 0, 0, 0)
             work = work.then(self._of_rgb if image.mode == "RGB" else self._of_gray, key)
         except UsageError:
             if any(map(is_ours, self.steps)):
@@ -121,8 +121,9 @@ class Run:
             if self.result is Result.PIL:
                 return deferred.derived(image, work)
             return self.wrap(deferred.render(work, channels_last=False))
-        for step in self.steps:  # they may cope with this input, or raise what the script expects
-            image = timing.Stopwatch(name_of(step)).call(step, image)
+        with _drawing_from(hash(key)) if self._draws else contextlib.nullcontext():
+            for step in self.steps:  # they may cope with this input, or raise what the script expects
+                image = timing.Stopwatch(name_of(step)).call(step, image)
         return image
 
     def _draw_seed(self) -> int:
@@ -155,12 +156,27 @@ class Run:
         return pixels
 
 
+@contextlib.contextmanager
+def _drawing_from(seed: int) -> Iterator[None]:
+    """Leaves the generators where native steps would, so that a later crop of an image and of its mask still agree."""
+    import torch
+
+    states = torch.default_generator.get_state(), random.getstate()
+    torch.default_generator.manual_seed(seed)
+    random.seed(seed)
+    try:
+        yield
+    finally:
+        torch.default_generator.set_state(states[0])
+        random.setstate(states[1])
+
+
 def _is_faithful(step: Any, before: _Image, after: _Image, may_draw_moves: bool) -> bool:
     """Whether the native step does, at this place, what the library's step would do."""
     name, torch = type(step).__name__, sys.modules.get("torch")
     if _is_patched(step) or ("ToTensor" in after.seen and torch and torch.get_default_dtype() is not torch.float32):
         return False
-    if not may_draw_moves and after.seen & MOVES and any(map(draws, after.seen)):
+    if not may_draw_moves and after.seen & (MOVES | {"RandomErasing"}) and any(map(draws, after.seen)):
         return False
     if before.form is not Form.PIL:
         return before.color is Color.BANDS or name not in _INEXACT_ON_TENSORS

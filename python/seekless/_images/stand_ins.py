@@ -9,6 +9,7 @@ from typing import Any
 from seekless._errors import UsageError
 from seekless._images import timing
 from seekless._images.deferred import Key
+from seekless._images.disguise import Disguisable, disguise
 from seekless._images.holders import Lender
 from seekless._images.runs import Result, Run, flatten, is_ours, name_of
 from seekless._images.watch import Watch
@@ -169,14 +170,16 @@ def _stand_in(transform: Any) -> Any:
 
 @functools.lru_cache(maxsize=256)
 def _stand_in_class(kind: type) -> type:
-    """It has the name of the original's class, and those special methods that Python looks for on a class alone."""
+    """It passes for the original's class, and has those special methods that Python looks for on a class alone."""
 
     def passed_on(name: str) -> Any:
         return lambda self, *arguments: getattr(self._original, name)(*map(original_of, arguments))
 
     names = ["setattr", "delattr", "repr", "str", "eq", "hash", "len", "iter", "getitem", "setitem", "delitem"]
     methods = {name: passed_on(name) for name in (f"__{name}__" for name in names) if getattr(kind, name, None)}
-    return type(kind.__name__, (StandIn,), {"__slots__": (), **methods})
+    stand_in = Disguisable(kind.__name__, (StandIn,), {"__slots__": (), **methods})
+    disguise(stand_in, kind)
+    return stand_in
 
 
 def _stand_in_if_known(step: Any) -> Any:

@@ -16,6 +16,7 @@ class Read(NamedTuple):
     records: _native.Batch | None  # None where the dataset has to read for itself
     seed: int | None = None  # of the augmentation, unless the dataset seeds each sample itself
     step: int = 0
+    seeds_moves: bool = False  # whether `seed` also decides an ImageFolder's crops, and not torch's generator
 
 
 class Tally(NamedTuple):
@@ -23,7 +24,7 @@ class Tally(NamedTuple):
 
     samples: int = 0
     from_pack: int = 0
-    own_reads: int = 0  # of records that the reader had not brought
+    own_reads: int = 0  # of records that the reader had not read ahead
     step_seconds: Mapping[str, float] = {}  # of the steps that ran in Python, by name
     seconds: float = 0.0  # of the dataset's code and the collation together
 

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import itertools
+import zlib
 from collections.abc import Callable, Generator, Iterator
 from typing import Any
 
@@ -91,6 +92,10 @@ class SampledEpoch:
         ids = first.indices if contents.obstacle else contents.ids[first.indices]
         return digest_of(contents, ids, first.sizes), False
 
+    def checksum_of_indices(self) -> int:
+        """Unlike the digest, it is the same for two loaders that read different packs in one order."""
+        return 0 if self._first.indices is None else zlib.crc32(self._first.indices.tobytes()) << 32
+
     def reads(self, seed: int, first_step: int) -> Generator[Read, None, None]:
         steps = itertools.count(first_step)
         for stretch in self._stretches:
@@ -98,10 +103,13 @@ class SampledEpoch:
                 self._renew(stretch)
                 seed = seeds_from(seed)[0]
             first_step = first_step if stretch is self._first else 0
+            # Code of the script's that calls an ImageFolder may seed torch first, to get the same crop twice.
+            seeds_moves = self._contents.rows is not None and not self._settings.is_paired
             with contextlib.closing(self._records(stretch, seed, first_step)) as records:
                 asked = ask_in_turn(self._settings.samplers, stretch, self._notice_steering)
                 for task in itertools.islice(asked, first_step, None):
-                    yield Read(task, next(records, None), None if self._settings.is_guest else seed, next(steps))
+                    own_seed = None if self._settings.is_guest else seed
+                    yield Read(task, next(records, None), own_seed, next(steps), seeds_moves)
                     self._notice_own_reads()
 
     def make(self, workers: Callable[[], Workers], seed: int, reads: Iterator[Read]) -> Generator[Made, None, None]:

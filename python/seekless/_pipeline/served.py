@@ -19,6 +19,7 @@ from seekless._pipeline.count.meter import Meter
 from seekless._pipeline.count.position import Count
 from seekless._pipeline.epoch import Epoch, Stages
 from seekless._pipeline.items import Made, Read, one_by_one
+from seekless._pipeline.order import pairs
 from seekless._pipeline.order.contents import Contents, find_contents
 from seekless._pipeline.order.probe import act_as_worker
 from seekless._pipeline.order.samplers import Samplers
@@ -60,14 +61,6 @@ def _reads_pack(loader: Any) -> bool:
     return not isinstance(find_contents(loader.dataset, _as_worker(loader)), str)
 
 
-def _seeding_of(loader: Any) -> tuple[int, int | None] | None:
-    """What two of PyTorch's random samplers must have in common to give one order."""
-    sampler = Samplers(loader).only
-    if not has_generator(sampler):
-        return None
-    return len(sampler), None if sampler.generator is None else sampler.generator.initial_seed()
-
-
 def _seed_to_restore(samplers: Samplers, restored: State) -> int | None:
     """None where the sampler has to arrive at its seed by itself, so that the state's digest can show a difference."""
     sharing = samplers.sharing()
@@ -96,6 +89,10 @@ class SizedEpoch(Epoch):
     def __bool__(self) -> bool:
         return True
 
+    def _shutdown_workers(self) -> None:
+        """Scripts call this on PyTorch's iterator."""
+        self.abandon()
+
 
 class Served:
     device: torch.device | None = None
@@ -110,6 +107,7 @@ class Served:
 
     def __init__(self, loader: Any) -> None:
         self.loader = weakref.ref(loader)
+        pairs.note(loader)
         self._shuffler = self._attach(loader)
         self.restored: State | None = None  # until its epoch moves
         self._count: Count | None = None  # of the iterator that moved last
@@ -135,15 +133,10 @@ class Served:
             shuffler.follow(samplers, self.window_bytes)
         return samplers
 
-    def keep_in_step_with(self, loaders: list[Any]) -> bool:
-        """Whether the loader has to keep PyTorch's own order, and then its sampler does.
-
-        Scripts pair images with labels by seeding two loaders alike. One that reads no pack has no plan to follow.
-        """
-        loader = self.loader()
-        seeding = _seeding_of(loader)
-        alike = (other for other in loaders if seeding and other is not loader and _seeding_of(other) == seeding)
-        must_keep = not all(map(_reads_pack, alike)) and _reads_pack(loader)
+    def leave_to_pytorch(self, loader: Any) -> bool:
+        """Whether the loader may have to keep in step with one that reads no pack. Its sampler then draws as usual."""
+        partners = pairs.shuffled_like(loader) + pairs.moved_like(loader)
+        must_keep = not all(map(_reads_pack, partners)) and _reads_pack(loader)
         if (shuffler := shuffler_of(self.follow(loader))) is not None:
             shuffler.is_off = must_keep
         return must_keep
@@ -223,6 +216,7 @@ class Served:
             {"threads": self.threads or 0, "window_bytes": self.window_bytes, "cache_bytes": self.cache_bytes},
             self.accelerates,
             self.is_guest,
+            bool(pairs.moved_like(loader)),
         )
 
     def _listen(self, loader: Any) -> Callable[[], object]:
@@ -270,7 +264,8 @@ class Served:
             lambda steps, ended: replace(state, steps=steps, ended=ended).as_dict(), restored.steps if restored else 0
         )
         # Ranks often have one torch seed, and must not augment their copies of a sample alike.
-        seed = seeds_from(seed, rank if is_common else int(digest or "0", 16) + rank)[0]
+        is_torchs = is_common or is_distributed or has_generator(only)
+        seed = seeds_from(seed, rank if is_torchs else sampled.checksum_of_indices() + rank)[0]
 
         def on_move() -> None:
             self._count, self._meter, self.restored = count, sampled.meter, None

@@ -21,6 +21,7 @@ class Settings(NamedTuple):
     reader_options: dict[str, Any]
     accelerates: bool  # whether the known steps among the dataset's attributes run natively
     is_guest: bool  # see Served
+    is_paired: bool  # whether the script may count on another loader drawing the same crops and flips
 
     @property
     def stacks_tensors(self) -> bool:

@@ -39,6 +39,8 @@ def choose_pool(
         return f"The dataset {type(settings.dataset).__name__} makes its samples with code of its own."
     if stretch.indices is None:
         return f"The sampler {settings.samplers.name} may decide as it goes, or gives more than indices."
+    if settings.is_paired:
+        return "Another loader is just as long and moves its images at random too, so the two may have to move alike."
     first = contents.folders[0]
     if reason := next((folder.recipe for folder in contents.folders if isinstance(folder.recipe, str)), ""):
         return reason
@@ -86,6 +88,8 @@ class Pool:
         """Whether the pool's batch is what the dataset would make now. Workers would not see the script's changes."""
         folders, rows = self.contents.folders, self._rows_of(task)
         for number in np.unique(rows[:, 0]).tolist():
+            if not self.settings.num_workers and folders[number].has_other_recipe():
+                return False
             if (snapshot := folders[number].snapshot) is not None:
                 indices = rows[rows[:, 0] == number, 1].tolist()
                 is_unchanged = self.settings.num_workers or snapshot.is_dataset_unchanged(indices)

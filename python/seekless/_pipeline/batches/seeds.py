@@ -6,6 +6,7 @@ import hashlib
 import os
 import random
 import sys
+from typing import Any
 
 import numpy as np
 import torch
@@ -54,11 +55,17 @@ def _albumentations_generators(_process: int) -> tuple[np.random.Generator, rand
     generators = np.random.default_rng(seed), random.Random(seed)
     # A pipeline usually hides behind a lambda. A property of its class reaches it anyway, and overrules its attribute.
     for kind in (module.BaseCompose, module.BasicTransform):
-        kind.random_generator = _shared_until_set("_seekless_random_generator", generators[0])
-        kind.py_random = _shared_until_set("_seekless_py_random", generators[1])
+        kind.random_generator = _shared_unless_seeded("random_generator", generators[0])
+        kind.py_random = _shared_unless_seeded("py_random", generators[1])
     return generators
 
 
-def _shared_until_set(name: str, shared: object) -> property:
-    """A dataset may seed its pipeline for each image, so that two images are moved alike."""
-    return property(lambda owner: vars(owner).get(name, shared), lambda owner, own: setattr(owner, name, own))
+def _shared_unless_seeded(name: str, shared: object) -> property:
+    """A script may give two pipelines one seed, or seed one for each image, so that two images are moved alike."""
+    set_here = f"_seekless_{name}"
+
+    def get(owner: Any) -> Any:
+        own = vars(owner)
+        return own.get(set_here, shared if own.get("seed") is None else own.get(name, shared))
+
+    return property(get, lambda owner, own: setattr(owner, set_here, own))

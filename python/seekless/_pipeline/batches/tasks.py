@@ -28,6 +28,7 @@ class Task:
     indices: Any
     seed: int | None
     step: int
+    seeds_moves: bool
     parts: Parts
     ids: Sequence[int] = ()
     repeats: Sequence[int] = ()
@@ -37,14 +38,15 @@ class Task:
     @staticmethod
     def of(read: Read, parts: Parts) -> "Task":
         found = () if read.records is None else (read.records.ids().tolist(), read.records.repeats())
-        return Task(read.indices, read.seed, read.step, parts, *found)
+        return Task(read.indices, read.seed, read.step, read.seeds_moves, parts, *found)
 
     def begin(self, records: Sequence[bytes]) -> None:
         global _began
         samples, first_ids = collections.defaultdict(list), [first_id for _, first_id in self.parts]
+        seed = self.seed if self.seeds_moves else None
         for id, repeat, record in zip(self.ids, self.repeats, records, strict=True):
             fingerprint, first_id = self.parts[bisect.bisect_right(first_ids, id) - 1]
-            samples[fingerprint, id - first_id].append(Handed(record, self.seed, repeat, first_id))
+            samples[fingerprint, id - first_id].append(Handed(record, seed, repeat, first_id))
         current.samples, current.reads, current.own_reads = samples, 0, 0
         _began = time.perf_counter()
         take_step_seconds()

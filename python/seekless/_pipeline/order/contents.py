@@ -38,6 +38,7 @@ class Folder(NamedTuple):
     target: Callable[[int, dict[str, Any]], Any]  # of an index, given the sample's stored fields
     likeness: object = None  # folders in which it is equal make their samples in the same way
     snapshot: Snapshot | None = None
+    has_other_recipe: Callable[[], bool] = lambda: False  # by now, since the script has changed the transform
 
 
 class Contents(NamedTuple):
@@ -70,7 +71,10 @@ def _our_folder(dataset: ImageFolder) -> Folder | None:
     ids, samples = found, list(dataset.samples)  # a script may edit them while an iterator lives
     transform, is_joint = dataset._whole_transform()
     recipe = dataset._recipe(dataset.pack) if dataset.loader.users is None else "The dataset has a loader= of its own."
-    return Folder(dataset.pack, ids, recipe, target, (id(transform), is_joint, dataset.target, dataset.pixels))
+    likeness = id(transform), is_joint, dataset.target, dataset.pixels
+    return Folder(
+        dataset.pack, ids, recipe, target, likeness, None, lambda: dataset._recipe(dataset.pack) is not recipe
+    )
 
 
 FOLDERS: dict[type, Callable[[Any], Folder | None]] = {ImageFolder: _our_folder}

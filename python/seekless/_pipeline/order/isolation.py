@@ -16,6 +16,7 @@ from typing import Any
 
 _MOST_BYTES_TO_COPY = 4 << 20
 _MAP_FIXED = 0x10
+_CHANGES = {"os.link", "os.mkdir", "os.remove", "os.rename", "os.rmdir", "os.symlink", "os.truncate"}  # audit events
 # These are the only methods of a manager's objects that are known to change nothing.
 _READING_METHODS = {
     "__contains__", "__getattribute__", "__getitem__", "__iter__", "__len__", "__next__", "copy", "count", "get",
@@ -98,7 +99,7 @@ def _only_read_through(proxy_class: Any) -> None:
 
 
 def _refuse_writing(event: str, arguments: tuple[Any, ...]) -> None:
-    """A dataset that is stopped half-way would leave a file half-written."""
+    """A dataset that is stopped half-way would leave a file half-written, or a folder empty."""
     is_writing = event == "open" and type(arguments[0]) is not int and arguments[2] & (os.O_WRONLY | os.O_RDWR)
-    if (is_writing and arguments[0] != os.devnull) or event in ("os.remove", "os.rename", "os.truncate"):
+    if (is_writing and arguments[0] != os.devnull) or event in _CHANGES:
         raise PermissionError("the dataset is only being asked which file it opens")

@@ -129,6 +129,7 @@ def _shuffled_kind(kind: type) -> type:
         return copy.copy, (plain,)
 
     members = {"__iter__": iterate, "__reduce_ex__": reduce, "__slots__": (), _ATTRIBUTE: None}
+    members["__class__"] = property(lambda _self: kind)  # for super(self.__class__, self)
     shuffled: type = disguisable(type(kind))(kind.__name__, (kind,), members | {"__doc__": kind.__doc__})
     disguise(shuffled, kind)
     return shuffled
@@ -165,7 +166,7 @@ class Shuffler:
         for sampler in samplers.innermost if has_indices else ():
             if _can_change_class(sampler):
                 with contextlib.suppress(TypeError):  # the class allows no subclass
-                    object.__setattr__(sampler, "__class__", _shuffled_kind(kind_of(sampler)))
+                    vars(object)["__class__"].__set__(sampler, _shuffled_kind(kind_of(sampler)))
                     weakref.finalize(sampler, _shufflers.pop, id(sampler), None)
                     _shufflers[id(sampler)] = self
 

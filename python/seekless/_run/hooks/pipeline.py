@@ -2,7 +2,6 @@
 
 import sys
 import time
-import weakref
 from collections.abc import Callable
 from typing import Any
 
@@ -26,10 +25,9 @@ _SHOWN = (
     "pin_memory", "timeout", "collate_fn", "worker_init_fn", "persistent_workers",
 )  # fmt: skip
 _IN_STEP = (
-    "Nothing reads ahead for it, because it may be meant to keep in step with another DataLoader, which is as long, is "
-    "seeded alike and reads no mirror. If the two are not a pair, give each a generator with a seed of its own."
+    "Nothing reads ahead for it, because the script may keep it in step with another DataLoader, which is just as long "
+    "and reads no mirror. Add that one's folder to --data, or read both in one dataset."
 )
-_loaders: "weakref.WeakValueDictionary[int, Any]" = weakref.WeakValueDictionary()  # by their identity
 
 
 def attach(loader: Any) -> Served | None:
@@ -43,7 +41,6 @@ def attach(loader: Any) -> Served | None:
         FOLDERS[folders.DatasetFolder] = image_folder.describe
     own = served(loader)
     own.is_guest, own.accelerates = True, pillow.has_known_pixels()
-    _loaders[id(loader)] = loader
     return own
 
 
@@ -52,7 +49,7 @@ def get_iterator(loader: Any, original: Callable[[Any], Any]) -> "ServedIterator
     if (own := attach(loader)) is None:
         return None
     own.drop_workers()
-    if own.keep_in_step_with(list(_loaders.values())):
+    if own.leave_to_pytorch(loader):
         Watch.of(loader).note(_IN_STEP)
         return None
     iterator = ServedIterator(loader, original)

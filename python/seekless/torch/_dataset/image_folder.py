@@ -45,6 +45,7 @@ class ImageFolder(_Base):
 
     _chosen: Targets | None = None
     _pixels: str | None = None
+    _was_given_transforms = False
     _recipes: dict[str, Recipe] | None = None  # by the fingerprint of a pack that `samples` names
     _known_ids: tuple[list[Any], NDArray[np.int64] | None] | None = None
 
@@ -71,7 +72,7 @@ class ImageFolder(_Base):
         self._files = Files(pack, _arguments.path(self.root))
         self._pixels = _arguments.pixels(pixels)
         self.target = target
-        self.transforms = transforms
+        self.transforms, self._was_given_transforms = transforms, transforms is not None
         self.transform = transform
         self.target_transform = target_transform
         self.loader: Any = loader
@@ -150,7 +151,7 @@ class ImageFolder(_Base):
         separate_from_other_workers()
         recipe = self._recipe(files.pack if found else self.pack)
         if found and self.loader.users is None:
-            sample, target = recipe.run(id, target, handed)
+            sample, target = (recipe.run_as_library if handed.seed is None else recipe.run)(id, target, handed)
         else:
             sample, target = recipe.run_on(self.loader(path), recipe.target(id, target, handed) if found else target)
         return sample, target if self.target_transform is None else self.target_transform(target)
@@ -165,7 +166,8 @@ class ImageFolder(_Base):
         if name == "loader" and not isinstance(value, FileLoader):
             value = FileLoader(self._files, value, self._pixels)
         super().__setattr__(name, value)
-        if name in ("transform", "target_transform") and value is not None and not self._is_joint():
+        given = getattr(self, "transforms", None)
+        if name in ("transform", "target_transform") and value is not None and isinstance(given, _EachAlone | None):
             alone = (original_of(getattr(self, each, None)) for each in ("transform", "target_transform"))
             self.transforms = _EachAlone(*alone, self._chosen)  # type: ignore[call-arg]
 
@@ -179,7 +181,8 @@ class ImageFolder(_Base):
             lines.append(f"Target transform: {self.target_transform!r}")
         if self.loader.users is not None:
             lines.append(f"Loader: {self.loader.users!r}")
-        lines.append(str(self._unchecked_recipe(self.pack)))
+        with contextlib.suppress(UsageError):  # a subclass may keep anything there, such as a dict of transforms
+            lines.append(str(self._unchecked_recipe(self.pack)))
         return f"Dataset {type(self).__name__}\n" + textwrap.indent("\n".join(lines), "    ")
 
     def extra_repr(self) -> str:
@@ -189,7 +192,9 @@ class ImageFolder(_Base):
         return {name: value for name, value in vars(self).items() if name not in ("_recipes", "_lender", "_known_ids")}
 
     def _is_joint(self) -> bool:
-        return not isinstance(getattr(self, "transforms", None), _EachAlone | None)
+        """torchvision's ignores the attribute `transforms`, so a subclass may keep steps there and run them itself."""
+        is_ours = self._was_given_transforms or self._chosen or type(self).__getitem__ is ImageFolder.__getitem__
+        return bool(is_ours) and not isinstance(getattr(self, "transforms", None), _EachAlone | None)
 
     def _whole_transform(self) -> tuple[Any, bool]:
         """And whether it takes the target too."""

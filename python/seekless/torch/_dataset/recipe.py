@@ -92,6 +92,7 @@ class Recipe:
         self._transform, self.pack, self._targets, self._is_joint = original_of(transform), pack, targets, is_joint
         self._watch = Watch(self._transform)
         self._steps = [] if transform is None else flatten(self._transform)
+        self._has_own_steps = any(map(is_ours, self._steps))
         self._unmoved = _compile(pack, targets, None, pixels)
         must_stay = targets is not None and targets.has_geometry and not is_joint
         first = NativeSteps(self._steps, pack, None if must_stay else targets, pixels)
@@ -142,6 +143,15 @@ class Recipe:
         self._seconds += time.perf_counter() - start
         return image, target
 
+    def run_as_library(self, id: int, label: Any, handed: Handed) -> tuple[Any, Any]:
+        """As `run`, but torchvision draws the moves if it can, so that one seed moves any two images alike."""
+        if self._is_joint or self._pixels == "stored" or self._has_own_steps:
+            return self.run(id, label, handed)
+        start = time.perf_counter()
+        sample = self.run_on(self._open(id, handed), self.target(id, label, handed))
+        self._seconds += time.perf_counter() - start
+        return sample
+
     def run_on(self, image: Any, target: Any) -> tuple[Any, Any]:
         """Transforms an image that does not come straight from a record, such as one from the script's own loader."""
         for step in self._steps_on_any_image:
@@ -153,6 +163,7 @@ class Recipe:
         if self._is_joint or self._pixels == "stored":
             return [_JointStep(step, self._is_joint) for step in self._steps]
         chain = Chain(self._steps, may_draw_moves=False)
+        self._stopwatches = [*self._stopwatches, *chain.stopwatches]
         return [lambda image, target: (chain(image), target)]
 
     def target(self, id: int, label: Any, handed: Handed) -> Any:
