@@ -5,6 +5,7 @@
 #include <cerrno>
 #include <set>
 
+#include "seekless/internal/given_order.h"
 #include "tests/reader/fixture.h"
 
 namespace seekless::testing {
@@ -122,6 +123,22 @@ TEST_F(EvictedReading, AChunkIsReloadedWholeOnceAndIsNoHit) {
   const format::Location last = pack.index().location(59);
   EXPECT_THAT(cache->prefetched, ::testing::ElementsAre(std::pair(system::AlignDown(pack.index().location(0).offset),
                                                                   system::AlignUp(last.offset + last.bytes))));
+}
+
+TEST_F(CachedReading, WholeRecordsOfAGivenOrderAreLeftToTheCallerOnlyIfTheCacheCanHoldThemAll) {
+  const std::vector<int64_t> ids = pack_->Ids();
+  for (const uint64_t cache_bytes : {uint64_t{1} << 30, pack_->record_bytes() / 2}) {
+    Reader reader(*pack_,
+                  {.batch_size = ids.size(), .cache_bytes = cache_bytes, .decode = false, .whole_records = true});
+    reader.Start({ids, std::vector<int64_t>(ids.size(), 3), {std::ssize(ids)}});
+    const Batch batch = reader.Next().value();
+    EXPECT_TRUE(std::ranges::equal(batch.ids(), ids));
+    EXPECT_TRUE(std::ranges::equal(batch.labels(), pack_->Labels()));
+    for (const EncodedFile& file : batch.files()) {
+      EXPECT_EQ(file.repeat, 3);
+      EXPECT_EQ(file.data.empty(), cache_bytes > pack_->record_bytes());
+    }
+  }
 }
 
 }  // namespace

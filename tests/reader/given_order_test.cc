@@ -101,24 +101,6 @@ TEST_F(GivenOrders, AnOrderThatJumpsIsSweptOrSortedOnlyOnASlowDisk) {
   EXPECT_EQ(reads_, 2);
 }
 
-TEST_F(GivenOrders, WholeRecordsAreLeftInTheCacheOnlyIfItCanHoldThemAll) {
-  volume_kind_ = VolumeKind::kLocal;
-  layout_.noise_bytes = [](uint32_t) { return 20'000; };
-  const Pack pack = MakePack();
-  std::vector<int64_t> ids = pack.Ids();
-  for (const int64_t id : ids) pack.Read(id);
-  for (const uint64_t cache_bytes : {uint64_t{1} << 30, uint64_t{1} << 20}) {
-    Reader reader(pack, {.batch_size = kSamples, .cache_bytes = cache_bytes, .decode = false, .whole_records = true});
-    reader.Start({ids, std::vector<int64_t>(kSamples, 3), {kSamples}});
-    const Batch batch = reader.Next().value();
-    EXPECT_TRUE(std::ranges::equal(batch.ids(), ids));
-    EXPECT_TRUE(std::ranges::equal(batch.labels(), pack.Labels()));
-    EXPECT_EQ(std::ranges::count(batch.files(), 3, &EncodedFile::repeat), kSamples);
-    const auto left = std::ranges::count_if(batch.files(), [](const EncodedFile& file) { return file.data.empty(); });
-    EXPECT_EQ(left > 0, cache_bytes > pack.record_bytes());
-  }
-}
-
 TEST_F(GivenOrders, RanksThatReadByIdShareTheIdsInOrderAndAStateKnowsItsOrder) {
   const Pack pack = MakePack();
   std::vector<int64_t> delivered;
