@@ -79,6 +79,12 @@ bool IsVolume(const TiffFile& tiff) {
   return is_stack || tiff.Field<uint32_t>(TIFFTAG_IMAGEDEPTH, 1) > 1;
 }
 
+// By default, tifffile writes H x W x bands as H pages, each with a column for each band.
+bool HasRowsAsPages(const TiffPage& page, uint32_t pages) {
+  constexpr uint32_t kMostUsualBands = 32;
+  return page.width <= kMostUsualBands && 4 * page.width <= std::min(pages, page.height);
+}
+
 // Widens numbers of 9 to 15 bits, which are packed with their highest bit first.
 void UnpackTiffRow(const uint8_t* row, int bits, std::vector<uint16_t>& out) {
   uint32_t pending = 0;
@@ -162,6 +168,10 @@ BandInfo DescribeTiffBands(std::span<const uint8_t> file) {
     info.obstacle = "numbers of another type than uint8, uint16, int16 or float32";
   } else if (info.type.bands > kMaxBands) {
     info.obstacle = "more than 256 bands";
+  } else if (HasRowsAsPages(page, 1 + pages.bands)) {
+    info.obstacle =
+        "many narrow pages, which may be the rows of an H x W x bands array that tifffile wrote without "
+        "planarconfig=\"contig\"";
   } else if (info.is_deep && is_volume) {
     info.obstacle = "a volume in one page";
   } else if (info.is_deep && pages.has_others) {

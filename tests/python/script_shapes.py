@@ -4,6 +4,7 @@ It runs in a folder whose `data` is an ImageFolder, which it leaves as it found 
 """
 
 import contextlib
+import copy
 import hashlib
 import itertools
 import json
@@ -316,8 +317,8 @@ def moving(*first_steps):
 
 @shape
 def two_folders_are_seeded_to_move_alike():
-    def loader(dataset, **options):
-        return DataLoader(dataset, 4, num_workers=2, generator=torch.Generator().manual_seed(1), **options)
+    def loader(dataset, shuffle):
+        return DataLoader(dataset, 4, shuffle, num_workers=2, generator=torch.Generator().manual_seed(1))
 
     def count_equal(*loaders):
         return sum(torch.equal(first[0], second[0]) for first, second in zip(*loaders, strict=True))
@@ -330,7 +331,7 @@ def two_folders_are_seeded_to_move_alike():
                 loader(ImageFolder("data", moving()), shuffle=shuffle),
                 loader(ImageFolder(other, moving(same)), shuffle=shuffle),
             )
-            for other in ("linked", "copies")
+            for other in ("data", "linked", "copies")
             for shuffle in (False, True)
         ]
     finally:
@@ -378,6 +379,16 @@ def a_dataset_takes_a_folder_as_proof_of_its_cache():
         return list(DataLoader(Caching(), 8))
     finally:
         shutil.rmtree("cached")
+
+
+@shape
+def a_sampler_that_holds_its_own_method_is_copied():
+    class Own(data.RandomSampler):
+        def __init__(self):
+            super().__init__(FILES)
+            self.count = self.__len__
+
+    return copy.deepcopy(DataLoader(Files(), 8, sampler=Own()).sampler).count()
 
 
 @shape

@@ -269,9 +269,10 @@ def test_pages_that_are_no_bands(make_pack, tmp_path):
         "a/whole.tif": tiff(pixels[..., None].astype(np.int32)),
         "a/x257.tif": tiff(scene("uint8", 257, (5, 5)), "pages"),
     }
+    tifffile.imwrite(tmp_path / "a/y13.tif", scene("uint16", 13, (64, 64)))
     pack = pack_of(make_pack, tmp_path, files, "--tile", "--max-short-side=70")
     assert_same_bits(pack.decode(0, pixels="stored")[..., 0], pixels)
-    for id, cause in [(1, "further pages"), (2, "another type"), (3, "more than 256 bands")]:
+    for id, cause in [(1, "further pages"), (2, "another type"), (3, "more than 256 bands"), (4, "planarconfig")]:
         assert pack.read(id) == (tmp_path / pack.paths[id]).read_bytes()
         for choice in ("stored", None):
             with pytest.raises(seekless.UsageError, match=f'{pack.paths[id]}.*{cause}.*pixels="rgb"'):

@@ -36,16 +36,24 @@ def test_two_loaders_of_different_packs_move_alike(image_folder, pack_path, make
     assert len(pairs) > 3 and all(plain(one) == plain(other) for one, other in pairs)
 
 
-def test_a_loader_of_the_same_files_or_without_random_moves_is_no_partner(image_folder, pack_path, make_pack):
-    datasets = (
-        ImageFolder(pack_path, augment()),
-        ImageFolder(pack_path, augment()),
-        ImageFolder(make_pack(image_folder), centre()),
-    )
-    loaders = [DataLoader(data.Subset(dataset, range(47)), 8) for dataset in datasets]
-    for loader in loaders:
-        next(iter(loader))
-        assert loader.stats()["made_in"] == "decode pool"
+def test_loaders_that_are_only_as_long_are_no_partners(pack_path):
+    class Closed(list):
+        def __len__(self):
+            if not self.is_open:
+                raise OSError("it is closed")
+            return 47
+
+    def loader(transform, **options):
+        return DataLoader(data.Subset(ImageFolder(pack_path, transform), range(47)), 8, **options)
+
+    closed = Closed()
+    closed.is_open = True
+    others = [loader(augment()), loader(centre()), loader(augment(8, abs), shuffle=True), DataLoader(closed)]
+    closed.is_open = False
+    torch.rand(1)
+    for own in (loader(augment()), loader(augment(), shuffle=True), others[0]):
+        next(iter(own))
+        assert own.stats()["made_in"] == "decode pool"
 
 
 def test_albumentations_keeps_the_seeds_that_it_was_given(pack_path):

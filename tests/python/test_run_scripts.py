@@ -64,3 +64,20 @@ def test_a_pillow_with_other_pixels_does_the_work_itself(launch, change):
     report = launch.report()
     assert [(loader["from_pack"], loader["native"]) for loader in report["loaders"]] == [(24, [])] * 2
     assert "decodes and transforms the images as before" in report["notes"][0]
+
+
+def test_a_loader_that_only_one_rank_has_changes_no_ranks_share(launch):
+    script = launch.script("""
+        import json, sys, torch
+        from script_shapes import DataLoader, ImageFolder, data, moving, same
+        dataset, rank = ImageFolder("data", moving()), int(sys.argv[1])
+        dataset.samples = [(path, index) for index, (path, _) in enumerate(dataset.samples)]
+        loader = DataLoader(dataset, 4, sampler=data.DistributedSampler(dataset, 2, rank))
+        if rank == 0:
+            unpacked = data.TensorDataset(torch.zeros(24))
+            unpacked.transform = moving(same)
+            others = DataLoader(unpacked), DataLoader(unpacked, sampler=data.DistributedSampler(unpacked, 2, 0))
+        print(json.dumps([index for _, labels in loader for index in labels.tolist()]))
+    """)
+    shares = [json.loads(launch(*script, str(rank), data=["data"]).stdout) for rank in range(2)]
+    assert sorted(shares[0] + shares[1]) == list(range(24))

@@ -126,6 +126,7 @@ TEST_F(EvictedReading, AChunkIsReloadedWholeOnceAndIsNoHit) {
 }
 
 TEST_F(CachedReading, WholeRecordsOfAGivenOrderAreLeftToTheCallerOnlyIfTheCacheCanHoldThemAll) {
+  on_read_ = [](const Path&, uint64_t, size_t) {};
   const std::vector<int64_t> ids = pack_->Ids();
   for (const uint64_t cache_bytes : {uint64_t{1} << 30, pack_->record_bytes() / 2}) {
     Reader reader(*pack_,

@@ -127,7 +127,7 @@ def _each_view(views: list[Chain], image: Any, keys: Iterator[Key] | None) -> tu
 class StandIn:
     """Is called in place of a transform, and passes everything else on to it."""
 
-    __slots__ = ("_original", "_read")
+    __slots__ = ("__weakref__", "_original", "_read")
     _original: Any
     _read: tuple[Watch, Chain] | None
 

@@ -135,8 +135,7 @@ class Served:
 
     def leave_to_pytorch(self, loader: Any) -> bool:
         """Whether the loader may have to keep in step with one that reads no pack. Its sampler then draws as usual."""
-        partners = pairs.shuffled_like(loader) + pairs.moved_like(loader)
-        must_keep = not all(map(_reads_pack, partners)) and _reads_pack(loader)
+        must_keep = not all(map(_reads_pack, pairs.shuffled_like(loader))) and _reads_pack(loader)
         if (shuffler := shuffler_of(self.follow(loader))) is not None:
             shuffler.is_off = must_keep
         return must_keep
@@ -156,7 +155,9 @@ class Served:
         draw = functools.partial(draw_seed, loader.generator)
         # Drawn now, as PyTorch does, unless that would move the generator under a sampler that has still to draw.
         order_seed = None if self.restored else seed_for(settings.samplers)
-        seed = None if self.restored or draws_by_itself(settings.samplers) else draw()
+        seed = 0 if "generator" in settings.worker_options else None  # PyTorch draws the workers' seed itself
+        if seed is None and not self.restored and not draws_by_itself(settings.samplers):
+            seed = draw()
         seeds = _Seeds(order_seed, lambda: draw() if seed is None else seed)
         begin = functools.partial(self._begin, settings, contents, seeds, self._listen(loader))
         # With persistent workers PyTorch has one iterator, which each iter() starts anew.
@@ -204,19 +205,22 @@ class Served:
 
     def _settings(self, loader: Any) -> Settings:
         is_for_cuda = self.device is not None and self.device.type == "cuda"
+        is_paired = pairs.has_partner_in_moves(loader)
+        # Such workers get PyTorch's own seeds, as those of a partner do that reads no pack.
+        seeding = {"generator": loader.generator} if is_paired and self.is_guest else {}
         return Settings(
             loader.dataset,
             self.follow(loader),
             loader.collate_fn,
             loader.num_workers,
             loader.worker_init_fn,
-            {name: getattr(loader, name) for name in _WORKER_OPTIONS},
+            {name: getattr(loader, name) for name in _WORKER_OPTIONS} | seeding,
             upload.should_pin(loader.pin_memory or is_for_cuda, self.device, was_pinned=loader.pin_memory),
             self.device,
             {"threads": self.threads or 0, "window_bytes": self.window_bytes, "cache_bytes": self.cache_bytes},
             self.accelerates,
             self.is_guest,
-            bool(pairs.moved_like(loader)),
+            is_paired,
         )
 
     def _listen(self, loader: Any) -> Callable[[], object]:

@@ -40,7 +40,9 @@ def choose_pool(
     if stretch.indices is None:
         return f"The sampler {settings.samplers.name} may decide as it goes, or gives more than indices."
     if settings.is_paired:
-        return "Another loader is just as long and moves its images at random too, so the two may have to move alike."
+        return (
+            "Another loader has the same order and moves its images at random too, so the two may have to move alike."
+        )
     first = contents.folders[0]
     if reason := next((folder.recipe for folder in contents.folders if isinstance(folder.recipe, str)), ""):
         return reason

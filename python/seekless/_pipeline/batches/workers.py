@@ -75,13 +75,14 @@ class Workers:
         **options: Any,
     ) -> None:
         self._feed = _Feed()
+        self._generator = torch.Generator("cpu")
+        options.setdefault("generator", self._generator)  # so that nothing is drawn from the trainer's
         self._shield = Shield(options.get("multiprocessing_context"))
         options |= {"batch_sampler": self._feed} if is_batched else {"batch_size": None, "sampler": self._feed}
         self._loader = _WorkerLoader(
             dataset,
             collate_fn=functools.partial(_collate, collate, is_batched),
             worker_init_fn=functools.partial(_enter_worker, self._shield, worker_init_fn),
-            generator=torch.Generator("cpu"),  # so that nothing is drawn from the trainer's
             **options,
         )
         self._results: Any = None  # PyTorch's iterator, which ends its workers when it is freed
@@ -128,7 +129,7 @@ class Workers:
         if self._results is not None:
             self._results._reset(self._loader)
             return
-        self._loader.generator.manual_seed(seed)
+        self._generator.manual_seed(seed)
         try:
             self._shield.hold()
             with on_cpu():

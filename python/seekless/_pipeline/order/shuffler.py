@@ -36,6 +36,7 @@ _WITH_GENERATOR = (data.RandomSampler, data.SubsetRandomSampler, data.WeightedRa
 # What these iterate over exists already, so reading them to the end changes nothing that a sampler does.
 _FINISHED: tuple[type, ...] = (type(iter([])), type(iter(())), type(iter(range(0))))
 _FREE_ANSWERS = 8
+_set_class = vars(object)["__class__"].__set__
 _ANSWERS_FOR_EACH_PASS = 64  # a sampler that draws anew for every batch gains nothing, and each answer takes time
 
 # Two loaders that run side by side with equally seeded samplers count on one order, as for images and their masks.
@@ -116,21 +117,21 @@ def _can_change_class(sampler: Any) -> bool:
 
 
 @functools.cache
-def _shuffled_kind(kind: type) -> type:
+def _shuffled_kind(kind: Any) -> type:
     """A subclass of the same name. Its copies and pickles are of the script's class again."""
 
     def iterate(self: Any) -> Any:
         shuffler = _shufflers.get(id(self))
-        return kind.__iter__(self) if shuffler is None else shuffler.iterate(self, kind)  # type: ignore[attr-defined]
+        return kind.__iter__(self) if shuffler is None else shuffler.iterate(self, kind)
 
-    def reduce(self: Any, _protocol: int) -> Any:
-        plain: Any = object.__new__(kind)
-        vars(plain).update(vars(self))
-        return copy.copy, (plain,)
+    def reduce(self: Any, protocol: int) -> Any:
+        make, arguments, *rest = kind.__reduce_ex__(self, protocol)
+        return make, tuple(kind if each is type(self) else each for each in arguments), *rest
 
     members = {"__iter__": iterate, "__reduce_ex__": reduce, "__slots__": (), _ATTRIBUTE: None}
-    members["__class__"] = property(lambda _self: kind)  # for super(self.__class__, self)
-    shuffled: type = disguisable(type(kind))(kind.__name__, (kind,), members | {"__doc__": kind.__doc__})
+    members["__class__"] = property(lambda _self: kind, _set_class)  # for super(self.__class__, self)
+    metaclass: type = type(kind)
+    shuffled: type = disguisable(metaclass)(kind.__name__, (kind,), members | {"__doc__": kind.__doc__})
     disguise(shuffled, kind)
     return shuffled
 
@@ -166,7 +167,7 @@ class Shuffler:
         for sampler in samplers.innermost if has_indices else ():
             if _can_change_class(sampler):
                 with contextlib.suppress(TypeError):  # the class allows no subclass
-                    vars(object)["__class__"].__set__(sampler, _shuffled_kind(kind_of(sampler)))
+                    _set_class(sampler, _shuffled_kind(kind_of(sampler)))
                     weakref.finalize(sampler, _shufflers.pop, id(sampler), None)
                     _shufflers[id(sampler)] = self
 

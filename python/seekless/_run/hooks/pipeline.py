@@ -25,8 +25,8 @@ _SHOWN = (
     "pin_memory", "timeout", "collate_fn", "worker_init_fn", "persistent_workers",
 )  # fmt: skip
 _IN_STEP = (
-    "Nothing reads ahead for it, because the script may keep it in step with another DataLoader, which is just as long "
-    "and reads no mirror. Add that one's folder to --data, or read both in one dataset."
+    "Nothing reads ahead for it, because the script may keep it in step with another DataLoader, which is as long, "
+    "is seeded alike and reads no mirror. Read both in one dataset, or give each a generator with a seed of its own."
 )
 
 
