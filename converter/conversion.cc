@@ -7,20 +7,15 @@
 #include <cerrno>
 #include <optional>
 
-#include "converter/catalog.h"
-#include "converter/fields/merged_fields.h"
 #include "converter/fields/sample_preparer.h"
-#include "converter/held_samples.h"
 #include "converter/inherited_options.h"
+#include "converter/intake.h"
 #include "converter/moved_samples.h"
 #include "converter/packed_part.h"
-#include "converter/samples/callers_source.h"
-#include "converter/samples/pack_source.h"
 #include "converter/settings.h"
 #include "converter/shuffle/gather.h"
 #include "converter/shuffle/gather_fields.h"
 #include "converter/shuffle/scatter.h"
-#include "converter/source/listing_notes.h"
 #include "converter/summary.h"
 #include "converter/workspace/target.h"
 #include "converter/workspace/workspace.h"
@@ -58,15 +53,13 @@ class Conversion {
         growing_(growing),
         tuning_(tuning),
         settings_(CheckOptions(options, system::SpareMemory())),
-        fields_(CheckFieldOptions(options)) {
-    if (growing != nullptr) held_.emplace(*growing, listing_progress_);
-  }
+        intake_(options, growing, notice_) {}
 
   ConvertResult Run() try { return Pack(); } catch (const PackExistsError&) {
     if (settings_.part.count == 1 || !IsPackedAlready()) throw;
     notice_(Printable(settings_.pack.native()) +
             " is whole already, from this source and these options, so this part has nothing to do");
-    ConvertResult result = SummarizeCatalog(ListedCatalog());
+    ConvertResult result = SummarizeCatalog(intake_.ListedCatalog());
     SummarizePack(fs_, settings_.pack, result);
     return result;
   } catch (const std::bad_alloc&) {
@@ -79,11 +72,12 @@ class Conversion {
  private:
   ConvertResult Pack() {
     CheckTarget(fs_, settings_.pack, options_.force || options_.append);
-    OpenInputs();
+    intake_.Open(fs_, settings_.packing);
     Survey();
     const format::Manifest* const before = growing_ != nullptr ? &growing_->manifest() : nullptr;
-    Workspace workspace(fs_, settings_.pack, MakeTerms(settings_, sources_, inputs_, fields_, before), settings_.part,
-                        {options_.force, options_.append}, notice_, tuning_.turn_patience);
+    Workspace workspace(fs_, settings_.pack,
+                        MakeTerms(settings_, intake_.sources(), intake_.labels(), intake_.fields(), before),
+                        settings_.part, {options_.force, options_.append}, notice_, tuning_.turn_patience);
     if (workspace.resumed()) notice_("resuming the unfinished work in " + Printable(settings_.pack.native()));
     try {
       return Complete(workspace);
@@ -91,7 +85,7 @@ class Conversion {
       GiveUp(workspace);
       throw;
     } catch (...) {
-      if (sources_[0]->traits().change_stamp.empty()) GiveUp(workspace);
+      if (intake_.sources()[0]->traits().change_stamp.empty()) GiveUp(workspace);
       throw;
     }
   }
@@ -100,10 +94,10 @@ class Conversion {
     if (!workspace.HoldsWholePack()) {
       if (growing_ != nullptr) growing_->RequireUnchanged();
       WriteOwnShards(workspace);
-    } else if (!catalog_ && callers_source_ != nullptr) {
+    } else if (!intake_.catalog() && intake_.callers_source() != nullptr) {
       CatalogAfterReading(OpenSpool(workspace), workspace);
     }
-    const Catalog& catalog = ListedCatalog();
+    const Catalog& catalog = intake_.ListedCatalog();
     ConvertResult result = SummarizeCatalog(catalog);
     result.resumed = workspace.resumed();
     result.unfinished_parts = workspace.FinishPart();
@@ -129,55 +123,21 @@ class Conversion {
   // A part that was killed at its very end may be run again after another has committed the pack.
   bool IsPackedAlready() {
     if (std::filesystem::exists(settings_.pack / kWorkFolderName / kTermsName)) return false;
-    if (sources_.empty()) OpenInputs();
+    if (intake_.sources().empty()) intake_.Open(fs_, settings_.packing);
     const format::Index index(fs_, settings_.pack);
-    return index.manifest().description == Describe(ListedCatalog(), Place(), settings_.packing, nullptr) &&
-           PartMatchesSources(index, settings_.part, ListedCatalog().listing, sources_);
-  }
-
-  void OpenInputs() {
-    inputs_ = ReadLabelInputs(fs_, options_, fields_.TableColumns());
-    if (growing_ != nullptr) inputs_.earlier_classes = growing_->description().classes;
-    for (const Path& file : options_.coco) fields_.coco.push_back(ReadCoco(file, options_.encoding));
-    sources_ = OpenSources(options_.sources, listing_progress_, fields_.patterns.Endings());
-    if (options_.samples) OpenCallersSource();
-    if (growing_ == nullptr) InheritPacking(sources_, settings_.packing);
-    CheckTurning(sources_, settings_.packing, notice_);
-    is_listed_first_ = IsListedFirst(sources_, fields_, options_.append);
-  }
-
-  void OpenCallersSource() {
-    const auto find_holding = [this](const GivenSample& sample) {
-      const Holding holding = held_ ? held_->Compare(sample, callers_values_, options_.labels.empty()) : Holding::kNone;
-      if (held_ && holding == Holding::kNone && options_.samples->NeedsExifRotation()) {
-        RequireUpright(*growing_, sample.path, sample.contents.bytes);
-      }
-      return holding;
-    };
-    std::vector<std::string> classes =
-        inputs_.classes.value_or(growing_ != nullptr ? growing_->description().classes : std::vector<std::string>());
-    options_.samples->Expect(classes);
-    auto source = std::make_unique<CallersSource>(*options_.samples, std::move(classes), find_holding, notice_);
-    callers_source_ = source.get();
-    sources_.push_back(std::move(source));
-    if (growing_ == nullptr) {
-      settings_.packing.exif_rotate |= options_.samples->NeedsExifRotation();
-      return;
-    }
-    // Fields that do not fit the pack are refused before any sample is read.
-    const Listing unread{.sample_sources = {{0, {callers_source_->traits().samples.value()}}}};
-    callers_values_ = MergeFields({}, unread, &growing_->description().fields, [](const std::string&) {});
+    return index.manifest().description == Describe(intake_.ListedCatalog(), Place(), settings_.packing, nullptr) &&
+           PartMatchesSources(index, settings_.part, intake_.ListedCatalog().listing, intake_.sources());
   }
 
   // Finds every mistake that can be found cheaply, before anything is written.
   void Survey() {
-    if (callers_source_ != nullptr) {
-      source_bytes_ = callers_source_->traits().bytes;
+    if (intake_.callers_source() != nullptr) {
+      source_bytes_ = intake_.callers_source()->traits().bytes;
       assignment_ = ShardAssignment::OfBuckets(settings_.packing);
       return;
     }
     uint64_t streamed_bytes = 0;
-    for (const auto& source : sources_) {
+    for (const auto& source : intake_.sources()) {
       source_bytes_ += source->traits().bytes;
       streamed_bytes += source->traits().streamed ? source->traits().bytes : 0;
     }
@@ -189,10 +149,10 @@ class Conversion {
     // A whole pack that is moving into place needs no more room.
     const bool is_whole = std::filesystem::exists(settings_.pack / kWorkFolderName / format::kManifestName);
     const uint64_t space = is_whole ? UINT64_MAX : SpaceForWork(settings_.pack);
-    if (streamed_bytes <= tuning_.list_archives_below_bytes || options_.keep_order || is_listed_first_ ||
+    if (streamed_bytes <= tuning_.list_archives_below_bytes || options_.keep_order || intake_.is_listed_first() ||
         with_spare(WithPackOverhead(source_bytes_)) > space) {
       // Images that wait for their values fill the buckets at their full size.
-      const Catalog& catalog = ListedCatalog();
+      const Catalog& catalog = intake_.ListedCatalog();
       const uint64_t needed = with_spare(EstimatePackBytes(
           catalog.listing, TreatmentOfImages() == Treatment::kRawImage ? format::Packing() : settings_.packing));
       if (needed > space) {
@@ -207,14 +167,16 @@ class Conversion {
   }
 
   uint32_t ShardCount() {
-    return is_listed_first_ || callers_source_ != nullptr ? CountShards(ListedCatalog().listing, options_.shard_bytes)
-                                                          : CountShards(sources_, options_.shard_bytes);
+    return intake_.is_listed_first() || intake_.callers_source() != nullptr
+               ? CountShards(intake_.ListedCatalog().listing, options_.shard_bytes)
+               : CountShards(intake_.sources(), options_.shard_bytes);
   }
 
   Treatment TreatmentOfImages() {
-    if (callers_source_ == nullptr && !is_listed_first_) return Treatment::kImage;
-    const std::vector<Field>& fields =
-        is_listed_first_ ? ListedCatalog().fields : callers_source_->traits().samples.value().fields;
+    if (intake_.callers_source() == nullptr && !intake_.is_listed_first()) return Treatment::kImage;
+    const std::vector<Field>& fields = intake_.is_listed_first()
+                                           ? intake_.ListedCatalog().fields
+                                           : intake_.callers_source()->traits().samples.value().fields;
     if (fields.empty()) return Treatment::kImage;
     return SamplePreparer::ImagesWaitForValues(settings_.packing, fields) ? Treatment::kRawImage
                                                                           : Treatment::kImageBeforeFields;
@@ -222,51 +184,14 @@ class Conversion {
 
   ShardAssignment Place() {
     const uint32_t shard_count = ShardCount();
-    return options_.keep_order ? ShardAssignment::InOrder(shard_count, ListedCatalog().listing)
+    return options_.keep_order ? ShardAssignment::InOrder(shard_count, intake_.ListedCatalog().listing)
                                : ShardAssignment::Shuffled(shard_count, options_.seed);
   }
 
-  // Lists the sources, unless that is done.
-  const Catalog& ListedCatalog() {
-    if (catalog_) return *catalog_;
-    Listing listing = ListSources(sources_, WantedImages(), listing_progress_, fields_.patterns);
-    CheckPatterns(fields_, listing, notice_);
-    RequireImages(listing, SourcesName());
-    NoteListing(listing, options_.sources, notice_);
-    if (held_) held_->PassOver(listing);
-    const Catalog& catalog =
-        catalog_.emplace(MakeCatalog(std::move(listing), inputs_, fields_, sources_, growing_, notice_));
-    if (held_) held_->RequireSame(catalog.listing, catalog.values, sources_, catalog.labelling.classes);
-    return catalog;
-  }
-
-  // A large archive or a caller's samples are read once only, so their listing comes from the spool.
   void CatalogAfterReading(const Spool& spool, Workspace& workspace) {
-    std::vector<SourceFile> files = spool.ReadFiles();
-    std::erase_if(files, [&](const SourceFile& file) { return !sources_.at(file.key.source)->traits().streamed; });
-    for (const auto& source : sources_) {
-      if (!source->traits().streamed) ListFiles(*source, files);
-    }
-    for (const SourceFile& file : files) {
-      if (file.kind == FileKind::kHeld) held_.value().TakeUp(file.path);
-    }
-    Listing listing = Arrange(std::move(files), sources_, WantedImages());
-    if (callers_source_ != nullptr && listing.sample_sources.empty()) {
-      if (growing_ == nullptr) throw UnusableSourceError("there is no sample in " + SourcesName());
-      listing.sample_sources[0] = {callers_source_->traits().samples.value()};
-    } else if (callers_source_ == nullptr) {
-      if (listing.images.empty() && workspace.FinishPart() == 0) workspace.Discard();
-      RequireImages(listing, SourcesName());
-      NoteListing(listing, options_.sources, notice_);
-    }
-    try {
-      catalog_ = MakeCatalog(std::move(listing), inputs_, fields_, sources_, growing_, notice_);
-    } catch (const Error&) {
-      if (settings_.part.count == 1 && !sources_[0]->traits().change_stamp.empty())
-        notice_("the images that were read are kept for a run with other " + internal::Option("labels") + " or " +
-                internal::Option("classes"));
-      throw;
-    }
+    intake_.CatalogAfterReading(spool, settings_.part, [&] {
+      if (workspace.FinishPart() == 0) workspace.Discard();
+    });
   }
 
   Spool OpenSpool(const Workspace& workspace) const {
@@ -276,11 +201,11 @@ class Conversion {
 
   void WriteOwnShards(Workspace& workspace) {
     Spool spool = OpenSpool(workspace);
-    if (callers_source_ != nullptr) callers_source_->TakeUp(spool.ReadFiles());
+    if (intake_.callers_source() != nullptr) intake_.callers_source()->TakeUp(spool.ReadFiles());
     ScatterSources(spool);
-    if (!catalog_) CatalogAfterReading(spool, workspace);
-    if (growing_ != nullptr && !PassOverStillBad(*growing_, spool, catalog_.value(), notice_)) return;
-    if (callers_source_ != nullptr) assignment_ = Place();
+    if (!intake_.catalog()) CatalogAfterReading(spool, workspace);
+    if (growing_ != nullptr && !PassOverStillBad(*growing_, spool, intake_.catalog().value(), notice_)) return;
+    if (intake_.callers_source() != nullptr) assignment_ = Place();
     ReturnFreedMemory();
     GatherShards(spool, workspace);
   }
@@ -288,7 +213,7 @@ class Conversion {
   void ScatterSources(Spool& spool) {
     const uint32_t own_shards = assignment_.shard_count() / settings_.part.count;
     std::optional<Routes> routes;
-    if (is_listed_first_) routes.emplace(ListedCatalog().listing, assignment_, TreatmentOfImages());
+    if (intake_.is_listed_first()) routes.emplace(intake_.ListedCatalog().listing, assignment_, TreatmentOfImages());
     const ScatterSettings settings{
         settings_.packing,
         settings_.part,
@@ -299,18 +224,17 @@ class Conversion {
         routes ? &*routes : nullptr,
         TreatmentOfImages(),
         spool.crew().shares_io() ? kSolidDiskBatchBytes + own_shards * kSolidDiskBytesPerBucket : UINT64_MAX};
-    const bool has_streams =
-        std::any_of(sources_.begin(), sources_.end(), [](auto& s) { return s->traits().streamed; });
+    const bool has_streams = std::ranges::any_of(intake_.sources(), [](auto& s) { return s->traits().streamed; });
     const uint64_t total = routes        ? routes->source_bytes() / settings_.part.count
                            : has_streams ? source_bytes_
                                          : source_bytes_ / settings_.part.count;
-    Scatter(sources_, assignment_, settings, spool, [&](uint64_t images, uint64_t bytes) {
+    Scatter(intake_.sources(), assignment_, settings, spool, [&](uint64_t images, uint64_t bytes) {
       Report({Stage::kReading, images, total > 0 ? std::min(bytes, total) : bytes, total});
     });
   }
 
   void GatherShards(Spool& spool, Workspace& workspace) {
-    const Catalog& catalog = ListedCatalog();
+    const Catalog& catalog = intake_.ListedCatalog();
     const format::Description description = Describe(catalog, assignment_, settings_.packing, growing_);
     const std::vector<std::vector<uint32_t>> ids = assignment_.Distribute(catalog.listing);
     const std::map<uint32_t, format::Digest> finished = workspace.FinishedShards();
@@ -377,27 +301,21 @@ class Conversion {
       workspace.Discard();
       const auto is_known = [&](const RejectedFile& file) { return growing_->LeftOut(file.path, file.cause); };
       if (growing_ != nullptr && std::ranges::all_of(result.rejected, is_known)) return false;
-      FailWithoutSamples(result.rejected, SourcesName(), options_.append);
+      FailWithoutSamples(result.rejected, intake_.SourcesName(), options_.append);
     }
-    if (held_) {
-      RefuseMovedSamples(fs_, *growing_, held_->is_in_source(), workspace.FinishedShardPaths(Part()));
+    if (const auto& held = intake_.held()) {
+      RefuseMovedSamples(fs_, *growing_, held->is_in_source(), workspace.FinishedShardPaths(Part()));
       growing_->RequireUnchanged();
     }
     commit.Write(fs_, workspace.folder());
     return true;
   }
 
-  uint64_t ImageMemory(uint64_t reserved_bytes) const {
-    const uint64_t files = catalog_ ? catalog_->listing.images.size() : source_bytes_ / kTypicalImageBytes;
-    if (inputs_.table) reserved_bytes += inputs_.table->cells.memory_bytes();
+  uint64_t ImageMemory(uint64_t reserved_bytes) {
+    const auto& catalog = intake_.catalog();
+    const uint64_t files = catalog ? catalog->listing.images.size() : source_bytes_ / kTypicalImageBytes;
+    if (const auto& table = intake_.labels().table) reserved_bytes += table->cells.memory_bytes();
     return std::min(MemoryForImages(settings_.memory_bytes, files, reserved_bytes), tuning_.most_image_memory_bytes);
-  }
-
-  SampleImages WantedImages() const { return options_.labels.empty() ? SampleImages::kMainOnly : SampleImages::kAll; }
-
-  std::string SourcesName() const {
-    if (callers_source_ != nullptr) return callers_source_->traits().samples.value().name;
-    return Printable(options_.sources[0].native()) + (options_.sources.size() > 1 ? " and the other sources" : "");
   }
 
   void Report(const ConvertProgress& progress) const {
@@ -410,18 +328,9 @@ class Conversion {
   const Tuning& tuning_;
   Settings settings_;
   const Notice notice_ = options_.on_notice ? options_.on_notice : [](const std::string&) {};
-  const ListingProgress listing_progress_ = [this](uint64_t images) { Report({Stage::kListing, images}); };
-
-  FieldInputs fields_;
-  LabelInputs inputs_;
-  Sources sources_;
-  CallersSource* callers_source_ = nullptr;  // the only one of `sources_`, if there is one
-  ValueSources callers_values_;              // in an append, its values as the pack's fields take them
-  std::optional<HeldSamples> held_;          // in an append
-  bool is_listed_first_ = false;
+  Intake intake_;
   uint64_t source_bytes_ = 0;
   ShardAssignment assignment_;
-  std::optional<Catalog> catalog_;
 };
 
 ConvertResult RunAppend(system::FileSystem& fs, ConvertOptions options, const Tuning& tuning) {

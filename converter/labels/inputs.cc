@@ -1,5 +1,7 @@
 #include "converter/labels/inputs.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <cstdio>
