@@ -10,8 +10,9 @@ import random
 import numpy as np
 import pytest
 import torch
-from drop_in import augment, indices_of, numbered, plain
+from drop_in import augment, centre, indices_of, numbered, plain, sides
 from torch.utils import data
+from torchvision import transforms as v1
 
 import seekless
 from seekless._native import Seeking
@@ -243,6 +244,51 @@ def test_a_sampler_that_counts_shows_what_was_asked_for(pack_path):
     assert loader.stats()["sequential"] and vars(sampler) == {"given": 0}
     first = indices_of(itertools.islice(loader, 3))
     assert sorted(first + indices_of(loader)) == list(range(101))
+
+
+class Scaling(data.Sampler):
+    """For training at several scales. It calls `set_size` before each of its batches."""
+
+    def __init__(self, set_size):
+        self.set_size = set_size
+
+    def __iter__(self):
+        for step, batch in enumerate(torch.randperm(101).split(10)):
+            self.set_size(4 + step // 2)
+            yield batch.tolist()
+
+
+class Cropping:
+    """A collate_fn with a setting."""
+
+    def __init__(self):
+        self.size = 16
+
+    def __call__(self, samples):
+        images, labels = data.default_collate(samples)
+        return images[..., : self.size, : self.size], labels
+
+
+@pytest.mark.parametrize(
+    "set_size",
+    [
+        lambda loader, size: setattr(loader.dataset, "transform", centre(size)),
+        lambda loader, size: setattr(loader.dataset.transform.transforms[1], "size", (size, size)),
+        lambda loader, size: loader.dataset.transform.transforms.__setitem__(1, v1.CenterCrop(size)),
+        lambda loader, size: setattr(loader.collate_fn, "size", size),
+    ],
+    ids=["the transform", "a step's setting", "a step", "the collate_fn"],
+)
+def test_without_workers_a_sampler_may_change_the_dataset_for_each_batch(image_folder, pack_path, set_size):
+    def epochs(side):
+        dataset = side.ImageFolder(side.root, centre(16))
+        loader = side.DataLoader(dataset, batch_sampler=Scaling(lambda size: set_size(loader, size)))
+        loader.collate_fn = Cropping()
+        return [[images.shape for images, _ in loader] for _ in range(2)], loader
+
+    (expected, _), (found, loader) = map(epochs, sides(image_folder, pack_path))
+    assert found == expected and len(set(expected[0])) == 6
+    assert loader.stats()["sequential"]
 
 
 class Growing(data.BatchSampler):

@@ -5,7 +5,7 @@ The code runs on the script's own objects, not on copies, since its lambdas and 
 
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from types import FunctionType, MethodType, ModuleType
 from typing import Any, NamedTuple
 
@@ -77,24 +77,44 @@ class Lender:
 
     def _search(self, value: Any, seen: set[int], depth: int) -> Any:
         """Gives the value's stand-in, or None if nothing in it is to be replaced."""
-        is_container = type(value) in _CONTAINERS
         if depth and callable(value):
             answer = self._answers.get(id(value)) or self._earlier_answers.get(id(value))
             self._answers[id(value)] = answer = answer or (value, self._replace(value))
             if answer[1] is not None:
                 return answer[1]
-        if id(value) in seen or len(seen) > _MOST_OBJECTS or depth > _MAX_DEPTH:
+        if (container := _enter(value, seen, depth)) is None:
             return None
-        if not (len(value) <= _MOST_ITEMS if is_container else _may_hold_steps(value, is_owner=depth == 0)):
-            return None
-        seen.add(id(value))
-        container = value if is_container else vars(value)
         places = [_Place(container, *pair, self._search(pair[1], seen, depth + 1)) for pair in _items_of(container)]
         found = [place for place in places if place.stand_in is not None]
         if found and type(value) is tuple:
             return tuple(place.original if place.stand_in is None else place.stand_in for place in places)
         self._places += found
         return value if found else None
+
+
+def places_in(owners: list[Any]) -> list[tuple[Any, Any]]:
+    """The container and the key of each setting in these objects, and in the steps and datasets that they hold."""
+    seen: set[int] = set()
+
+    def search(value: Any, depth: int) -> Iterator[tuple[Any, Any]]:
+        if (container := _enter(value, seen, depth)) is not None:
+            for key, item in _items_of(container):
+                if type(container) is not tuple:
+                    yield container, key
+                yield from search(item, depth + 1)
+
+    return [place for owner in owners for place in search(owner, depth=0)]
+
+
+def _enter(value: Any, seen: set[int], depth: int) -> Any:
+    """The container of its items or attributes, or None if a search does not go in there."""
+    is_container = type(value) in _CONTAINERS
+    if id(value) in seen or len(seen) > _MOST_OBJECTS or depth > _MAX_DEPTH:
+        return None
+    if not (len(value) <= _MOST_ITEMS if is_container else _may_hold_steps(value, is_owner=depth == 0)):
+        return None
+    seen.add(id(value))
+    return value if is_container else vars(value)
 
 
 def _items_of(container: Any) -> Iterable[tuple[Any, Any]]:

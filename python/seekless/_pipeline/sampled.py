@@ -68,7 +68,8 @@ class SampledEpoch:
             )
         )
         cost = self._cost
-        stretches = draw_stretches(settings.samplers, self.drawing, lambda: cost() is _native.Seeking.always)
+        followers = [] if settings.num_workers else [settings.dataset, settings.collate_fn]
+        stretches = draw_stretches(settings.samplers, self.drawing, followers, lambda: cost() is _native.Seeking.always)
         self._first = next(stretches)
         self._stretches = itertools.chain([self._first], stretches)
         self._dataset = _sample_maker(settings)
@@ -106,7 +107,7 @@ class SampledEpoch:
             # Code of the script's that calls an ImageFolder may seed torch first, to get the same crop twice.
             seeds_moves = self._contents.rows is not None and not self._settings.is_paired
             with contextlib.closing(self._records(stretch, seed, first_step)) as records:
-                asked = ask_in_turn(self._settings.samplers, stretch, self._notice_steering)
+                asked = ask_in_turn(stretch, self._notice_steering)
                 for task in itertools.islice(asked, first_step, None):
                     own_seed = None if self._settings.is_guest else seed
                     yield Read(task, next(records, None), own_seed, next(steps), seeds_moves)

@@ -39,6 +39,8 @@ def choose_pool(
         return f"The dataset {type(settings.dataset).__name__} makes its samples with code of its own."
     if stretch.indices is None:
         return f"The sampler {settings.samplers.name} may decide as it goes, or gives more than indices."
+    if any(moment.settings is not stretch.moments[0].settings for moment in stretch.moments):
+        return f"The sampler {settings.samplers.name} changes the dataset or the collate_fn from batch to batch."
     if settings.is_paired:
         return (
             "Another loader has the same order and moves its images at random too, so the two may have to move alike."

@@ -12,14 +12,12 @@ from numpy.typing import NDArray
 from torch.utils.data import BatchSampler, SequentialSampler
 
 from seekless._pipeline.order.contents import as_indices, length_of
+from seekless._pipeline.order.moments import Moment, Recorder
 from seekless._pipeline.order.samplers import Samplers
 from seekless._pipeline.order.shuffler import Drawing, most_draws, shuffler_of
 
 _SETTLED = (list, tuple, range, np.ndarray, torch.Tensor, SequentialSampler)
 _SHORTEST_STRETCH = 1 / 64  # of the dataset
-
-# The samplers' attributes that are numbers, flags or text, by the sampler's place in the chain and the name.
-_Attributes = dict[tuple[int, str], object]
 
 
 class Stretch(NamedTuple):
@@ -29,11 +27,18 @@ class Stretch(NamedTuple):
     indices: NDArray[np.int64] | None = None  # of all of them, unless they are no indices, or were not drawn ahead
     sizes: NDArray[np.int64] = np.empty(0, np.int64)
     is_last: bool = False
-    moments: Sequence[_Attributes] = ()  # if generators gave the tasks: as they were after each, and at the end
+    # If generators gave the tasks: what the recorder noted after each, and at the end.
+    recorder: Recorder | None = None
+    moments: Sequence[Moment] = ()
 
 
-def draw_stretches(samplers: Samplers, drawing: Drawing, must_look_ahead: Callable[[], bool]) -> Iterator[Stretch]:
-    """A sampler that may decide as it goes gives one batch at a time, unless `must_look_ahead` and it has a length."""
+def draw_stretches(
+    samplers: Samplers, drawing: Drawing, followers: list[Any], must_look_ahead: Callable[[], bool]
+) -> Iterator[Stretch]:
+    """A sampler that may decide as it goes gives one batch at a time, unless `must_look_ahead` and it has a length.
+
+    `followers` are as in Recorder.
+    """
     tasks, most = _tasks(samplers, drawing), most_draws(drawing.dataset)
     length = functools.cache(functools.partial(length_of, samplers.outermost))
     drawn = list(itertools.islice(tasks, 1))
@@ -49,14 +54,15 @@ def draw_stretches(samplers: Samplers, drawing: Drawing, must_look_ahead: Callab
         return
 
     def finished(is_last: bool = False) -> Stretch:
-        moments.append(_attributes_of(samplers))
-        _change(samplers, moments[-1], moments[0])
-        return _stretch_of(samplers, drawing, drawn)._replace(is_last=is_last, moments=moments)
+        moments.append(recorder.now())
+        recorder.change(moments[-1], moments[0])
+        return _stretch_of(samplers, drawing, drawn)._replace(is_last=is_last, recorder=recorder, moments=moments)
 
     # A wrapper without a length repeats a batch sampler. Asking it for more would draw the next pass an epoch early.
     repeated = (each for each in samplers.chain if isinstance(each, BatchSampler))
     batches_in_pass = 0 if isinstance(samplers.outermost, Sized) else length_of(next(repeated, None))
-    moments, draws, samples = [_attributes_of(samplers)], drawing.draws, 0
+    recorder = Recorder(samplers, followers)
+    moments, draws, samples = [recorder.now()], drawing.draws, 0
     while True:
         if len(drawn) == batches_in_pass > 0 or samples >= most:
             yield finished()
@@ -68,26 +74,24 @@ def draw_stretches(samplers: Samplers, drawing: Drawing, must_look_ahead: Callab
             yield finished()
             drawn, moments, draws, samples = [], [], drawing.draws, 0
         drawn.append(task)
-        now = _attributes_of(samplers)
-        moments.append(moments[-1] if moments and now == moments[-1] else now)
+        moments.append(recorder.now())
         samples += len(task) if samplers.is_batched and isinstance(task, Sized) else 1
     yield finished(is_last=True)
 
 
-def ask_in_turn(samplers: Samplers, stretch: Stretch, on_steering: Callable[[str], None]) -> Iterator[Any]:
-    """The stretch's tasks. A sampler that counts what it has given has that count as each is asked for.
+def ask_in_turn(stretch: Stretch, on_steering: Callable[[str], None]) -> Iterator[Any]:
+    """The stretch's tasks. As each is asked for, what the sampler changes is as it was when that task was drawn.
 
     `on_steering` gets the name of an attribute that the script changes while the tasks drawn with it are still to come.
     """
+    if (recorder := stretch.recorder) is None:
+        yield from stretch.tasks
+        return
     for step, (before, after) in enumerate(itertools.pairwise(stretch.moments)):
         yield stretch.tasks[step]
-        now = _attributes_of(samplers) if step + 1 < len(stretch.tasks) else before
-        for place, name in before:
-            if name != "epoch" and now.get((place, name)) != before[place, name]:
-                on_steering(f"{type(samplers.chain[place]).__name__}.{name}")
-        _change(samplers, before, after)
-    if not stretch.moments:
-        yield from stretch.tasks
+        for name in recorder.steered_since(before) if step + 1 < len(stretch.tasks) else ():
+            on_steering(name)
+        recorder.change(before, after)
 
 
 def _stretch_of(samplers: Samplers, drawing: Drawing, drawn: list[Any]) -> Stretch:
@@ -96,21 +100,6 @@ def _stretch_of(samplers: Samplers, drawing: Drawing, drawn: list[Any]) -> Stret
         return Stretch(drawn)
     indices = as_indices(list(itertools.chain.from_iterable(batches)), len(drawing.dataset))
     return Stretch(drawn, indices, np.array(list(map(len, batches)), np.int64))
-
-
-def _attributes_of(samplers: Samplers) -> _Attributes:
-    return {
-        (place, name): value
-        for place, sampler in enumerate(samplers.chain)
-        for name, value in getattr(sampler, "__dict__", {}).items()
-        if type(value) in (int, float, bool, str) and value == value
-    }
-
-
-def _change(samplers: Samplers, before: _Attributes, after: _Attributes) -> None:
-    for (place, name), value in () if before is after else after.items():
-        if before.get((place, name)) != value:
-            vars(samplers.chain[place])[name] = value
 
 
 def _tasks(samplers: Samplers, drawing: Drawing) -> Iterator[Any]:
